@@ -1,0 +1,110 @@
+//! Why a connection ended. Both sides can read the reason.
+
+use std::fmt;
+
+/// The kind of a [`Disconnect`], for code to act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DisconnectKind {
+    /// The client chose to leave.
+    Quit,
+    /// The server stopped.
+    Shutdown,
+    /// The game or a validator removed the client.
+    Kicked,
+    /// The game refused the login.
+    Refused,
+    /// The two sides were built with different actors or calls.
+    Mismatch,
+    /// The peer went past a limit, which the text names.
+    LimitExceeded,
+    /// The peer sent bytes that do not decode.
+    Malformed,
+    /// The same client logged in on another connection.
+    Replaced,
+    /// The server loaded a save. Connect again.
+    Reloaded,
+    /// The peer went silent.
+    TimedOut,
+    /// The link failed or could not be made.
+    Transport,
+    /// The server's certificate is not trusted.
+    Untrusted,
+}
+
+/// In wire order: a kind's code is its position.
+const KINDS: [(DisconnectKind, &str); 12] = [
+    (DisconnectKind::Quit, "quit"),
+    (DisconnectKind::Shutdown, "server shut down"),
+    (DisconnectKind::Kicked, "kicked"),
+    (DisconnectKind::Refused, "login refused"),
+    (DisconnectKind::Mismatch, "protocol mismatch"),
+    (DisconnectKind::LimitExceeded, "limit exceeded"),
+    (DisconnectKind::Malformed, "malformed message"),
+    (DisconnectKind::Replaced, "replaced"),
+    (DisconnectKind::Reloaded, "world reloaded"),
+    (DisconnectKind::TimedOut, "timed out"),
+    (DisconnectKind::Transport, "link failed"),
+    (DisconnectKind::Untrusted, "server not trusted"),
+];
+
+/// A reason has to fit in one packet.
+const MAX_TEXT: usize = 900;
+
+/// Why a connection ended. `Display` escapes control characters, since a peer wrote the text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Disconnect {
+    kind: DisconnectKind,
+    text: String,
+}
+
+impl Disconnect {
+    /// A reason whose text is cut to 900 bytes.
+    pub fn new(kind: DisconnectKind, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        text.truncate(text.floor_char_boundary(MAX_TEXT));
+        Self { kind, text }
+    }
+
+    /// The kind of reason.
+    pub fn kind(&self) -> DisconnectKind {
+        self.kind
+    }
+
+    /// The text as it was written, unescaped.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether queued reliable messages are delivered before this reason.
+    pub fn is_graceful(&self) -> bool {
+        matches!(self.kind, DisconnectKind::Quit | DisconnectKind::Shutdown)
+    }
+
+    /// The reason as a transport sends it: one byte for the kind, then the text in UTF-8.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        [&[self.kind as u8], self.text.as_bytes()].concat()
+    }
+
+    /// Reads [`to_bytes`](Self::to_bytes). An unknown kind becomes [`DisconnectKind::Transport`].
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let (code, text) = bytes.split_first().unwrap_or((&u8::MAX, &[]));
+        let kind = KINDS.get(usize::from(*code)).map_or(DisconnectKind::Transport, |kind| kind.0);
+        Self::new(kind, String::from_utf8_lossy(text))
+    }
+}
+
+impl fmt::Display for Disconnect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(KINDS[self.kind as usize].1)?;
+        if !self.text.is_empty() {
+            f.write_str(": ")?;
+        }
+        self.text.chars().try_for_each(|c| match c {
+            '"' | '\'' => write!(f, "{c}"),
+            _ => write!(f, "{}", c.escape_debug()),
+        })
+    }
+}
+
+impl std::error::Error for Disconnect {}

@@ -1,0 +1,1 @@
+//! The macros of onrep. Games depend on onrep.

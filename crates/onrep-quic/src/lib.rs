@@ -1,0 +1,1 @@
+//! The QUIC transport of onrep. Games depend on onrep.

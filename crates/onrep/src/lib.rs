@@ -1,0 +1,1 @@
+//! Unreal's networking model for any Rust game: replicated actors and typed calls over QUIC.
