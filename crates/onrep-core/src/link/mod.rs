@@ -2,8 +2,20 @@
 //!
 //! A transport moves whole messages and never looks inside them. No method blocks.
 
+mod boxed;
+mod conditioned;
+mod conditions;
 mod disconnect;
+mod ledger;
+mod memory;
+mod path;
+mod peak;
+mod simulated;
 mod transport;
 
+pub use conditioned::Conditioned;
+pub use conditions::Conditions;
 pub use disconnect::{Disconnect, DisconnectKind};
+pub use memory::{MemoryConnection, memory};
+pub use simulated::{LinkControl, Side, SimulatedConnection, simulated};
 pub use transport::{Arrival, Channel, Connection, Listener, MAX_DATAGRAM};

@@ -1,0 +1,118 @@
+//! A simulated link spliced between a holder and a real connection.
+//!
+//! Only a bounded amount is drawn from the real connection, so it still pushes back on its peer.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::{
+    Arrival, Channel, Conditions, Connection, Disconnect, LinkControl, SimulatedConnection,
+    simulated,
+};
+
+/// No more is drawn from the real connection while this many reliable bytes wait for the holder.
+const MAX_HELD: usize = 4 << 20;
+
+/// A connection with [`Conditions`] laid over both of its directions.
+///
+/// Wrap one end only. Outgoing messages pass to the real connection at the first poll or flush
+/// after their delay, so that delay is rounded up to the holder's tick. Closing is not delayed.
+#[derive(Debug)]
+pub struct Conditioned<C: Connection> {
+    real: C,
+    /// The holder's end of the simulated link.
+    near: SimulatedConnection,
+    /// The end that is joined to `real`.
+    far: SimulatedConnection,
+    /// Bytes of datagrams sent since the last poll, which `real` has yet to count.
+    unseen: usize,
+    message: Vec<u8>,
+}
+
+impl<C: Connection> Conditioned<C> {
+    /// Wraps `connection`. The handle changes the conditions while it runs.
+    pub fn new(connection: C, conditions: Conditions) -> (Self, LinkControl) {
+        let (near, far, control) = simulated(conditions);
+        (Self { real: connection, near, far, unseen: 0, message: Vec::new() }, control)
+    }
+
+    fn pass_out(&mut self) {
+        while let Some(arrival) = self.far.recv(&mut self.message) {
+            self.real.send(arrival.channel, &self.message);
+        }
+    }
+
+    fn pass_in(&mut self, now: Duration) {
+        while self.far.queued() < MAX_HELD
+            && let Some(arrival) = self.real.recv(&mut self.message)
+        {
+            self.far.send(arrival.channel, &self.message);
+            self.far.flush(arrival.at.min(now));
+        }
+        if let Some(reason) = self.real.closed() {
+            self.far.finish(reason);
+        }
+    }
+}
+
+impl<C: Connection> Connection for Conditioned<C> {
+    fn poll(&mut self, now: Duration) {
+        self.real.poll(now);
+        self.far.poll(now);
+        self.pass_out();
+        self.real.flush(now);
+        self.pass_in(now);
+        self.near.poll(now);
+        self.unseen = 0;
+        if let Some(reason) = self.far.closed()
+            && self.real.closed().is_none()
+        {
+            self.real.close(reason);
+        }
+    }
+
+    fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
+        self.near.recv(message)
+    }
+
+    fn send(&mut self, channel: Channel, message: &[u8]) {
+        if channel == Channel::Datagram {
+            self.unseen += message.len();
+        }
+        self.near.send(channel, message);
+    }
+
+    fn flush(&mut self, now: Duration) {
+        self.near.flush(now);
+        self.far.poll(now);
+        self.pass_out();
+        self.real.flush(now);
+    }
+
+    fn room(&self, horizon: Duration) -> usize {
+        self.near.room(horizon).min(self.real.room(horizon).saturating_sub(self.unseen))
+    }
+
+    fn queued(&self) -> usize {
+        self.near.queued() + self.real.queued()
+    }
+
+    fn set_max_message(&mut self, bytes: usize) {
+        self.real.set_max_message(bytes);
+    }
+
+    fn close(&mut self, reason: Disconnect) {
+        self.near.close(reason.clone());
+        self.far.hurry();
+        self.pass_out();
+        self.real.close(reason);
+    }
+
+    fn closed(&self) -> Option<Disconnect> {
+        self.near.closed()
+    }
+
+    fn peer_addr(&self) -> Option<SocketAddr> {
+        self.real.peer_addr()
+    }
+}
