@@ -1,0 +1,99 @@
+//! The transport's limits. Every buffer that a peer can fill has a bound here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use quinn_proto::{TransportConfig, VarInt};
+
+use crate::congestion::WindowFactory;
+
+/// Stream data that a peer may send ahead of what we have read.
+pub const RECEIVE_WINDOW: usize = 2 << 20;
+/// The total of a sender's unfinished `Unordered` messages, its largest aside.
+pub const UNORDERED_WINDOW: usize = 2 << 20;
+/// Datagrams that may wait for the congestion window.
+pub const DATAGRAM_QUEUE: usize = 1 << 20;
+/// The largest reliable message, until the holder sets its own limit.
+pub const FIRST_MAX_MESSAGE: usize = 1 << 20;
+/// The round trip that is assumed until one is measured.
+pub const FIRST_RTT: Duration = Duration::from_millis(100);
+/// Longer times are cut to this, so that adding one to an `Instant` cannot overflow.
+const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// The limits of a [`Listener`](crate::Listener) or a client connection.
+///
+/// ```
+/// # use std::time::Duration;
+/// let config = onrep_quic::Config::default().timeout(Duration::from_secs(30)).max_connections(64);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(crate) timeout: Duration,
+    pub(crate) linger: Duration,
+    pub(crate) max_connections: usize,
+    pub(crate) max_open_streams: u32,
+    pub(crate) max_queued_bytes: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(10),
+            linger: Duration::from_secs(3),
+            max_connections: 4096,
+            max_open_streams: 128,
+            max_queued_bytes: 2 << 20,
+        }
+    }
+}
+
+impl Config {
+    /// How long a peer may be silent, and how long connecting may take. The lower of the two
+    /// sides' values applies. The default is 10 s and the least is 10 ms.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.clamp(Duration::from_millis(10), FOREVER), ..self }
+    }
+
+    /// How long dropping the last user of a network thread may wait for closing connections to
+    /// deliver their messages and reasons. The default is 3 s.
+    pub fn linger(self, linger: Duration) -> Self {
+        Self { linger: linger.min(FOREVER), ..self }
+    }
+
+    /// How many connections a listener holds, handshakes included. Further clients are refused
+    /// with [`LimitExceeded`](onrep_core::link::DisconnectKind::LimitExceeded). The default is 4,096.
+    pub fn max_connections(self, max_connections: usize) -> Self {
+        Self { max_connections, ..self }
+    }
+
+    /// How many unordered messages a peer may have on their way at once; more wait at the peer.
+    /// The default is 128 and the range is 1 to 4,096.
+    pub fn max_open_streams(self, streams: u32) -> Self {
+        Self { max_open_streams: streams.clamp(1, 4096), ..self }
+    }
+
+    /// How many received bytes may wait for a poll, once for reliable messages and once for
+    /// datagrams. Past it reliable messages wait at the peer and the oldest datagrams are dropped.
+    /// It does not limit the size of a message. The default is 2 MiB and the least is 4 KiB.
+    pub fn max_queued_bytes(self, bytes: usize) -> Self {
+        Self { max_queued_bytes: bytes.max(4096), ..self }
+    }
+
+    pub(crate) fn transport(&self) -> Arc<TransportConfig> {
+        let window = VarInt::from_u32(RECEIVE_WINDOW as u32);
+        let mut transport = TransportConfig::default();
+        transport
+            .max_idle_timeout(self.timeout.try_into().ok())
+            .keep_alive_interval(Some((self.timeout / 4).min(Duration::from_secs(1))))
+            .initial_rtt(FIRST_RTT)
+            .max_concurrent_bidi_streams(VarInt::from_u32(0))
+            .max_concurrent_uni_streams(VarInt::from_u32(self.max_open_streams + 1))
+            .stream_receive_window(window)
+            .receive_window(window)
+            .datagram_receive_buffer_size(Some(DATAGRAM_QUEUE))
+            .datagram_send_buffer_size(DATAGRAM_QUEUE)
+            .congestion_controller_factory(Arc::new(WindowFactory));
+        Arc::new(transport)
+    }
+}

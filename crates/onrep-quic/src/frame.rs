@@ -1,0 +1,109 @@
+//! Messages on a stream. A decoder's memory follows the bytes received, never a claimed length.
+//!
+//! Public only for fuzzing.
+
+use std::mem;
+
+use onrep_core::link::{Channel, Disconnect, DisconnectKind};
+
+const HEADER: usize = size_of::<u32>();
+
+/// Appends a frame, unless the message is too long for one.
+pub fn encode(message: &[u8], stream: &mut Vec<u8>) -> Result<(), Disconnect> {
+    let len =
+        u32::try_from(message.len()).map_err(|_| too_long(message.len(), u32::MAX as usize))?;
+    stream.reserve(HEADER + message.len());
+    stream.extend_from_slice(&len.to_le_bytes());
+    stream.extend_from_slice(message);
+    Ok(())
+}
+
+/// Decodes a whole stream that arrives in the given chunks.
+pub fn decode<'a>(
+    channel: Channel,
+    chunks: impl IntoIterator<Item = &'a [u8]>,
+    max_message: usize,
+) -> Result<Vec<Vec<u8>>, Disconnect> {
+    let mut decoder = Decoder::new(channel);
+    let mut messages = Vec::new();
+    for chunk in chunks {
+        decoder.feed(chunk, max_message, |message| messages.push(message))?;
+    }
+    decoder.finish().map(|()| messages)
+}
+
+pub(crate) struct Decoder {
+    pub channel: Channel,
+    header: [u8; HEADER],
+    header_len: usize,
+    body: Vec<u8>,
+    /// The one message of an `Unordered` stream has been read.
+    spent: bool,
+}
+
+impl Decoder {
+    pub fn new(channel: Channel) -> Self {
+        Self { channel, header: [0; HEADER], header_len: 0, body: Vec::new(), spent: false }
+    }
+
+    /// Bytes held of a message that is not yet whole.
+    pub fn partial(&self) -> usize {
+        self.body.len()
+    }
+
+    pub fn feed(
+        &mut self,
+        mut bytes: &[u8],
+        max_message: usize,
+        mut deliver: impl FnMut(Vec<u8>),
+    ) -> Result<(), Disconnect> {
+        while !bytes.is_empty() {
+            if self.spent {
+                return Err(malformed("a stream goes on after its unordered message"));
+            }
+            let part = take(&mut bytes, HEADER - self.header_len);
+            self.header[self.header_len..][..part.len()].copy_from_slice(part);
+            self.header_len += part.len();
+            if self.header_len < HEADER {
+                break;
+            }
+            let len = u32::from_le_bytes(self.header) as usize;
+            if len > max_message && !part.is_empty() {
+                return Err(too_long(len, max_message));
+            }
+            let part = take(&mut bytes, len - self.body.len());
+            let needed = self.body.len() + part.len();
+            if needed > self.body.capacity() {
+                self.body.reserve_exact(needed.saturating_mul(2).min(len) - self.body.len());
+            }
+            self.body.extend_from_slice(part);
+            if needed == len {
+                self.header_len = 0;
+                self.spent = self.channel == Channel::Unordered;
+                deliver(mem::take(&mut self.body));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that the stream may end here.
+    pub fn finish(&self) -> Result<(), Disconnect> {
+        let whole = self.header_len == 0 && (self.spent || self.channel != Channel::Unordered);
+        if whole { Ok(()) } else { Err(malformed("a stream ends inside a message")) }
+    }
+}
+
+fn take<'a>(bytes: &mut &'a [u8], most: usize) -> &'a [u8] {
+    let (part, rest) = bytes.split_at(most.min(bytes.len()));
+    *bytes = rest;
+    part
+}
+
+pub(crate) fn malformed(text: &str) -> Disconnect {
+    Disconnect::new(DisconnectKind::Malformed, text)
+}
+
+fn too_long(len: usize, limit: usize) -> Disconnect {
+    let text = format!("a message of {len} bytes is over the message size limit of {limit}");
+    Disconnect::new(DisconnectKind::LimitExceeded, text)
+}

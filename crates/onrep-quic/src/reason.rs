@@ -1,0 +1,45 @@
+//! Every way that quinn can lose a connection, as a reason that a player can act on.
+
+use std::time::Duration;
+
+use onrep_core::link::{Disconnect, DisconnectKind as Kind};
+use quinn_proto::{ConnectionError, TransportErrorCode as Code};
+
+/// TLS alerts from `bad_certificate` to `access_denied` that fault the certificate, and
+/// `decrypt_error`, which faults the handshake's signature.
+const CERTIFICATE_ALERTS: [u8; 8] = [42, 43, 44, 45, 46, 48, 49, 51];
+const NO_APPLICATION_PROTOCOL: u8 = 120;
+
+pub fn of_error(error: ConnectionError, timeout: Duration) -> Disconnect {
+    let is_alpn = |code| code == Code::crypto(NO_APPLICATION_PROTOCOL);
+    let other_protocol = || Disconnect::new(Kind::Mismatch, "the peer does not speak onrep/1");
+    match error {
+        ConnectionError::ApplicationClosed(close) => Disconnect::from_bytes(&close.reason),
+        ConnectionError::TimedOut => silence(timeout),
+        ConnectionError::Reset => {
+            Disconnect::new(Kind::Transport, "the peer no longer knows this connection")
+        }
+        ConnectionError::ConnectionClosed(close)
+            if close.error_code == Code::CONNECTION_REFUSED =>
+        {
+            let text = "the server is at its limit of connections, or has stopped listening";
+            Disconnect::new(Kind::LimitExceeded, text)
+        }
+        ConnectionError::ConnectionClosed(close) if is_alpn(close.error_code) => other_protocol(),
+        ConnectionError::TransportError(error) if is_alpn(error.code) => other_protocol(),
+        ConnectionError::TransportError(error)
+            if CERTIFICATE_ALERTS.map(Code::crypto).contains(&error.code) =>
+        {
+            Disconnect::new(Kind::Untrusted, error.reason)
+        }
+        error => Disconnect::new(Kind::Transport, error.to_string()),
+    }
+}
+
+pub fn silence(timeout: Duration) -> Disconnect {
+    Disconnect::new(Kind::TimedOut, format!("the peer went silent; the timeout is {timeout:?}"))
+}
+
+pub fn not_listening() -> Disconnect {
+    Disconnect::new(Kind::Shutdown, "the server stopped listening")
+}

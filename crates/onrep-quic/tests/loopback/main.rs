@@ -1,0 +1,8 @@
+//! The QUIC transport on loopback, through the transport traits.
+
+mod closing;
+mod delivery;
+mod ends;
+mod framing;
+mod relay;
+mod setup;
