@@ -47,9 +47,9 @@ pub struct Connection {
     arena: BytesMut,
     datagrams_sent: u64,
     reliable_sent: u64,
-    /// The times of the last poll, and of the poll before the last datagram.
     polled: Duration,
-    last_datagram: Duration,
+    /// The latest poll time that datagrams were sent after, and their bytes.
+    last_burst: (Duration, usize),
     status: Status,
     inbox: Inbox,
     /// One moment on both clocks, from the poll that filled `inbox`.
@@ -70,7 +70,7 @@ impl Connection {
             datagrams_sent: 0,
             reliable_sent: 0,
             polled: Duration::ZERO,
-            last_datagram: Duration::ZERO,
+            last_burst: (Duration::ZERO, 0),
             status,
             inbox: Inbox::default(),
             clocks: (Instant::now(), Duration::ZERO),
@@ -93,7 +93,8 @@ impl Connection {
             self.arena.extend_from_slice(message);
             self.outbox.push((Channel::Datagram, self.arena.split().freeze()));
             self.datagrams_sent += bytes.max(1) as u64;
-            self.last_datagram = self.polled;
+            let earlier = if self.last_burst.0 == self.polled { self.last_burst.1 } else { 0 };
+            self.last_burst = (self.polled, earlier + bytes);
         }
     }
 
@@ -199,8 +200,9 @@ impl link::Connection for Connection {
         let rate = self.status.rate * if shared { 0.5 } else { 1.125 };
         let bytes_in = |time: Duration| (rate * time.as_secs_f64()) as usize;
         let waiting = self.datagrams_waiting();
-        let earned = bytes_in(self.polled.saturating_sub(self.last_datagram)) >= MAX_DATAGRAM;
-        let least = if waiting == 0 && (earned || !shared) { MAX_DATAGRAM } else { 0 };
+        // A link too thin for a whole datagram each tick gets one whenever the last is paid for.
+        let paid = bytes_in(self.polled.saturating_sub(self.last_burst.0)) >= self.last_burst.1;
+        let least = if waiting == 0 && paid { MAX_DATAGRAM } else { 0 };
         bytes_in(horizon).min(DATAGRAM_QUEUE / 2).saturating_sub(waiting).max(least)
     }
 

@@ -72,7 +72,7 @@ pub struct Close {
 #[derive(Clone, Copy)]
 pub struct Status {
     pub peer: Option<SocketAddr>,
-    /// Bytes per second that the congestion window allows.
+    /// Bytes per second that the path is thought to carry.
     pub rate: f64,
     /// Bytes of datagrams taken from `outgoing`, ever.
     pub datagrams_taken: u64,

@@ -18,6 +18,8 @@ use crate::mailbox::Status;
 const TURN: usize = 8 << 10;
 /// quinn sends datagrams before any stream data, so their queue has to empty this often.
 const MAX_HOGGING: Duration = Duration::from_millis(100);
+/// Delay above the shortest round trip that is put down to jitter and not to a queue.
+const MAX_QUEUEING: Duration = Duration::from_millis(100);
 /// Round trips below this are mostly scheduling noise.
 const MIN_RTT: Duration = Duration::from_micros(500);
 
@@ -163,13 +165,21 @@ impl Sender {
         let peer = quic.remote_address();
         Status {
             peer: Some((peer.ip().to_canonical(), peer.port()).into()),
-            rate: quic.congestion_state().window() as f64 / quic.rtt().max(MIN_RTT).as_secs_f64(),
+            rate: rate(quic),
             datagrams_taken: self.datagrams_taken,
             datagrams_waiting: waiting,
             hogging: self.datagrams_since.is_some_and(|since| now - since > MAX_HOGGING),
             reliable_written: self.written,
         }
     }
+}
+
+/// Bytes per second. Cubic would fill a router's queue however deep it is, and state would go
+/// stale there, so the rate backs off once the round trip shows a queue.
+fn rate(quic: &Connection) -> f64 {
+    let rtt = quic.rtt().max(MIN_RTT);
+    let backoff = (quic.min_rtt() + MAX_QUEUEING).div_duration_f64(rtt).min(1.0);
+    backoff * quic.congestion_state().window() as f64 / rtt.as_secs_f64()
 }
 
 pub fn stopped() -> Disconnect {

@@ -122,7 +122,17 @@ fn a_peer_that_does_not_read_pushes_back_and_keeps_only_new_datagrams() {
 
 #[test]
 fn room_follows_a_thin_link_and_leaves_reliable_data_a_share() {
+    play_on_a_thin_link(ms(0));
+}
+
+#[test]
+fn state_stays_fresh_behind_a_deep_router_queue() {
+    play_on_a_thin_link(ms(10_000));
+}
+
+fn play_on_a_thin_link(bloat: std::time::Duration) {
     let (relay, mut server, mut client) = relayed_pair(Config::default());
+    relay.faults.lock().bloat = bloat;
     relay.faults.lock().rate = Some(100_000);
     let (mut message, mut ages, mut reliable, mut tick) = (Vec::new(), Vec::new(), false, 0);
     wait(|| {

@@ -13,8 +13,10 @@ use crate::ends::{ms, now};
 #[derive(Default)]
 pub struct Faults {
     pub loss: f64,
-    /// Bytes per second towards the client, behind a queue of 100 ms.
+    /// Bytes per second towards the client.
     pub rate: Option<u32>,
+    /// How much more than 100 ms of packets may wait for that rate.
+    pub bloat: Duration,
     /// Makes the server see the client at a new port.
     pub rebind: bool,
     /// Packets from the server that were not passed on.
@@ -63,7 +65,7 @@ fn run(front: UdpSocket, server: SocketAddr, faults: &Mutex<Faults>) {
         }
         while let Ok(len) = back.recv(&mut packet) {
             let start = queue.back().map_or(now(), |last| last.0.max(now()));
-            if rng.f64() >= faults.loss && start < now() + ms(100) {
+            if rng.f64() >= faults.loss && start < now() + ms(100) + faults.bloat {
                 let time = faults.rate.map_or(ms(0), |rate| ms(1000) * len as u32 / rate);
                 queue.push_back((start + time, packet[..len].to_vec()));
             } else {
