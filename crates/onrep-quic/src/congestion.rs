@@ -1,15 +1,19 @@
-//! Cubic, with a window that never falls below a floor and that a closing connection can lift.
+//! Cubic, with a window that never falls below a floor, does not grow into a router's queue, and
+//! can be lifted by a closing connection.
 
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory, CubicConfig};
 
 /// Random loss would otherwise shrink the window to two packets, less than a tick's state.
 pub const FLOOR: u64 = 16 << 10;
+
+/// Delay above the shortest round trip that is put down to jitter and not to a queue.
+pub const MAX_QUEUEING: Duration = Duration::from_millis(100);
 
 pub struct WindowFactory;
 
@@ -41,7 +45,12 @@ impl Controller for Window {
     }
 
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, idle: bool, rtt: &RttEstimator) {
-        self.cubic.on_ack(now, sent, bytes, idle, rtt);
+        // Cubic alone heeds only loss, so it fills a queue however deep, and state goes stale there.
+        if rtt.get() > 2 * (rtt.min() + MAX_QUEUEING) {
+            self.cubic.on_congestion_event(now, sent, false, 0);
+        }
+        let queueing = now.saturating_duration_since(sent) > rtt.min() + MAX_QUEUEING;
+        self.cubic.on_ack(now, sent, bytes, idle || queueing, rtt);
     }
 
     fn on_end_acks(&mut self, now: Instant, in_flight: u64, idle: bool, largest: Option<u64>) {

@@ -11,6 +11,7 @@ use onrep_core::link::{Channel, Disconnect, DisconnectKind};
 use quinn_proto::{Connection, Dir, StreamId, WriteError};
 
 use crate::config::{RECEIVE_WINDOW, UNORDERED_WINDOW};
+use crate::congestion::MAX_QUEUEING;
 use crate::frame::malformed;
 use crate::mailbox::Status;
 
@@ -18,8 +19,6 @@ use crate::mailbox::Status;
 const TURN: usize = 8 << 10;
 /// quinn sends datagrams before any stream data, so their queue has to empty this often.
 const MAX_HOGGING: Duration = Duration::from_millis(100);
-/// Delay above the shortest round trip that is put down to jitter and not to a queue.
-const MAX_QUEUEING: Duration = Duration::from_millis(100);
 /// Round trips below this are mostly scheduling noise.
 const MIN_RTT: Duration = Duration::from_micros(500);
 
@@ -174,8 +173,8 @@ impl Sender {
     }
 }
 
-/// Bytes per second. Cubic would fill a router's queue however deep it is, and state would go
-/// stale there, so the rate backs off once the round trip shows a queue.
+/// Bytes per second. On a very thin link even the smallest window makes a queue, so the rate
+/// backs off further once the round trip shows one.
 fn rate(quic: &Connection) -> f64 {
     let rtt = quic.rtt().max(MIN_RTT);
     let backoff = (quic.min_rtt() + MAX_QUEUEING).div_duration_f64(rtt).min(1.0);
