@@ -272,3 +272,14 @@ fn a_graceful_close_delivers_what_the_conditions_still_hold() {
     assert!(take(&mut b, ms(0)).iter().map(|m| m.1[0]).eq(0..20));
     assert_eq!(kind(&b), Some(Quit));
 }
+
+#[test]
+fn dropping_a_conditioned_end_delivers_what_it_flushed() {
+    let (a, mut b) = memory();
+    let (mut a, _) = Conditioned::new(a, Conditions::default().delay(ms(500)));
+    a.send(Ordered, b"flushed");
+    a.flush(ms(0));
+    drop(a);
+    assert_eq!(take(&mut b, ms(0)), [(Ordered, b"flushed".to_vec(), ms(0))]);
+    assert_eq!(kind(&b), Some(Transport));
+}

@@ -26,6 +26,8 @@ pub struct Conditioned<C: Connection> {
     far: SimulatedConnection,
     /// Bytes of datagrams sent since the last poll, which `real` has yet to count.
     unseen: usize,
+    /// The latest time that the holder has given.
+    now: Duration,
     message: Vec<u8>,
 }
 
@@ -33,7 +35,17 @@ impl<C: Connection> Conditioned<C> {
     /// Wraps `connection`. The handle changes the conditions while it runs.
     pub fn new(connection: C, conditions: Conditions) -> (Self, LinkControl) {
         let (near, far, control) = simulated(conditions);
-        (Self { real: connection, near, far, unseen: 0, message: Vec::new() }, control)
+        (
+            Self {
+                real: connection,
+                near,
+                far,
+                unseen: 0,
+                now: Duration::ZERO,
+                message: Vec::new(),
+            },
+            control,
+        )
     }
 
     fn pass_out(&mut self) {
@@ -63,7 +75,7 @@ impl<C: Connection> Connection for Conditioned<C> {
         self.real.flush(now);
         self.pass_in(now);
         self.near.poll(now);
-        self.unseen = 0;
+        (self.unseen, self.now) = (0, now);
         if let Some(reason) = self.far.closed()
             && self.real.closed().is_none()
         {
@@ -83,6 +95,7 @@ impl<C: Connection> Connection for Conditioned<C> {
     }
 
     fn flush(&mut self, now: Duration) {
+        self.now = now;
         self.near.flush(now);
         self.far.poll(now);
         self.pass_out();
@@ -114,5 +127,14 @@ impl<C: Connection> Connection for Conditioned<C> {
 
     fn peer_addr(&self) -> Option<SocketAddr> {
         self.real.peer_addr()
+    }
+}
+
+/// What was flushed is passed on, as it would have been with no conditions.
+impl<C: Connection> Drop for Conditioned<C> {
+    fn drop(&mut self) {
+        self.far.hurry();
+        self.pass_out();
+        self.real.flush(self.now);
     }
 }
