@@ -81,6 +81,11 @@ impl Disconnect {
         matches!(self.kind, DisconnectKind::Quit | DisconnectKind::Shutdown)
     }
 
+    /// Whether the link failed, rather than either side choosing to end the session.
+    pub(crate) fn is_interruption(&self) -> bool {
+        matches!(self.kind, DisconnectKind::TimedOut | DisconnectKind::Transport)
+    }
+
     /// The reason as a transport sends it: one byte for the kind, then the text in UTF-8.
     pub fn to_bytes(&self) -> Vec<u8> {
         [&[self.kind as u8], self.text.as_bytes()].concat()

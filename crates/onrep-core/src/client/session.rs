@@ -1,0 +1,148 @@
+//! Connecting, resuming and ending. Replicas exist only while there is a session.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::clock::Clock;
+use super::inbound::Reading;
+use super::outbound::Acks;
+use super::slots::Slots;
+use super::{Client, ClientEvent, Start};
+use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
+use crate::stream::Streams;
+use crate::wire::VERSION;
+use crate::wire::acks::Received;
+use crate::wire::datagram_calls::CallPacker;
+use crate::wire::message::{Hello, Welcome};
+
+/// What lasts for one connection.
+pub(super) struct Line {
+    pub(super) link: Box<dyn Connection>,
+    pub(super) accepted: bool,
+    pub(super) synced: bool,
+    /// Messages that overtook the `Welcome`, and their bytes.
+    pub(super) early: VecDeque<(Arrival, Vec<u8>)>,
+    pub(super) early_bytes: usize,
+    /// The newest sequence number and tick heard of.
+    pub(super) newest: (u64, u64),
+    pub(super) acks: Acks,
+    pub(super) clock: Clock,
+    pub(super) streams: Streams,
+    pub(super) calls_in: Received,
+    pub(super) calls_out: CallPacker,
+    pub(super) bytes_received: u64,
+}
+
+impl Line {
+    /// `in_process` says that the server's messages take no time to arrive.
+    pub(super) fn new(link: Box<dyn Connection>, in_process: bool) -> Self {
+        Self {
+            link,
+            accepted: false,
+            synced: false,
+            early: VecDeque::new(),
+            early_bytes: 0,
+            newest: (0, 0),
+            acks: Acks::default(),
+            clock: Clock::new(in_process),
+            streams: Streams::default(),
+            calls_in: Received::default(),
+            calls_out: CallPacker::default(),
+            bytes_received: 0,
+        }
+    }
+}
+
+/// What can outlast a connection.
+pub(super) struct Session {
+    pub(super) welcome: Welcome,
+    pub(super) slots: Slots,
+    /// `Gone` messages applied, and how many of them the server has been told of.
+    pub(super) gone: (u64, u64),
+    /// While interrupted, when the server gives up, and the last failure.
+    pub(super) expires: Option<(Duration, Disconnect)>,
+}
+
+impl Client {
+    /// Goes on over a new connection, in place of any that the client has.
+    ///
+    /// Within the server's [grace period](crate::ServerConfig::resume_grace) the session resumes,
+    /// and only what changed is sent. Otherwise the client logs in again with its token, and its
+    /// replicas, those of the level too, are despawned. [`ClientEvent::Connected`] says which.
+    pub fn reconnect(&mut self, connection: impl Connection) {
+        self.hang_up(Disconnect::new(
+            DisconnectKind::Transport,
+            "the client moved to another connection",
+        ));
+        let mut link = Box::new(connection);
+        link.set_max_message(self.protocol.limits().server_message());
+        let resume = self.session.as_ref().map(|session| (session.welcome.token, session.gone.0));
+        let (manifest, token) = (self.protocol.manifest(), self.config.token.clone());
+        Hello { version: VERSION, manifest, token, resume }.write(&mut self.out);
+        link.send(Channel::Ordered, self.out.bytes());
+        // The game may load a level before its first frame, and the server will not wait.
+        link.flush(self.now);
+        self.line = Some(Line::new(link, false));
+    }
+
+    fn hang_up(&mut self, reason: Disconnect) {
+        if let Some(mut line) = self.line.take() {
+            line.link.close(reason);
+        }
+        self.reading = Reading::Nothing;
+        self.world.outbox.clear();
+        self.world.outbox.backlog = None;
+    }
+
+    pub(super) fn welcomed(&mut self, welcome: Welcome, at: Duration) {
+        let start = match &mut self.session {
+            Some(session) if welcome.resumed => {
+                (session.expires, session.gone.1) = (None, session.gone.0);
+                Start::Resumed
+            }
+            _ => {
+                self.drop_session();
+                self.session =
+                    Some(Session { welcome, slots: Slots::default(), gone: (0, 0), expires: None });
+                let same =
+                    self.epoch.replace(welcome.epoch).is_none_or(|epoch| epoch == welcome.epoch);
+                if same { Start::Fresh } else { Start::NewWorld }
+            }
+        };
+        let Some(line) = &mut self.line else { return };
+        (line.accepted, line.newest) = (true, (welcome.seq, welcome.tick));
+        let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time };
+        self.world.time = line.clock.start(welcome.time, at, self.now).max(floor);
+        self.world.outbox.backlog = Some(0);
+        self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
+    }
+
+    /// Deals with a connection that has ended by itself.
+    pub(super) fn lose_link(&mut self, reason: Disconnect) {
+        match &mut self.session {
+            Some(session) if reason.is_interruption() && !session.welcome.grace.is_zero() => {
+                let expires = session
+                    .expires
+                    .take()
+                    .map_or(self.now + session.welcome.grace, |expires| expires.0);
+                session.expires = Some((expires, reason.clone()));
+                self.hang_up(reason.clone());
+                self.events.push_back(ClientEvent::Interrupted(reason));
+            }
+            _ => self.end(reason),
+        }
+    }
+
+    pub(super) fn end(&mut self, reason: Disconnect) {
+        tracing::info!(%reason, "disconnected");
+        self.hang_up(reason.clone());
+        self.drop_session();
+        self.events.push_back(ClientEvent::Disconnected(reason));
+    }
+
+    fn drop_session(&mut self) {
+        if self.session.take().is_some() {
+            self.replicas.remove_all(&mut self.world, &mut self.events);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Mistakes of the game itself, reported on the side that made them.
+
+use crate::world::ClientId;
+
+/// Why onrep could not do what the game asked. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The reference resolves to nothing here.
+    #[error("the actor is gone, or has not arrived here; check references with `World::contains`")]
+    Gone,
+    /// The actor is borrowed by the handler that is running.
+    #[error("the actor is in use by a running handler; use that handler's `self`")]
+    Busy,
+    /// The actor type is not in the protocol.
+    #[error("`{0}` is not in the protocol; add `.actor::<{0}>()` to its builder")]
+    Unregistered(&'static str),
+    /// Only the actor's authority may do this.
+    #[error("only the actor's authority may do this; ask the server with a call")]
+    NotAuthority,
+    /// A server call or an input on an actor that this client does not own.
+    #[error("this client does not own the actor; make the call on one that it owns")]
+    NotOwner,
+    /// A client call on an actor that no client owns.
+    #[error("no client owns the actor, so a client call has nowhere to run; set an owner first")]
+    NoOwner,
+    /// The owner would, through its own owners, be the actor itself.
+    #[error("an actor cannot own itself, even through others; choose an owner outside its chain")]
+    OwnerCycle,
+    /// The level key is in use, or its actor was destroyed.
+    #[error("the level key {0:?} has been used in this world; give each level actor its own")]
+    LevelKeyUsed(String),
+    /// A value is past a limit.
+    #[error(
+        "`{name}` is past the limit `{limit}`; make it smaller, or raise the limit on both sides"
+    )]
+    OverLimit {
+        /// The actor type or call.
+        name: String,
+        /// The setter of [`Limits`](crate::Limits).
+        limit: &'static str,
+    },
+    /// An unreliable call or an input does not fit a datagram.
+    #[error(
+        "`{name}` takes {bytes} bytes and a datagram holds 1024; send less, or use a reliable call"
+    )]
+    TooLargeForDatagram {
+        /// The call or input.
+        name: String,
+        /// Its encoded size.
+        bytes: usize,
+    },
+    /// An argument is NaN or infinite.
+    #[error(
+        "an argument of `{0}` is NaN or infinite; fix the value, or mark the call `non_finite`"
+    )]
+    NonFinite(String),
+    /// A `Serde` value does not survive bincode.
+    #[error(
+        "a `Serde` value in `{0}` does not survive bincode; avoid serde's `flatten`, `tag`, `untagged` and `skip_serializing_if`, and nesting past 64 levels"
+    )]
+    Unencodable(String),
+    /// Too much is waiting to be sent.
+    #[error("too much is waiting to be sent; call `send` every tick, and try again later")]
+    QueueFull,
+    /// There is no live connection to use.
+    #[error("not connected{}; wait until the connection is up", .0.map(|client| format!(" to {client}")).unwrap_or_default())]
+    NotConnected(Option<ClientId>),
+    /// The types given to the protocol's builder do not make a protocol.
+    #[error("{0}")]
+    Protocol(String),
+}

@@ -1,0 +1,180 @@
+//! The calls of an actor type, with their argument types erased.
+//!
+//! A call from the network runs only after its validator has accepted it.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use super::Actor;
+use crate::schema::{Describer, LayoutId};
+use crate::value::floats::Floats;
+use crate::value::replicate::{Mode, Replicate};
+use crate::value::rows::Row;
+use crate::world::{CallSender, ClientId, Context, World};
+
+/// An actor with calls. `#[onrep::rpcs]` implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no calls",
+    note = "declare them in an `impl {Self}` block marked `#[onrep::rpcs]`"
+)]
+pub trait Rpcs: Actor {
+    /// The enum of the calls that have no body, named after the actor: `PlayerCall`.
+    type Call: Send + Sync + 'static;
+    /// What [`World::call`] returns, with a method for each call: `PlayerCaller`.
+    type Caller<'w>;
+
+    #[doc(hidden)]
+    fn caller(sender: CallSender<'_, Self>) -> Self::Caller<'_>;
+}
+
+/// A validator's answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use]
+pub enum Verdict {
+    /// Run the call.
+    Accept,
+    /// Skip the call and report why. For what an honest client can get wrong through lag.
+    Drop(Cow<'static, str>),
+    /// Skip the call and end the connection, telling the peer why.
+    Kick(Cow<'static, str>),
+}
+
+impl Verdict {
+    /// [`Verdict::Drop`].
+    pub fn drop(reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::Drop(reason.into())
+    }
+
+    /// [`Verdict::Kick`].
+    pub fn kick(reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::Kick(reason.into())
+    }
+
+    /// Accepts if `allowed`, and otherwise drops the call for `reason`.
+    pub fn require(allowed: bool, reason: &'static str) -> Self {
+        if allowed { Self::Accept } else { Self::drop(reason) }
+    }
+}
+
+/// Where a call runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Route {
+    Server,
+    Client,
+    Multicast,
+}
+
+/// What a call's attribute says.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct CallSpec {
+    pub name: &'static str,
+    pub route: Route,
+    pub reliable: bool,
+    pub non_finite: bool,
+}
+
+pub(crate) type Erased = Box<dyn Any + Send + Sync>;
+
+pub(crate) enum Arguments<'a> {
+    /// From the network, so not yet validated.
+    Received(Row<'a>),
+    /// From this world: the tuple itself.
+    Local(Erased),
+}
+
+pub(crate) enum Outcome {
+    Ran,
+    /// The call has no body; this is its variant of the actor's enum.
+    Event(Erased),
+    Dropped(Cow<'static, str>),
+    Kicked(Cow<'static, str>),
+    /// The arguments hold no valid value.
+    Invalid,
+}
+
+impl Outcome {
+    pub(super) fn unless(verdict: Verdict, run: impl FnOnce() -> Self) -> Self {
+        match verdict {
+            Verdict::Accept => run(),
+            Verdict::Drop(reason) => Self::Dropped(reason),
+            Verdict::Kick(reason) => Self::Kicked(reason),
+        }
+    }
+}
+
+type Run = dyn Fn(&mut World, u32, Option<ClientId>, Arguments<'_>) -> Outcome + Send + Sync;
+
+pub(crate) struct CallType {
+    pub(crate) spec: CallSpec,
+    /// `Actor::call`
+    pub(crate) name: String,
+    pub(crate) arguments: LayoutId,
+    pub(crate) run: Box<Run>,
+}
+
+/// Checks a call's arguments.
+pub type Validator<T, A> = fn(&T, &Context<'_, T>, &A) -> Verdict;
+/// Runs a call's body, or gives its variant of the actor's enum.
+pub type Handler<T, A> = fn(&mut T, &mut Context<'_, T>, A) -> Option<<T as Rpcs>::Call>;
+
+/// Collects an actor's calls.
+pub struct Calls<'a, T> {
+    describer: &'a mut Describer,
+    calls: Vec<CallType>,
+    actor: PhantomData<T>,
+}
+
+impl<'a, T: Actor> Calls<'a, T> {
+    pub(super) fn new(describer: &'a mut Describer) -> Self {
+        Self { describer, calls: Vec::new(), actor: PhantomData }
+    }
+
+    pub(super) fn finish(self) -> Vec<CallType> {
+        self.calls
+    }
+
+    /// Adds the next call.
+    pub fn add<A: Replicate>(
+        &mut self,
+        spec: CallSpec,
+        validate: Validator<T, A>,
+        handle: Handler<T, A>,
+    ) where
+        T: Rpcs,
+    {
+        let run = move |world: &mut World, index, caller, arguments: Arguments<'_>| {
+            let (arguments, trusted) = match arguments {
+                Arguments::Received(row) => (A::load(row, Mode::WIRE), false),
+                Arguments::Local(tuple) => (tuple.downcast().ok().map(|tuple| *tuple), true),
+            };
+            let Some(arguments) = arguments else { return Outcome::Invalid };
+            let outcome = world.lend(index, caller, |actor: &mut T, cx| {
+                let verdict =
+                    if trusted { Verdict::Accept } else { validate(actor, cx, &arguments) };
+                Outcome::unless(verdict, || {
+                    handle(actor, cx, arguments)
+                        .map_or(Outcome::Ran, |call| Outcome::Event(Box::new(call)))
+                })
+            });
+            outcome.unwrap_or(Outcome::Invalid)
+        };
+        self.calls.push(CallType {
+            spec,
+            name: format!("{}::{}", T::SPEC.name, spec.name),
+            arguments: self.describer.layout::<A>(Floats::Exact),
+            run: Box::new(run),
+        });
+    }
+}
+
+/// Stands in for the inherent function that `#[onrep::rpcs]` adds, on an actor with no calls.
+pub trait NoCalls: Sized {
+    /// Adds nothing.
+    fn __onrep_calls(_calls: &mut Calls<'_, Self>) {}
+}
+
+impl<T> NoCalls for T {}

@@ -1,0 +1,92 @@
+//! What a server tells the game.
+
+use std::fmt;
+use std::net::SocketAddr;
+
+use crate::Error;
+use crate::link::Disconnect;
+use crate::stream::StreamReader;
+use crate::world::{AnyRef, Call, ClientId, Rejection};
+
+/// Something that happened on a server, from [`Server::next_event`](crate::Server::next_event).
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// A client asks to join. Answer with [`accept`](crate::Server::accept) or
+    /// [`refuse`](crate::Server::refuse), now or ticks later.
+    Login(Login),
+    /// A client was turned away because it was built with other actors or calls.
+    Mismatched {
+        /// Its address, on a transport that has addresses.
+        addr: Option<SocketAddr>,
+        /// What differs.
+        reason: Disconnect,
+    },
+    /// A client has a new session. Spawn its actors now.
+    Joined(ClientId),
+    /// A client has all that it could see when it joined or resumed.
+    Synced(ClientId),
+    /// A client's link failed. Its session and actors stay for the
+    /// [grace period](crate::ServerConfig::resume_grace).
+    Interrupted {
+        /// Who.
+        client: ClientId,
+        /// Why.
+        reason: Disconnect,
+    },
+    /// A client took up its session on a new connection. Calls that were in flight, either way,
+    /// may have been lost.
+    Resumed(ClientId),
+    /// A session ended. The client's actors are still here, and meet their
+    /// [`OnLeave`](crate::OnLeave) when the next event is taken.
+    Left {
+        /// Who.
+        client: ClientId,
+        /// Why.
+        reason: Disconnect,
+    },
+    /// A server call with no body.
+    Call(Call),
+    /// A call or input did not run.
+    Rejected(Rejection),
+    /// A client opened a byte stream.
+    Stream {
+        /// Who.
+        client: ClientId,
+        /// The stream.
+        reader: StreamReader,
+    },
+    /// An actor cannot be sent as it is. Clients keep its last good state until it is mended.
+    Unsendable {
+        /// Which.
+        actor: AnyRef,
+        /// Why.
+        error: Error,
+    },
+}
+
+/// A client's request to join. Nothing is sent to it, or run for it, until it is accepted.
+pub struct Login {
+    pub(super) serial: u64,
+    pub(super) token: String,
+    pub(super) addr: Option<SocketAddr>,
+}
+
+impl Login {
+    /// What the client gave to [`ClientConfig::token`](crate::ClientConfig::token).
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    /// The client's address, on a transport that has addresses.
+    pub fn addr(&self) -> Option<SocketAddr> {
+        self.addr
+    }
+}
+
+/// Leaves out the token, which is a secret.
+impl fmt::Debug for Login {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Login").field("addr", &self.addr).finish_non_exhaustive()
+    }
+}

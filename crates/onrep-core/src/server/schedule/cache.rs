@@ -1,0 +1,179 @@
+//! This tick's records. Each is encoded once for all the clients with the same view and base.
+
+use super::Tick;
+use super::pair::Pairs;
+use crate::collections::Map;
+use crate::link::MAX_DATAGRAM;
+use crate::schema::View;
+use crate::server::changes::RecordScratch;
+use crate::wire::bits::{BitReader, BitWriter, MAX_BITS, Shape, low_mask};
+
+/// A record of more bits may not fit a datagram with the longest headers.
+const MAX_SMALL: u32 = (MAX_DATAGRAM as u32 - 36) * 8;
+/// The base of a `Full` record.
+const NO_BASE: u64 = u64::MAX;
+const END: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Encoded {
+    /// The start of its data, which is all of most records.
+    pub(super) head: u64,
+    /// The byte at which its data starts in the arena.
+    pub(super) start: usize,
+    pub(super) bits: u32,
+    /// Its place in [`Cache::shapes`].
+    pub(super) shape: u32,
+}
+
+/// What a lookup finds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Found {
+    /// Its place in [`Cache::records`].
+    pub(super) record: u32,
+    pub(super) bits: u32,
+    /// Whether it carries a change of this tick.
+    pub(super) fresh: bool,
+}
+
+impl Found {
+    #[inline]
+    pub(super) fn is_large(self) -> bool {
+        self.bits > MAX_SMALL
+    }
+
+    /// Its bits in a packet, with a guess for its slot and shape.
+    #[inline]
+    pub(super) fn cost(self) -> i64 {
+        i64::from(self.bits) + 12
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Key {
+    base: u64,
+    actor: u32,
+    /// The actor's next key.
+    next: u32,
+    view: View,
+    found: Option<Found>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Cache {
+    keys: Vec<Key>,
+    pub(super) records: Vec<Encoded>,
+    /// Each shape, with the packet that last used it and its index there.
+    pub(super) shapes: Vec<(Shape, u64)>,
+    shape_places: Map<Shape, u32>,
+    pub(super) arena: BitWriter,
+    scratch: RecordScratch,
+}
+
+impl Cache {
+    pub(super) fn clear(&mut self) {
+        self.keys.clear();
+        self.records.clear();
+        self.shapes.clear();
+        self.shape_places.clear();
+        self.arena.clear();
+    }
+
+    /// Gives back the memory of a burst, if ticks now need much less. The cache must be clear.
+    pub(super) fn trim(&mut self, records: usize, bytes: usize) {
+        super::trim(&mut self.keys, records);
+        super::trim(&mut self.records, records);
+        if self.arena.capacity() > 8 * bytes + (64 << 10) {
+            self.arena.shrink_to(2 * bytes);
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// The record that brings a client from `base` to now, or `None` if it needs none.
+    pub(super) fn get(
+        &mut self,
+        tick: &Tick<'_>,
+        actor: u32,
+        cached: &mut u32,
+        view: View,
+        base: Option<u64>,
+    ) -> Option<Found> {
+        let status = tick.shadows.status(actor);
+        let base = match base {
+            None => NO_BASE,
+            Some(base) if base >= status.last => return None,
+            // The actor was the same at every tick between its last two changes.
+            Some(base) if base >= status.previous => status.last - 1,
+            Some(base) => base,
+        };
+        let first = if self.keys.get(*cached as usize).is_some_and(|key| key.actor == actor) {
+            *cached
+        } else {
+            END
+        };
+        let mut at = first;
+        while let Some(key) = self.keys.get(at as usize) {
+            if key.base == base && key.view == view {
+                return key.found;
+            }
+            at = key.next;
+        }
+        let found = self.encode(tick, actor, view, Some(base).filter(|base| *base != NO_BASE));
+        *cached = self.keys.len() as u32;
+        self.keys.push(Key { base, actor, next: first, view, found });
+        found
+    }
+
+    /// As [`get`](Self::get), for the pair at `at`.
+    #[inline]
+    pub(super) fn for_pair(
+        &mut self,
+        tick: &Tick<'_>,
+        actor: u32,
+        pairs: &mut Pairs,
+        at: usize,
+    ) -> Option<Found> {
+        let pair = &pairs.list[at];
+        self.get(tick, actor, &mut pairs.cached, pair.view(), pair.base(tick.moment.tick))
+    }
+
+    fn encode(
+        &mut self,
+        tick: &Tick<'_>,
+        actor: u32,
+        view: View,
+        base: Option<u64>,
+    ) -> Option<Found> {
+        let (start, now) = (self.arena.len() / 8, tick.moment.tick);
+        self.arena.begin_shape();
+        let (protocol, entry) = (&tick.world.protocol, tick.world.entry(actor));
+        let newest = tick.shadows.write_record(
+            protocol,
+            entry,
+            (view, base),
+            now,
+            (&mut self.arena, &mut self.scratch),
+        );
+        let (shape, bits) = (self.arena.end_shape(), (self.arena.len() - start * 8) as u32);
+        self.arena.align();
+        let fresh = newest? == now;
+        let shape = *self.shape_places.entry(shape).or_insert_with(|| {
+            self.shapes.push((shape, 0));
+            self.shapes.len() as u32 - 1
+        });
+        let head =
+            BitReader::new(&self.arena.padded()[start..]).peek() & low_mask(bits.min(MAX_BITS));
+        self.records.push(Encoded { head, start, bits, shape });
+        Some(Found { record: self.records.len() as u32 - 1, bits, fresh })
+    }
+
+    /// Writes a record with its shape spelled out.
+    pub(super) fn write_alone(&self, out: &mut BitWriter, found: Found) {
+        let record = self.records[found.record as usize];
+        let (shape, bits) = self.shapes[record.shape as usize].0.literal();
+        out.put(shape, bits);
+        out.append(&self.arena.padded()[record.start..], record.bits as usize);
+    }
+}

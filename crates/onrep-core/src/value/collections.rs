@@ -1,0 +1,141 @@
+//! Values that are lists of rows. Maps and sets are stored in [`Row::order`] of their keys.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, Hash};
+
+use super::floats::Floats;
+use super::replicate::{Mode, Replicate};
+use super::rows::{Row, RowMut, Rows, Size};
+use super::update::Update;
+use crate::schema::{Describer, Form, Node};
+
+#[inline]
+pub(super) fn store_items<'a, T: Replicate>(
+    items: impl ExactSizeIterator<Item = &'a T>,
+    rows: &mut Rows,
+    mode: Mode,
+) {
+    let mode = mode.untracked();
+    rows.resize(items.len(), T::SIZE);
+    if T::SIZE.lists == 0 && T::SIZE.bytes > 0 {
+        // Without index checks, a list of numbers compiles to a copy.
+        for (item, bytes) in items.zip(rows.bytes.chunks_exact_mut(T::SIZE.bytes)) {
+            item.store(RowMut { bytes, lists: &mut [] }, mode);
+        }
+    } else {
+        items.enumerate().for_each(|(index, item)| item.store(rows.row_mut(index, T::SIZE), mode));
+    }
+}
+
+fn load_items<T: Replicate, C: FromIterator<T>>(rows: &Rows, mode: Mode) -> Option<C> {
+    rows.iter(T::SIZE).map(|row| T::load(row, mode)).collect()
+}
+
+macro_rules! sequence {
+    ($type:ident, $push:ident) => {
+        impl<T: Replicate> Replicate for $type<T> {
+            const SIZE: Size = Size::LIST;
+
+            fn describe(describer: &mut Describer, floats: Floats) -> Node {
+                describer.list::<T>(Form::Sequence, floats)
+            }
+
+            #[inline]
+            fn store(&self, out: RowMut<'_>, mode: Mode) {
+                store_items(self.iter(), &mut out.lists[0], mode);
+            }
+
+            fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+                let mut items = Self::with_capacity(row.lists[0].len);
+                for row in row.lists[0].iter(T::SIZE) {
+                    items.$push(T::load(row, mode)?);
+                }
+                Some(items)
+            }
+
+            fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+                if update.is_changed() {
+                    self.clear();
+                    for row in update.new_row().lists[0].iter(T::SIZE) {
+                        self.$push(T::load(row, mode)?);
+                    }
+                }
+                Some(())
+            }
+        }
+    };
+}
+
+sequence!(Vec, push);
+sequence!(VecDeque, push_back);
+
+impl Replicate for String {
+    const SIZE: Size = Size::LIST;
+
+    fn describe(describer: &mut Describer, _: Floats) -> Node {
+        describer.list::<u8>(Form::Text, Floats::Exact)
+    }
+
+    #[inline]
+    fn store(&self, out: RowMut<'_>, _: Mode) {
+        out.lists[0].set_bytes(self.as_bytes());
+    }
+
+    fn load(row: Row<'_>, _: Mode) -> Option<Self> {
+        str::from_utf8(&row.lists[0].bytes).ok().map(str::to_owned)
+    }
+}
+
+macro_rules! set {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*> Replicate for $type {
+            const SIZE: Size = Size::LIST;
+
+            fn describe(describer: &mut Describer, floats: Floats) -> Node {
+                describer.list::<K>(Form::Set, floats)
+            }
+
+            fn store(&self, out: RowMut<'_>, mode: Mode) {
+                store_items(self.iter(), &mut out.lists[0], mode);
+                out.lists[0].sort(K::SIZE, K::SIZE);
+            }
+
+            fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+                load_items::<K, _>(&row.lists[0], mode)
+            }
+        }
+    };
+}
+
+set!([K: Replicate + Ord] BTreeSet<K>);
+set!([K: Replicate + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashSet<K, S>);
+
+macro_rules! map {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<V: Replicate, $($generics)*> Replicate for $type {
+            const SIZE: Size = Size::LIST;
+
+            fn describe(describer: &mut Describer, floats: Floats) -> Node {
+                describer.list::<(K, V)>(Form::Map(K::SIZE), floats)
+            }
+
+            fn store(&self, out: RowMut<'_>, mode: Mode) {
+                let (rows, size, mode) = (&mut out.lists[0], <(K, V)>::SIZE, mode.untracked());
+                rows.resize(self.len(), size);
+                for (index, (key, value)) in self.iter().enumerate() {
+                    let mut entry = rows.row_mut(index, size);
+                    key.store(entry.part(Size::ZERO, K::SIZE), mode);
+                    value.store(entry.part(K::SIZE, V::SIZE), mode);
+                }
+                rows.sort(size, K::SIZE);
+            }
+
+            fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+                load_items::<(K, V), _>(&row.lists[0], mode)
+            }
+        }
+    };
+}
+
+map!([K: Replicate + Ord] BTreeMap<K, V>);
+map!([K: Replicate + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>);

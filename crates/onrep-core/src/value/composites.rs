@@ -1,0 +1,168 @@
+//! Values of a fixed shape: options, boxes, tuples and arrays.
+
+use super::collections::store_items;
+use super::floats::Floats;
+use super::replicate::{Mode, Replicate};
+use super::rows::{Row, RowMut, Size};
+use super::update::Update;
+use crate::schema::{Describer, Field, Form, Node, Style};
+use crate::world::Context;
+
+const TAG: Size = Size::bytes(1);
+
+impl<T: Replicate> Replicate for Option<T> {
+    const SIZE: Size = TAG.plus(T::SIZE);
+
+    fn describe(describer: &mut Describer, floats: Floats) -> Node {
+        Node::option(T::describe(describer, floats))
+    }
+
+    #[inline]
+    fn store(&self, mut out: RowMut<'_>, mode: Mode) {
+        match self {
+            None => out.clear(),
+            Some(value) => {
+                out.set(0, 1, 1);
+                value.store(out.part(TAG, T::SIZE), mode.untracked());
+            }
+        }
+    }
+
+    #[inline]
+    fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+        match row.get(0, 1) {
+            0 => Some(None),
+            _ => T::load(row.part(TAG, T::SIZE), mode).map(Some),
+        }
+    }
+}
+
+/// A list of one, so that a type can contain itself.
+impl<T: Replicate> Replicate for Box<T> {
+    const SIZE: Size = Size::LIST;
+
+    fn describe(describer: &mut Describer, floats: Floats) -> Node {
+        describer.list::<T>(Form::Boxed, floats)
+    }
+
+    fn store(&self, out: RowMut<'_>, mode: Mode) {
+        store_items([&**self].into_iter(), &mut out.lists[0], mode);
+    }
+
+    fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+        T::load(row.lists[0].iter(T::SIZE).next()?, mode).map(Box::new)
+    }
+}
+
+/// Up to this length an array is diffed as a struct is, which suits vectors; past it, as a list.
+pub(super) const INLINE_ARRAY: usize = 8;
+
+/// The row of an array's element.
+pub(super) fn array_item<T: Replicate, const N: usize>(row: Row<'_>, index: usize) -> Row<'_> {
+    let items = if N <= INLINE_ARRAY { row } else { row.lists[0].all() };
+    items.part(T::SIZE.times(index), T::SIZE)
+}
+
+impl<T: Replicate, const N: usize> Replicate for [T; N] {
+    const SIZE: Size = if N <= INLINE_ARRAY { T::SIZE.times(N) } else { Size::LIST };
+
+    fn describe(describer: &mut Describer, floats: Floats) -> Node {
+        if N > INLINE_ARRAY {
+            return describer.list::<T>(Form::Array(N), floats);
+        }
+        let items = (0..N).map(|_| Field::new("", T::describe(describer, floats)));
+        Node::structure(Style::Array, items.collect())
+    }
+
+    #[inline]
+    fn store(&self, mut out: RowMut<'_>, mode: Mode) {
+        if N > INLINE_ARRAY {
+            return store_items(self.iter(), &mut out.lists[0], mode);
+        }
+        for (index, item) in self.iter().enumerate() {
+            item.store(out.part(T::SIZE.times(index), T::SIZE), mode.untracked());
+        }
+    }
+
+    #[inline]
+    fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+        if N > INLINE_ARRAY {
+            return Vec::<T>::load(row, mode)?.try_into().ok();
+        }
+        let items: [Option<T>; N] =
+            std::array::from_fn(|index| T::load(array_item::<T, N>(row, index), mode));
+        items.iter().all(Option::is_some).then(|| items.map(|item| item.expect("just checked")))
+    }
+}
+
+/// The offset of the next part of a tuple.
+#[inline]
+fn advance(at: &mut Size, size: Size) -> Size {
+    std::mem::replace(at, at.plus(size))
+}
+
+impl Replicate for () {
+    const SIZE: Size = Size::ZERO;
+
+    fn describe(_: &mut Describer, _: Floats) -> Node {
+        Node::structure(Style::Tuple, Vec::new())
+    }
+
+    fn store(&self, _: RowMut<'_>, _: Mode) {}
+
+    fn load(_: Row<'_>, _: Mode) -> Option<Self> {
+        Some(())
+    }
+}
+
+macro_rules! tuple {
+    ($($T:ident $index:tt)+) => {
+        impl<$($T: Replicate),+> Replicate for ($($T,)+) {
+            const SIZE: Size = Size::ZERO$(.plus($T::SIZE))+;
+
+            fn describe(describer: &mut Describer, floats: Floats) -> Node {
+                Node::structure(Style::Tuple, vec![$(Field::new("", $T::describe(describer, floats))),+])
+            }
+
+            #[inline]
+            fn store(&self, mut out: RowMut<'_>, mode: Mode) {
+                let mut at = Size::ZERO;
+                $(self.$index.store(out.part(advance(&mut at, $T::SIZE), $T::SIZE), mode);)+
+            }
+
+            #[inline]
+            fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+                let mut at = Size::ZERO;
+                Some(($($T::load(row.part(advance(&mut at, $T::SIZE), $T::SIZE), mode)?,)+))
+            }
+
+            #[inline]
+            fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+                let mut at = Size::ZERO;
+                $(self.$index.assign(update.part(advance(&mut at, $T::SIZE), $T::SIZE), mode)?;)+
+                Some(())
+            }
+
+            fn notify(&mut self, cx: &mut Context<'_>, update: Update<'_>, mode: Mode) {
+                let mut at = Size::ZERO;
+                $(self.$index.notify(cx, update.part(advance(&mut at, $T::SIZE), $T::SIZE), mode);)+
+            }
+
+            fn blend(&mut self, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
+                let mut next = Size::ZERO;
+                $(let at = advance(&mut next, $T::SIZE);
+                self.$index.blend(from.part(at, $T::SIZE), to.part(at, $T::SIZE), t, mode);)+
+            }
+        }
+    };
+}
+
+macro_rules! tuples {
+    ([$($done:tt)*]) => {};
+    ([$($done:tt)*] $T:ident $index:tt $($rest:tt)*) => {
+        tuple!($($done)* $T $index);
+        tuples!([$($done)* $T $index] $($rest)*);
+    };
+}
+
+tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

@@ -1,0 +1,112 @@
+//! glam's and mint's types, which travel as the arrays they convert to.
+#![cfg(any(feature = "glam", feature = "mint"))]
+
+use super::floats::{Floats, Quaternion};
+use super::interpolate::{Interpolate, rotate_towards};
+use super::movement::Position;
+use super::replicate::{Mode, Replicate};
+use super::rows::{Row, RowMut, Size};
+use crate::schema::{Describer, Node};
+
+macro_rules! as_array {
+    ($type:ty, $array:ty) => {
+        impl Replicate for $type {
+            const SIZE: Size = <$array>::SIZE;
+
+            fn describe(describer: &mut Describer, floats: Floats) -> Node {
+                <$array>::describe(describer, floats)
+            }
+
+            #[inline]
+            fn store(&self, out: RowMut<'_>, mode: Mode) {
+                Into::<$array>::into(*self).store(out, mode);
+            }
+
+            #[inline]
+            fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+                <$array>::load(row, mode).map(FromArray::convert)
+            }
+        }
+    };
+}
+
+/// `From`, which glam's quaternion lacks.
+trait FromArray<A> {
+    fn convert(array: A) -> Self;
+}
+
+macro_rules! vectors {
+    ($($type:ty: $array:ty),*) => {$(
+        as_array!($type, $array);
+
+        impl FromArray<$array> for $type {
+            fn convert(array: $array) -> Self {
+                array.into()
+            }
+        }
+
+        impl Interpolate for $type {
+            fn interpolate(&self, to: &Self, t: f32) -> Self {
+                Into::<$array>::into(*self).interpolate(&(*to).into(), t).into()
+            }
+        }
+    )*};
+}
+
+macro_rules! points {
+    ($($type:ty: $array:ty),*) => {$(
+        vectors!($type: $array);
+
+        impl Position for $type {
+            fn position(&self) -> [f64; 3] {
+                Into::<$array>::into(*self).position()
+            }
+        }
+    )*};
+}
+
+macro_rules! quaternion {
+    ($type:ty, $from:expr) => {
+        as_array!($type, [f32; 4]);
+
+        impl FromArray<[f32; 4]> for $type {
+            fn convert(array: [f32; 4]) -> Self {
+                $from(array)
+            }
+        }
+
+        impl Quaternion for $type {
+            fn to_xyzw(&self) -> [f32; 4] {
+                (*self).into()
+            }
+
+            fn from_xyzw(xyzw: [f32; 4]) -> Self {
+                $from(xyzw)
+            }
+        }
+
+        impl Interpolate for $type {
+            fn interpolate(&self, to: &Self, t: f32) -> Self {
+                rotate_towards(self, to, t)
+            }
+        }
+    };
+}
+
+#[cfg(feature = "glam")]
+const _: () = {
+    use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, Quat, UVec2, UVec3, Vec2, Vec3, Vec3A, Vec4};
+    points!(Vec2: [f32; 2], Vec3: [f32; 3], Vec3A: [f32; 3], DVec2: [f64; 2], DVec3: [f64; 3]);
+    points!(IVec2: [i32; 2], IVec3: [i32; 3], UVec2: [u32; 2], UVec3: [u32; 3]);
+    vectors!(Vec4: [f32; 4], DVec4: [f64; 4]);
+    quaternion!(Quat, Quat::from_array);
+};
+
+#[cfg(feature = "mint")]
+const _: () = {
+    use mint::{Point2, Point3, Vector2, Vector3, Vector4};
+    points!(Vector2<f32>: [f32; 2], Vector3<f32>: [f32; 3], Point2<f32>: [f32; 2], Point3<f32>: [f32; 3]);
+    points!(Vector2<f64>: [f64; 2], Vector3<f64>: [f64; 3], Point2<f64>: [f64; 2], Point3<f64>: [f64; 3]);
+    vectors!(Vector4<f32>: [f32; 4], Vector4<f64>: [f64; 4]);
+    quaternion!(mint::Quaternion<f32>, mint::Quaternion::from);
+};

@@ -1,0 +1,95 @@
+//! The trait of values that can be sent and saved.
+
+use super::floats::Floats;
+use super::rows::{Row, RowMut, Rows, Size};
+use super::update::Update;
+use crate::schema::{Describer, Node};
+use crate::world::Context;
+
+/// A value that can be a replicated field or a call's argument. Derive it; its methods are not
+/// part of the API.
+///
+/// It is implemented for integers, floats, `bool`, `char`, `String`, `Duration`, `Option`, `Box`,
+/// tuples, arrays, `Vec`, `VecDeque`, the standard maps and sets, [`Ref`](crate::Ref),
+/// [`Serde`](crate::Serde) and [`Tracked`](crate::Tracked), and with their features for glam's and
+/// mint's vectors and quaternions.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be replicated",
+    note = "add `#[derive(Replicate)]` to it; for a type of another crate, wrap it in `Serde<T>` or write `#[rep(with = module)]`"
+)]
+pub trait Replicate: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    const SIZE: Size;
+
+    #[doc(hidden)]
+    fn describe(describer: &mut Describer, floats: Floats) -> Node;
+
+    /// Overwrites all of `out`.
+    #[doc(hidden)]
+    fn store(&self, out: RowMut<'_>, mode: Mode);
+
+    /// `None` if the row holds no valid value.
+    #[doc(hidden)]
+    fn load(row: Row<'_>, mode: Mode) -> Option<Self>;
+
+    /// Overwrites the parts that `update` changes.
+    #[doc(hidden)]
+    #[inline]
+    fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+        if update.is_changed() {
+            *self = Self::load(update.new_row(), mode)?;
+        }
+        Some(())
+    }
+
+    /// Runs the notifications for the parts that `update` changes.
+    #[doc(hidden)]
+    #[inline]
+    fn notify(&mut self, _cx: &mut Context<'_>, _update: Update<'_>, _mode: Mode) {}
+
+    /// Sets the interpolated fields to `t` of the way from one row to another.
+    #[doc(hidden)]
+    #[inline]
+    fn blend(&mut self, _from: Row<'_>, _to: Row<'_>, _t: f32, _mode: Mode) {}
+}
+
+/// How values are copied to and from rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Mode {
+    pub(crate) floats: Floats,
+    /// For a save: nothing is quantised, and `save_only` fields count.
+    pub(crate) saving: bool,
+    /// The row already holds this actor's last stored bytes, so `Tracked` fields may be skipped.
+    pub(crate) tracking: bool,
+}
+
+impl Mode {
+    pub(crate) const WIRE: Self = Self { floats: Floats::Exact, saving: false, tracking: false };
+    pub(crate) const SAVE: Self = Self { saving: true, ..Self::WIRE };
+    pub(crate) const TRACKING: Self = Self { tracking: true, ..Self::WIRE };
+
+    /// The mode inside a field that says how its floats travel.
+    #[inline]
+    pub fn with(self, floats: Floats) -> Self {
+        if self.saving { self } else { Self { floats, ..self } }
+    }
+
+    /// The mode for a value that is not at a fixed place in its actor.
+    #[inline]
+    pub fn untracked(self) -> Self {
+        Self { tracking: false, ..self }
+    }
+
+    /// Whether `save_only` fields count.
+    #[inline]
+    pub fn is_saving(self) -> bool {
+        self.saving
+    }
+}
+
+/// A value as a single row.
+pub(crate) fn flatten<T: Replicate>(value: &T, mode: Mode) -> Rows {
+    let mut rows = Rows::single(T::SIZE);
+    value.store(rows.all_mut(), mode.untracked());
+    rows
+}

@@ -1,0 +1,118 @@
+//! Skipping the comparison of a large field.
+//!
+//! Two `Tracked` values with the same version hold the same contents, even across actors.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::floats::Floats;
+use super::replicate::{Mode, Replicate};
+use super::rows::{Row, RowMut, Size};
+use super::update::Update;
+use crate::schema::{Describer, Node};
+use crate::world::Context;
+
+const VERSION: Size = Size::bytes(8);
+
+fn next_version() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// A large field that is compared only after it has been borrowed mutably.
+///
+/// Any other field is compared whenever its actor is touched. Use this for a big collection on an
+/// actor that also moves. It dereferences to `T`.
+#[derive(Clone, Debug)]
+pub struct Tracked<T> {
+    value: T,
+    version: u64,
+}
+
+impl<T> Tracked<T> {
+    /// Wraps a value.
+    pub fn new(value: T) -> Self {
+        Self { value, version: next_version() }
+    }
+
+    /// Unwraps the value.
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T: Replicate> Tracked<T> {
+    pub(super) fn inner(row: Row<'_>) -> Row<'_> {
+        row.part(VERSION, T::SIZE)
+    }
+}
+
+impl<T: Default> Default for Tracked<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> From<T> for Tracked<T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T: PartialEq> PartialEq for Tracked<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl<T: Eq> Eq for Tracked<T> {}
+
+impl<T> Deref for Tracked<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Tracked<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.version = next_version();
+        &mut self.value
+    }
+}
+
+impl<T: Replicate> Replicate for Tracked<T> {
+    const SIZE: Size = VERSION.plus(T::SIZE);
+
+    fn describe(describer: &mut Describer, floats: Floats) -> Node {
+        T::describe(describer, floats).after(VERSION)
+    }
+
+    fn store(&self, mut out: RowMut<'_>, mode: Mode) {
+        if mode.tracking && out.as_row().get(0, 8) == self.version {
+            return;
+        }
+        out.set(0, 8, if mode.tracking { self.version } else { 0 });
+        self.value.store(out.part(VERSION, T::SIZE), mode);
+    }
+
+    fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+        T::load(Self::inner(row), mode).map(Self::new)
+    }
+
+    fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+        if update.is_changed() {
+            (**self).assign(update.part(VERSION, T::SIZE), mode)?;
+        }
+        Some(())
+    }
+
+    fn notify(&mut self, cx: &mut Context<'_>, update: Update<'_>, mode: Mode) {
+        self.value.notify(cx, update.part(VERSION, T::SIZE), mode);
+    }
+
+    fn blend(&mut self, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
+        self.value.blend(Self::inner(from), Self::inner(to), t, mode);
+    }
+}

@@ -1,0 +1,41 @@
+//! The wire format. `docs/wire.md` is its specification.
+//!
+//! No input can make a reader here panic, or allocate more than the limits allow.
+
+pub(crate) mod acks;
+pub(crate) mod bits;
+pub(crate) mod datagram_calls;
+pub(crate) mod message;
+pub(crate) mod number;
+pub(crate) mod packet;
+pub(crate) mod patch;
+pub(crate) mod record;
+pub(crate) mod whole;
+
+use crate::link::{Disconnect, DisconnectKind};
+
+/// Changes whenever bytes change meaning.
+pub(crate) const VERSION: u64 = 1;
+
+/// Why a peer's bytes were refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// They do not decode.
+    Invalid(&'static str),
+    /// They go past the limit with this setter's name.
+    Limit(&'static str),
+}
+
+pub(crate) type Decoded<T> = Result<T, Fault>;
+
+impl From<Fault> for Disconnect {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Invalid(what) => Self::new(DisconnectKind::Malformed, what),
+            Fault::Limit(name) => Self::new(
+                DisconnectKind::LimitExceeded,
+                format!("went past the receiver's `{name}`; send less, or raise it"),
+            ),
+        }
+    }
+}

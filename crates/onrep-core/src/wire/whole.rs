@@ -1,0 +1,139 @@
+//! Whole values.
+//!
+//! The reader pays for memory from a budget before it allocates.
+
+use super::bits::{BitReader, BitWriter};
+use super::number::{read_whole, write_whole};
+use super::{Decoded, Fault};
+use crate::protocol::Limits;
+use crate::schema::{Cell, Field, Kind, List, Node, Schema, Whole};
+use crate::value::rows::{Row, RowMut, Rows};
+
+pub(crate) fn write_value(schema: &Schema, out: &mut BitWriter, node: &Node, row: Row<'_>) {
+    match &node.kind {
+        Kind::Number(cell) => write_whole(out, *cell, cell.get(row)),
+        Kind::Struct { fields, .. } => {
+            for field in fields.iter().filter(|field| field.is_sent()) {
+                write_value(schema, out, &field.node, row);
+            }
+        }
+        Kind::Enum { tag, variants, .. } => {
+            write_whole(out, *tag, tag.get(row));
+            write_value(schema, out, &variants[tag.get(row) as usize].node, row);
+        }
+        Kind::List(list) => write_list(schema, out, *list, &row.lists[node.at.lists]),
+    }
+}
+
+pub(crate) fn write_list(schema: &Schema, out: &mut BitWriter, list: List, rows: &Rows) {
+    if list.form.fixed_len().is_none() {
+        out.count(rows.len as u64);
+    }
+    write_items(schema, out, schema.layout(list.item), rows, 0..rows.len);
+}
+
+/// Whether rows of this layout travel as the bytes they are.
+fn is_raw(item: &Node) -> bool {
+    let bits = item.stride().bytes * 8;
+    matches!(item.kind, Kind::Number(cell) if cell.whole == Whole::Raw && usize::from(cell.bits) == bits)
+}
+
+pub(super) fn write_items(
+    schema: &Schema,
+    out: &mut BitWriter,
+    item: &Node,
+    rows: &Rows,
+    range: std::ops::Range<usize>,
+) {
+    let size = item.stride();
+    if is_raw(item) {
+        out.append(&rows.bytes[range.start * size.bytes..], range.len() * size.bytes * 8);
+    } else {
+        range.for_each(|index| write_value(schema, out, item, rows.row(index, size)));
+    }
+}
+
+/// The state of decoding one record or one call.
+pub(crate) struct Decoder<'a, 'b> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) reader: &'a mut BitReader<'b>,
+    pub(super) limits: &'a Limits,
+    /// The bytes that may still be allocated, and the name of the limit that set them.
+    pub(super) budget: (usize, &'static str),
+    depth: usize,
+}
+
+impl<'a, 'b> Decoder<'a, 'b> {
+    pub(crate) fn new(
+        schema: &'a Schema,
+        limits: &'a Limits,
+        budget: (usize, &'static str),
+        reader: &'a mut BitReader<'b>,
+    ) -> Self {
+        Self { schema, reader, limits, budget, depth: 0 }
+    }
+
+    /// Overwrites the node's part of `row`.
+    pub(crate) fn value(&mut self, node: &Node, row: &mut RowMut<'_>) -> Decoded<()> {
+        match &node.kind {
+            Kind::Number(cell) => cell.set(row, read_whole(self.reader, *cell)?),
+            Kind::Struct { fields, .. } => {
+                for field in fields.iter().filter(|field| field.is_sent()) {
+                    self.value(&field.node, row)?;
+                }
+            }
+            Kind::Enum { tag, variants, .. } => {
+                let (index, variant) = self.variant(*tag, variants)?;
+                row.part(node.at, node.size).clear();
+                tag.set(row, index);
+                self.value(variant, row)?;
+            }
+            Kind::List(list) => self.list(*list, &mut row.lists[node.at.lists])?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn variant<'n>(
+        &mut self,
+        tag: Cell,
+        variants: &'n [Field],
+    ) -> Decoded<(u64, &'n Node)> {
+        let index = read_whole(self.reader, tag)?;
+        let variant = variants.get(index as usize).ok_or(Fault::Invalid("unknown enum variant"))?;
+        Ok((index, &variant.node))
+    }
+
+    pub(super) fn list(&mut self, list: List, rows: &mut Rows) -> Decoded<()> {
+        let len = list.form.fixed_len().map_or_else(|| self.reader.count(), Ok)?;
+        rows.clear();
+        self.nested(|decoder| decoder.push_items(decoder.schema.layout(list.item), rows, len))
+    }
+
+    pub(super) fn nested(&mut self, read: impl FnOnce(&mut Self) -> Decoded<()>) -> Decoded<()> {
+        if self.depth == self.limits.depth {
+            return Err(Fault::Limit(Limits::DEPTH));
+        }
+        self.depth += 1;
+        read(self)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    pub(super) fn push_items(&mut self, item: &Node, rows: &mut Rows, count: usize) -> Decoded<()> {
+        let (size, first) = (item.stride(), rows.len);
+        if count.saturating_add(first) > self.limits.collection_len {
+            return Err(Fault::Limit(Limits::COLLECTION_LEN));
+        }
+        let left =
+            count.checked_mul(size.weight()).and_then(|cost| self.budget.0.checked_sub(cost));
+        self.budget.0 = left.ok_or(Fault::Limit(self.budget.1))?;
+        if is_raw(item) {
+            self.reader.clone().skip(count * size.bytes * 8)?;
+            rows.resize(first + count, size);
+            return self.reader.fill(&mut rows.bytes[first * size.bytes..]);
+        }
+        // Growing as items arrive keeps a false count from costing memory.
+        (first..first + count)
+            .try_for_each(|index| self.value(item, &mut rows.ensure_row(index, size)))
+    }
+}

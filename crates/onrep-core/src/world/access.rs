@@ -1,0 +1,174 @@
+//! Reading and writing actors. Every mutable borrow marks its actor touched.
+
+use std::any::Any;
+use std::ops::{Deref, DerefMut, Index, IndexMut};
+
+use super::{ClientId, Column, Context, Entry, Journal, Ref, Storage, World};
+use crate::Error;
+use crate::protocol::Actor;
+
+/// `None` if the column is of another type, which a forged reference can ask for.
+fn typed<T: Actor>(column: &dyn Column) -> Option<&Storage<T>> {
+    (column as &dyn Any).downcast_ref()
+}
+
+pub(super) fn typed_mut<T: Actor>(column: &mut dyn Column) -> Option<&mut Storage<T>> {
+    (column as &mut dyn Any).downcast_mut()
+}
+
+impl World {
+    #[inline]
+    pub(crate) fn find<T>(&self, actor: Ref<T>) -> Result<u32, Error> {
+        self.index_of(actor.id).ok_or(Error::Gone)
+    }
+
+    /// Whether a reference resolves here.
+    pub fn contains<T: 'static>(&self, actor: Ref<T>) -> bool {
+        let wanted = std::any::TypeId::of::<T>();
+        self.find(actor).is_ok_and(|index| {
+            wanted == std::any::TypeId::of::<super::AnyActor>()
+                || wanted == self.protocol.actor(self.entry(index).kind).id
+        })
+    }
+
+    /// The reference with the type `T`, if it resolves to an actor of that type.
+    pub fn cast<T: Actor>(&self, actor: super::AnyRef) -> Option<Ref<T>> {
+        Some(Ref::new(actor.id)).filter(|actor| self.contains(*actor))
+    }
+
+    /// An actor. Fails with [`Error::Gone`] or [`Error::Busy`].
+    #[inline]
+    pub fn get<T: Actor>(&self, actor: Ref<T>) -> Result<&T, Error> {
+        let Entry { kind, row, .. } = self.entry(self.find(actor)?);
+        let storage = typed::<T>(&*self.columns[usize::from(kind)]).ok_or(Error::Gone)?;
+        storage.actors[row as usize].as_ref().ok_or(Error::Busy)
+    }
+
+    /// An actor to change. The server compares it with what it last sent at the end of the tick.
+    #[inline]
+    pub fn get_mut<T: Actor>(&mut self, actor: Ref<T>) -> Result<&mut T, Error> {
+        let index = self.find(actor)?;
+        self.touch(index);
+        self.place_of(index)?.as_mut().ok_or(Error::Busy)
+    }
+
+    #[inline]
+    pub(super) fn place_of<T: Actor>(&mut self, index: u32) -> Result<&mut Option<T>, Error> {
+        let Entry { kind, row, .. } = self.entry(index);
+        let storage = typed_mut::<T>(&mut *self.columns[usize::from(kind)]).ok_or(Error::Gone)?;
+        Ok(&mut storage.actors[row as usize])
+    }
+
+    /// Runs `change` with one actor and the rest of the world.
+    pub fn with<T: Actor, R>(
+        &mut self,
+        actor: Ref<T>,
+        change: impl FnOnce(&mut T, &mut Context<'_, T>) -> R,
+    ) -> Result<R, Error> {
+        self.lend(self.find(actor)?, None, change)
+    }
+
+    pub(crate) fn lend<T: Actor, R>(
+        &mut self,
+        index: u32,
+        caller: Option<ClientId>,
+        change: impl FnOnce(&mut T, &mut Context<'_, T>) -> R,
+    ) -> Result<R, Error> {
+        let actor = self.place_of::<T>(index)?.take().ok_or(Error::Busy)?;
+        self.touch(index);
+        let this = Ref::new(self.entry(index).id);
+        let mut loan = Loan { world: self, index, actor: Some(actor) };
+        let actor = loan.actor.as_mut().ok_or(Error::Busy)?;
+        Ok(change(actor, &mut Context::new(loan.world, this, caller)))
+    }
+
+    /// Every actor of a type, but for one that a running handler has.
+    pub fn iter<T: Actor>(&self) -> impl Iterator<Item = (Ref<T>, &T)> {
+        let storage = self.columns.iter().find_map(|column| typed::<T>(&**column));
+        let rows =
+            storage.into_iter().flat_map(|storage| storage.actors.iter().zip(&storage.indices));
+        rows.filter_map(|(actor, index)| {
+            let (actor, entry) = (actor.as_ref()?, self.entry(*index));
+            entry.is_alive().then_some((Ref::new(entry.id), actor))
+        })
+    }
+
+    /// Visits what [`iter`](Self::iter) gives. Only the actors that `visit` writes are touched.
+    pub fn each<T: Actor>(&mut self, mut visit: impl FnMut(Ref<T>, &mut Mut<'_, T>)) {
+        let storage = self.columns.iter_mut().find_map(|column| typed_mut::<T>(&mut **column));
+        let Some(storage) = storage else { return };
+        for (actor, &index) in storage.actors.iter_mut().zip(&storage.indices) {
+            let entry = &mut self.entries[index as usize];
+            if let Some(actor) = actor.as_mut().filter(|_| entry.is_alive()) {
+                let journal = self.is_server.then_some(&mut self.journal);
+                visit(Ref::new(entry.id), &mut Mut { actor, entry, index, journal });
+            }
+        }
+    }
+}
+
+/// Puts an actor back even if its handler panics.
+struct Loan<'w, T: Actor> {
+    world: &'w mut World,
+    index: u32,
+    actor: Option<T>,
+}
+
+impl<T: Actor> Drop for Loan<'_, T> {
+    fn drop(&mut self) {
+        if let Ok(place) = self.world.place_of::<T>(self.index) {
+            *place = self.actor.take();
+        }
+        self.world.release_if_local(self.index);
+    }
+}
+
+/// An actor in [`World::each`]. It dereferences to the actor, and writing through it touches it.
+pub struct Mut<'a, T> {
+    actor: &'a mut T,
+    entry: &'a mut Entry,
+    index: u32,
+    journal: Option<&'a mut Journal>,
+}
+
+impl<T> Deref for Mut<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.actor
+    }
+}
+
+impl<T> DerefMut for Mut<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        if let Some(journal) = &mut self.journal {
+            journal.touch(self.entry, self.index);
+        }
+        self.actor
+    }
+}
+
+/// Panics where [`World::get`] fails, as indexing a map does.
+impl<T: Actor> Index<Ref<T>> for World {
+    type Output = T;
+
+    #[track_caller]
+    fn index(&self, actor: Ref<T>) -> &T {
+        match self.get(actor) {
+            Ok(found) => found,
+            Err(error) => panic!("{} {actor:?}: {error}", T::SPEC.name),
+        }
+    }
+}
+
+/// Panics where [`World::get_mut`] fails, as indexing a map does.
+impl<T: Actor> IndexMut<Ref<T>> for World {
+    #[track_caller]
+    fn index_mut(&mut self, actor: Ref<T>) -> &mut T {
+        match self.get_mut(actor) {
+            Ok(found) => found,
+            Err(error) => panic!("{} {actor:?}: {error}", T::SPEC.name),
+        }
+    }
+}

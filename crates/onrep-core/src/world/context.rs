@@ -1,0 +1,63 @@
+//! What a handler is given besides its own actor.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{AnyActor, ClientId, Ref, World};
+use crate::protocol::calls::Rpcs;
+
+/// The world, as a handler on an actor of type `A` sees it. It dereferences to [`World`], in which
+/// that actor is [busy](crate::Error::Busy). A component's handlers take a plain `Context`.
+#[derive(Debug)]
+pub struct Context<'w, A = AnyActor> {
+    world: &'w mut World,
+    this: Ref<A>,
+    caller: Option<ClientId>,
+}
+
+impl<'w, A> Context<'w, A> {
+    pub(super) fn new(world: &'w mut World, this: Ref<A>, caller: Option<ClientId>) -> Self {
+        Self { world, this, caller }
+    }
+
+    #[doc(hidden)]
+    pub fn retype<B>(&mut self) -> Context<'_, B> {
+        Context::new(self.world, Ref::new(self.this.id), self.caller)
+    }
+
+    /// The actor whose handler this is.
+    pub fn this(&self) -> Ref<A> {
+        self.this
+    }
+
+    /// In a server call that came from a client, that client.
+    pub fn caller(&self) -> Option<ClientId> {
+        self.caller
+    }
+
+    /// Whether this side holds the true copy of the actor.
+    pub fn has_authority(&self) -> bool {
+        self.world.is_server || self.world.has_authority(self.this)
+    }
+
+    /// Makes a call on this actor, as [`World::call`] does.
+    pub fn call_self(&mut self) -> A::Caller<'_>
+    where
+        A: Rpcs,
+    {
+        self.world.call(self.this)
+    }
+}
+
+impl<A> Deref for Context<'_, A> {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        self.world
+    }
+}
+
+impl<A> DerefMut for Context<'_, A> {
+    fn deref_mut(&mut self) -> &mut World {
+        self.world
+    }
+}

@@ -1,0 +1,245 @@
+//! The rules of one actor: who gets it, how often, and what becomes of it when its owner leaves.
+
+use std::time::Duration;
+
+use super::{ClientId, Entry, Group, Owner, Ref, World};
+use crate::Error;
+use crate::protocol::actor::ActorSpec;
+
+/// Which clients receive an actor, besides its owner, who always does.
+///
+/// A [group](World::set_group) narrows this, and [`World::show`] and [`World::hide`] overrule it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Relevancy {
+    /// Those with a viewer within its cull distance, or all if it has none.
+    #[default]
+    Distance,
+    /// All, however far.
+    Always,
+    /// None.
+    OwnerOnly,
+    /// Those that receive the actor that owns it.
+    WithOwner,
+}
+
+/// What becomes of an actor when the client that owns it leaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnLeave {
+    /// It is despawned.
+    #[default]
+    Despawn,
+    /// It stays, and no client owns it.
+    Release,
+    /// It stays, and is the client's again when the same [`ClientId`] returns.
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Rules {
+    pub(crate) owner: Option<Owner>,
+    /// The index of the owner, if that is an actor.
+    pub(crate) parent: Option<u32>,
+    /// The client at the end of the chain of owners.
+    pub(crate) client: Option<ClientId>,
+    pub(crate) group: Option<Group>,
+    pub(crate) relevancy: Relevancy,
+    pub(crate) cull_distance: Option<f32>,
+    pub(crate) stays_relevant: bool,
+    pub(crate) priority: f32,
+    pub(crate) frequency: Option<f32>,
+    pub(crate) on_leave: OnLeave,
+    pub(crate) teleports: u8,
+    /// The number of the last input that ran.
+    pub(crate) input: u16,
+}
+
+impl Rules {
+    pub(crate) fn of_type(spec: &ActorSpec) -> Self {
+        Self {
+            relevancy: spec.relevancy,
+            cull_distance: spec.cull_distance,
+            stays_relevant: spec.stays_relevant,
+            priority: spec.priority,
+            frequency: spec.frequency,
+            on_leave: spec.on_leave,
+            ..Self::default()
+        }
+    }
+
+    /// The least time between updates.
+    pub(crate) fn period(&self) -> Option<Duration> {
+        self.frequency.map(|hertz| Duration::from_secs_f32(hertz.recip()))
+    }
+}
+
+/// Keeps arithmetic on a setting finite. NaN becomes `least`.
+pub(crate) fn within(value: f32, least: f32, most: f32) -> f32 {
+    value.max(least).min(most)
+}
+
+fn cull_distance(distance: f32) -> Option<f32> {
+    (distance != f32::INFINITY).then(|| within(distance, 0.0, 1e30))
+}
+
+fn priority(priority: f32) -> f32 {
+    within(priority, 1e-3, 1e6)
+}
+
+fn frequency(hertz: f32) -> Option<f32> {
+    (hertz != f32::INFINITY).then(|| within(hertz, 1e-6, 1e6))
+}
+
+/// Options for [`World::spawn_with`]. What is not set comes from the type's `#[actor(..)]`.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Spawn {
+    pub(super) owner: Option<Owner>,
+    pub(super) level_key: Option<String>,
+    pub(super) local: bool,
+    group: Option<Group>,
+    relevancy: Option<Relevancy>,
+    cull_distance: Option<f32>,
+    stays_relevant: Option<bool>,
+    priority: Option<f32>,
+    frequency: Option<f32>,
+    on_leave: Option<OnLeave>,
+}
+
+impl Spawn {
+    /// No options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the actor to a client or to another actor.
+    pub fn owner(self, owner: impl Into<Owner>) -> Self {
+        Self { owner: Some(owner.into()), ..self }
+    }
+
+    /// Gives the actor to `owner`, and sends it to no other client.
+    pub fn only_for(self, owner: impl Into<Owner>) -> Self {
+        self.owner(owner).relevancy(Relevancy::OwnerOnly)
+    }
+
+    /// Marks the actor as part of the level. The server and each client spawn it alike under the
+    /// same key, and only what then differs is sent. It stays relevant once seen.
+    pub fn level_key(self, key: impl Into<String>) -> Self {
+        Self { level_key: Some(key.into()), ..self }
+    }
+
+    /// Keeps the actor on this side. A client's own spawns are always local.
+    pub fn local(self) -> Self {
+        Self { local: true, ..self }
+    }
+
+    /// As [`World::set_group`].
+    pub fn group(self, group: Group) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
+    /// As [`World::set_relevancy`].
+    pub fn relevancy(self, relevancy: Relevancy) -> Self {
+        Self { relevancy: Some(relevancy), ..self }
+    }
+
+    /// As [`World::set_cull_distance`].
+    pub fn cull_distance(self, distance: f32) -> Self {
+        Self { cull_distance: Some(distance), ..self }
+    }
+
+    /// Whether a client that has seen the actor keeps it at any distance.
+    pub fn stays_relevant(self, stays: bool) -> Self {
+        Self { stays_relevant: Some(stays), ..self }
+    }
+
+    /// As [`World::set_priority`].
+    pub fn priority(self, priority: f32) -> Self {
+        Self { priority: Some(priority), ..self }
+    }
+
+    /// As [`World::set_frequency`].
+    pub fn frequency(self, hertz: f32) -> Self {
+        Self { frequency: Some(hertz), ..self }
+    }
+
+    /// What becomes of the actor when the client that owns it leaves.
+    pub fn on_leave(self, on_leave: OnLeave) -> Self {
+        Self { on_leave: Some(on_leave), ..self }
+    }
+
+    /// Without the owner, which has to be linked.
+    pub(super) fn rules(&self, spec: &ActorSpec) -> Rules {
+        let stays_relevant = spec.stays_relevant || self.level_key.is_some();
+        Rules {
+            group: self.group,
+            relevancy: self.relevancy.unwrap_or(spec.relevancy),
+            cull_distance: self.cull_distance.map_or(spec.cull_distance, cull_distance),
+            stays_relevant: self.stays_relevant.unwrap_or(stays_relevant),
+            priority: self.priority.map_or(spec.priority, priority),
+            frequency: self.frequency.map_or(spec.frequency, frequency),
+            on_leave: self.on_leave.unwrap_or(spec.on_leave),
+            ..Rules::default()
+        }
+    }
+}
+
+/// These need authority over the actor, and fail with [`Error::NotAuthority`] on a replica.
+impl World {
+    pub(super) fn find_ours<T>(&self, actor: Ref<T>) -> Result<u32, Error> {
+        let index = self.find(actor)?;
+        let ours = self.is_server || self.entry(index).is(Entry::LOCAL);
+        ours.then_some(index).ok_or(Error::NotAuthority)
+    }
+
+    fn edit_rules<T>(&mut self, actor: Ref<T>, edit: impl FnOnce(&mut Rules)) -> Result<(), Error> {
+        let index = self.find_ours(actor)?;
+        edit(&mut self.rules[index as usize]);
+        self.mark_ruled(index);
+        // A client that gains the actor should not get a value that its frequency held back.
+        self.force(index);
+        Ok(())
+    }
+
+    /// Sets which clients receive an actor.
+    pub fn set_relevancy<T>(&mut self, actor: Ref<T>, relevancy: Relevancy) -> Result<(), Error> {
+        self.edit_rules(actor, |rules| rules.relevancy = relevancy)
+    }
+
+    /// Limits an actor to the clients that have [joined](Self::join_group) a group, and its owner.
+    pub fn set_group<T>(&mut self, actor: Ref<T>, group: Option<Group>) -> Result<(), Error> {
+        self.edit_rules(actor, |rules| rules.group = group)
+    }
+
+    /// The group that an actor is limited to. Only the server knows.
+    pub fn group<T>(&self, actor: Ref<T>) -> Option<Group> {
+        self.rules[self.find(actor).ok()? as usize].group
+    }
+
+    /// Sets how near a viewer must be to receive an actor that has a `#[rep(position)]` field.
+    /// Infinity means any distance.
+    pub fn set_cull_distance<T>(&mut self, actor: Ref<T>, distance: f32) -> Result<(), Error> {
+        self.edit_rules(actor, |rules| rules.cull_distance = cull_distance(distance))
+    }
+
+    /// Sets an actor's share of a full link. The default is 1, and 2 waits half as long.
+    pub fn set_priority<T>(&mut self, actor: Ref<T>, share: f32) -> Result<(), Error> {
+        self.edit_rules(actor, |rules| rules.priority = priority(share))
+    }
+
+    /// Sets the most updates a second that an actor sends. Infinity means every tick.
+    pub fn set_frequency<T>(&mut self, actor: Ref<T>, hertz: f32) -> Result<(), Error> {
+        self.edit_rules(actor, |rules| rules.frequency = frequency(hertz))
+    }
+
+    /// Sends an actor's changes this tick, whatever its frequency.
+    pub fn force_update<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
+        self.find_ours(actor).map(|index| self.force(index))
+    }
+
+    /// Marks this tick's change to an actor as a jump, which clients show without smoothing.
+    pub fn teleport<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
+        self.edit_rules(actor, |rules| rules.teleports = rules.teleports.wrapping_add(1))
+    }
+}

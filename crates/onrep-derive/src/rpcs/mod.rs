@@ -1,0 +1,145 @@
+//! `#[rpcs]`: an actor's calls, its caller, and the enum of its calls with no body.
+
+mod parse;
+
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Error, Ident, Result, Type};
+
+use self::parse::{Block, Call};
+
+pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> Result<TokenStream> {
+    if !arguments.is_empty() {
+        return Err(Error::new_spanned(
+            arguments,
+            "`#[rpcs]` takes no settings; put them on each call",
+        ));
+    }
+    let Block { attributes, actor, items, calls, errors } = syn::parse2(input)?;
+    let name = match &actor {
+        Type::Path(path) => path.path.segments.last().map(|segment| segment.ident.unraw()),
+        _ => None,
+    };
+    let name =
+        name.ok_or_else(|| Error::new_spanned(&actor, "name the actor, as in `impl Player`"))?;
+    let (enumeration, caller) = (format_ident!("{name}Call"), format_ident!("{name}Caller"));
+    let enum_doc = format!("The calls of `{name}` that have no body.");
+    let caller_doc = format!("Makes calls on a `{name}`.");
+    let errors = errors.iter().map(Error::to_compile_error);
+    let registrations = calls.iter().map(|call| register(call, &enumeration));
+    let variants = calls.iter().filter(|call| !call.has_body).map(|call| variant(call, &actor));
+    let methods = (0_u16..).zip(&calls).map(|(index, call)| method(call, index, &actor));
+    Ok(quote! {
+        #(#errors)*
+
+        #(#attributes)*
+        impl #actor {
+            #(#items)*
+
+            #[doc(hidden)]
+            #[allow(unused_variables, clippy::all, clippy::pedantic)]
+            pub fn __onrep_calls(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
+                #(#registrations)*
+            }
+        }
+
+        #[doc = #enum_doc]
+        #[allow(dead_code, missing_docs, private_interfaces, clippy::all)]
+        pub enum #enumeration { #(#variants),* }
+
+        #[doc = #caller_doc]
+        #[must_use = "this does nothing until one of its calls is made"]
+        #[allow(dead_code)]
+        pub struct #caller<'w>(::onrep::__private::CallSender<'w, #actor>);
+
+        #[allow(dead_code, private_interfaces, clippy::all, clippy::pedantic)]
+        impl #caller<'_> { #(#methods)* }
+
+        #[automatically_derived]
+        impl ::onrep::Rpcs for #actor {
+            type Call = #enumeration;
+            type Caller<'w> = #caller<'w>;
+
+            fn caller(sender: ::onrep::__private::CallSender<'_, Self>) -> Self::Caller<'_> {
+                #caller(sender)
+            }
+        }
+    })
+}
+
+/// `open_door` as `OpenDoor`.
+fn variant_name(call: &Call) -> Ident {
+    let name = call.name.unraw().to_string();
+    let words = name.split('_').flat_map(|word| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters)
+    });
+    let name: String = words.collect();
+    syn::parse_str::<Ident>(&name)
+        .map_or(format_ident!("Call{name}"), |_| Ident::new(&name, call.name.span()))
+}
+
+/// Spells out `Self`, for a type that is used outside the actor's block.
+fn outside(tokens: TokenStream, actor: &Type) -> TokenStream {
+    let replace = |token| match token {
+        TokenTree::Ident(ident) if ident == "Self" => actor.to_token_stream(),
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), outside(group.stream(), actor)).into_token_stream()
+        }
+        other => other.into(),
+    };
+    tokens.into_iter().map(replace).collect()
+}
+
+fn parameters(call: &Call, actor: &Type) -> TokenStream {
+    let parameters = call.arguments.iter().map(|(name, ty)| quote!(#name: #ty));
+    outside(quote!(#(#parameters),*), actor)
+}
+
+fn variant(call: &Call, actor: &Type) -> TokenStream {
+    let (name, docs, parameters) = (variant_name(call), &call.docs, parameters(call, actor));
+    if call.arguments.is_empty() {
+        quote!(#(#docs)* #name)
+    } else {
+        quote!(#(#docs)* #name { #parameters })
+    }
+}
+
+fn method(call: &Call, index: u16, actor: &Type) -> TokenStream {
+    let (name, docs, parameters) = (&call.name, &call.docs, parameters(call, actor));
+    let names = call.arguments.iter().map(|(name, _)| name);
+    let fallback = docs.is_empty().then(|| quote!(#[doc = "Makes this call."]));
+    quote! {
+        #(#docs)* #fallback
+        pub fn #name(self, #parameters) -> ::core::result::Result<(), ::onrep::Error> {
+            self.0.send(#index, (#(#names,)*))
+        }
+    }
+}
+
+fn register(call: &Call, enumeration: &Ident) -> TokenStream {
+    let Call { name, route, reliable, non_finite, context, .. } = call;
+    let (names, types): (Vec<_>, Vec<_>) =
+        call.arguments.iter().map(|(name, ty)| (name, ty)).unzip();
+    let validate = match &call.validate {
+        Some(method) => quote_spanned!(method.span()=> Self::#method(__actor, __cx, #(#names),*)),
+        None => quote!(::onrep::Verdict::Accept),
+    };
+    let handle = if call.has_body {
+        quote!(Self::#name(__actor, __cx, #(#names),*); ::core::option::Option::None)
+    } else {
+        let (variant, check) =
+            (variant_name(call), quote_spanned!(context.span()=> let _: #context = __cx;));
+        quote!(#check ::core::option::Option::Some(#enumeration::#variant { #(#names),* }))
+    };
+    let text = name.unraw().to_string();
+    quote! {
+        __calls.add::<(#(#types,)*)>(
+            ::onrep::__private::CallSpec { name: #text, route: ::onrep::__private::Route::#route, reliable: #reliable, non_finite: #non_finite },
+            |__actor, __cx, (#(#names,)*)| #validate,
+            |__actor, __cx, (#(#names,)*)| { #handle },
+        );
+    }
+}

@@ -1,0 +1,3 @@
+//! The public API, one behaviour to a file. They share a binary, which keeps the build short.
+
+mod values;
