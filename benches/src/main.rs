@@ -1,0 +1,64 @@
+//! Runs one workload on onrep, checks the clients against the server, and prints what it measured.
+
+mod actors;
+mod check;
+mod crowd;
+mod floor;
+mod inventory;
+mod load;
+mod meter;
+mod rig;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use onrep_workloads::{Options, Report, Workload};
+
+use crate::actors::{Exact, Quantised};
+
+/// The workloads that only onrep runs, which take options of their own.
+#[derive(Parser)]
+#[command(name = "onrep-bench")]
+enum Own {
+    /// The second process of `load`
+    #[command(hide = true)]
+    LoadPeer(load::Peer),
+}
+
+fn run() -> anyhow::Result<(Report, bool)> {
+    let own = Own::command();
+    if std::env::args().nth(1).is_some_and(|first| own.find_subcommand(first).is_some()) {
+        return match Own::parse() {
+            Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
+        };
+    }
+    let others = own.get_subcommands().filter(|other| !other.is_hide_set());
+    let others: Vec<_> = others.map(clap::Command::get_name).collect();
+    let help = format!("Workloads with options of their own: {}", others.join(", "));
+    let matches = Options::command().name("onrep-bench").after_help(help).get_matches();
+    let options: Options = clap::FromArgMatches::from_arg_matches(&matches)?;
+    let report = match (options.workload, options.quantised) {
+        (Workload::Inventory, _) => inventory::run(&options),
+        (Workload::Load, false) => load::run::<Exact>(&options),
+        (Workload::Load, true) => load::run::<Quantised>(&options),
+        (Workload::Join, false) => crowd::join::<Exact>(&options),
+        (Workload::Join, true) => crowd::join::<Quantised>(&options),
+        (_, false) => crowd::run::<Exact>(&options),
+        (_, true) => crowd::run::<Quantised>(&options),
+    };
+    Ok((report?, options.json))
+}
+
+fn main() -> ExitCode {
+    match run() {
+        Ok((report, json)) => {
+            report.print(json);
+            if report.verified {
+                return ExitCode::SUCCESS;
+            }
+            eprintln!("error: the clients' state differs from the server's");
+        }
+        Err(error) => eprintln!("error: {error:#}"),
+    }
+    ExitCode::FAILURE
+}
