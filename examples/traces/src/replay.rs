@@ -1,0 +1,106 @@
+//! A server and one client on the link that the options ask for, under a simulated clock.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use onrep::link::{self, Conditioned, Conditions, Connection};
+use onrep::prelude::*;
+
+use crate::meter::{Meter, Metered};
+use crate::{Options, lockstep};
+
+/// How long the client may take to log in, or to catch up at the end.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Replay {
+    pub server: Server,
+    pub client: Client,
+    /// The most ticks by which the client may be behind, on a link that promises a bound.
+    pub max_lag: Option<usize>,
+    /// The replicas that have gone, as they last were, until the caller takes them.
+    pub despawned: Vec<onrep::FinalState>,
+    _listener: Option<quic::Listener>,
+    meter: Arc<Meter>,
+    tick: Duration,
+    now: Duration,
+}
+
+impl Replay {
+    /// Connects, and runs until the client has logged in.
+    pub fn start(protocol: &Protocol, hz: f64, options: &Options) -> Result<Self> {
+        let tick = Duration::from_secs_f64(1.0 / hz);
+        let delay = Duration::from_secs_f64(options.rtt / 2000.0);
+        let conditions =
+            Conditions::default().delay(delay).loss(options.loss / 100.0).seed(options.seed);
+        let (ours, theirs, listener): (Box<dyn Connection>, Box<dyn Connection>, _) =
+            if options.quic {
+                let (ours, theirs, listener) = lockstep::loopback()?;
+                (Box::new(ours), Box::new(Conditioned::new(theirs, conditions).0), Some(listener))
+            } else {
+                let (ours, theirs, _) = link::simulated(conditions);
+                (Box::new(ours), Box::new(theirs), None)
+            };
+        let meter = Arc::default();
+        let mut server = Server::new(protocol, ServerConfig::default());
+        server.add_connection(Metered { link: ours, meter: Arc::clone(&meter) });
+        let lag = if delay.is_zero() { 0 } else { delay.div_duration_f64(tick) as usize + 1 };
+        let mut replay = Self {
+            server,
+            client: Client::new(protocol, theirs, ClientConfig::default()),
+            max_lag: (options.loss == 0.0 && !options.quic).then_some(lag),
+            despawned: Vec::new(),
+            _listener: listener,
+            meter,
+            tick,
+            now: Duration::ZERO,
+        };
+        ensure!(replay.run_until(Client::is_synced)?, "the client could not log in; lower --loss");
+        Ok(replay)
+    }
+
+    /// One tick of the server, then one frame of the client.
+    pub fn step(&mut self) -> Result<()> {
+        self.now += self.tick;
+        self.server.receive(self.now);
+        while let Some(event) = self.server.next_event() {
+            match event {
+                ServerEvent::Login(login) => self.server.accept(login, ClientId::new(1))?,
+                ServerEvent::Unsendable { error, .. } => bail!(error),
+                ServerEvent::Left { reason, .. } => bail!("the client was dropped: {reason}"),
+                _ => {}
+            }
+        }
+        self.server.send(self.now);
+        self.client.receive(self.now);
+        while let Some(event) = self.client.next_event() {
+            match event {
+                ClientEvent::Despawned { state, .. } => self.despawned.push(state),
+                ClientEvent::Disconnected(reason) => bail!("the client was dropped: {reason}"),
+                _ => {}
+            }
+        }
+        self.client.send(self.now);
+        Ok(())
+    }
+
+    /// Steps until `done`, and says whether that came about.
+    pub fn run_until(&mut self, done: impl Fn(&Client) -> bool) -> Result<bool> {
+        let end = self.now + PATIENCE;
+        while !done(&self.client) && self.now < end {
+            self.step()?;
+        }
+        Ok(done(&self.client))
+    }
+
+    /// Whether a record has gone by stream since this was last asked.
+    pub fn has_streamed(&self) -> bool {
+        self.meter.streamed.swap(false, Ordering::Relaxed)
+    }
+
+    /// Ends the replay, and gives the bytes that the server sent.
+    pub fn finish(self) -> Result<u64> {
+        Ok(self.meter.bytes.load(Ordering::Relaxed))
+    }
+}
