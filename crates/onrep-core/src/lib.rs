@@ -7,6 +7,8 @@ extern crate self as onrep;
 mod client;
 mod collections;
 mod error;
+#[allow(dead_code, unused_imports)]
+mod json;
 pub mod link;
 mod protocol;
 mod schema;
