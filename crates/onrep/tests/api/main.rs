@@ -1,3 +1,4 @@
 //! The public API, one behaviour to a file. They share a binary, which keeps the build short.
 
+mod bad_input;
 mod values;
