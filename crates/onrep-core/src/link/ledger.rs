@@ -49,6 +49,10 @@ impl Sent {
         true
     }
 
+    pub fn total(&self) -> u64 {
+        self.all
+    }
+
     pub fn room(&self, taken: &Taken) -> usize {
         let gone = taken.all.load(Relaxed).saturating_add_signed(self.vanished);
         CAPACITY.saturating_sub(self.all.saturating_sub(gone)) as usize

@@ -37,6 +37,7 @@ pub fn simulated(
     let network = Network {
         paths: [0, 1].map(|direction| Path::new(conditions.clone(), direction)),
         conditions,
+        flushed: [0; 2],
         clock: None,
         dark_since: None,
         cut: false,
@@ -56,6 +57,7 @@ struct Link {
 struct Network {
     paths: [Path; 2],
     conditions: Conditions,
+    flushed: [u64; 2],
     /// The latest time that either end has passed in.
     clock: Option<Duration>,
     dark_since: Option<Duration>,
@@ -119,6 +121,11 @@ impl LinkControl {
         let conditions = network.conditions.clone();
         network.set(conditions);
         network.paths.iter_mut().for_each(Path::clear);
+    }
+
+    /// The bytes of all the messages that `from` has flushed, whether or not they arrived.
+    pub fn bytes_sent(&self, from: Side) -> u64 {
+        self.link.network.lock().flushed[from as usize]
     }
 
     /// Loses the next `count` datagrams that `from` flushes. Zero cancels an earlier request.
@@ -273,6 +280,7 @@ impl Connection for SimulatedConnection {
         }
         let mut network = self.link.network.lock();
         network.observe(now);
+        network.flushed[self.side] = self.sent.total();
         let path = &mut network.paths[self.side];
         path.entering.extend(self.outbox.drain(..).map(|message| Message { at: now, ..message }));
         self.spare.append(&mut path.spare);
