@@ -1,0 +1,85 @@
+//! A small game of bags, a chest and blocks.
+//!
+//! Read `game.rs` first, then `server.rs` and `client.rs`. The other two files only drive them:
+//! `scene.rs` from a script, and `terminal.rs` from the keyboard.
+
+mod client;
+mod game;
+mod scene;
+mod server;
+mod terminal;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use onrep::prelude::*;
+
+use crate::client::GameClient;
+use crate::server::{GameServer, check_name};
+
+const GAME: &str = "inventory";
+const TICK: Duration = Duration::from_millis(33);
+
+/// A small game of bags, a chest and blocks. With no command, it plays and checks a scene.
+#[derive(Parser)]
+struct Cli {
+    #[command(subcommand)]
+    mode: Option<Mode>,
+}
+
+#[derive(Subcommand)]
+enum Mode {
+    /// Run a server with no player of its own
+    Dedicated {
+        /// Where to listen, such as 127.0.0.1:7777
+        addr: String,
+    },
+    /// Run a server, and play on it
+    Listen {
+        /// Where to listen, such as 127.0.0.1:7777
+        addr: String,
+        /// What other players call you
+        #[arg(long, default_value = "Host", value_parser = check_name)]
+        name: String,
+    },
+    /// Play on a server
+    Join {
+        /// The server, such as 127.0.0.1:7777
+        addr: String,
+        /// What other players call you [default: Guest and a number]
+        #[arg(long, value_parser = check_name)]
+        name: Option<String>,
+        /// What the server printed when it started; not needed on the same machine
+        #[arg(long)]
+        fingerprint: Option<quic::Fingerprint>,
+    },
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(Cli { mode }: Cli) -> Result<()> {
+    match mode {
+        None => scene::play(),
+        Some(Mode::Dedicated { addr }) => {
+            terminal::play(Some(GameServer::new(pinned::listen(GAME, &addr)?)?), None)
+        }
+        Some(Mode::Listen { addr, name }) => {
+            let mut game = GameServer::new(pinned::listen(GAME, &addr)?)?;
+            let host = GameClient::new(game.add_host(&name))?;
+            terminal::play(Some(game), Some(host))
+        }
+        Some(Mode::Join { addr, name, fingerprint }) => {
+            let connection = pinned::connect(GAME, &addr, fingerprint)?;
+            let name = name.unwrap_or_else(|| format!("Guest{}", std::process::id() % 1000));
+            let client =
+                Client::new(&game::protocol()?, connection, ClientConfig::default().token(name));
+            terminal::play(None, Some(GameClient::new(client)?))
+        }
+    }
+}
