@@ -18,6 +18,9 @@ const WINDOW: Duration = Duration::from_secs(20);
 const MAX_TRIPS: usize = 256;
 /// Further behind than this many microseconds, the clock jumps.
 const JUMP: i64 = 50_000;
+/// Two ways that add up to less than minus this many microseconds were timed at different
+/// offsets. Drift within the window explains less.
+const IMPOSSIBLE: i64 = 10_000;
 
 fn micros(time: Duration) -> i64 {
     time.as_micros().min(1 << 60) as i64
@@ -37,6 +40,8 @@ pub(super) struct Clock {
     /// When each ping was sent, by the low bits of its number.
     sent: Vec<Duration>,
     pings: u64,
+    /// Pings come quickly up to this number.
+    eager_until: u64,
     next_ping: Duration,
     trips: VecDeque<Trip>,
     /// Game time minus our time, in microseconds: as shown, and as best known.
@@ -52,6 +57,7 @@ impl Clock {
             in_process,
             sent,
             pings: 0,
+            eager_until: EAGER.0,
             next_ping: Duration::ZERO,
             trips,
             offset: 0,
@@ -60,11 +66,18 @@ impl Clock {
         }
     }
 
-    /// Starts from a game time that arrived `at`, and gives the game time `now`.
-    pub(super) fn start(&mut self, time: Duration, at: Duration, now: Duration) -> Duration {
-        self.target = micros(time) - micros(at);
+    /// Starts from a game time that arrived `at`, and gives the game time `now`. That is no less
+    /// than `floor`, which after a resume is the better guess, since it allows for the trip.
+    pub(super) fn start(
+        &mut self,
+        time: Duration,
+        at: Duration,
+        now: Duration,
+        floor: Duration,
+    ) -> Duration {
+        self.target = (micros(time) - micros(at)).max(micros(floor) - micros(now));
         self.offset = self.target;
-        self.advance(now, Duration::ZERO)
+        self.advance(now, Duration::ZERO).max(floor)
     }
 
     /// The game time `now`, which is `elapsed` after the last call.
@@ -83,8 +96,8 @@ impl Clock {
             self.sent[self.pings as usize % 256] = now;
             Kind::Ping.begin(out).put(self.pings % 256, 8);
             self.pings += 1;
-            self.next_ping =
-                now + if self.pings < EAGER.0 && !self.in_process { EAGER.1 } else { PERIOD };
+            let eager = self.pings < self.eager_until && !self.in_process;
+            self.next_ping = now + if eager { EAGER.1 } else { PERIOD };
         }
         due
     }
@@ -93,12 +106,21 @@ impl Clock {
         let sent = self.sent[reader.take(8)? as usize];
         let (replied, held) = (read_time(reader)?, read_time(reader)?);
         let up = micros(replied) - micros(held) - micros(sent);
-        self.trips.push_back(Trip { ended: at, up, down: micros(at) - micros(replied) });
-        while self.trips.len() > MAX_TRIPS
+        let down = micros(at) - micros(replied);
+        // One of the clocks has jumped, as when a machine sleeps.
+        let stale =
+            self.trips.iter().rposition(|old| (old.up + down).min(up + old.down) < -IMPOSSIBLE);
+        let known = self.trips.len();
+        self.trips.drain(..stale.map_or(0, |last| last + 1));
+        while self.trips.len() >= MAX_TRIPS
             || self.trips.front().is_some_and(|trip| trip.ended + WINDOW < at)
         {
             self.trips.pop_front();
         }
+        if self.trips.len() < known / 2 {
+            (self.eager_until, self.next_ping) = (self.pings + EAGER.0, at);
+        }
+        self.trips.push_back(Trip { ended: at, up, down });
         let least = |way: fn(&Trip) -> i64| self.trips.iter().map(way).min().unwrap_or(0);
         let (up, down) = (least(|trip| trip.up), least(|trip| trip.down));
         self.target = if self.in_process { -down } else { (up - down) / 2 };

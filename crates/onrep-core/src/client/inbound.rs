@@ -189,6 +189,7 @@ impl Client {
             }
             (Kind::Record, Channel::Ordered | Channel::Unordered) => {
                 let (moment, slot) = (Moment::read(&mut reader, near)?, read_slot(&mut reader)?);
+                replicas.interpolation.observe_reliable(moment, arrival.at);
                 if reader.flag()? {
                     Kind::Receipt.begin(&mut self.out).count(slot.into());
                     self.out.number(moment.tick);

@@ -1,7 +1,8 @@
 //! Drawing simulated proxies a little in the past, between two received states.
 //!
 //! The delay is what nearly all recent packets needed, plus two ticks, so that one may be lost. The
-//! server says when an actor comes to rest, so only a true gap is extrapolated.
+//! server says when an actor comes to rest, so only a true gap is extrapolated. An actor whose
+//! updates are far apart is drawn further back still.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use super::Client;
 use crate::collections::Map;
 use crate::schema::{ActorLayout, View};
+use crate::value::replicate::Mode;
 use crate::value::rows::{Row, Rows};
 use crate::wire::packet::Moment;
 use crate::world::World;
@@ -23,8 +25,14 @@ const SLEW: f64 = 0.1;
 const JUMP: f64 = 0.5;
 /// Bounds memory when the game does not draw, or the server's clock is wild.
 const MAX_SAMPLES: usize = 256;
+/// The most that one actor runs fast or slow while its own delay adapts.
+const TRACK_SLEW: f64 = 0.25;
+/// The most seconds of delay that an actor gains because a full link leaves it waiting.
+const MAX_STARVED: f64 = 2.0;
+/// The seconds over which an actor moves from an extrapolated path to the true one.
+const REJOIN: f64 = 0.15;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Sample {
     /// Game time, in seconds.
     time: f64,
@@ -37,10 +45,30 @@ struct Sample {
 #[derive(Debug, Default)]
 struct Track {
     samples: VecDeque<Sample>,
-    /// Seconds between its updates, or zero for every tick.
-    period: f64,
-    /// In `Interpolation::active`.
-    active: bool,
+    /// The seconds that it is drawn behind other actors, and what that is moving towards.
+    delay: f64,
+    wanted: f64,
+    /// The delay that it needed for its last update to come in time.
+    needed: f64,
+    /// The two samples that it was extrapolated from when a gap ended, and our time then.
+    guess: Option<Box<([Sample; 2], f64)>>,
+    /// Its place in `Interpolation::active`.
+    active: Option<usize>,
+}
+
+/// Sets an actor to where two samples put it at `time`. False once a later time changes nothing.
+fn draw(world: &mut World, index: u32, [from, to]: [&Sample; 2], time: f64, reach: f64) -> bool {
+    let (past, joined) = (time >= to.time, from.teleports == to.teleports && to.time > from.time);
+    let (from, t) = if past && !(joined && to.moving) {
+        (to, 0.0)
+    } else if joined {
+        (from, ((time.min(to.time + reach) - from.time) / (to.time - from.time)).max(0.0))
+    } else {
+        (from, 0.0)
+    };
+    let entry = world.entry(index);
+    world.columns[usize::from(entry.kind)].blend(entry.row, from.row.all(), to.row.all(), t as f32);
+    !past || (t > 0.0 && time < to.time + reach)
 }
 
 #[derive(Debug, Default)]
@@ -59,6 +87,8 @@ pub(super) struct Interpolation {
     interval: Option<f64>,
     /// Our time minus the game time that is drawn, and when it was last moved.
     lag: Option<(f64, f64)>,
+    /// Scratch: an actor on its guessed path and on its true one.
+    paths: [Rows; 2],
 }
 
 impl Interpolation {
@@ -85,6 +115,14 @@ impl Interpolation {
     /// The game time that is drawn for actors that update every tick.
     pub(super) fn drawn_time(&self) -> Option<Duration> {
         self.lag.and_then(|(lag, now)| Duration::try_from_secs_f64(now - lag).ok())
+    }
+
+    /// Notes when a reliable record arrived. It may have been sent again, so it counts only if no
+    /// datagram has come sooner.
+    pub(super) fn observe_reliable(&mut self, moment: Moment, at: Duration) {
+        if self.newest.is_none_or(|(tick, _)| tick < moment.tick) {
+            self.observe(moment, at);
+        }
     }
 
     /// Notes when a packet arrived.
@@ -133,12 +171,29 @@ impl Interpolation {
             return;
         };
         let (time, interval) = (time.as_secs_f64(), self.interval());
+        let (period, motion) = (period.get(row) as f64 / 1000.0, motion.get(row));
         let track = self.tracks.entry(index).or_default();
-        track.period = period.get(row) as f64 / 1000.0;
+        let (last, len) = (track.samples.back(), track.samples.len());
+        let moving = last.filter(|last| last.moving).zip(self.lag);
+        let needed = moving.map_or(0.0, |(last, (lag, then))| then - lag - last.time);
+        // One late update is a loss, and slight lateness is jitter. The rest is a full link.
+        let starved = needed.min(std::mem::replace(&mut track.needed, needed));
+        track.wanted = period.max(if starved > 2.0 * interval {
+            (starved + interval).min(MAX_STARVED)
+        } else {
+            0.0
+        });
+        if last.is_none_or(|last| !last.moving && track.active.is_none()) {
+            track.delay = period;
+        } else if let Some((last, (_, then))) = moving
+            && needed > track.delay
+        {
+            let guessed = || [track.samples[len.saturating_sub(2)].clone(), last.clone()];
+            track.guess = (last.teleports == motion >> 1).then(|| Box::new((guessed(), then)));
+        }
         if let Some(rest) = track.samples.back_mut().filter(|last| !last.moving) {
             // It stood still until the update before this one.
-            let (until, moving, teleports) =
-                (time - track.period.max(interval), false, rest.teleports);
+            let (until, moving, teleports) = (time - period.max(interval), false, rest.teleports);
             if until > rest.time {
                 let mut row = self.spare.pop().unwrap_or_default();
                 row.clone_from(&rest.row);
@@ -153,7 +208,6 @@ impl Interpolation {
             .filter(|leaf| leaf.interpolated)
             .for_each(|leaf| leaf.copy(row, &mut kept.all_mut()));
         let time = track.samples.back().map_or(time, |last| time.max(last.time));
-        let motion = motion.get(row);
         track.samples.push_back(Sample {
             time,
             row: kept,
@@ -161,17 +215,25 @@ impl Interpolation {
             teleports: motion >> 1,
         });
         track.samples.drain(..track.samples.len().saturating_sub(MAX_SAMPLES));
-        if !std::mem::replace(&mut track.active, true) {
+        if track.active.is_none() {
+            track.active = Some(self.active.len());
             self.active.push(index);
         }
     }
 
     fn forget(&mut self, index: u32) -> Option<Track> {
         let track = self.tracks.remove(&index)?;
-        if track.active {
-            self.active.retain(|other| *other != index);
+        if let Some(at) = track.active {
+            self.deactivate(at);
         }
         Some(track)
+    }
+
+    fn deactivate(&mut self, at: usize) {
+        self.active.swap_remove(at);
+        if let Some(moved) = self.active.get(at).and_then(|index| self.tracks.get_mut(index)) {
+            moved.active = Some(at);
+        }
     }
 
     /// Leaves a replica at its newest state.
@@ -205,39 +267,44 @@ impl Interpolation {
     }
 
     pub(super) fn advance(&mut self, world: &mut World, now: Duration) {
-        let drawn = self.adapt(now.as_secs_f64()).unwrap_or(f64::MAX);
-        self.active.retain(|index| {
-            let Some(track) = self.tracks.get_mut(index) else { return false };
-            let (time, samples) = (drawn - track.period, &mut track.samples);
+        let (now, reach) = (now.as_secs_f64(), self.max_extrapolation);
+        let slew = self.lag.map_or(0.0, |(_, then)| TRACK_SLEW * (now - then));
+        let Some(drawn) = self.adapt(now) else {
+            // Nothing says how late updates are, so there is no time to draw them at.
+            while let Some(&index) = self.active.last() {
+                self.stop(world, index);
+            }
+            return;
+        };
+        for at in (0..self.active.len()).rev() {
+            let index = self.active[at];
+            let Some(track) = self.tracks.get_mut(&index) else { continue };
+            track.delay += (track.wanted - track.delay).clamp(-slew, slew);
+            let (time, samples) = (drawn - track.delay, &mut track.samples);
             // The sample before the newest stays, to extrapolate from.
             while samples.len() > 2 && samples[1].time <= time {
                 self.spare.extend(samples.pop_front().map(|old| old.row));
             }
-            let (from, to) = (&samples[0], samples.get(1).unwrap_or(&samples[0]));
-            let (past, joined) =
-                (time >= to.time, from.teleports == to.teleports && to.time > from.time);
-            let (from, t) = if past && !(joined && to.moving) {
-                (to, 0.0)
-            } else if joined {
-                (
-                    from,
-                    ((time.min(to.time + self.max_extrapolation) - from.time)
-                        / (to.time - from.time))
-                        .max(0.0),
-                )
-            } else {
-                (from, 0.0)
-            };
-            let entry = world.entry(*index);
-            world.columns[usize::from(entry.kind)].blend(
-                entry.row,
-                from.row.all(),
-                to.row.all(),
-                t as f32,
-            );
-            track.active = !past || (t > 0.0 && time < to.time + self.max_extrapolation);
-            track.active
-        });
+            let pair = [&samples[0], samples.get(1).unwrap_or(&samples[0])];
+            let going = draw(world, index, pair, time, reach);
+            track.guess.take_if(|guess| {
+                now >= guess.1 + REJOIN || guess.0[1].teleports != pair[1].teleports
+            });
+            if let Some((guess, since)) = track.guess.as_deref() {
+                let entry = world.entry(index);
+                let size = world.protocol.actor(entry.kind).layout.size();
+                for (path, pair) in self.paths.iter_mut().zip([guess.each_ref(), pair]) {
+                    draw(world, index, pair, time, reach);
+                    path.resize(1, size);
+                    world.store(index, path.all_mut(), Mode::WIRE);
+                }
+                let ([from, to], t) = (&self.paths, ((now - since) / REJOIN) as f32);
+                world.columns[usize::from(entry.kind)].blend(entry.row, from.all(), to.all(), t);
+            } else if !going {
+                track.active = None;
+                self.deactivate(at);
+            }
+        }
     }
 }
 
@@ -247,7 +314,6 @@ impl Client {
         let interpolation = &mut self.replicas.interpolation;
         interpolation.disabled = !on;
         if !on {
-            interpolation.active.clear();
             for index in interpolation.tracks.keys().copied().collect::<Vec<_>>() {
                 interpolation.stop(&mut self.world, index);
             }

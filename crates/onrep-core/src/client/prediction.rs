@@ -72,6 +72,14 @@ impl Predicted {
         world.columns[usize::from(entry.kind)].assign(entry.row, changes.update(row), Mode::WIRE);
     }
 
+    /// Ends a correction at once.
+    fn drop_ghost(&mut self, world: &mut World, index: u32) {
+        if self.ghost.take().is_some() {
+            let (entry, state) = (world.entry(index), self.state().all());
+            world.columns[usize::from(entry.kind)].blend(entry.row, state, state, 0.0);
+        }
+    }
+
     /// Draws what is left of a correction.
     fn blend(&mut self, world: &mut World, index: u32, now: Duration, time: Duration) {
         let Some((ghost, since)) = &self.ghost else { return };
@@ -119,7 +127,10 @@ impl Prediction {
         let (entry, layout) = (world.entry(index), &actor.layout);
         let (Some(predictor), Some(input)) = (&actor.predictor, layout.input) else { return };
         if !entry.view.has(View::AUTONOMOUS) {
-            if let Some(predicted) = self.actors.remove(&entry.id) {
+            if let Some(mut predicted) = self.actors.remove(&entry.id) {
+                predicted.steps.clear();
+                predicted.expected.all_mut().copy_from(row);
+                predicted.drop_ghost(world, index);
                 predicted.assign(actor, world, index, row, &mut self.changes);
             }
             return;
@@ -133,20 +144,35 @@ impl Prediction {
             ghost: None,
             next_send: Duration::ZERO,
         });
-        let drawn = predicted.state().clone();
+        let was = predicted.state().clone();
         let done =
             usize::from(confirmed.wrapping_sub(predicted.confirmed)).min(predicted.steps.len());
         let teleports = |row: Row<'_>| layout.motion.map(|motion| motion.get(row) >> 1);
         let jumped = teleports(row) != teleports(predicted.expected.all());
-        if let Some(last) = predicted.steps.drain(..done).next_back() {
-            predicted.expected = last.after;
+        predicted.steps.drain(..done);
+        predicted.confirmed = confirmed;
+        predicted.expected.all_mut().copy_from(row);
+        let mut before = row;
+        for step in &mut predicted.steps {
+            step.after.all_mut().copy_from(before);
+            (predictor.advance)(world, index, step.after.all_mut(), step.input.all());
+            note_written(actor, &mut predicted.written, before, step.after.all());
+            before = step.after.all();
         }
-        let mut written =
-            layout.leaves.iter().zip(&predicted.written).filter(|(_, written)| **written);
-        let wrong = written.any(|(leaf, _)| leaf.of(row) != leaf.of(predicted.expected.all()));
+
+        let (mut wrong, mut moved) = (false, false);
+        for (leaf, written) in layout.leaves.iter().zip(&predicted.written) {
+            if leaf.of(was.all()) != leaf.of(predicted.state().all()) {
+                (wrong, moved) = (wrong || *written, moved || leaf.interpolated);
+            }
+        }
         self.corrections += u64::from(wrong);
-        let ghost = (wrong && !self.disabled && layout.motion.is_some()).then(|| {
-            let mut ghost = drawn;
+        if self.disabled {
+            return;
+        } else if jumped {
+            predicted.drop_ghost(world, index);
+        } else if moved {
+            let mut ghost = was;
             if let Some((old, since)) = &predicted.ghost {
                 // Start from where the last correction had got to.
                 let t = (now - *since).div_duration_f32(self.correction_time).min(1.0);
@@ -156,31 +182,10 @@ impl Prediction {
                 let interpolated = layout.leaves.iter().filter(|leaf| leaf.interpolated);
                 interpolated.for_each(|leaf| leaf.copy(shown.all(), &mut ghost.all_mut()));
             }
-            (ghost, now)
-        });
-        if ghost.is_some() || jumped {
-            // A ghost that is already over still puts every interpolated field back.
-            predicted.ghost = ghost.filter(|_| !jumped).or_else(|| {
-                predicted
-                    .ghost
-                    .take()
-                    .map(|(ghost, _)| (ghost, now.saturating_sub(self.correction_time)))
-            });
+            predicted.ghost = Some((ghost, now));
         }
-
-        predicted.confirmed = confirmed;
-        predicted.expected.all_mut().copy_from(row);
-        let mut before = row;
-        for step in &mut predicted.steps {
-            step.after.all_mut().copy_from(before);
-            (predictor.advance)(world, step.after.all_mut(), step.input.all());
-            note_written(actor, &mut predicted.written, before, step.after.all());
-            before = step.after.all();
-        }
-        if !self.disabled {
-            predicted.assign(actor, world, index, predicted.state().all(), &mut self.changes);
-            predicted.blend(world, index, now, self.correction_time);
-        }
+        predicted.assign(actor, world, index, predicted.state().all(), &mut self.changes);
+        predicted.blend(world, index, now, self.correction_time);
     }
 
     pub(super) fn advance(&mut self, world: &mut World, now: Duration) {
@@ -240,7 +245,10 @@ impl Client {
             ))
         })?;
         if world.has_authority(actor) {
-            return world.with(actor, |actor, cx| actor.step(&input, cx));
+            return world.with(actor, |actor, cx| {
+                actor.step(&input, cx);
+                actor.after_step(&input, cx);
+            });
         }
         let predicted = prediction.actors.get_mut(&actor.id).ok_or(Error::NotOwner)?;
         let line =
@@ -261,10 +269,10 @@ impl Client {
         }
         let (before, mut written) = (predicted.state(), predicted.written.clone());
         let mut after = before.clone();
-        (predictor.advance)(world, after.all_mut(), input.all());
+        (predictor.advance)(world, index, after.all_mut(), input.all());
         note_written(declared, &mut written, before.all(), after.all());
         if let Some((ghost, _)) = &mut predicted.ghost {
-            (predictor.advance)(world, ghost.all_mut(), input.all());
+            (predictor.advance)(world, index, ghost.all_mut(), input.all());
         }
         predicted.steps.push_back(Step { input, encoded, after });
         (predicted.written, predicted.next_send) = (written, Duration::ZERO);
@@ -287,7 +295,7 @@ impl Client {
         prediction.disabled = !on;
         for (id, predicted) in &mut prediction.actors {
             let Some(index) = self.world.index_of(*id) else { continue };
-            predicted.ghost = None;
+            predicted.drop_ghost(&mut self.world, index);
             let row = if on { predicted.state() } else { &predicted.expected }.all();
             let actor = self.protocol.actor(self.world.entry(index).kind);
             predicted.assign(actor, &mut self.world, index, row, &mut prediction.changes);

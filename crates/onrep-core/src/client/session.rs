@@ -112,7 +112,7 @@ impl Client {
         let Some(line) = &mut self.line else { return };
         (line.accepted, line.newest) = (true, (welcome.seq, welcome.tick));
         let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time };
-        self.world.time = line.clock.start(welcome.time, at, self.now).max(floor);
+        self.world.time = line.clock.start(welcome.time, at, self.now, floor);
         self.world.outbox.backlog = Some(0);
         self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
     }

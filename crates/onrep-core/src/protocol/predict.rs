@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::Actor;
 use super::calls::{Outcome, Verdict};
-use crate::schema::{Describer, LayoutId};
+use crate::schema::{ActorLayout, Describer, LayoutId, Leaf, LeafKind};
 use crate::value::floats::Floats;
 use crate::value::replicate::{Mode, Replicate, flatten};
-use crate::value::rows::{Row, RowMut, Size};
+use crate::value::rows::{Row, RowMut, Rows, Size};
 use crate::value::update::Changes;
-use crate::world::{ClientId, World};
+use crate::world::{ClientId, Context, World};
 
 /// How far the server lets inputs catch up after a gap, and so how long a client predicts blind.
 pub(crate) const MAX_CATCH_UP: Duration = Duration::from_secs(1);
@@ -32,8 +32,15 @@ pub trait Predict: Actor {
     ///
     /// The client runs this again for each unconfirmed input, on a copy built from the replicated
     /// fields. So it should have no other effect, and every field that it reads should be
-    /// replicated to the owner.
+    /// replicated to the owner. On both sides, the actor itself is [busy](crate::Error::Busy)
+    /// in `world`.
     fn step(&mut self, input: &Self::Input, world: &World);
+
+    /// Runs once after each step of the true actor, and never for a prediction. Spawn shots and
+    /// change other actors here.
+    fn after_step(&mut self, input: &Self::Input, cx: &mut Context<'_, Self>) {
+        _ = (input, cx);
+    }
 }
 
 #[derive(Debug)]
@@ -43,9 +50,9 @@ pub(crate) struct Predictor {
     pub(crate) input: LayoutId,
     pub(crate) step: Duration,
     /// On the server: validates an input and steps the actor at this index.
-    pub(crate) run: fn(&mut World, u32, ClientId, Row<'_>, &mut Changes) -> Outcome,
-    /// On the client: steps a state row by an input row.
-    pub(crate) advance: fn(&World, RowMut<'_>, Row<'_>),
+    pub(crate) run: fn(&mut World, u32, &ActorLayout, ClientId, Row<'_>, &mut Changes) -> Outcome,
+    /// On the client: steps a state row of the actor at this index by an input row.
+    pub(crate) advance: fn(&mut World, u32, RowMut<'_>, Row<'_>),
 }
 
 impl Predictor {
@@ -64,6 +71,7 @@ impl Predictor {
 fn run<T: Predict>(
     world: &mut World,
     index: u32,
+    layout: &ActorLayout,
     client: ClientId,
     input: Row<'_>,
     changes: &mut Changes,
@@ -71,24 +79,61 @@ fn run<T: Predict>(
     let Some(input) = T::Input::load(input, Mode::WIRE) else { return Outcome::Invalid };
     let outcome = world.lend(index, Some(client), |actor: &mut T, cx| {
         Outcome::unless(actor.validate(&input), || {
-            // The client steps from rounded values, so each field that a step writes is rounded
-            // here too, even when it moved by less than the wire can show.
-            let before = flatten(actor, Mode::SAVE);
-            actor.step(&input, cx);
-            changes.compare(before.all(), flatten(actor, Mode::SAVE).all());
-            actor.assign(changes.update(flatten(actor, Mode::WIRE).all()), Mode::WIRE);
+            step_rounded(actor, &input, cx, layout, changes);
+            actor.after_step(&input, cx);
             Outcome::Ran
         })
     });
     outcome.unwrap_or(Outcome::Invalid)
 }
 
-fn advance<T: Predict>(world: &World, mut state: RowMut<'_>, input: Row<'_>) {
+/// Steps from the rounded values that the client has, and rounds what the step writes as the
+/// client will. A field that it leaves alone keeps its exact value.
+fn step_rounded<T: Predict>(
+    actor: &mut T,
+    input: &T::Input,
+    world: &World,
+    layout: &ActorLayout,
+    changes: &mut Changes,
+) {
+    let own = |leaf: &&Leaf| {
+        let (at, size) = leaf.span();
+        leaf.is_sent() && at.plus(size).bytes <= layout.own.bytes
+    };
+    let leaves = || layout.leaves.iter().filter(own);
+    let differs = |leaf: &Leaf, a: &Rows, b: &Rows| leaf.of(a.all()) != leaf.of(b.all());
+    let mut assign = |actor: &mut T, from: &Rows, mode, wanted: &dyn Fn(&Leaf) -> bool| {
+        changes.mark(from.all(), leaves().filter(|leaf| wanted(leaf)).map(Leaf::span));
+        actor.assign(changes.update(from.all()), mode);
+    };
+
+    let (exact, wire) = (flatten(actor, Mode::SAVE), flatten(actor, Mode::WIRE));
+    // Loading a list again would reset what its elements do not send.
+    let is_cell = |leaf: &Leaf| matches!(leaf.kind, LeafKind::Cell(_));
+    assign(actor, &wire, Mode::WIRE, &|leaf| is_cell(leaf) && differs(leaf, &exact, &wire));
+    let before = flatten(actor, Mode::SAVE);
+    actor.step(input, world);
+    let (after, wire) = (flatten(actor, Mode::SAVE), flatten(actor, Mode::WIRE));
+
+    let written = |leaf: &Leaf| differs(leaf, &before, &after);
+    let only_rounded = |leaf: &Leaf| !written(leaf) && differs(leaf, &before, &exact);
+    if leaves().any(only_rounded) {
+        let mut restored = after.clone();
+        for leaf in leaves().filter(|leaf| only_rounded(leaf)) {
+            leaf.copy(exact.all(), &mut restored.all_mut());
+        }
+        assign(actor, &restored, Mode::SAVE, &only_rounded);
+    }
+    assign(actor, &wire, Mode::WIRE, &|leaf| written(leaf) && differs(leaf, &after, &wire));
+}
+
+fn advance<T: Predict>(world: &mut World, index: u32, mut state: RowMut<'_>, input: Row<'_>) {
     let mut state = state.part(Size::ZERO, T::SIZE);
     if let Some(mut actor) = T::load(state.as_row(), Mode::WIRE)
         && let Some(input) = T::Input::load(input, Mode::WIRE)
     {
-        actor.step(&input, world);
+        // Lent as it is on the server, or a step that looks at its own type would meet itself.
+        _ = world.lend(index, None, |_: &mut T, cx| actor.step(&input, cx));
         actor.store(state.reborrow(), Mode::WIRE);
     }
 }

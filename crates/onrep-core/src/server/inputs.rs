@@ -4,9 +4,9 @@
 
 use std::time::Duration;
 
-use super::Server;
+use super::inbound::Pending;
+use super::{Server, ServerEvent};
 use crate::protocol::Protocol;
-use crate::protocol::calls::Outcome;
 use crate::protocol::predict::MAX_CATCH_UP;
 use crate::wire::message::Kind;
 use crate::wire::{Decoded, Fault};
@@ -14,11 +14,31 @@ use crate::world::{
     ActorId, Attempt, ClientId, Delivered, Entry, Owner, RejectReason, read_arguments,
 };
 
-/// The time that an actor's first inputs may make up, for the jitter of their first packets.
-const HEAD_START: Duration = Duration::from_millis(100);
+/// Inputs may run faster by one part in this many. Otherwise a client whose clock gains would fall
+/// ever further behind.
+const DRIFT: u32 = 4096;
 
 impl Server {
-    /// Runs the new inputs in a message, up to the first that is rejected.
+    /// Starts the clock of each predicted actor that has just gained an owner, so that its first
+    /// inputs can make up for a bad start as later ones do.
+    pub(super) fn start_input_clocks(&mut self, now: Duration) {
+        let world = &self.world;
+        if world.protocol.types().iter().all(|actor| actor.predictor.is_none()) {
+            return;
+        }
+        for &index in &world.journal.ruled {
+            let entry = world.entry(index);
+            if entry.is_alive()
+                && !entry.is(Entry::LOCAL)
+                && world.protocol.actor(entry.kind).predictor.is_some()
+                && matches!(world.rules[index as usize].owner, Some(Owner::Client(_)))
+            {
+                self.input_clocks.entry(entry.id).or_insert(now);
+            }
+        }
+    }
+
+    /// Runs the new inputs in a message. Only a kick stops it early.
     pub(super) fn run_inputs(
         &mut self,
         protocol: &Protocol,
@@ -29,50 +49,54 @@ impl Server {
         let (_, mut reader) = Kind::of(message)?;
         let (id, first, count) =
             (ActorId(reader.number()?), reader.take(16)? as u16, reader.take(8)? as u16);
-        // Inputs that lose a race with a despawn or a change of owner are no news.
-        let Some(index) = self.world.index_of(id) else { return Ok(Delivered::Ran) };
-        let entry = self.world.entry(index);
-        if self.world.rules[index as usize].owner != Some(Owner::Client(client))
-            || entry.is(Entry::LOCAL)
-        {
-            return Ok(Delivered::Ran);
-        }
-        let actor = protocol.actor(entry.kind);
-        let predictor = actor
-            .predictor
-            .as_ref()
-            .ok_or(Fault::Invalid("inputs for an actor that takes none"))?;
-        let (node, input) =
-            (protocol.schema().layout(predictor.input), &mut self.buffers.arguments);
-        // Offset, so that the clock can start behind a `now` of zero.
-        let at = at + MAX_CATCH_UP;
-        let clock = self.input_clocks.entry(id).or_insert(at - HEAD_START);
-        *clock = (*clock).max(at - MAX_CATCH_UP);
         for number in (0..count).map(|offset| first.wrapping_add(offset)) {
+            // Inputs that lose a race with a despawn or a change of owner are no news.
+            let Some(index) = self.world.index_of(id) else { break };
+            let (entry, rules) = (self.world.entry(index), &mut self.world.rules[index as usize]);
+            if rules.owner != Some(Owner::Client(client)) || entry.is(Entry::LOCAL) {
+                break;
+            }
+            let actor = protocol.actor(entry.kind);
+            let predictor = actor
+                .predictor
+                .as_ref()
+                .ok_or(Fault::Invalid("inputs for an actor that takes none"))?;
+            let (node, input) =
+                (protocol.schema().layout(predictor.input), &mut self.buffers.arguments);
             read_arguments(protocol, node, &mut reader, input)?;
-            let last = &mut self.world.rules[index as usize].input;
-            if number != last.wrapping_add(1) || *clock > at {
+            if number != rules.input.wrapping_add(1) {
                 continue;
             }
-            (*last, *clock) = (number, *clock + predictor.step);
+            let clock = self.input_clocks.entry(id).or_insert(at);
+            // An input may come at the start of the time that it stands for, or a step before.
+            if *clock > at.saturating_add(predictor.step) {
+                break;
+            }
+            let step = predictor.step - predictor.step / DRIFT;
+            *clock = (*clock).max(at.saturating_sub(MAX_CATCH_UP)).saturating_add(step);
+            rules.input = number;
             self.world.touch(index);
             let attempt = Attempt {
                 actor: self.world.any_ref(index),
                 name: &predictor.name,
                 client: Some(client),
             };
-            if !protocol.schema().all_finite(node, input.all()) {
-                return Ok(attempt.reject(RejectReason::NonFinite));
-            }
-            match (predictor.run)(
-                &mut self.world,
-                index,
-                client,
-                input.all(),
-                &mut self.buffers.changes,
-            ) {
-                Outcome::Ran => {}
-                outcome => return attempt.conclude(outcome, "input"),
+            let delivered = if protocol.schema().all_finite(node, input.all()) {
+                let (world, changes) = (&mut self.world, &mut self.buffers.changes);
+                let outcome =
+                    (predictor.run)(world, index, &actor.layout, client, input.all(), changes);
+                attempt.conclude(outcome, "input")?
+            } else {
+                attempt.reject(RejectReason::NonFinite)
+            };
+            match delivered {
+                Delivered::Rejected(rejection)
+                    if !matches!(rejection.reason, RejectReason::Kicked(_)) =>
+                {
+                    self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection)));
+                }
+                Delivered::Ran => {}
+                kick => return Ok(kick),
             }
         }
         Ok(Delivered::Ran)

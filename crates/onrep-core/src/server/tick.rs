@@ -22,6 +22,7 @@ impl Server {
         self.tick += 1;
         self.part_with_departed();
         self.prepare_world();
+        self.start_input_clocks(now);
         self.shadows.update(&mut self.world, self.tick, |actor, error| {
             tracing::warn!(?actor, %error, "an actor cannot be sent");
             self.pending.push_back(Pending::Event(ServerEvent::Unsendable { actor, error }));

@@ -93,6 +93,12 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
             std::array::from_fn(|index| T::load(array_item::<T, N>(row, index), mode));
         items.iter().all(Option::is_some).then(|| items.map(|item| item.expect("just checked")))
     }
+
+    fn blend(&mut self, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
+        for (index, item) in self.iter_mut().enumerate().filter(|_| N <= INLINE_ARRAY) {
+            item.blend(array_item::<T, N>(from, index), array_item::<T, N>(to, index), t, mode);
+        }
+    }
 }
 
 /// The offset of the next part of a tuple.

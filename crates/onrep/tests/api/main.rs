@@ -1,4 +1,7 @@
 //! The public API, one behaviour to a file. They share a binary, which keeps the build short.
 
 mod bad_input;
+mod clock;
+mod interpolation;
+mod prediction;
 mod values;
