@@ -17,6 +17,9 @@ use crate::world::{Delivered, RejectReason};
 /// What may overtake the `Welcome`, beyond one message of the largest size.
 const MAX_EARLY: usize = 32 << 20;
 
+/// After this much decoding work, a few tenths of a second, the rest waits for the next frame.
+const FRAME_WORK: usize = 1 << 30;
+
 /// How far the current message has been applied.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Reading {
@@ -36,7 +39,7 @@ impl Client {
     /// which is what applies it.
     pub fn receive(&mut self, now: Duration) {
         let now = self.advance(now);
-        self.smoothed = false;
+        (self.smoothed, self.replicas.work) = (false, 0);
         if let Some(line) = &mut self.line {
             line.link.poll(now);
             // Sent from here, where `now` is the true time of sending.
@@ -90,6 +93,8 @@ impl Client {
     fn step(&mut self) -> Decoded<Option<Applied>> {
         if let Some(delivered) = self.world.run_local_call() {
             return Ok(Some(self.delivered(delivered)));
+        } else if self.replicas.work > FRAME_WORK {
+            return Ok(None);
         } else if let Some(applied) = self.replicas.follow_up(&self.protocol, &mut self.world)? {
             return Ok(Some(applied));
         }
@@ -103,7 +108,7 @@ impl Client {
                     &self.protocol,
                     call,
                     None,
-                    &mut self.arguments,
+                    (&mut self.arguments, &mut self.replicas.work),
                 )?;
                 Ok(Some(self.delivered(delivered)))
             }
@@ -209,8 +214,12 @@ impl Client {
                 };
             }
             (Kind::Call, Channel::Ordered) => {
-                let delivered =
-                    world.run_received_call(protocol, &self.message, None, &mut self.arguments)?;
+                let delivered = world.run_received_call(
+                    protocol,
+                    &self.message,
+                    None,
+                    (&mut self.arguments, &mut replicas.work),
+                )?;
                 return Ok(self.delivered(delivered));
             }
             (Kind::UnreliableCalls, Channel::Datagram) => {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Client;
-use crate::link::Channel;
+use crate::link::{Channel, Disconnect, DisconnectKind};
 use crate::wire::acks::Received;
 use crate::wire::bits::BitWriter;
 use crate::wire::message::Kind;
@@ -13,6 +13,10 @@ use crate::wire::message::Kind;
 const MENTIONS: usize = 12;
 /// With nothing new, the last acknowledgement is sent this many more times.
 const REPEATS: u32 = 2;
+
+/// What may wait beyond two of the largest calls. Calls stop at half of it, so only answers to a
+/// server that writes and never reads get this far.
+const MAX_BACKLOG: usize = 64 << 20;
 
 #[derive(Debug, Default)]
 pub(super) struct Acks {
@@ -80,5 +84,9 @@ impl Client {
             outbox.backlog = Some(link.queued());
         }
         link.flush(now);
+        if link.queued() > MAX_BACKLOG + 2 * self.protocol.limits().client_message() {
+            let text = "the server has left 64 MiB of what this client sent unread";
+            self.end(Disconnect::new(DisconnectKind::LimitExceeded, text));
+        }
     }
 }

@@ -111,6 +111,13 @@ impl Prediction {
             .all(|predicted| predicted.steps.is_empty() && predicted.ghost.is_none())
     }
 
+    /// About the bytes that one [`reconcile`](Self::reconcile) of an actor handles.
+    pub(super) fn work_of(&self, id: ActorId) -> usize {
+        self.actors.get(&id).map_or(0, |predicted| {
+            (predicted.steps.len() + 2).saturating_mul(predicted.expected.weight() + 256)
+        })
+    }
+
     pub(super) fn forget(&mut self, id: ActorId) {
         self.actors.remove(&id);
     }

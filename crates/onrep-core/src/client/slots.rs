@@ -40,11 +40,12 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    fn grow_to(&mut self, slot: u32) -> &mut Slot {
+    fn grow_to(&mut self, slot: u32, replicas: &mut Replicas) -> Decoded<&mut Slot> {
         if self.slots.len() <= slot as usize {
+            replicas.charge((slot as usize + 1 - self.slots.len()) * size_of::<Slot>())?;
             self.slots.resize(slot as usize + 1, UNUSED);
         }
-        &mut self.slots[slot as usize]
+        Ok(&mut self.slots[slot as usize])
     }
 
     /// The index of the replica that is bound to a slot.
@@ -100,7 +101,7 @@ impl Slots {
             None => replicas.spawn(protocol, world, header, moment, Body::Full(header, reader))?,
         };
         replicas.bind(index, Some(slot));
-        let held = self.grow_to(slot);
+        let held = self.grow_to(slot, replicas)?;
         *held = Slot { id: header.id, index, kind: header.kind, born, ..*held };
         Ok(applied)
     }
@@ -115,7 +116,7 @@ impl Slots {
         tick: u64,
         reason: DespawnReason,
     ) -> Decoded<Applied> {
-        self.grow_to(slot).ended = tick;
+        self.grow_to(slot, replicas)?.ended = tick;
         let Some(index) = self.bound(world, replicas, slot) else { return Ok(Applied::Nothing) };
         if reason == DespawnReason::Irrelevant
             && world.level.placed.contains_key(&world.entry(index).id)

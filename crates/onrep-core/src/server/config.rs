@@ -20,7 +20,8 @@ pub struct ServerConfig {
     pub(super) login_timeout: Duration,
     pub(super) max_clients: usize,
     pub(super) max_pending_logins: usize,
-    pub(super) max_calls_per_second: u32,
+    max_calls_per_second: u32,
+    max_decoded_bytes_per_second: usize,
     pub(super) max_queued_bytes: usize,
     pub(super) first_tick: u64,
 }
@@ -37,6 +38,7 @@ impl Default for ServerConfig {
             max_clients: 8192,
             max_pending_logins: 2048,
             max_calls_per_second: 2000,
+            max_decoded_bytes_per_second: 64 << 20,
             max_queued_bytes: 64 << 20,
             first_tick: 0,
         }
@@ -91,6 +93,21 @@ impl ServerConfig {
     /// allowed at once. 2,000 by default.
     pub fn max_calls_per_second(self, calls: u32) -> Self {
         Self { max_calls_per_second: calls, ..self }
+    }
+
+    /// The most that a client's calls and inputs may average once decoded, with ten seconds' worth
+    /// allowed at once. Sizes count as in [`Limits`](crate::Limits), plus 32 for each element
+    /// other than a byte or an exact float. 64 MiB by default.
+    pub fn max_decoded_bytes_per_second(self, bytes: usize) -> Self {
+        Self { max_decoded_bytes_per_second: bytes, ..self }
+    }
+
+    pub(super) fn call_rate(&self) -> (f64, &'static str) {
+        (self.max_calls_per_second.into(), "ServerConfig::max_calls_per_second")
+    }
+
+    pub(super) fn work_rate(&self) -> (f64, &'static str) {
+        (self.max_decoded_bytes_per_second as f64, "ServerConfig::max_decoded_bytes_per_second")
     }
 
     /// The most reliable data that may wait for one client. 64 MiB by default.

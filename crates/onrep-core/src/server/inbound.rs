@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use super::rate::Rate;
 use super::{Server, ServerEvent};
 use crate::link::{Arrival, Channel, Disconnect, DisconnectKind};
 use crate::value::rows::Rows;
@@ -22,8 +23,8 @@ use crate::world::{AnyRef, ClientId, Delivered, RejectReason};
 const MAX_UNHANDLED: usize = 4 << 20;
 /// What a waiting message costs besides its bytes.
 const MESSAGE_OVERHEAD: usize = 128;
-/// A client may make this many seconds' calls at once, as it will after a blackout.
-const BURST_SECONDS: f64 = 10.0;
+/// More acknowledgements than this in one tick count as lost. Each may pass over every packet.
+const MAX_ACKS: u32 = 256;
 /// More pings than this in one tick go unanswered.
 const MAX_PONGS: u32 = 4;
 /// Message buffers are reused up to this size and number.
@@ -72,8 +73,10 @@ pub(super) struct Buffers {
 pub(crate) struct Intake {
     unreliable: Received,
     unhandled: usize,
-    /// The calls counted against its rate, as of the last one's arrival. Below zero after a stall.
-    calls: (f64, Duration),
+    calls: Rate,
+    work: Rate,
+    /// It is in this process, so no rate applies.
+    pub(super) trusted: bool,
 }
 
 impl Intake {
@@ -81,15 +84,17 @@ impl Intake {
         self.unreliable = Received::default();
     }
 
-    fn count_call(&mut self, at: Duration, rate: u32) -> Decoded<()> {
-        let (rate, (count, last)) = (f64::from(rate), self.calls);
-        let drained = (count - rate * at.saturating_sub(last).as_secs_f64()).max(count.min(0.0));
-        self.calls = (drained + 1.0, at.max(last));
-        if self.calls.0 > rate * BURST_SECONDS {
-            Err(Fault::Limit("ServerConfig::max_calls_per_second"))
-        } else {
-            Ok(())
-        }
+    fn count_call(&mut self, at: Duration, rate: (f64, &'static str)) -> Decoded<()> {
+        if self.trusted { Ok(()) } else { self.calls.count(1, at, rate) }
+    }
+
+    pub(super) fn count_work(
+        &mut self,
+        work: usize,
+        now: Duration,
+        rate: (f64, &'static str),
+    ) -> Decoded<()> {
+        if self.trusted { Ok(()) } else { self.work.count(work, now, rate) }
     }
 
     fn keep(&mut self, spare: &mut Vec<Vec<u8>>, message: &[u8]) -> Vec<u8> {
@@ -106,7 +111,6 @@ impl Server {
         let first = self.now.is_none();
         let now = self.advance(now);
         let away = now - std::mem::replace(&mut self.received, now);
-        // Calls that a stall held back in the client arrive in a rush, through no fault of its own.
         let stall = (!first && away > Duration::from_secs(1)).then_some(away);
         self.receive_applicants(now);
         let mut message = std::mem::take(&mut self.buffers.message);
@@ -129,8 +133,8 @@ impl Server {
     ) -> Decoded<()> {
         let Some(session) = self.seats.session_mut(seat) else { return Ok(()) };
         if let Some(stall) = stall {
-            let credit = f64::from(self.config.max_calls_per_second) * stall.as_secs_f64();
-            session.intake.calls.0 = (session.intake.calls.0 - credit).max(-credit);
+            session.intake.calls.excuse(stall, self.config.call_rate());
+            session.intake.work.excuse(stall, self.config.work_rate());
         }
         let Some(link) = &mut session.link else {
             if session.expires.take_if(|expires| now >= *expires).is_some() {
@@ -144,13 +148,13 @@ impl Server {
             return Ok(());
         };
         link.poll(now);
-        let mut pongs = 0;
+        let (mut acks, mut pongs) = (0, 0);
         while let Some(session) =
             self.seats.session_mut(seat).filter(|session| session.intake.unhandled < MAX_UNHANDLED)
             && let Some(link) = &mut session.link
         {
             if let Some(arrival) = link.recv(message) {
-                self.take_in(seat, arrival, message, &mut pongs)?;
+                self.take_in(seat, arrival, message, (&mut acks, &mut pongs))?;
             } else if let Some(reason) = link.closed() {
                 self.lose_link(seat, reason);
             } else {
@@ -166,15 +170,17 @@ impl Server {
         seat: u32,
         arrival: Arrival,
         message: &[u8],
-        pongs: &mut u32,
+        (acks, pongs): (&mut u32, &mut u32),
     ) -> Decoded<()> {
         const UNSENT: Fault = Fault::Invalid("an acknowledgement of something that was not sent");
-        let (now, rate) = (self.now(), self.config.max_calls_per_second);
+        let (now, rate) = (self.now(), self.config.call_rate());
         let Some(session) = self.seats.session_mut(seat) else { return Ok(()) };
         let (Buffers { spare, runs, out, .. }, serial) = (&mut self.buffers, session.serial);
         let (kind, mut reader) = Kind::of(message)?;
         match (kind, arrival.channel) {
+            (Kind::Ack, Channel::Datagram) if *acks == MAX_ACKS => {}
             (Kind::Ack, Channel::Datagram) => {
+                *acks += 1;
                 read_runs(&mut reader, runs)?;
                 session.flight.acknowledge(runs, arrival.at).then_some(()).ok_or(UNSENT)?;
             }
@@ -283,18 +289,25 @@ impl Server {
         let session = self.seats.session_mut(seat).filter(|session| session.serial == serial)?;
         session.intake.unhandled -= message.len() + MESSAGE_OVERHEAD;
         let (client, protocol) = (session.client, self.world.protocol.clone());
+        let mut work = 0;
         let delivered = match inputs_at {
-            Some(at) => self.run_inputs(&protocol, &message, client, at),
+            Some(at) => self.run_inputs(&protocol, &message, (seat, client), at),
             None => self.world.run_received_call(
                 &protocol,
                 &message,
                 Some(client),
-                &mut self.buffers.arguments,
+                (&mut self.buffers.arguments, &mut work),
             ),
         };
         if message.capacity() <= SPARE.0 && self.buffers.spare.len() < SPARE.1 {
             message.clear();
             self.buffers.spare.push(message);
+        }
+        let (now, rate) = (self.now(), self.config.work_rate());
+        if let Some(session) = self.seats.session_mut(seat)
+            && let Err(fault) = session.intake.count_work(work, now, rate)
+        {
+            self.end_session(seat, fault.into());
         }
         let delivered =
             delivered.inspect_err(|fault| self.end_session(seat, (*fault).into())).ok()?;

@@ -43,9 +43,10 @@ impl Server {
         &mut self,
         protocol: &Protocol,
         message: &[u8],
-        client: ClientId,
+        (seat, client): (u32, ClientId),
         at: Duration,
     ) -> Decoded<Delivered> {
+        let (now, rate) = (self.now(), self.config.work_rate());
         let (_, mut reader) = Kind::of(message)?;
         let (id, first, count) =
             (ActorId(reader.number()?), reader.take(16)? as u16, reader.take(8)? as u16);
@@ -63,7 +64,10 @@ impl Server {
                 .ok_or(Fault::Invalid("inputs for an actor that takes none"))?;
             let (node, input) =
                 (protocol.schema().layout(predictor.input), &mut self.buffers.arguments);
-            read_arguments(protocol, node, &mut reader, input)?;
+            let work = read_arguments(protocol, node, &mut reader, input)?;
+            if let Some(session) = self.seats.session_mut(seat) {
+                session.intake.count_work(work, now, rate)?;
+            }
             if number != rules.input.wrapping_add(1) {
                 continue;
             }

@@ -7,6 +7,7 @@ mod inbound;
 mod inputs;
 mod interest;
 mod login;
+mod rate;
 mod schedule;
 mod sessions;
 mod tick;

@@ -12,7 +12,7 @@ use crate::wire::message::{Gone, ResumeToken, Welcome};
 use crate::world::ClientId;
 
 impl Server {
-    /// Adds a player in this process, with no login and no budget. With a listener too this makes
+    /// Adds a player in this process, with no login, budget or rate limit. With a listener too this makes
     /// a listen server, and without one a standalone game.
     ///
     /// Run the client's `receive`, events and `send` after the server's `send`, and it sees each
@@ -20,6 +20,7 @@ impl Server {
     pub fn connect_local(&mut self, client: ClientId) -> Client {
         let (ours, theirs) = link::memory();
         self.open_session(client, Box::new(ours), None);
+        self.session_of(client).into_iter().for_each(|session| session.intake.trusted = true);
         Client::already_accepted(&self.world.protocol, Box::new(theirs), ClientConfig::default())
     }
 

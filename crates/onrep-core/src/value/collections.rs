@@ -59,6 +59,9 @@ macro_rules! sequence {
                     for row in update.new_row().lists[0].iter(T::SIZE) {
                         self.$push(T::load(row, mode)?);
                     }
+                    if self.capacity() > 4 * self.len() + 1024 / size_of::<T>().max(1) {
+                        self.shrink_to(2 * self.len());
+                    }
                 }
                 Some(())
             }

@@ -129,7 +129,12 @@ pub(crate) fn unpack_rotation(cells: [u32; 4], bits: u8) -> [f32; 4] {
     for (cell, index) in cells[1..].iter().zip((0..4).filter(|index| *index != largest)) {
         parts[index] = f64::from(((*cell as i32) << unused) >> unused) / rotation_scale(bits);
     }
-    parts[largest] = (1.0 - parts.iter().map(|part| part * part).sum::<f64>()).max(0.0).sqrt();
+    let sum = parts.iter().map(|part| part * part).sum::<f64>();
+    if sum > 1.0 {
+        // No rotation packs to this, and a game relies on getting a unit quaternion.
+        return parts.map(|part| (part / sum.sqrt()) as f32);
+    }
+    parts[largest] = (1.0 - sum).sqrt();
     parts.map(|part| part as f32)
 }
 

@@ -94,6 +94,16 @@ impl Rows {
         self.resize(0, Size::ZERO);
     }
 
+    /// Gives back memory, if most of it is unused.
+    pub(crate) fn trim(&mut self) {
+        if self.bytes.capacity() > 4 * self.bytes.len() + 1024 {
+            self.bytes.shrink_to(2 * self.bytes.len());
+        }
+        if self.lists.capacity() > 4 * self.lists.len() + 16 {
+            self.lists.shrink_to(2 * self.lists.len());
+        }
+    }
+
     #[inline]
     pub(crate) fn set_bytes(&mut self, bytes: &[u8]) {
         self.len = bytes.len();

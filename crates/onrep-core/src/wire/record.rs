@@ -150,6 +150,7 @@ impl RecordReader<'_, '_> {
                 self.decoder.budget = budget;
                 self.decoder.patch_list(list, rows, self.spare)?;
                 let weight = rows.weight();
+                self.decoder.work = self.decoder.work.saturating_add(weight);
                 work += weight + (budget.0 - self.decoder.budget.0);
                 if weight > self.decoder.limits.actor_bytes {
                     return Err(Fault::Limit(Limits::ACTOR_BYTES));

@@ -53,6 +53,9 @@ pub(super) fn write_items(
     }
 }
 
+/// What an element that is read by itself adds to [`Decoder::work`], however small it is.
+pub(crate) const ITEM_WORK: usize = 32;
+
 /// The state of decoding one record or one call.
 pub(crate) struct Decoder<'a, 'b> {
     pub(crate) schema: &'a Schema,
@@ -61,6 +64,8 @@ pub(crate) struct Decoder<'a, 'b> {
     /// The bytes that may still be allocated, and the name of the limit that set them.
     pub(super) budget: (usize, &'static str),
     depth: usize,
+    /// The time spent, in bytes handled. A few bits can stand for a great many.
+    pub(crate) work: usize,
 }
 
 impl<'a, 'b> Decoder<'a, 'b> {
@@ -70,7 +75,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         budget: (usize, &'static str),
         reader: &'a mut BitReader<'b>,
     ) -> Self {
-        Self { schema, reader, limits, budget, depth: 0 }
+        Self { schema, reader, limits, budget, depth: 0, work: 0 }
     }
 
     /// Overwrites the node's part of `row`.
@@ -127,6 +132,8 @@ impl<'a, 'b> Decoder<'a, 'b> {
         let left =
             count.checked_mul(size.weight()).and_then(|cost| self.budget.0.checked_sub(cost));
         self.budget.0 = left.ok_or(Fault::Limit(self.budget.1))?;
+        let each = size.weight() + if is_raw(item) { 0 } else { ITEM_WORK };
+        self.work = self.work.saturating_add(count.saturating_mul(each));
         if is_raw(item) {
             self.reader.clone().skip(count * size.bytes * 8)?;
             rows.resize(first + count, size);

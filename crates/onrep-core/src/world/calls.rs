@@ -17,7 +17,7 @@ use crate::value::rows::Rows;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::datagram_calls::MAX_UNRELIABLE;
 use crate::wire::message::Kind;
-use crate::wire::whole::{Decoder, write_value};
+use crate::wire::whole::{Decoder, ITEM_WORK, write_value};
 use crate::wire::{Decoded, Fault};
 
 /// Calls may wait to be sent up to this many bytes, beyond twice the largest call.
@@ -206,18 +206,19 @@ pub(crate) fn check_arguments(
     }
 }
 
-/// Reads a call's arguments or an input into a single row.
+/// Reads a call's arguments or an input into a single row, and gives the [`Decoder::work`].
 pub(crate) fn read_arguments(
     protocol: &Protocol,
     node: &Node,
     reader: &mut BitReader<'_>,
     arguments: &mut Rows,
-) -> Decoded<()> {
+) -> Decoded<usize> {
     arguments.resize(1, node.stride());
     arguments.all_mut().clear();
     let limits = protocol.limits();
-    Decoder::new(protocol.schema(), limits, limits.call_budget(), reader)
-        .value(node, &mut arguments.all_mut())
+    let mut decoder = Decoder::new(protocol.schema(), limits, limits.call_budget(), reader);
+    decoder.value(node, &mut arguments.all_mut())?;
+    Ok(decoder.work.saturating_add(node.stride().weight() + ITEM_WORK))
 }
 
 impl World {
@@ -302,7 +303,7 @@ impl World {
         protocol: &Protocol,
         message: &[u8],
         client: Option<ClientId>,
-        arguments: &mut Rows,
+        (arguments, work): (&mut Rows, &mut usize),
     ) -> Decoded<Delivered> {
         const UNKNOWN: Fault = Fault::Invalid("a call that this side does not take");
         let (Kind::Call, mut reader) = Kind::of(message)? else { return Err(UNKNOWN) };
@@ -326,7 +327,7 @@ impl World {
             return Ok(attempt.reject(RejectReason::NotOwner));
         }
         let node = protocol.schema().layout(declared.arguments);
-        read_arguments(protocol, node, &mut reader, arguments)?;
+        *work = work.saturating_add(read_arguments(protocol, node, &mut reader, arguments)?);
         if !declared.spec.non_finite && !protocol.schema().all_finite(node, arguments.all()) {
             return Ok(attempt.reject(RejectReason::NonFinite));
         }

@@ -6,8 +6,8 @@ use crate::client::ClientEvent;
 use crate::client::slots::Applied;
 use crate::protocol::Protocol;
 use crate::value::replicate::Mode;
+use crate::wire::Decoded;
 use crate::wire::packet::Moment;
-use crate::wire::{Decoded, Fault};
 use crate::world::{ActorId, DespawnReason, World};
 
 /// What remembering one removed actor costs.
@@ -47,10 +47,7 @@ impl Replicas {
 
     /// Removes a level actor, now or when the game places it.
     pub(crate) fn remove_from_level(&mut self, world: &mut World, id: ActorId) -> Decoded<Applied> {
-        self.weight += if world.level.removed.insert(id) { REMOVED_WEIGHT } else { 0 };
-        if self.weight > self.max_weight {
-            return Err(Fault::Limit("ClientConfig::max_world_bytes"));
-        }
+        self.charge(if world.level.removed.insert(id) { REMOVED_WEIGHT } else { 0 })?;
         Ok(world
             .index_of(id)
             .map_or(Applied::Nothing, |index| self.remove(world, index, DespawnReason::Destroyed)))

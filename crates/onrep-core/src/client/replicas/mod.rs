@@ -55,6 +55,8 @@ struct Scratch {
     changes: Changes,
     spare: Rows,
     row: Rows,
+    /// Of the last read.
+    work: usize,
 }
 
 pub(crate) struct Replicas {
@@ -70,6 +72,8 @@ pub(crate) struct Replicas {
     pub(super) now: Duration,
     weight: usize,
     max_weight: usize,
+    /// This frame's [`Decoder::work`], with the copying that followed it.
+    pub(super) work: usize,
     scratch: Scratch,
 }
 
@@ -86,6 +90,7 @@ impl Scratch {
     ) -> Decoded<()> {
         let (changes, limits, root) = (&mut self.changes, protocol.limits(), &actor.layout.root);
         changes.begin(row.as_row());
+        self.work = 0;
         let from_level = !matches!(
             body,
             Body::Delta(_) | Body::Full(FullHeader { id: ActorId(..ActorId::FIRST_LEVEL), .. }, _)
@@ -111,6 +116,13 @@ impl Scratch {
                 Some(view) => record.full(actor, view, row)?,
                 None => record.delta(root, row)?,
             }
+            self.work = record.decoder.work;
+        }
+        for (at, list) in row.lists.iter_mut().enumerate().filter(|list| self.changes.lists[list.0])
+        {
+            self.work = self.work.saturating_add(self.changes.old.lists[at].weight());
+            // A replica is charged for what it holds now, so it may not keep what it once held.
+            list.trim();
         }
         self.changes.end(row.as_row());
         Ok(())
@@ -151,8 +163,23 @@ impl Replicas {
             now: Duration::ZERO,
             weight: 0,
             max_weight: config.max_world_bytes,
+            work: 0,
             scratch: Scratch::default(),
         }
+    }
+
+    /// Counts memory that lasts as long as the session.
+    pub(super) fn charge(&mut self, bytes: usize) -> Decoded<()> {
+        self.weight += bytes;
+        if self.weight > self.max_weight {
+            return Err(Fault::Limit("ClientConfig::max_world_bytes"));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn spend(&mut self, work: usize) {
+        self.work = self.work.saturating_add(work);
     }
 
     #[inline]
@@ -192,9 +219,9 @@ impl Replicas {
         moment: Moment,
         body: Body<'_, '_>,
     ) -> Decoded<Applied> {
-        self.scratch
-            .read_fresh(protocol, protocol.actor(kind), moment.tick, body, None)
-            .map(|()| Applied::Nothing)
+        self.scratch.read_fresh(protocol, protocol.actor(kind), moment.tick, body, None)?;
+        self.spend(self.scratch.work);
+        Ok(Applied::Nothing)
     }
 
     pub(crate) fn spawn(
@@ -278,6 +305,7 @@ impl Replicas {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.kind);
         self.state_mut(index).tick = moment.tick;
+        let mut work = std::mem::take(&mut self.scratch.work);
         let row = self.tables[usize::from(entry.kind)].row(entry.row as usize, actor.layout.size());
         let state = &mut self.states[index as usize];
         let first = state.weight == 0;
@@ -293,6 +321,7 @@ impl Replicas {
         }
         if actor.predictor.is_some() {
             self.prediction.reconcile(actor, world, index, row, self.now);
+            work = work.saturating_add(self.prediction.work_of(entry.id));
         }
         if actor.layout.motion.is_some() {
             self.interpolation.record(&actor.layout, world, index, row, moment.time);
@@ -302,7 +331,12 @@ impl Replicas {
             if (notified || first) && actor.layout.watches_refs {
                 self.references.watch(protocol, actor, entry.id, row);
             }
+            if notified {
+                let watched = actor.layout.watched.iter().flat_map(|node| node.of(row).lists);
+                work = work.saturating_add(watched.map(Rows::weight).sum());
+            }
         }
+        self.spend(work);
         Ok(())
     }
 
@@ -332,6 +366,7 @@ impl Replicas {
         self.scratch.changes.mark(row, leaves.map(|leaf| leaf.span()));
         self.scratch.changes.resolved = Some(target);
         notify(actor, world, index, row, &mut self.scratch.changes);
+        self.spend(self.state(index).weight);
         Ok(Some(Applied::Event(ClientEvent::Changed(world.any_ref(index)))))
     }
 
