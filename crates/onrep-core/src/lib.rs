@@ -7,10 +7,10 @@ extern crate self as onrep;
 mod client;
 mod collections;
 mod error;
-#[allow(dead_code, unused_imports)]
 mod json;
 pub mod link;
 mod protocol;
+pub mod save;
 mod schema;
 mod server;
 mod stream;

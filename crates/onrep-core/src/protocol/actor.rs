@@ -54,6 +54,8 @@ pub(crate) struct Operations {
     pub(crate) column: fn() -> Box<dyn Column>,
     pub(crate) notify: fn(&mut World, u32, Update<'_>),
     pub(crate) spawned: fn(&mut World, u32),
+    /// The row of `Default::default()`, as a save holds it.
+    pub(crate) saved_default: fn() -> Rows,
 }
 
 pub(crate) struct ActorType {
@@ -100,6 +102,7 @@ impl Registration {
                     actor.notify(&mut cx.retype(), update, Mode::WIRE);
                 });
             },
+            saved_default: || crate::value::replicate::flatten(&T::default(), Mode::SAVE),
             spawned: |world, index| {
                 if T::SPEC.has_on_spawn {
                     let _ = world.lend(index, None, T::spawned);

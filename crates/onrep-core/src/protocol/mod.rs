@@ -31,13 +31,19 @@ struct Shared {
     types: Vec<ActorType>,
     limits: Limits,
     timed: bool,
+    save_version: u32,
 }
 
 impl Protocol {
     /// Starts a protocol. A client whose `name` differs from the server's is refused, so put a
     /// version in it to turn away old builds.
     pub fn builder(name: impl Into<String>) -> ProtocolBuilder {
-        ProtocolBuilder { name: name.into(), registrations: Vec::new(), limits: Limits::default() }
+        ProtocolBuilder {
+            name: name.into(),
+            registrations: Vec::new(),
+            limits: Limits::default(),
+            save_version: 0,
+        }
     }
 
     #[inline]
@@ -63,6 +69,10 @@ impl Protocol {
     #[inline]
     pub(crate) fn limits(&self) -> &Limits {
         &self.0.limits
+    }
+
+    pub(crate) fn save_version(&self) -> u32 {
+        self.0.save_version
     }
 
     /// Whether records say when they were made, which interpolation needs.
@@ -95,6 +105,7 @@ impl fmt::Debug for Protocol {
 pub struct ProtocolBuilder {
     name: String,
     registrations: Vec<Registration>,
+    save_version: u32,
     limits: Limits,
 }
 
@@ -114,6 +125,12 @@ impl ProtocolBuilder {
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Sets the version that saves are given, which is 0 at first. Raise it when older saves need
+    /// [migrating](crate::save::Load::migrate); a save of a higher version is refused.
+    pub fn save_version(self, save_version: u32) -> Self {
+        Self { save_version, ..self }
     }
 
     fn register<T: Actor>(&mut self) -> &mut Registration {
@@ -153,6 +170,7 @@ impl ProtocolBuilder {
             types,
             limits: self.limits,
             timed,
+            save_version: self.save_version,
         })))
     }
 }

@@ -8,6 +8,7 @@ mod inputs;
 mod interest;
 mod login;
 mod rate;
+mod saves;
 mod schedule;
 mod sessions;
 mod tick;

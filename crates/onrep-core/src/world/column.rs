@@ -19,6 +19,8 @@ pub(crate) trait Column: Any + Send + Sync {
     fn is_lent(&self, row: u32) -> bool;
     fn remove(&mut self, row: u32);
     fn extract(&mut self, row: u32) -> Option<Erased>;
+    /// Puts an extracted actor in place of the one in `row`.
+    fn replace(&mut self, row: u32, actor: Erased);
 }
 
 pub(crate) struct Storage<T> {
@@ -88,5 +90,11 @@ impl<T: Actor> Column for Storage<T> {
 
     fn extract(&mut self, row: u32) -> Option<Erased> {
         Some(Box::new(self.actors[row as usize].take()?))
+    }
+
+    fn replace(&mut self, row: u32, actor: Erased) {
+        if let Ok(actor) = actor.downcast() {
+            self.actors[row as usize] = Some(*actor);
+        }
     }
 }

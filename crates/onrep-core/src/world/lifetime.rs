@@ -71,6 +71,7 @@ impl World {
         let key = options.level_key.filter(|_| !options.local);
         let local = options.local || (!self.is_server && key.is_none());
         let id = match key {
+            Some(key) if self.awaits_placing(&key) => return self.place_loaded(key, kind, actor),
             Some(key) => self.place(key, kind, &actor)?,
             None => {
                 self.next_id += 1;

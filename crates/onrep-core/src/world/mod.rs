@@ -11,6 +11,7 @@ mod context;
 mod ids;
 mod lifetime;
 mod ownership;
+mod restore;
 mod rules;
 
 use std::fmt;
@@ -61,6 +62,7 @@ pub struct World {
     pub(crate) journal: Journal,
     pub(crate) outbox: Outbox,
     pub(crate) time: Duration,
+    pub(crate) kept: crate::save::Kept,
 }
 
 /// What every access to an actor needs.
@@ -143,6 +145,7 @@ impl World {
             journal: Journal::default(),
             outbox: Outbox::default(),
             time: Duration::ZERO,
+            kept: Default::default(),
         }
     }
 

@@ -170,7 +170,7 @@ impl Spawn {
     }
 
     /// Without the owner, which has to be linked.
-    pub(super) fn rules(&self, spec: &ActorSpec) -> Rules {
+    pub(crate) fn rules(&self, spec: &ActorSpec) -> Rules {
         let stays_relevant = spec.stays_relevant || self.level_key.is_some();
         Rules {
             group: self.group,

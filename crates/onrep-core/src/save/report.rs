@@ -1,0 +1,72 @@
+//! What a load found that the game does not know.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::world::AnyRef;
+
+/// The text of a report lists this many of each kind.
+const LISTED: usize = 20;
+
+/// What a load found. It prints as a few lines for a log.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LoadReport {
+    /// How many actors came from the save.
+    pub actors: usize,
+    /// The save's [version](crate::ProtocolBuilder::save_version).
+    pub version: u32,
+    /// Types that the protocol lacks, with the number of actors of each. Later saves keep them.
+    pub unknown_types: BTreeMap<String, usize>,
+    /// Fields that the game lacks, such as `Ship.cargo[].mass`, with the number of times that each
+    /// occurs. Later saves keep them.
+    pub unknown_fields: BTreeMap<String, usize>,
+    /// References and owners that resolve to nothing, by actor.
+    pub dangling: Vec<Dangling>,
+}
+
+/// A reference to an actor that the loaded world lacks. No new actor is ever given its id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dangling {
+    /// The actor that holds the reference.
+    pub actor: AnyRef,
+    /// Where it holds it, such as `Ship.route[2]`, or `owner`.
+    pub path: String,
+    /// The reference.
+    pub target: AnyRef,
+}
+
+impl LoadReport {
+    /// Whether nothing was unknown or dangling.
+    pub fn is_clean(&self) -> bool {
+        self.unknown_types.is_empty() && self.unknown_fields.is_empty() && self.dangling.is_empty()
+    }
+}
+
+pub(super) fn count(counts: &mut BTreeMap<String, usize>, name: &str) {
+    match counts.get_mut(name) {
+        Some(count) => *count += 1,
+        None => drop(counts.insert(name.into(), 1)),
+    }
+}
+
+fn list(f: &mut fmt::Formatter<'_>, lines: impl ExactSizeIterator<Item = String>) -> fmt::Result {
+    let more = lines.len().saturating_sub(LISTED);
+    lines.take(LISTED).try_for_each(|line| write!(f, "\n{line}"))?;
+    if more > 0 { write!(f, "\nand {more} more of these") } else { Ok(()) }
+}
+
+impl fmt::Display for LoadReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.actors == 1 { "" } else { "s" };
+        write!(f, "loaded {} actor{plural} from a save of version {}", self.actors, self.version)?;
+        for (what, counts) in [("type", &self.unknown_types), ("field", &self.unknown_fields)] {
+            list(f, counts.iter().map(|(name, n)| format!("unknown {what} `{name}`: {n} kept")))?;
+        }
+        let line = |Dangling { actor, path, target }: &Dangling| {
+            format!("dangling reference to {target:?} at `{path}` of {actor:?}")
+        };
+        list(f, self.dangling.iter().map(line))
+    }
+}

@@ -1,0 +1,267 @@
+//! The world that a load builds beside the running one.
+//!
+//! No id that the save mentions, even in a dangling reference, is ever given to a new actor.
+
+use std::sync::Arc;
+
+use super::cells::each_cell;
+use super::kept::UnknownData;
+use super::record::{MAX_ID, Record};
+use super::report::count;
+use super::snapshot::scratch_rows;
+use super::{Dangling, LoadReport};
+use crate::collections::{Map, Set};
+use crate::json::{Cursor, Fault, Parsed, Unknown};
+use crate::protocol::{ActorType, Protocol};
+use crate::schema::Number;
+use crate::value::replicate::Mode;
+use crate::value::rows::Rows;
+use crate::world::{ActorId, Entry, Owner, Ref, Rules, World};
+
+pub(super) struct Staging {
+    pub(super) world: World,
+    pub(super) report: LoadReport,
+    pub(super) unknown: UnknownData,
+    /// The offsets of actors that the save has and the world will not.
+    pub(super) absent: Map<ActorId, usize>,
+    /// By actor index, the offset in the text and the place in the list.
+    sources: Vec<(usize, usize)>,
+    /// By actor index, in order. Linked once every actor is there.
+    owners: Vec<(u32, Owner)>,
+    /// References to actors that had not been read yet, by the index of the holder, in order.
+    forward: Vec<(u32, ActorId)>,
+}
+
+/// Stores a placed level actor without its references to spawned actors, whose ids mean other
+/// actors in the loaded world.
+pub(super) fn store_placed(old: &World, index: u32, row: &mut Rows) {
+    old.store(index, row.all_mut(), Mode::SAVE);
+    let (schema, actor) = (old.protocol.schema(), old.protocol.actor(old.entry(index).kind));
+    each_cell(
+        schema,
+        &actor.layout.root,
+        &mut row.all_mut(),
+        &mut String::new(),
+        &mut |_, cell, id| {
+            if cell.number == Number::Ref && !ActorId(*id).is_level() {
+                *id = 0;
+            }
+        },
+    );
+}
+
+impl Staging {
+    pub(super) fn new(protocol: &Protocol, version: u32) -> Self {
+        Self {
+            world: World::new(protocol, true),
+            report: LoadReport { version, ..LoadReport::default() },
+            unknown: UnknownData::default(),
+            absent: Map::default(),
+            sources: Vec::new(),
+            owners: Vec::new(),
+            forward: Vec::new(),
+        }
+    }
+
+    /// Takes an id for the actor at the offset `at` of the text of `cursor`.
+    #[inline]
+    pub(super) fn claim(&mut self, id: ActorId, at: usize, cursor: Cursor<'_>) -> Parsed<()> {
+        let first = self.world.index_of(id).map(|index| self.sources[index as usize].0);
+        if let Some(first) = first.or_else(|| self.absent.get(&id).copied()) {
+            let (line, _) = Fault::new(first, "").place(cursor.text());
+            let message = format!("duplicate id {}, first used on line {line}; change one", id.0);
+            return Err(Fault::new(at, message).in_field("id"));
+        }
+        if !id.is_level() {
+            self.world.next_id = self.world.next_id.max(id.0 + 1);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        actor: &ActorType,
+        record: Record<'_>,
+        (id, place): (ActorId, usize),
+        (kind, fields): (u16, Option<Box<Unknown>>),
+        row: &mut Rows,
+    ) -> Parsed<u32> {
+        let flags = if record.local { Entry::LOCAL } else { 0 };
+        let entry = Entry { id, kind, flags, ..Entry::default() };
+        let index = self.world.adopt(entry, row.all(), Mode::SAVE);
+        let index = index.ok_or_else(|| self.refusal(actor, row, record.at))?;
+        self.sources.push((record.at, place));
+        self.owners.extend(record.owner.map(|owner| (index, owner)));
+        let mut options = record.options;
+        if let Some(key) = record.level_key {
+            options = options.level_key("");
+            self.world.kept.unplaced.insert(id, key);
+            self.world.level.removed.extend(record.local.then_some(id));
+        }
+        self.world.rules[index as usize] =
+            Rules { group: record.group, ..options.rules(&actor.spec) };
+        for (client, shown) in record.overrides {
+            self.world.set_override(index, client, Some(shown));
+        }
+        if fields.is_some() || !record.unknown.is_empty() {
+            let counts = &mut self.report.unknown_fields;
+            record.unknown.keys().for_each(|key| count(counts, &format!("actors[].{key}")));
+            if let Some(fields) = &fields {
+                fields.each_path(&mut actor.spec.name.into(), &mut |path| count(counts, path));
+            }
+            let parts = self.unknown.parts.entry(id).or_default();
+            (parts.members, parts.fields) = (record.unknown, fields);
+        }
+        Ok(index)
+    }
+
+    /// Explains a row that is well formed and yet no value. Only `Duration` has a rule of its own.
+    #[cold]
+    fn refusal(&self, actor: &ActorType, row: &mut Rows, at: usize) -> Box<Fault> {
+        let mut fault = Fault::new(at, "a number is too large for this machine; make it smaller");
+        let (schema, path) = (self.world.protocol.schema(), &mut String::new());
+        each_cell(schema, &actor.layout.root, &mut row.all_mut(), path, &mut |path, _, value| {
+            if path.ends_with(".nanos") && *value >= 1_000_000_000 {
+                fault.path = path.into();
+                fault.message = "expected less than 1000000000; put whole seconds in `secs`".into();
+            }
+        });
+        fault.in_field("fields")
+    }
+
+    #[inline]
+    pub(super) fn refer(&mut self, index: u32, targets: &[u64]) {
+        let targets = targets.iter().map(|id| (index, ActorId(*id)));
+        self.forward.extend(targets.filter(|(_, id)| self.world.index_of(*id).is_none()));
+    }
+
+    /// Checks what only the whole save shows, and then takes the level from `old`.
+    pub(super) fn finish(mut self, old: &mut World) -> Parsed<(World, LoadReport)> {
+        self.report.actors = self.world.len();
+        self.check_destroyed()?;
+        let mut placed: Vec<_> =
+            old.level.placed.keys().filter_map(|id| old.placed_index(*id)).collect();
+        placed.sort_unstable();
+        self.add_unsaved(old, &placed);
+        self.link_owners()?;
+        self.find_dangling();
+
+        // Nothing fails from here on.
+        for index in placed {
+            self.world.take_placed(old, index);
+        }
+        // Clients place what the game placed and has since destroyed, which nothing can restore.
+        let lost = old.level.removed.iter().filter(|id| !old.kept.unplaced_removed.contains(id));
+        let lost: Vec<_> = lost.filter(|id| self.world.index_of(**id).is_none()).collect();
+        self.world.level.removed.extend(lost);
+        self.world.kept.unplaced_removed = self.world.level.removed.clone();
+        let was_placed = |id: &ActorId| {
+            old.level.placed.contains_key(id)
+                || (old.level.removed.contains(id) && !old.kept.unplaced_removed.contains(id))
+        };
+        self.world.kept.unplaced_removed.retain(|id| !was_placed(id));
+        self.world.kept.unknown = Arc::new(self.unknown);
+        Ok((self.world, self.report))
+    }
+
+    fn fault_at(&self, index: u32, key: &str, message: &str) -> Box<Fault> {
+        let (at, place) = self.sources.get(index as usize).copied().unwrap_or_default();
+        Fault::new(at, message).in_field(key).in_item(place).in_field("actors")
+    }
+
+    fn check_destroyed(&self) -> Parsed<()> {
+        let living = self.world.level.removed.iter().filter_map(|id| self.world.index_of(*id));
+        let message = "this actor is also listed in `destroyed`; remove one of the two";
+        let wrong = living.filter(|index| !self.world.entry(*index).is(Entry::LOCAL)).min();
+        wrong.map_or(Ok(()), |index| Err(self.fault_at(index, "level_key", message)))
+    }
+
+    /// Adds the placed actors of which the save knows nothing.
+    fn add_unsaved(&mut self, old: &World, placed: &[u32]) {
+        let mut rows = scratch_rows(&old.protocol);
+        for &from in placed {
+            let (Entry { id, kind, .. }, rules) = (old.entry(from), old.rules[from as usize]);
+            if self.world.index_of(id).is_some() || self.world.level.removed.contains(&id) {
+                continue;
+            }
+            let (row, entry) =
+                (&mut rows[usize::from(kind)], Entry { id, kind, ..Entry::default() });
+            store_placed(old, from, row);
+            let Some(index) = self.world.adopt(entry, row.all(), Mode::SAVE) else { continue };
+            self.world.rules[index as usize] =
+                Rules { owner: None, parent: None, client: None, ..rules };
+            let lasting = |owner: &Owner| !matches!(owner, Owner::Actor(it) if !it.id.is_level());
+            self.owners.extend(rules.owner.filter(lasting).map(|owner| (index, owner)));
+            for (client, shown) in old.audience.overrides.get(&from).into_iter().flatten() {
+                self.world.set_override(index, *client, Some(*shown));
+            }
+        }
+    }
+
+    /// Links each chain from the top, which takes linear time however long it is.
+    fn link_owners(&mut self) -> Parsed<()> {
+        let owners = std::mem::take(&mut self.owners);
+        let mut unlinked: Map<u32, Owner> = owners.iter().copied().collect();
+        let (mut chain, mut in_chain) = (Vec::new(), Set::default());
+        for (first, _) in owners {
+            let mut next = Some(first);
+            while let Some((index, owner)) = next.and_then(|index| unlinked.remove_entry(&index)) {
+                next = self.world.parent_for(Some(owner)).ok().flatten();
+                chain.push((index, owner, next));
+                in_chain.insert(index);
+            }
+            if let Some(index) = next.filter(|index| in_chain.contains(index)) {
+                let message = "this actor owns itself, perhaps through others; change an owner";
+                return Err(self.fault_at(index, "owner", message));
+            }
+            while let Some((index, owner, parent)) = chain.pop() {
+                in_chain.remove(&index);
+                match (owner, parent) {
+                    (Owner::Actor(missing), None) => self.lose_owner(index, missing.id),
+                    _ => self.world.link(index, Some(owner), parent),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn lose_owner(&mut self, index: u32, owner: ActorId) {
+        self.dangle(index, "owner", owner);
+        if self.unknown.actors.contains_key(&owner) {
+            self.unknown.parts.entry(self.world.entry(index).id).or_default().owner = Some(owner);
+        }
+    }
+
+    fn dangle(&mut self, index: u32, path: &str, target: ActorId) {
+        // No game spawns enough actors to reach a higher one.
+        if target.0 < MAX_ID / 2 {
+            self.world.next_id = self.world.next_id.max(target.0 + 1);
+        }
+        let (actor, target) = (self.world.any_ref(index), Ref::new(target));
+        self.report.dangling.push(Dangling { actor, path: path.into(), target });
+    }
+
+    fn find_dangling(&mut self) {
+        let (protocol, mut holders) =
+            (self.world.protocol.clone(), std::mem::take(&mut self.forward));
+        holders.retain(|(_, target)| self.world.index_of(*target).is_none());
+        holders.dedup_by_key(|(index, _)| *index);
+        let mut rows = scratch_rows(&protocol);
+        for (index, _) in holders {
+            let kind = self.world.entry(index).kind;
+            let (actor, row) = (protocol.actor(kind), &mut rows[usize::from(kind)]);
+            self.world.store(index, row.all_mut(), Mode::SAVE);
+            let (root, path) = (&actor.layout.root, &mut actor.spec.name.into());
+            each_cell(protocol.schema(), root, &mut row.all_mut(), path, &mut |path, cell, id| {
+                if cell.number == Number::Ref
+                    && *id != 0
+                    && self.world.index_of(ActorId(*id)).is_none()
+                {
+                    self.dangle(index, path, ActorId(*id));
+                }
+            });
+        }
+        self.report.dangling.sort_by_key(|dangling| dangling.actor);
+    }
+}

@@ -1,0 +1,88 @@
+//! Saving and loading. Nothing that refers to the world before a load acts on the one after it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::changes::Shadows;
+use super::inbound::Pending;
+use super::interest::Interest;
+use super::schedule::Seats;
+use super::{Server, ServerEvent, secret};
+use crate::collections::Set;
+use crate::link::{Disconnect, DisconnectKind};
+use crate::save::{Load, LoadError, LoadReport, SaveError, Snapshot, load_bytes, load_file};
+use crate::world::World;
+
+impl Server {
+    /// Writes the world to a file, and waits for it. A failure leaves the previous file whole.
+    pub fn save(&self, file: impl AsRef<Path>) -> Result<(), SaveError> {
+        self.snapshot().save(file)
+    }
+
+    /// Copies the world, to be written later, elsewhere or on another thread.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot::of(&self.world)
+    }
+
+    /// Replaces the world with a saved one, whose time carries on. A failure changes nothing.
+    ///
+    /// Place the level first: saved values are laid over it. `on_spawn` does not run for loaded
+    /// actors. Every session ends with [`DisconnectKind::Reloaded`], and no actor leaves with it.
+    pub fn load(&mut self, file: impl AsRef<Path>) -> Result<LoadReport, LoadError> {
+        self.load_with(file, Load::new())
+    }
+
+    /// As [`load`](Self::load), with a migration hook or a progress callback.
+    pub fn load_with(
+        &mut self,
+        file: impl AsRef<Path>,
+        options: Load<'_>,
+    ) -> Result<LoadReport, LoadError> {
+        let (world, report) = load_file(&mut self.world, file.as_ref(), options)?;
+        self.replace_world(world);
+        Ok(report)
+    }
+
+    /// As [`load_with`](Self::load_with), from a save in memory.
+    pub fn load_json(
+        &mut self,
+        text: impl AsRef<[u8]>,
+        options: Load<'_>,
+    ) -> Result<LoadReport, LoadError> {
+        let (world, report) = load_bytes(&mut self.world, text.as_ref(), None, options)?;
+        self.replace_world(world);
+        Ok(report)
+    }
+
+    fn replace_world(&mut self, world: World) {
+        let reason = Disconnect::new(DisconnectKind::Reloaded, "connect again");
+        (0..self.seats.end()).for_each(|seat| self.end_session(seat, reason.clone()));
+        self.drop_stale_events();
+        self.world = world;
+        self.shadows = Shadows::new(&self.world);
+        self.interest = Interest::new(self.config.margin);
+        self.seats = Seats::new(self.config.threads);
+        self.input_clocks.clear();
+        self.epoch = secret();
+        // The time that the load took is not game time.
+        (self.now, self.sent, self.received) = (None, None, Duration::ZERO);
+    }
+
+    /// Keeps logins, and the `Left` of each session whose `Joined` the game has had.
+    fn drop_stale_events(&mut self) {
+        let mut unannounced = Set::default();
+        self.departed = None;
+        self.pending.retain_mut(|pending| match pending {
+            Pending::Event(ServerEvent::Login(_) | ServerEvent::Mismatched { .. }) => true,
+            Pending::Event(ServerEvent::Joined(client)) => {
+                unannounced.insert(*client);
+                false
+            }
+            Pending::Left { client, owned, .. } => {
+                owned.clear();
+                !unannounced.remove(client)
+            }
+            _ => false,
+        });
+    }
+}
