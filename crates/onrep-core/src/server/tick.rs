@@ -23,6 +23,7 @@ impl Server {
         self.part_with_departed();
         self.prepare_world();
         self.start_input_clocks(now);
+        self.interest.freshen_revealed(&mut self.world, &self.shadows);
         self.shadows.update(&mut self.world, self.tick, |actor, error| {
             tracing::warn!(?actor, %error, "an actor cannot be sent");
             self.pending.push_back(Pending::Event(ServerEvent::Unsendable { actor, error }));

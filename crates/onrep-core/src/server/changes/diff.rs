@@ -129,13 +129,19 @@ impl Shadows {
         if !self.differing.is_empty() && status.last != tick {
             (status.previous, status.last) = (status.last, tick);
         }
+        if entry.is(Entry::FORCED) {
+            // Its frequency may have gone up, and then the wait that the old one set is void.
+            let latest = world.time + rules.period().unwrap_or_default();
+            if status.due > latest + EARLY {
+                (status.due, status.waiting) = (latest, false);
+            }
+        }
         if status.last == tick
             && let Some(period) = rules.period()
         {
-            let on_beat = !early && world.time < status.due + period;
+            // An update ahead of its time starts a new beat, or each would put off the next further.
+            let on_beat = status.due <= world.time + EARLY && world.time < status.due + period;
             status.due = if on_beat { status.due } else { world.time } + period;
-        } else if entry.is(Entry::FORCED) && rules.frequency.is_none() {
-            status.due = world.time;
         }
         Ok(regrouped)
     }

@@ -167,6 +167,12 @@ impl Shadows {
         self.waiting.is_empty() && self.moving.is_empty()
     }
 
+    /// Whether an actor may have changes that its frequency will not let through at `time`.
+    pub(crate) fn may_hold_back(&self, index: u32, touched: bool, time: Duration) -> bool {
+        let status = self.statuses.get(index as usize);
+        status.is_some_and(|status| (status.waiting || touched) && status.due > time + EARLY)
+    }
+
     /// Puts off an actor's diff until it is due.
     fn defer(&mut self, index: u32, id: ActorId) {
         let status = &mut self.statuses[index as usize];

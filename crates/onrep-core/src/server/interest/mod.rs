@@ -4,6 +4,7 @@
 //! that the client may see the actor. Only pairs whose verdict could have changed are looked at.
 
 mod grid;
+mod reveal;
 mod verdict;
 
 use self::grid::{Grid, NOWHERE, Occupant, Spot, distance_squared};
