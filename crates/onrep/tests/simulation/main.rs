@@ -1,0 +1,84 @@
+//! Random games over random links, checked after every step against a plain model.
+//!
+//! A seed decides a whole run. `ONREP_SEEDS` chooses seeds (`7` or `0..100000`), and
+//! `ONREP_TRACE=1` prints each step. `docs/guarantees.md` says what is checked.
+
+/// Prints a line of the story of a run, if it was asked for.
+macro_rules! trace {
+    ($($line:tt)*) => {
+        if *crate::TRACING {
+            eprintln!($($line)*);
+        }
+    };
+}
+
+mod actors;
+mod authority;
+mod calls;
+mod changes;
+mod model;
+mod network;
+mod player;
+mod replica;
+mod run;
+mod secrets;
+mod tap;
+
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::sync::LazyLock;
+
+use onrep::ServerConfig;
+
+use self::run::Run;
+
+static TRACING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("ONREP_TRACE").is_some());
+
+/// More failures than this tell nothing new.
+const MAX_FAILURES: usize = 5;
+
+fn seeds(quick: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("ONREP_SEEDS") else { return quick };
+    let number = |text: &str| text.parse().expect("ONREP_SEEDS is a seed or a range, as in 0..500");
+    let seeds = match text.split_once("..") {
+        Some((start, end)) => number(start)..number(end),
+        None => number(&text)..number(&text) + 1,
+    };
+    assert!(!seeds.is_empty(), "ONREP_SEEDS names no seed; the end of a range is left out");
+    seeds
+}
+
+fn for_each_seed(quick: Range<u64>, test: fn(u64)) {
+    let fails = |&seed: &u64| {
+        let failed = catch_unwind(|| test(seed)).is_err();
+        if failed {
+            let features = if cfg!(feature = "threads") { " --features threads" } else { "" };
+            eprintln!(
+                "seed {seed} failed. Replay it with:\n  ONREP_SEEDS={seed} ONREP_TRACE=1 cargo test -p onrep{features} --test simulation"
+            );
+        }
+        failed
+    };
+    let failed: Vec<u64> = seeds(quick).filter(fails).take(MAX_FAILURES).collect();
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+#[test]
+fn random_games_keep_the_guarantees() {
+    for_each_seed(0..300, |seed| _ = Run::new(seed, ServerConfig::default()).play());
+}
+
+#[test]
+fn a_seed_replays_byte_for_byte() {
+    let play = |seed| Run::new(seed, ServerConfig::default()).play();
+    (0..5).for_each(|seed| assert!(play(seed) == play(seed), "seed {seed}"));
+}
+
+#[cfg(feature = "threads")]
+#[test]
+fn threads_send_the_same_bytes_as_one() {
+    for_each_seed(0..40, |seed| {
+        let play = |threads| Run::new(seed, ServerConfig::default().threads(threads)).play();
+        assert!(play(1) == play(2 + seed as usize % 3), "the bytes depend on the threads");
+    });
+}
