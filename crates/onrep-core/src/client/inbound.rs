@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::slots::Applied;
 use super::{Client, ClientEvent};
-use crate::link::{Arrival, Channel, Disconnect, DisconnectKind};
+use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::datagram_calls::{fresh_calls, split_call};
 use crate::wire::message::{Gone, Kind, UNEXPECTED, Welcome, read_slot};
@@ -42,6 +42,7 @@ impl Client {
         (self.smoothed, self.replicas.work) = (false, 0);
         if let Some(line) = &mut self.line {
             line.link.poll(now);
+            line.link.tap.sample(now);
             // Sent from here, where `now` is the true time of sending.
             if line.accepted && line.clock.ping(now, &mut self.out) {
                 line.link.send(Channel::Datagram, self.out.bytes());
@@ -126,6 +127,7 @@ impl Client {
         self.reading = Reading::Nothing;
         let Some(slot) = session.slots.cursor.next(&mut reader)? else {
             line.acks.applied(seq);
+            line.link.tap.applied(seq);
             return Ok(Applied::Nothing);
         };
         let applied = session.slots.apply(
@@ -148,7 +150,6 @@ impl Client {
             self.message = early;
             arrival
         } else if let Some(arrival) = line.link.recv(&mut self.message) {
-            line.bytes_received += self.message.len() as u64;
             arrival
         } else if let Some(reason) = line.link.closed() {
             self.lose_link(reason);

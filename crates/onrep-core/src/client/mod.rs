@@ -10,6 +10,7 @@ mod prediction;
 pub(crate) mod replicas;
 mod session;
 mod slots;
+mod stats;
 
 use std::collections::VecDeque;
 use std::fmt;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Client;
-use crate::link::{Channel, Disconnect, DisconnectKind};
+use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::wire::acks::Received;
 use crate::wire::bits::BitWriter;
 use crate::wire::message::Kind;

@@ -7,7 +7,9 @@ use super::clock::Clock;
 use super::inbound::Reading;
 use super::outbound::Acks;
 use super::slots::Slots;
+use super::stats::Meter;
 use super::{Client, ClientEvent, Start};
+use crate::link::tapped::Tapped;
 use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
 use crate::stream::Streams;
 use crate::wire::VERSION;
@@ -17,7 +19,7 @@ use crate::wire::message::{Hello, Welcome};
 
 /// What lasts for one connection.
 pub(super) struct Line {
-    pub(super) link: Box<dyn Connection>,
+    pub(super) link: Box<Tapped<Meter>>,
     pub(super) accepted: bool,
     pub(super) synced: bool,
     /// Messages that overtook the `Welcome`, and their bytes.
@@ -30,14 +32,13 @@ pub(super) struct Line {
     pub(super) streams: Streams,
     pub(super) calls_in: Received,
     pub(super) calls_out: CallPacker,
-    pub(super) bytes_received: u64,
 }
 
 impl Line {
     /// `in_process` says that the server's messages take no time to arrive.
     pub(super) fn new(link: Box<dyn Connection>, in_process: bool) -> Self {
         Self {
-            link,
+            link: Box::new(Tapped { link, tap: Meter::default() }),
             accepted: false,
             synced: false,
             early: VecDeque::new(),
@@ -48,7 +49,6 @@ impl Line {
             streams: Streams::default(),
             calls_in: Received::default(),
             calls_out: CallPacker::default(),
-            bytes_received: 0,
         }
     }
 }
@@ -74,7 +74,7 @@ impl Client {
             DisconnectKind::Transport,
             "the client moved to another connection",
         ));
-        let mut link = Box::new(connection);
+        let link = &mut self.line.insert(Line::new(Box::new(connection), false)).link;
         link.set_max_message(self.protocol.limits().server_message());
         let resume = self.session.as_ref().map(|session| (session.welcome.token, session.gone.0));
         let (manifest, token) = (self.protocol.manifest(), self.config.token.clone());
@@ -82,7 +82,6 @@ impl Client {
         link.send(Channel::Ordered, self.out.bytes());
         // The game may load a level before its first frame, and the server will not wait.
         link.flush(self.now);
-        self.line = Some(Line::new(link, false));
     }
 
     fn hang_up(&mut self, reason: Disconnect) {

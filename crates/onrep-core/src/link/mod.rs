@@ -11,6 +11,7 @@ mod memory;
 mod path;
 mod peak;
 mod simulated;
+pub(crate) mod tapped;
 mod transport;
 
 pub use conditioned::Conditioned;

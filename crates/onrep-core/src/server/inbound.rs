@@ -73,6 +73,7 @@ pub(super) struct Buffers {
 pub(crate) struct Intake {
     unreliable: Received,
     unhandled: usize,
+    pub(super) bytes: u64,
     calls: Rate,
     work: Rate,
     /// It is in this process, so no rate applies.
@@ -112,6 +113,7 @@ impl Server {
         let now = self.advance(now);
         let away = now - std::mem::replace(&mut self.received, now);
         let stall = (!first && away > Duration::from_secs(1)).then_some(away);
+        self.observe_tick(now);
         self.receive_applicants(now);
         let mut message = std::mem::take(&mut self.buffers.message);
         for seat in 0..self.seats.end() {
@@ -154,6 +156,7 @@ impl Server {
             && let Some(link) = &mut session.link
         {
             if let Some(arrival) = link.recv(message) {
+                session.intake.bytes += message.len() as u64;
                 self.take_in(seat, arrival, message, (&mut acks, &mut pongs))?;
             } else if let Some(reason) = link.closed() {
                 self.lose_link(seat, reason);

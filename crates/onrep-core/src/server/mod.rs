@@ -7,6 +7,7 @@ mod inbound;
 mod inputs;
 mod interest;
 mod login;
+mod observe;
 mod rate;
 mod saves;
 mod schedule;
@@ -55,6 +56,7 @@ pub struct Server {
     input_clocks: Map<ActorId, Duration>,
     buffers: Buffers,
     notices: Vec<(u32, Notice)>,
+    observer: observe::Observer,
     /// Drawn afresh at each start and load.
     epoch: u64,
     tick: u64,
@@ -91,6 +93,7 @@ impl Server {
             input_clocks: Map::default(),
             buffers: Buffers::default(),
             notices: Vec::new(),
+            observer: Default::default(),
             epoch: secret(),
             tick: config.first_tick,
             serials: 0,

@@ -115,6 +115,7 @@ impl Server {
     fn welcome(&mut self, seat: u32, mut link: Box<dyn Connection>, resumed: bool) {
         link.set_max_message(self.world.protocol.limits().client_message());
         self.seats.attach(seat, link, self.tick);
+        self.observe_connection(seat);
         let Some(session) = self.seats.session_mut(seat) else { return };
         let welcome = Welcome {
             client: session.client,

@@ -5,4 +5,5 @@ mod clock;
 mod held_back;
 mod interpolation;
 mod prediction;
+mod stats;
 mod values;

@@ -6,6 +6,7 @@
 mod budget;
 mod cache;
 mod flight;
+mod inspect;
 mod packets;
 mod pair;
 mod pairing;
