@@ -10,8 +10,6 @@ use crate::changes::{Changer, place};
 use crate::model::{CLIENTS, Eye, GROUPS, Kind, Model, Owner, Rules};
 use crate::secrets::Secrets;
 
-const MAX_LIVING: usize = 8;
-
 /// A call of this tick.
 pub struct Made {
     pub call: Sent,
@@ -30,6 +28,8 @@ pub struct Authority {
     weights: [u8; 9],
     /// The actor of the last move, since most races need two moves on one actor.
     focus: usize,
+    /// The most living actors.
+    room: usize,
 }
 
 pub fn client_id(client: usize) -> ClientId {
@@ -59,7 +59,7 @@ fn group(rng: &mut Rng) -> Option<u8> {
 }
 
 impl Authority {
-    pub fn new(mut rng: Rng, margin: f32) -> Self {
+    pub fn new(mut rng: Rng, margin: f32, room: usize) -> Self {
         let weights = [16, 3, 2, 2, 2, 2, 2, 1, 4].map(|weight| weight * rng.u8(..4));
         let mut model = Model::default();
         model.margin = margin;
@@ -71,12 +71,13 @@ impl Authority {
             calls: 0,
             weights,
             focus: 0,
+            room,
         }
     }
 
     pub fn set_up(&mut self, world: &mut World) {
         (0..self.rng.u8(..3)).for_each(|_| self.spawn(world, true));
-        (0..self.rng.u8(1..5)).for_each(|_| self.spawn(world, false));
+        (0..self.rng.usize(1..=self.room / 2)).for_each(|_| self.spawn(world, false));
         (0..6).for_each(|_| self.regroup(world));
         (0..2).for_each(|_| self.look(world));
     }
@@ -103,7 +104,7 @@ impl Authority {
             .position(|weight| roll.checked_sub(*weight).map(|rest| roll = rest).is_none());
         match chosen.unwrap_or(0) {
             0 => self.write(world, actor),
-            1 if self.model.living().count() < MAX_LIVING => self.spawn(world, false),
+            1 if self.model.living().count() < self.room => self.spawn(world, false),
             1 | 2 => self.end(world, actor),
             3 => self.hand_over(world, actor),
             4 => self.change_rule(world, actor),

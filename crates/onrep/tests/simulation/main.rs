@@ -65,7 +65,7 @@ fn for_each_seed(quick: Range<u64>, test: fn(u64)) {
 
 #[test]
 fn random_games_keep_the_guarantees() {
-    for_each_seed(0..300, |seed| _ = Run::new(seed, ServerConfig::default()).play());
+    for_each_seed(0..200, |seed| _ = Run::new(seed, ServerConfig::default()).play());
 }
 
 #[test]

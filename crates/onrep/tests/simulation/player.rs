@@ -1,7 +1,6 @@
 //! A client's game. It checks each event against the model as it takes it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use fastrand::Rng;
 use onrep::link::{Disconnect, DisconnectKind};
@@ -26,8 +25,11 @@ pub struct Player {
     floors: BTreeMap<usize, usize>,
     /// The level actors that it has placed.
     placed: Vec<usize>,
-    /// Holders of a reference whose target has just arrived, and whether it is in their bag.
-    owed: Vec<(usize, bool)>,
+    /// Whether it has done so since it last took events.
+    placing: bool,
+    /// Notifications that are due: the holder of a reference, whether that is in its bag, and the
+    /// target that has just arrived.
+    owed: Vec<(usize, bool, AnyRef)>,
     calls: u32,
 }
 
@@ -39,11 +41,23 @@ pub fn check_reason(reason: &Disconnect) {
 
 impl Player {
     pub fn new(number: usize, reach: Reach, client: Client, line: usize) -> Self {
-        let (replicas, floors, placed, owed) = Default::default();
-        Self { number, reach, client, line: Some(line), replicas, floors, placed, owed, calls: 0 }
+        let (replicas, floors, placed, placing, owed) = Default::default();
+        Self {
+            number,
+            reach,
+            client,
+            line: Some(line),
+            replicas,
+            floors,
+            placed,
+            placing,
+            owed,
+            calls: 0,
+        }
     }
 
     pub fn place_level(&mut self, model: &Model) {
+        let mut arrived = Vec::new();
         for (index, actor) in model.actors.iter().enumerate() {
             if actor.placed.is_some() && !self.placed.contains(&index) {
                 trace!("client {} places {index}", self.number);
@@ -52,14 +66,21 @@ impl Player {
                 let id = self.client.world_mut().spawn_with(state.clone(), options).unwrap();
                 assert_eq!(id, actor.id, "guarantee 5: a level key names two actors");
                 self.placed.push(index);
-                self.replicas.insert(index, Replica::new(state));
+                self.placing = true;
+                if self.replicas.insert(index, Replica::new(state)).is_none() {
+                    arrived.push(actor.id);
+                }
             }
         }
+        arrived.into_iter().for_each(|id| self.note_arrival(model, id));
     }
 
-    pub fn receive(&mut self, now: Duration, model: &Model, lines: &mut [Line]) {
-        self.client.receive(now);
+    /// Takes events, leaving the rest for a later frame after about `most` changes and calls.
+    pub fn take_events(&mut self, model: &Model, lines: &mut [Line], mut most: usize) {
         while let Some(event) = self.client.next_event() {
+            most = most.saturating_sub(1);
+            let may_stop =
+                most == 0 && matches!(event, ClientEvent::Changed(_) | ClientEvent::Call(_));
             trace!("client {}: {event:?}", self.number);
             let line = self.line.map(|line| &mut lines[line]);
             match event {
@@ -78,7 +99,11 @@ impl Player {
                 ClientEvent::Connected { .. } => {}
                 event => panic!("unexpected {event:?}"),
             }
+            if may_stop && self.owed.is_empty() && !self.placing {
+                break;
+            }
         }
+        self.placing = false;
         assert!(
             self.owed.is_empty(),
             "guarantee 5: {:?} were not told that a reference resolves",
@@ -180,12 +205,17 @@ impl Player {
         let earlier = self.replicas.insert(index, Replica::new(Thing::default()));
         assert!(earlier.is_none(), "guarantee 5: actor {index} was spawned twice");
         self.changed(model, index);
-        for (&holder, replica) in self.replicas.iter().filter(|(holder, _)| **holder != index) {
+        self.note_arrival(model, id);
+    }
+
+    fn note_arrival(&mut self, model: &Model, id: AnyRef) {
+        for (&holder, replica) in self.replicas.iter().filter(|held| model.actors[*held.0].id != id)
+        {
             if replica.received.target == Some(id) {
-                self.owed.push((holder, false));
+                self.owed.push((holder, false, id));
             }
             if replica.received.bag.iter().any(|item| item.maker == id) {
-                self.owed.push((holder, true));
+                self.owed.push((holder, true, id));
             }
         }
     }
@@ -211,10 +241,14 @@ impl Player {
         for notification in notified {
             match notification {
                 Notification::Target { resolves: true, .. } => {
-                    self.owed.retain(|owed| *owed != (index, false))
+                    self.owed.retain(|owed| (owed.0, owed.1) != (index, false))
                 }
-                Notification::Bag(edits) if !edits.is_empty() => {
-                    self.owed.retain(|owed| *owed != (index, true))
+                Notification::Bag(edits) => {
+                    for edit in edits {
+                        if let Edit::Change { new, .. } = edit {
+                            self.owed.retain(|owed| *owed != (index, true, new.maker));
+                        }
+                    }
                 }
                 _ => {}
             }
@@ -274,6 +308,7 @@ impl Player {
         };
         assert!(justified, "guarantee 1: wrongly {reason:?}: {}", self.describe(model, index));
         self.replicas.remove(&index);
+        self.owed.retain(|owed| owed.0 != index && owed.2 != actor.id);
         self.placed.retain(|placed| *placed != index);
     }
 

@@ -31,6 +31,8 @@ pub struct Run {
     /// The line that the server last accepted for each client.
     serving: [Option<usize>; CLIENTS],
     playing: bool,
+    /// The server's game makes fewer moves than this in a tick.
+    pace: u8,
 }
 
 /// Just below a point at which some counter's low bits wrap, or where a new server starts.
@@ -55,16 +57,23 @@ impl Run {
                 *rng.choice(&mut reaches).unwrap() = reach;
             }
         }
+        // A few games are busy enough to wrap the server's history and fill several packets a tick.
+        let (pace, room) = match rng.u8(..60) {
+            0 => (40, 3),
+            1 => (40, 40),
+            _ => (5, 8),
+        };
         trace!("{config:?} {reaches:?}");
         Self {
             now: Duration::from_secs(rng.choice([0, 30 * 86_400]).unwrap()),
             server: Server::new(&PROTOCOL, config),
-            authority: Authority::new(rng.fork(), margin),
+            authority: Authority::new(rng.fork(), margin, room),
             reaches,
             players: Default::default(),
             lines: Vec::new(),
             serving: [None; CLIENTS],
             playing: true,
+            pace,
             rng,
         }
     }
@@ -145,12 +154,29 @@ impl Run {
         self.note_welcomes();
         self.check_host_was_heard();
         if self.playing {
-            (0..self.rng.u8(..5)).for_each(|_| self.authority.make_move(self.server.world_mut()));
+            (0..self.rng.u8(..self.pace))
+                .for_each(|_| self.authority.make_move(self.server.world_mut()));
         }
         self.server.send(self.now);
         self.authority.model.finish_tick(self.now);
+        self.idle_at_times();
         self.check_sent();
         (0..self.reaches.len()).for_each(|client| self.run_client(client));
+    }
+
+    /// Runs enough empty ticks, in no time, that a tick's low bits no longer tell which it is.
+    fn idle_at_times(&mut self) {
+        let ticks = match self.rng.u32(..100_000) {
+            0..4 => 8150,
+            4 => 33_000,
+            _ => return,
+        };
+        // An actor's end can change who sees others in the tick after.
+        let model = &self.authority.model;
+        if model.actors.iter().all(|actor| actor.end.is_none_or(|end| end.0 + 1 < model.tick())) {
+            trace!("{ticks} idle ticks");
+            (0..ticks).for_each(|_| self.server.send(self.now));
+        }
     }
 
     fn come_and_go(&mut self, number: usize) {
@@ -169,7 +195,10 @@ impl Run {
         self.lines[line].change_weather(reach, &mut self.rng);
         match roll {
             0..3 => _ = self.server.kick(client_id(number), "at random"),
-            3..6 => player.client.disconnect("at random"),
+            3..6 => {
+                player.client.disconnect("at random");
+                player.take_events(&self.authority.model, &mut self.lines, usize::MAX);
+            }
             6..20 if reach != Reach::Host => self.connect(number),
             20..35 if reach == Reach::Random => {
                 let budget = self.rng.choice([None, Some(500), Some(2000), Some(10_000)]).unwrap();
@@ -327,7 +356,10 @@ impl Run {
         if self.playing && self.rng.u8(..20) == 0 {
             player.place_level(model);
         }
-        player.receive(self.now, model, &mut self.lines);
+        player.client.receive(self.now);
+        let hurried = self.playing && player.reach == Reach::Random && self.rng.u8(..8) == 0;
+        let most = if hurried { self.rng.usize(1..3) } else { usize::MAX };
+        player.take_events(model, &mut self.lines, most);
         if let Some(line) = player.line.filter(|_| player.client.is_connected()) {
             match player.reach {
                 Reach::Host => check_host(player, &self.authority, &self.lines[line]),
