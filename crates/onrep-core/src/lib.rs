@@ -9,6 +9,7 @@ mod collections;
 mod error;
 mod json;
 pub mod link;
+mod prefetch;
 pub mod profile;
 mod protocol;
 pub mod save;

@@ -7,6 +7,7 @@ pub(crate) mod bits;
 pub(crate) mod datagram_calls;
 pub(crate) mod message;
 pub(crate) mod number;
+pub(crate) mod packer;
 pub(crate) mod packet;
 pub(crate) mod patch;
 pub(crate) mod record;

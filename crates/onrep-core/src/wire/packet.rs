@@ -99,7 +99,7 @@ pub(crate) fn read_header(
 /// The code of a gap of one or more, and its length in bits.
 #[inline]
 pub(crate) fn gap_code(gap: u32) -> (u64, u32) {
-    let size = gap.ilog2();
+    let size = (gap | 1).ilog2();
     ((u64::from(gap ^ 1 << size) << 1 | 1) << size, 2 * size + 1)
 }
 

@@ -69,6 +69,7 @@ impl Rules {
     }
 
     /// The least time between updates.
+    #[inline]
     pub(crate) fn period(&self) -> Option<Duration> {
         self.frequency.map(|hertz| Duration::from_secs_f32(hertz.recip()))
     }

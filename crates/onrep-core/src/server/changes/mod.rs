@@ -17,6 +17,8 @@ pub(crate) use record::RecordScratch;
 use self::history::History;
 use self::log::Logs;
 use crate::Error;
+use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
+use crate::protocol::Protocol;
 use crate::schema::ActorLayout;
 use crate::value::rows::{Row, Rows};
 use crate::world::{ActorId, AnyRef, Entry, Group, World};
@@ -124,6 +126,7 @@ impl Shadows {
         world.journal.touched.sort_unstable();
         let protocol = world.protocol.clone();
         for at in 0..world.journal.touched.len() {
+            self.prefetch(&protocol, world, at);
             let index = world.journal.touched[at];
             let entry = world.entry(index);
             world.entries[index as usize].flags &= !(Entry::TOUCHED | Entry::FORCED);
@@ -142,6 +145,33 @@ impl Shadows {
             if status.last == tick {
                 self.changed.push(index);
             }
+        }
+    }
+
+    /// Asks for what the diffs of the next few touched actors will read, a step of each at a time.
+    #[inline]
+    fn prefetch(&self, protocol: &Protocol, world: &World, at: usize) {
+        let ahead = |stage: usize| world.journal.touched.get(at + stage * AHEAD).copied();
+        let shadow = |index: u32| {
+            let entry = world.entry(index);
+            let (table, row) = (&self.tables[usize::from(entry.kind)], entry.row as usize);
+            let layout = &protocol.actor(entry.kind).layout;
+            let stamps =
+                table.stamps.get(row * layout.leaves.len()..(row + 1) * layout.leaves.len())?;
+            (row < table.rows.len).then(|| (table.rows.row(row, layout.size()), stamps))
+        };
+        if let Some(index) = ahead(3) {
+            prefetch(&world.entries[index as usize]);
+            prefetch(&world.rules[index as usize].frequency);
+            prefetch_slice(&self.statuses[index as usize..=index as usize], 2);
+        }
+        if let Some((row, stamps)) = ahead(2).and_then(shadow) {
+            prefetch_slice(row.bytes, 4);
+            prefetch_slice(row.lists, 4);
+            prefetch_slice(stamps, 4);
+        }
+        if let Some((row, _)) = ahead(1).and_then(shadow) {
+            row.lists.iter().for_each(|list| prefetch_slice(&list.bytes, 1));
         }
     }
 

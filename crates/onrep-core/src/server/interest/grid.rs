@@ -2,10 +2,14 @@
 //!
 //! Each eye watches every cell that an actor within reach of it could be in. Whenever an eye or an
 //! actor moves across the distance at which the actor appears or disappears, that pair is reported.
+//!
+//! An eye keeps a *fringe*: the actors that a move of up to its slack from its anchor could cross.
+//! So it scans its cells only now and then.
 
 use std::ops::RangeInclusive;
 
 use crate::collections::Map;
+use crate::prefetch::prefetch_slice;
 
 pub(crate) type Point = [f64; 3];
 
@@ -16,6 +20,10 @@ pub(super) const NOWHERE: Point = [f64::NAN; 3];
 pub(crate) fn distance_squared(a: &Point, b: &Point) -> f64 {
     (a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2) + (a[2] - b[2]).powi(2)
 }
+
+/// An eye's slack, as a fraction of the shortest reach.
+const SLACK: f64 = 1.0 / 32.0;
+const MIN_FRINGE_ROOM: usize = 128;
 
 /// Cells at a level are two to that power wide.
 type Key = (i32, [i32; 3]);
@@ -29,7 +37,7 @@ fn coordinate(value: f64, scale: f64) -> i32 {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Occupant {
     pub(super) at: Point,
-    /// The squared distances at which it appears and disappears.
+    /// The distances at which it appears and disappears.
     pub(super) enter: f64,
     pub(super) leave: f64,
     pub(super) actor: u32,
@@ -39,8 +47,17 @@ impl Occupant {
     /// Whether the two squared distances are on different sides of either of its own.
     #[inline]
     fn crosses(&self, before: f64, after: f64) -> bool {
-        ((before <= self.enter) != (after <= self.enter))
-            | ((before <= self.leave) != (after <= self.leave))
+        let (enter, leave) = (self.enter.powi(2), self.leave.powi(2));
+        ((before <= enter) != (after <= enter)) | ((before <= leave) != (after <= leave))
+    }
+
+    /// Whether an eye within `slack` of `anchor` could be at either of its distances.
+    #[inline]
+    fn is_on_fringe(&self, anchor: &Point, slack: f64) -> bool {
+        // A little more, for rounding.
+        let (squared, slack) = (distance_squared(&self.at, anchor), slack * 1.01);
+        (squared <= (self.leave + slack).powi(2))
+            & (squared >= (self.enter - slack).max(0.0).powi(2))
     }
 }
 
@@ -60,6 +77,24 @@ struct Eye {
     /// For each level, the cells that it watches.
     spans: Vec<[RangeInclusive<i32>; 3]>,
     cells: Vec<u32>,
+    anchor: Point,
+    slack: f64,
+    /// Copies, of which stale ones are harmless. One is added whenever an actor moves on it.
+    fringe: Vec<Occupant>,
+    /// How many more it may take. At zero it is no longer whole.
+    fringe_room: usize,
+}
+
+/// Reports the occupants whose distances an eye crossed on its way from `from`.
+#[inline]
+fn report_eye(eye: &Eye, from: Point, occupants: &[Occupant], crossed: &mut Vec<(u32, u32)>) {
+    for occupant in occupants {
+        if occupant
+            .crosses(distance_squared(&occupant.at, &from), distance_squared(&occupant.at, &eye.at))
+        {
+            crossed.push((occupant.actor, eye.seat));
+        }
+    }
 }
 
 /// Where an occupant is kept.
@@ -110,7 +145,7 @@ impl Grid {
 
     /// Adds an actor, and reports it to the eyes that it is near.
     pub(super) fn insert(&mut self, occupant: Occupant) -> Spot {
-        let reach = occupant.leave.sqrt().max(1e-9) * (1.0 + 1e-9);
+        let reach = occupant.leave.max(1e-9) * (1.0 + 1e-9);
         let level = reach.log2().ceil() as i32 - 1;
         match self.levels.iter_mut().find(|known| known.0 == level) {
             Some(known) if known.1 >= reach => {}
@@ -120,7 +155,7 @@ impl Grid {
                     Some(known) => known.1 = reach.max(known.1 * 1.25),
                     None => self.levels.push((level, reach)),
                 }
-                (0..self.eyes.len() as u32).for_each(|eye| _ = self.watch(eye));
+                (0..self.eyes.len() as u32).for_each(|eye| _ = self.anchor(eye));
             }
         }
         self.enter(level, occupant, NOWHERE)
@@ -162,7 +197,11 @@ impl Grid {
     #[inline]
     fn report_actor(&mut self, cell: u32, occupant: &Occupant, from: Point) {
         for eye in &self.cells[cell as usize].eyes {
-            let eye = &self.eyes[*eye as usize];
+            let eye = &mut self.eyes[*eye as usize];
+            if eye.fringe_room > 0 && occupant.is_on_fringe(&eye.anchor, eye.slack) {
+                eye.fringe.push(*occupant);
+                eye.fringe_room -= 1;
+            }
             if occupant
                 .crosses(distance_squared(&from, &eye.at), distance_squared(&occupant.at, &eye.at))
             {
@@ -177,7 +216,7 @@ impl Grid {
             self.eyes.push(Eye::default());
             self.eyes.len() as u32 - 1
         });
-        (self.eyes[eye as usize].seat, self.eyes[eye as usize].at) = (seat, NOWHERE);
+        self.eyes[eye as usize] = Eye { seat, at: NOWHERE, ..Eye::default() };
         eye
     }
 
@@ -191,36 +230,62 @@ impl Grid {
         &self.eyes[eye as usize].at
     }
 
-    pub(super) fn move_eye(&mut self, eye: u32, to: Point) {
-        let from = std::mem::replace(&mut self.eyes[eye as usize].at, to);
-        if from != to {
-            self.report_eye(eye, from);
-            if self.watch(eye) {
-                self.report_eye(eye, from);
-            }
+    pub(super) fn move_eye(&mut self, index: u32, to: Point) {
+        let eye = &mut self.eyes[index as usize];
+        let from = std::mem::replace(&mut eye.at, to);
+        if from == to {
+            return;
+        }
+        if eye.fringe_room > 0 && distance_squared(&to, &eye.anchor) <= eye.slack.powi(2) {
+            return report_eye(eye, from, &eye.fringe, &mut self.crossed);
+        }
+        // What it leaves is in the cells that it watched, and what it gains in those that it will.
+        self.scan(index, from);
+        if self.anchor(index) {
+            self.scan(index, from);
         }
     }
 
-    fn report_eye(&mut self, eye: u32, from: Point) {
-        let Eye { seat, at, cells, .. } = &self.eyes[eye as usize];
-        for cell in cells {
-            for occupant in &self.cells[*cell as usize].occupants {
-                if occupant.crosses(
-                    distance_squared(&occupant.at, &from),
-                    distance_squared(&occupant.at, at),
-                ) {
-                    self.crossed.push((occupant.actor, *seat));
-                }
-            }
+    fn scan(&mut self, eye: u32, from: Point) {
+        let eye = &self.eyes[eye as usize];
+        for cell in &eye.cells {
+            report_eye(eye, from, &self.cells[*cell as usize].occupants, &mut self.crossed);
         }
     }
 
-    /// Makes an eye watch the cells in reach of where it is. True if they changed.
-    fn watch(&mut self, index: u32) -> bool {
+    /// Anchors an eye where it is, and gathers its fringe. True if its cells changed.
+    fn anchor(&mut self, index: u32) -> bool {
+        let slack = self.levels.iter().map(|level| level.1 * SLACK).reduce(f64::min).unwrap_or(0.0);
+        let changed = self.watch(index, slack);
+        let eye = &mut self.eyes[index as usize];
+        let occupants = eye.cells.iter().flat_map(|cell| &self.cells[*cell as usize].occupants);
+        eye.fringe.clear();
+        eye.fringe.extend(occupants.filter(|occupant| occupant.is_on_fringe(&eye.at, slack)));
+        (eye.anchor, eye.slack, eye.fringe_room) =
+            (eye.at, slack, eye.fringe.len() + MIN_FRINGE_ROOM);
+        eye.fringe.reserve(eye.fringe_room);
+        changed
+    }
+
+    /// Asks for the cell of the first spot, and the occupant of the second.
+    #[inline]
+    pub(super) fn prefetch(&self, [later, sooner]: [Option<Spot>; 2]) {
+        later.inspect(|spot| {
+            prefetch_slice(&self.cells[spot.cell as usize..=spot.cell as usize], 2)
+        });
+        if let Some(spot) = sooner {
+            let cell = &self.cells[spot.cell as usize];
+            prefetch_slice(&cell.occupants[spot.at as usize..=spot.at as usize], 2);
+            prefetch_slice(&cell.eyes, 1);
+        }
+    }
+
+    /// Makes an eye watch the cells in reach of anywhere within `slack` of it. True if they changed.
+    fn watch(&mut self, index: u32, slack: f64) -> bool {
         let mut eye = std::mem::take(&mut self.eyes[index as usize]);
         let levels = if eye.at.iter().any(|value| value.is_nan()) { &[][..] } else { &self.levels };
         let spans = levels.iter().map(|&(level, reach)| {
-            let scale = 0.5_f64.powi(level);
+            let (scale, reach) = (0.5_f64.powi(level), reach + slack * 1.01);
             eye.at.map(|value| coordinate(value - reach, scale)..=coordinate(value + reach, scale))
         });
         let changed = !spans.clone().eq(eye.spans.iter().cloned());

@@ -11,6 +11,7 @@ use self::grid::{Grid, NOWHERE, Occupant, Spot, distance_squared};
 use super::changes::Shadows;
 use super::schedule::Seats;
 use crate::collections::{Map, Set, members, remove_member};
+use crate::prefetch::{AHEAD, prefetch};
 use crate::world::{ClientId, DespawnReason, Entry, Group, Owner, Relevancy, Viewer, World};
 
 /// Without a cull distance, priority halves at this distance from the viewer.
@@ -99,7 +100,12 @@ impl Interest {
         for (seat, client) in seats.clients() {
             self.move_eyes(world, seat, client);
         }
-        for &index in &world.journal.touched {
+        for (at, &index) in world.journal.touched.iter().enumerate() {
+            let ahead = |stage: usize| {
+                Some(&self.listings[*world.journal.touched.get(at + stage * AHEAD)? as usize])
+            };
+            ahead(3).inspect(|listing| prefetch(*listing));
+            self.grid.prefetch([2, 1].map(|stage| ahead(stage)?.spot));
             if let Some(spot) = self.listings[index as usize].spot
                 && let Some((moved, displaced)) =
                     self.grid.move_actor(spot, world.position(index).unwrap_or(NOWHERE))
@@ -188,7 +194,7 @@ impl Interest {
         if let Some((cull, at)) =
             cull.and_then(|cull| Some((f64::from(cull), world.position(index)?)))
         {
-            let (enter, leave) = (cull.powi(2), (cull * (1.0 + self.margin)).powi(2));
+            let (enter, leave) = (cull, cull * (1.0 + self.margin));
             listing.spot = Some(self.grid.insert(Occupant { at, enter, leave, actor: index }));
         } else if matches!(rules.relevancy, Relevancy::Distance | Relevancy::Always) {
             listing.everywhere = rules.group.is_none();

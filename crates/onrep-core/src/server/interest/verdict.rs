@@ -61,7 +61,7 @@ impl Interest {
         let Some(spot) = self.listings[index as usize].spot else { return Verdict::Everywhere };
         let (occupant, held) = (self.grid.occupant(spot), seats.holds(index, seat));
         let squared = self.nearest(seat, &occupant.at);
-        if squared <= if held { occupant.leave } else { occupant.enter } {
+        if squared <= if held { occupant.leave } else { occupant.enter }.powi(2) {
             Verdict::Near(squared)
         } else if held && world.rules[index as usize].stays_relevant {
             Verdict::Kept

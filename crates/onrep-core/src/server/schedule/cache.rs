@@ -17,7 +17,8 @@ const END: u32 = u32::MAX;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Encoded {
     /// The start of its data, which is all of most records.
-    pub(super) head: u64,
+    pub(super) head: [u64; 2],
+    pub(super) head_bits: [u8; 2],
     /// The byte at which its data starts in the arena.
     pub(super) start: usize,
     pub(super) bits: u32,
@@ -163,9 +164,13 @@ impl Cache {
             self.shapes.push((shape, 0));
             self.shapes.len() as u32 - 1
         });
-        let head =
-            BitReader::new(&self.arena.padded()[start..]).peek() & low_mask(bits.min(MAX_BITS));
-        self.records.push(Encoded { head, start, bits, shape });
+        let head_bits = [bits, bits.saturating_sub(MAX_BITS)].map(|bits| bits.min(MAX_BITS) as u8);
+        let head = [0, 1].map(|word| {
+            let data =
+                self.arena.padded().get(start + word * MAX_BITS as usize / 8..).unwrap_or(&[]);
+            BitReader::new(data).peek() & low_mask(head_bits[word].into())
+        });
+        self.records.push(Encoded { head, head_bits, start, bits, shape });
         Some(Found { record: self.records.len() as u32 - 1, bits, fresh })
     }
 

@@ -26,6 +26,7 @@ use super::interest::Interest;
 use crate::collections::Map;
 use crate::link::Disconnect;
 use crate::wire::bits::BitWriter;
+use crate::wire::packer::PacketBuffer;
 use crate::wire::packet::Moment;
 use crate::world::{ClientId, World};
 
@@ -58,6 +59,7 @@ struct Shard {
     pairs: Vec<Pairs>,
     cache: Cache,
     out: BitWriter,
+    packet: PacketBuffer,
     /// Counts the packets written, so that shapes know which one they were last in.
     packets: u64,
     /// The most cached records and bytes of recent ticks.

@@ -3,6 +3,8 @@
 //! An acknowledgement touches no pair. A pair notes the ticks at which it was sent, a loss strikes
 //! that tick out, and the next visit takes as base the last one that the client has resolved.
 
+use smallvec::SmallVec;
+
 use crate::schema::View;
 use crate::wire::packet::MAX_SLOTS;
 
@@ -67,7 +69,8 @@ impl Pair {
     /// Equal for pairs that need the same record.
     #[inline]
     pub(super) fn need(&self) -> u64 {
-        u64::from(self.base) << 32 | u64::from(self.word & (u32::MAX << VIEW | Self::BASED))
+        u64::from(self.base) << 32
+            | u64::from(self.word & (u32::MAX << VIEW | Self::BASED | Self::STREAMING))
     }
 
     #[inline]
@@ -90,9 +93,8 @@ impl Pair {
     /// struck out.
     #[inline]
     pub(super) fn settle(&mut self, resolved: u32) {
-        let span = (resolved.wrapping_sub(self.anchor) as i32)
-            .saturating_add(1)
-            .clamp(0, SPAN as i32) as u32;
+        let span = resolved.wrapping_add(1).wrapping_sub(self.anchor) as i32;
+        let span = span.clamp(0, SPAN as i32) as u32;
         let arrived = u32::from(self.sent) & ((1 << span) - 1);
         if arrived != 0 {
             self.base = self.anchor.wrapping_add(arrived.ilog2());
@@ -136,7 +138,8 @@ impl Pair {
 /// The pairs of one actor, sorted by lane.
 #[derive(Debug, Default)]
 pub(super) struct Pairs {
-    pub(super) list: Vec<Pair>,
+    /// Most actors of a large world have one viewer at most, which then needs no allocation.
+    pub(super) list: SmallVec<[Pair; 1]>,
     /// Where this tick's records of the actor start in the cache, if there are any.
     pub(super) cached: u32,
 }
@@ -160,7 +163,7 @@ impl Pairs {
     pub(super) fn insert(&mut self, at: usize, pair: Pair) {
         if self.list.len() == self.list.capacity() {
             // Doubling would waste more memory than all else that is kept for a pair.
-            self.list.reserve_exact(self.list.len() / 4 + 1);
+            self.list.reserve_exact(self.list.len() / 8 + 3);
         }
         self.list.insert(at, pair);
     }
@@ -168,7 +171,7 @@ impl Pairs {
     pub(super) fn remove(&mut self, lane: u16) -> Option<Pair> {
         let pair = self.list.remove(self.search(lane).ok()?);
         if self.list.capacity() > 2 * self.list.len() + 8 {
-            self.list.shrink_to(self.list.len() + 4);
+            self.list.grow(self.list.len() + 4);
         }
         Some(pair)
     }

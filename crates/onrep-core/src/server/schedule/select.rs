@@ -5,11 +5,11 @@
 
 use std::time::Duration;
 
-use super::cache::Found;
 use super::pair::{Pair, SWEEP_TICKS};
-use super::session::{Session, Sync};
+use super::session::{Peak, Session, Sync};
 use super::{Notice, Shard, Tick, trim};
 use crate::link::{Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
+use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
 use crate::wire::Fault;
 use crate::wire::message::Kind;
 
@@ -64,38 +64,43 @@ impl Shard {
     /// The hot loop: one visit to each pair of each changed actor.
     fn offer_changes(&mut self, tick: &Tick<'_>) {
         let now = tick.moment.tick;
-        for &actor in &tick.shadows.changed {
+        let (changed, lanes) = (&tick.shadows.changed[..], &mut self.lanes[..]);
+        for (at, &actor) in changed.iter().enumerate() {
+            let ahead = |steps| self.pairs.get(*changed.get(at + steps)? as usize);
+            ahead(2 * AHEAD).inspect(|pairs| prefetch(*pairs));
+            ahead(2).inspect(|pairs| prefetch_slice(&pairs.list, 32));
             let Some(pairs) = self.pairs.get_mut(actor as usize) else { break };
-            // The two latest lookups. No pair's need has all bits set.
-            let mut recent: [(u64, Option<Found>); 2] = [(u64::MAX, None); 2];
+            if pairs.list.is_empty() {
+                continue;
+            }
+            // Lookups so far, by the low bits of their base: the need, the record and its cost.
+            // No pair's need has all bits set.
+            let mut recent = [(u64::MAX, 0, 0); 8];
             for pair in &mut pairs.list {
-                let lane = &mut self.lanes[usize::from(pair.lane)];
+                let lane = &mut lanes[usize::from(pair.lane)];
                 pair.settle(lane.resolved);
-                if pair.need() != recent[0].0 || lane.direct <= 0 || pair.is(Pair::STREAMING) {
+                let known = &mut recent[(pair.need() >> 32) as usize % 8];
+                if known.0 != pair.need() {
                     if lane.direct <= 0 || pair.is(Pair::STREAMING) {
                         lane.wait(pair, now);
                         continue;
                     }
-                    recent.swap(0, 1);
-                    if pair.need() != recent[0].0 {
-                        let found = self.cache.get(
-                            tick,
-                            actor,
-                            &mut pairs.cached,
-                            pair.view(),
-                            pair.base(now),
-                        );
-                        recent[0] = (pair.need(), found.filter(|found| found.fresh));
-                    }
+                    let found =
+                        self.cache.get(tick, actor, &mut pairs.cached, pair.view(), pair.base(now));
+                    *known = match found.filter(|found| found.fresh) {
+                        None => (pair.need(), 0, 0),
+                        Some(found) if found.is_large() => (pair.need(), 0, i64::MAX),
+                        Some(found) => (pair.need(), found.record, found.cost()),
+                    };
                 }
-                let Some(found) = recent[0].1 else { continue };
-                if found.is_large() || found.cost() > lane.direct {
+                let (_, record, cost) = *known;
+                if cost > lane.direct {
                     lane.wait(pair, now);
-                    continue;
+                } else if cost > 0 {
+                    lane.direct -= cost;
+                    lane.records.push(u64::from(pair.slot()) << 32 | u64::from(record));
+                    pair.note_sent(now as u32);
                 }
-                lane.direct -= found.cost();
-                lane.records.push(u64::from(pair.slot()) << 32 | u64::from(found.record));
-                pair.note_sent(now as u32);
             }
         }
     }
@@ -113,7 +118,7 @@ impl Shard {
         if lane.waiting.is_empty() {
             return;
         }
-        session.peak.0 = session.peak.0.max(lane.waiting.len());
+        session.peak.waiting = session.peak.waiting.max(lane.waiting.len());
         if lane.waiting.len() > 2 * session.slots.len() + 64 {
             // Actors that came and went while nothing could be sent have left stale entries.
             lane.waiting.sort_unstable_by_key(|waiting| (waiting.slot, waiting.since));
@@ -265,9 +270,9 @@ impl Shard {
         }
         for (session, lane) in self.sessions.iter_mut().zip(&mut self.lanes) {
             let Some(session) = session else { continue };
-            let (records, in_flight) = std::mem::take(&mut session.peak);
+            let Peak { records, waiting, in_flight } = std::mem::take(&mut session.peak);
             trim(&mut lane.records, records);
-            trim(&mut lane.waiting, records);
+            trim(&mut lane.waiting, waiting);
             if session.flight.slots.capacity() > 4 * in_flight + 1024 {
                 session.flight.slots.shrink_to(2 * in_flight);
             }

@@ -45,6 +45,14 @@ impl Lane {
     }
 }
 
+/// The longest that a session's lists have been in recent ticks.
+#[derive(Debug, Default)]
+pub(super) struct Peak {
+    pub(super) records: usize,
+    pub(super) waiting: usize,
+    pub(super) in_flight: usize,
+}
+
 /// How far the first sync has come.
 #[derive(Debug)]
 pub(super) enum Sync {
@@ -80,8 +88,7 @@ pub(crate) struct Session {
     pub(super) allowance: usize,
     /// The part of that which unreliable calls may claim ahead of state.
     pub(super) reserved: usize,
-    /// The most records and in-flight slots of recent ticks.
-    pub(super) peak: (usize, usize),
+    pub(super) peak: Peak,
     /// It should see more actors than there are slots.
     pub(super) out_of_slots: bool,
 }
@@ -113,7 +120,7 @@ impl Session {
             constrained: false,
             allowance: 0,
             reserved: 0,
-            peak: (0, 0),
+            peak: Peak::default(),
             out_of_slots: false,
         }
     }

@@ -31,7 +31,7 @@ impl Slots {
         } else if self.actors.len() == MAX_SLOTS as usize {
             return None;
         } else if self.actors.len() == self.actors.capacity() {
-            self.actors.reserve_exact(self.actors.len() / 4 + 16);
+            self.actors.reserve_exact(self.actors.len() / 8 + 16);
         }
         self.actors.push(actor);
         Some(self.actors.len() as u32 - 1)

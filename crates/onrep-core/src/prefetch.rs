@@ -1,0 +1,34 @@
+//! Asking for memory ahead of its use.
+//!
+//! A tick visits a few thousand actors scattered over a large world, so it waits on memory more
+//! than it computes. A hint changes no result.
+
+/// How many items ahead each stage of a chain of lookups runs.
+pub(crate) const AHEAD: usize = 6;
+
+const LINE: usize = 64;
+
+/// Starts loading the cache line that holds `value`.
+#[inline(always)]
+pub(crate) fn prefetch<T: ?Sized>(value: &T) {
+    hint(std::ptr::from_ref(value).cast());
+}
+
+/// Starts loading the first `lines` cache lines that `items` lie in.
+#[inline(always)]
+pub(crate) fn prefetch_slice<T>(items: &[T], lines: usize) {
+    let (start, bytes) = (items.as_ptr().cast::<i8>(), size_of_val(items));
+    let span = if bytes == 0 { 0 } else { (start.addr() % LINE + bytes).div_ceil(LINE) };
+    (0..span.min(lines)).for_each(|line| hint(start.wrapping_add(line * LINE)));
+}
+
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+fn hint(address: *const i8) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: the instruction is part of SSE, which the `cfg` requires. It reads and writes
+    // nothing, and cannot fault at any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+    }
+}
