@@ -25,12 +25,18 @@ const SLEW: f64 = 0.1;
 const JUMP: f64 = 0.5;
 /// Bounds memory when the game does not draw, or the server's clock is wild.
 const MAX_SAMPLES: usize = 256;
-/// The most that one actor runs fast or slow while its own delay adapts.
+/// The most that one actor runs fast or slow while its own delay has far to go.
 const TRACK_SLEW: f64 = 0.25;
 /// The most seconds of delay that an actor gains because a full link leaves it waiting.
 const MAX_STARVED: f64 = 2.0;
 /// The seconds over which an actor moves from an extrapolated path to the true one.
 const REJOIN: f64 = 0.15;
+/// The most seconds by which a state is drawn away from its tick, to even out its owner's inputs.
+const MAX_SKEW: f64 = 0.1;
+/// The part of that skew that each update passes on to the next.
+const SKEW_KEPT: f64 = 0.95;
+/// The same for the delay that late inputs have added.
+const SPREAD_KEPT: f64 = 0.998;
 
 #[derive(Clone, Debug)]
 struct Sample {
@@ -54,6 +60,32 @@ struct Track {
     guess: Option<Box<([Sample; 2], f64)>>,
     /// Its place in `Interpolation::active`.
     active: Option<usize>,
+    /// For a predicted type, the game time and the count of inputs of its newest sample.
+    stepped: (f64, u8),
+    /// Whether it stopped in a tick in which no input ran, and so may only be waiting for one.
+    waiting: bool,
+    /// The longest that its inputs have lately kept it waiting, in seconds.
+    spread: f64,
+}
+
+impl Track {
+    /// The time that a predicted actor's state stands for. Its inputs were made at a steady pace
+    /// but reach the server in bunches, so drawing it by ticks would make it stutter.
+    fn retime(&mut self, time: f64, steps: u8, step: f64, expected: f64) -> f64 {
+        let (then, before) = std::mem::replace(&mut self.stepped, (time, steps));
+        let waited = std::mem::take(&mut self.waiting);
+        let Some(last) = self.samples.back_mut() else { return time };
+        let ran = steps.wrapping_sub(before);
+        last.moving |= waited && ran > 0 && time - then < 2.0 * MAX_SKEW;
+        if !last.moving {
+            return time;
+        }
+        let passed = if ran == 0 { time - then } else { f64::from(ran) * step };
+        let skew = (last.time + passed - time) * SKEW_KEPT;
+        let late = if ran == 0 { 0.0 } else { (time - last.time - expected).min(MAX_SKEW) };
+        self.spread = late.max(self.spread * SPREAD_KEPT);
+        time + skew.clamp(-MAX_SKEW, MAX_SKEW)
+    }
 }
 
 /// Sets an actor to where two samples put it at `time`. False once a later time changes nothing.
@@ -173,22 +205,47 @@ impl Interpolation {
         let (time, interval) = (time.as_secs_f64(), self.interval());
         let (period, motion) = (period.get(row) as f64 / 1000.0, motion.get(row));
         let track = self.tracks.entry(index).or_default();
+        let settled = track.active.is_none();
+        if settled {
+            track.active = Some(self.active.len());
+            self.active.push(index);
+        }
+        let (mut time, held) = (time, track.waiting);
+        if let Some((steps, predictor)) =
+            layout.steps.zip(world.protocol.actor(entry.kind).predictor.as_ref())
+        {
+            let steps = steps.get(row) as u8;
+            let mut leaves = layout.leaves.iter().filter(|leaf| leaf.interpolated);
+            if let Some(last) = track.samples.back_mut()
+                && (steps, motion) == (track.stepped.1, last.teleports << 1)
+                && leaves.all(|leaf| leaf.of(row) == leaf.of(last.row.all()))
+            {
+                track.waiting |= std::mem::take(&mut last.moving);
+                return;
+            }
+            time = track.retime(time, steps, predictor.step.as_secs_f64(), period.max(interval));
+        }
         let (last, len) = (track.samples.back(), track.samples.len());
         let moving = last.filter(|last| last.moving).zip(self.lag);
         let needed = moving.map_or(0.0, |(last, (lag, then))| then - lag - last.time);
         // One late update is a loss, and slight lateness is jitter. The rest is a full link.
         let starved = needed.min(std::mem::replace(&mut track.needed, needed));
-        track.wanted = period.max(if starved > 2.0 * interval {
+        track.wanted = (period + track.spread).max(if starved > 2.0 * interval {
             (starved + interval).min(MAX_STARVED)
         } else {
             0.0
         });
-        if last.is_none_or(|last| !last.moving && track.active.is_none()) {
-            track.delay = period;
+        if last.is_none_or(|last| !last.moving && settled) {
+            track.delay = period + track.spread;
         } else if let Some((last, (_, then))) = moving
             && needed > track.delay
         {
-            let guessed = || [track.samples[len.saturating_sub(2)].clone(), last.clone()];
+            let guessed = || {
+                [
+                    track.samples[len.saturating_sub(2)].clone(),
+                    Sample { moving: !held, ..last.clone() },
+                ]
+            };
             track.guess = (last.teleports == motion >> 1).then(|| Box::new((guessed(), then)));
         }
         if let Some(rest) = track.samples.back_mut().filter(|last| !last.moving) {
@@ -215,10 +272,6 @@ impl Interpolation {
             teleports: motion >> 1,
         });
         track.samples.drain(..track.samples.len().saturating_sub(MAX_SAMPLES));
-        if track.active.is_none() {
-            track.active = Some(self.active.len());
-            self.active.push(index);
-        }
     }
 
     fn forget(&mut self, index: u32) -> Option<Track> {
@@ -268,7 +321,7 @@ impl Interpolation {
 
     pub(super) fn advance(&mut self, world: &mut World, now: Duration) {
         let (now, reach) = (now.as_secs_f64(), self.max_extrapolation);
-        let slew = self.lag.map_or(0.0, |(_, then)| TRACK_SLEW * (now - then));
+        let elapsed = self.lag.map_or(0.0, |(_, then)| now - then);
         let Some(drawn) = self.adapt(now) else {
             // Nothing says how late updates are, so there is no time to draw them at.
             while let Some(&index) = self.active.last() {
@@ -279,7 +332,9 @@ impl Interpolation {
         for at in (0..self.active.len()).rev() {
             let index = self.active[at];
             let Some(track) = self.tracks.get_mut(&index) else { continue };
-            track.delay += (track.wanted - track.delay).clamp(-slew, slew);
+            let error = track.wanted - track.delay;
+            let slew = elapsed * if error.abs() > MAX_SKEW { TRACK_SLEW } else { SLEW };
+            track.delay += error.clamp(-slew, slew);
             let (time, samples) = (drawn - track.delay, &mut track.samples);
             // The sample before the newest stays, to extrapolate from.
             while samples.len() > 2 && samples[1].time <= time {

@@ -116,6 +116,8 @@ pub(crate) struct ActorLayout {
     pub(crate) motion: Option<Cell>,
     /// For an interpolated type: milliseconds between its updates, or zero for every tick.
     pub(crate) period: Option<Cell>,
+    /// For a type that is both: the low bits of `input` when it last moved or stopped.
+    pub(crate) steps: Option<Cell>,
     /// For a predicted type: the number of the last input that the server ran.
     pub(crate) input: Option<Cell>,
 }
@@ -142,6 +144,7 @@ impl ActorLayout {
         let internal = |name, width| Field::new(name, Node::number(Number::Unsigned, width));
         if interpolated {
             fields.extend([internal("$motion", 1), internal("$period", 2)]);
+            fields.extend(predicted.then(|| internal("$steps", 1)));
         }
         if predicted {
             fields.push(internal("$input", 2).condition(Condition::OwnerOnly));
@@ -169,6 +172,7 @@ impl ActorLayout {
             has_serde: schema.has_serde(&root),
             motion: cell("$motion"),
             period: cell("$period"),
+            steps: cell("$steps"),
             input: cell("$input"),
             root: Node::structure(style, Vec::new()),
         };

@@ -56,6 +56,20 @@ impl Cart {
     fn rattle(&mut self, cx: &mut Context<Self>);
 }
 
+impl Predict for Cart {
+    type Input = f32;
+    /// Does not divide the tick.
+    const STEP: Duration = ms(20);
+
+    fn validate(&self, _: &f32) -> Verdict {
+        Verdict::Accept
+    }
+
+    fn step(&mut self, speed: &f32, _: &World) {
+        self.x += speed * Self::STEP.as_secs_f32();
+    }
+}
+
 /// Metres a second.
 const SPEED: f32 = 10.0;
 const TICK: Duration = ms(30);
@@ -80,11 +94,23 @@ struct Scene {
     cart: Ref<Cart>,
 }
 
-const VIEWER: ClientId = ClientId::new(1);
+const VIEWER: ClientId = ClientId::new(100);
 
 impl Scene {
     fn new(conditions: Conditions, spawn: Spawn) -> Self {
-        let (protocol, clock) = (protocol(), OwnClock::new(100.0));
+        Self::of(protocol(), conditions, spawn)
+    }
+
+    fn predicted() -> Self {
+        Self::of(
+            Protocol::builder("driven").predicted::<Cart>().build().unwrap(),
+            lag(),
+            Spawn::new(),
+        )
+    }
+
+    fn of(protocol: Protocol, conditions: Conditions, spawn: Spawn) -> Self {
+        let clock = OwnClock::new(100.0);
         let mut net = Harness::new(&protocol);
         net.set_tick(TICK);
         let cart = net.world().spawn_with(Cart::default(), spawn).unwrap();
@@ -205,8 +231,8 @@ fn a_teleport_is_never_drawn_on_the_way() {
 
 #[test]
 fn it_starts_at_full_speed_after_a_rest_and_stops_without_overshooting() {
-    for spawn in [Spawn::new(), Spawn::new().frequency(5.0)] {
-        let mut scene = Scene::new(lag(), spawn);
+    let rare = Scene::new(lag(), Spawn::new().frequency(5.0));
+    for mut scene in [Scene::new(lag(), Spawn::new()), rare, Scene::predicted()] {
         for rest in [400, 3, 30] {
             let drawn = [scene.drive(30, SPEED), scene.drive(rest, 0.0)].concat();
             assert_pace(&drawn, -0.001..=1.2);
@@ -348,5 +374,37 @@ fn thousands_come_and_go_and_the_rest_end_where_they_should() {
     assert_eq!(net.world_of(host).iter::<Cart>().count(), carts.len());
     for cart in carts {
         assert_eq!(net.world_of(host)[cart].odometer.clone(), net.world()[cart].odometer);
+    }
+}
+
+#[test]
+fn another_player_is_smooth_though_its_inputs_reach_the_server_in_bunches() {
+    for seed in 0..8 {
+        let mut scene = Scene::predicted();
+        let driver = scene.net.add_client(lag().jitter(ms(seed % 3 * 10)).loss(0.05).seed(seed));
+        scene.net.world().set_owner(scene.cart, driver).unwrap();
+        scene.drive(30, 0.0);
+        let mut steps = FixedStep::new(Cart::STEP);
+        let mut steer = |scene: &mut Scene, ticks, speed| {
+            let mut drawn = Vec::new();
+            for _ in 0..ticks {
+                while steps.tick(scene.net.now()) {
+                    scene.net.client(driver).input(scene.cart, speed).unwrap();
+                }
+                scene.tick(|cart| drawn.push(cart.x));
+            }
+            drawn
+        };
+        for rest in [10, 50] {
+            let start = steer(&mut scene, 20, SPEED);
+            let steady = steer(&mut scene, 150, SPEED);
+            let stop = steer(&mut scene, rest, 0.0);
+            let uneven = |pair: &&[f32]| ((pair[1] - pair[0]) / STRIDE - 1.0).abs() > 0.15;
+            let uneven = steady.windows(2).filter(uneven).count();
+            assert!(uneven * 20 < steady.len(), "seed {seed}: {uneven} uneven frames");
+            println!("{uneven} of {} frames are uneven", steady.len());
+            assert_pace(&[start, steady, stop].concat(), -0.001..=2.0);
+        }
+        assert!((scene.client.world()[scene.cart].x - scene.truth()).abs() < 0.001);
     }
 }

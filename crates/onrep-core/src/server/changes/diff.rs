@@ -107,9 +107,17 @@ impl Shadows {
         if layout.motion.is_some() || layout.input.is_some() {
             let period = rules.period().map_or(0, |period| period.as_millis().min(0xffff) as u64);
             let motion = u64::from(rules.teleports << 1 | u8::from(moved));
+            let steps = layout.steps.zip(layout.motion).map_or(0, |(steps, was)| {
+                if (motion | was.get(old)) & 1 == 1 {
+                    u64::from(rules.input as u8)
+                } else {
+                    steps.get(old)
+                }
+            });
             let internal = [
                 (layout.motion, motion),
                 (layout.period, period),
+                (layout.steps, steps),
                 (layout.input, rules.input.into()),
             ];
             let cells = internal.iter().filter_map(|(cell, value)| cell.zip(Some(*value)));
