@@ -7,6 +7,7 @@ extern crate self as onrep;
 mod client;
 mod collections;
 mod error;
+pub mod feed;
 mod json;
 pub mod link;
 mod prefetch;

@@ -2,12 +2,17 @@
 
 pub use onrep_core::*;
 pub use onrep_derive::{Actor, Replicate, rpcs};
+#[cfg(feature = "http")]
+#[doc(inline)]
+pub use onrep_http as http;
 #[cfg(feature = "quic")]
 #[doc(inline)]
 pub use onrep_quic as quic;
 
 /// What most games need: `use onrep::prelude::*;`.
 pub mod prelude {
+    #[cfg(feature = "http")]
+    pub use crate::http;
     #[cfg(feature = "quic")]
     pub use crate::quic;
     pub use crate::{

@@ -15,6 +15,9 @@ pub enum ClientEvent {
         /// How this connection follows on from the last.
         start: Start,
     },
+    /// A [pull replica](crate::feed::Replica) starts a full sync. Any replicas that it had have
+    /// been despawned. It gets this in place of `Connected`.
+    FeedStarted(Start),
     /// All that this client could see when it connected has arrived.
     Synced,
     /// A replica was added, and its notifications have run.

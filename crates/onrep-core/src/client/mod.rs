@@ -7,6 +7,7 @@ mod inbound;
 mod interpolation;
 mod outbound;
 mod prediction;
+pub(crate) mod pull;
 pub(crate) mod replicas;
 mod session;
 mod slots;

@@ -19,6 +19,8 @@ pub(crate) struct Reader<'a> {
     schema: &'a Schema,
     mode: Mode,
     depth: usize,
+    /// For a peer's text, the bytes that collections may still take.
+    budget: Option<usize>,
     /// For each field of each open struct, whether it has been read.
     seen: Vec<bool>,
     /// The references that the last `read` met, but for null ones.
@@ -32,7 +34,21 @@ fn is_named(field: &Field, name: &str) -> bool {
 impl<'a> Reader<'a> {
     /// Reads rows that are to be loaded in `mode`.
     pub(crate) fn new(schema: &'a Schema, mode: Mode) -> Self {
-        Self { schema, mode, depth: 0, seen: Vec::new(), refs: Vec::new() }
+        Self { schema, mode, depth: 0, budget: None, seen: Vec::new(), refs: Vec::new() }
+    }
+
+    /// For text from a peer: refuses unknown fields, and collections of more than `bytes` in all.
+    pub(crate) fn strict(self, bytes: usize) -> Self {
+        Self { budget: Some(bytes), ..self }
+    }
+
+    #[inline]
+    fn spend(&mut self, cursor: &mut Cursor<'_>, bytes: usize) -> Parsed<()> {
+        if let Some(budget) = &mut self.budget {
+            let over = || Fault::new(cursor.offset(), "this is past `Limits::actor_bytes`");
+            *budget = budget.checked_sub(bytes).ok_or_else(over)?;
+        }
+        Ok(())
     }
 
     /// Lays the next value over `node` of a whole row, which holds the defaults.
@@ -222,6 +238,9 @@ impl<'a> Reader<'a> {
             let index = expected.then_some(next);
             let Some(index) = index.or_else(|| fields.iter().position(|it| is_named(it, name)))
             else {
+                if self.budget.is_some() {
+                    return Err(Fault::new(at, "the type has no such field"));
+                }
                 let kept = &mut unknown.get_or_insert_default().fields;
                 return kept
                     .insert(name.into(), cursor.canonical()?)
@@ -298,11 +317,12 @@ impl<'a> Reader<'a> {
             Form::Serde(hooks) => rows.set_bytes(&foreign::read(cursor, hooks)?),
             Form::Boxed => {
                 let item = self.schema.layout(list.item);
+                self.spend(cursor, item.stride().weight())?;
                 return self.value(cursor, item, &mut rows.ensure_row(0, item.stride()), true);
             }
             _ => return self.items(cursor, list, rows),
         }
-        Ok(None)
+        self.spend(cursor, rows.len).map(|()| None)
     }
 
     fn items(&mut self, cursor: &mut Cursor<'_>, list: List, rows: &mut Rows) -> Found {
@@ -310,6 +330,7 @@ impl<'a> Reader<'a> {
         let size = item.stride();
         if let Some((key, value)) = text_entry(item, list.form) {
             cursor.object(|cursor, name| {
+                self.spend(cursor, size.weight() + name.len())?;
                 let index = rows.len;
                 let mut row = rows.ensure_row(index, size);
                 row.lists[key.at.lists].set_bytes(name.as_bytes());
@@ -318,6 +339,7 @@ impl<'a> Reader<'a> {
             })?;
         } else {
             cursor.list(|cursor, index| {
+                self.spend(cursor, size.weight())?;
                 let inner = self.value(cursor, item, &mut rows.ensure_row(index, size), true)?;
                 Unknown::nest(&mut unknown, index, "", inner);
                 Ok(())

@@ -31,7 +31,6 @@ impl<'a> Writer<'a> {
     }
 
     /// Leaves out the struct fields, at any depth, for which `filter` is false.
-    #[allow(dead_code)]
     pub(crate) fn filter(self, filter: &'a dyn Fn(&Field) -> bool) -> Self {
         Self { filter: Some(filter), ..self }
     }

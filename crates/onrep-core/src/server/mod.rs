@@ -3,6 +3,7 @@
 mod changes;
 mod config;
 mod event;
+mod feed;
 mod inbound;
 mod inputs;
 mod interest;
@@ -42,6 +43,7 @@ pub struct Server {
     config: ServerConfig,
     shadows: Shadows,
     interest: Interest,
+    feed: Option<Box<feed::Feed>>,
     seats: Seats,
     applicants: Vec<Applicant>,
     /// After the connections, which a listener may wait for when it is dropped.
@@ -83,6 +85,7 @@ impl Server {
         Self {
             shadows: Shadows::new(&world),
             interest: Interest::new(config.margin),
+            feed: None,
             seats: Seats::new(config.threads),
             applicants: Vec::new(),
             listeners: Vec::new(),

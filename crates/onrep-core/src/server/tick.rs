@@ -29,6 +29,7 @@ impl Server {
             self.pending.push_back(Pending::Event(ServerEvent::Unsendable { actor, error }));
         });
         self.interest.update(&self.world, &self.shadows, &mut self.seats, self.tick);
+        self.update_feed();
 
         let time = self.world.protocol.is_timed().then_some(self.world.time);
         let tick = Tick {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod clock;
+mod feed;
 mod held_back;
 mod interpolation;
 mod prediction;

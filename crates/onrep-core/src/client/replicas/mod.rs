@@ -37,6 +37,8 @@ const REPLICA_WEIGHT: usize = 256;
 pub(crate) enum Body<'a, 'b> {
     Full(FullHeader, &'a mut BitReader<'b>),
     Delta(&'a mut BitReader<'b>),
+    /// A row from the feed, with defaults in the fields that its view does not see.
+    Whole(FullHeader, Row<'a>),
     /// The level as this client placed it.
     AsPlaced,
 }
@@ -106,6 +108,18 @@ impl Scratch {
             }
             Body::Full(header, reader) => (Some(header.view), Some(reader)),
             Body::Delta(reader) => (None, Some(reader)),
+            Body::Whole(header, whole) if header.id.is_level() => {
+                let leaves = actor.layout.leaves.iter().enumerate();
+                for (at, leaf) in leaves.filter(|(_, leaf)| header.view.follows(leaf)) {
+                    leaf.copy(whole, row);
+                    read_leaves.iter_mut().for_each(|read| read.set(at, true));
+                }
+                (None, None)
+            }
+            Body::Whole(_, whole) => {
+                row.copy_from(whole);
+                (None, None)
+            }
             Body::AsPlaced => (None, None),
         };
         if let Some(reader) = reader {
@@ -268,7 +282,7 @@ impl Replicas {
             placed.filter(|_| state.weight == 0).inspect(|placed| row.copy_from(*placed));
         }
         let view = match &body {
-            Body::Full(header, _) => header.view,
+            Body::Full(header, _) | Body::Whole(header, _) => header.view,
             Body::Delta(_) => entry.view,
             Body::AsPlaced => View::default(),
         };

@@ -5,6 +5,7 @@
 
 mod diff;
 mod history;
+mod inspect;
 mod log;
 mod record;
 

@@ -1,0 +1,16 @@
+//! The pull feed over HTTP, at `GET /feed?cursor=C&limit=N`.
+//!
+//! A [`Feed`] takes requests on other threads, and the game answers them with one call each tick.
+//! A [`Client`] polls a feed and keeps an ordinary replica world. Neither blocks the game's loop.
+
+mod client;
+mod error;
+mod feed;
+mod fetch;
+mod listener;
+mod route;
+
+pub use client::{Client, ClientConfig};
+pub use error::Error;
+pub use feed::{Feed, ServerConfig};
+pub use listener::Listener;
