@@ -1,5 +1,7 @@
 //! Unreal's networking model for any Rust game.
 
+mod manual;
+
 pub use onrep_core::*;
 pub use onrep_derive::{Actor, Replicate, rpcs};
 #[cfg(feature = "http")]

@@ -402,7 +402,6 @@ fn another_player_is_smooth_though_its_inputs_reach_the_server_in_bunches() {
             let uneven = |pair: &&[f32]| ((pair[1] - pair[0]) / STRIDE - 1.0).abs() > 0.15;
             let uneven = steady.windows(2).filter(uneven).count();
             assert!(uneven * 20 < steady.len(), "seed {seed}: {uneven} uneven frames");
-            println!("{uneven} of {} frames are uneven", steady.len());
             assert_pace(&[start, steady, stop].concat(), -0.001..=2.0);
         }
         assert!((scene.client.world()[scene.cart].x - scene.truth()).abs() < 0.001);

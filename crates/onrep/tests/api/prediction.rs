@@ -177,6 +177,7 @@ fn an_undisturbed_player_responds_at_once_and_is_never_corrected() {
             assert_eq!(state(scene.shown()), predicted, "seed {seed}, tick {tick}");
         }
         scene.assert_each_input_ran_once();
+        assert_eq!(scene.net.client(scene.owner).stats().corrections, 0);
         assert_eq!(scene.truth().boost, 0.7, "a field that steps only read stays exact");
     }
 }
@@ -189,6 +190,7 @@ fn a_correction_is_spread_over_several_frames() {
     let moves = scene.run(30, 1.0);
     assert!(moves.iter().all(|moved| (0.1..1.01).contains(moved)), "{moves:?}");
     assert!((moves.iter().sum::<f32>() - 24.0).abs() < 0.01);
+    assert_eq!(scene.net.client(scene.owner).stats().corrections, 1);
     scene.assert_each_input_ran_once();
 }
 

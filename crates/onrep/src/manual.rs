@@ -1,0 +1,5 @@
+//! The pages under `docs`, so that the tests compile their examples.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/smooth-play.md")]
+struct SmoothPlay;
