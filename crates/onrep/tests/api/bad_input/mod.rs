@@ -1,5 +1,10 @@
 //! Nothing that a peer sends can panic, hang or exhaust the other side.
 
+mod from_clients;
+mod from_servers;
 mod mutations;
+mod scene;
 mod script;
+mod slow_clients;
+pub mod tap;
 mod zoo;
