@@ -9,10 +9,13 @@ mod scene;
 mod server;
 mod terminal;
 
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, bail};
 use clap::{Parser, Subcommand};
 use onrep::prelude::*;
 
@@ -27,6 +30,9 @@ const TICK: Duration = Duration::from_millis(33);
 struct Cli {
     #[command(subcommand)]
     mode: Option<Mode>,
+    /// On exit, write a page that shows where the server's bytes went
+    #[arg(long, global = true, value_name = "FILE.html")]
+    profile: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -63,23 +69,38 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn run(Cli { mode }: Cli) -> Result<()> {
-    match mode {
-        None => scene::play(),
+fn run(Cli { mode, profile }: Cli) -> Result<()> {
+    if let (Some(Mode::Join { .. }), Some(_)) = (&mode, &profile) {
+        bail!("a profile is taken on the server; pass --profile to `dedicated` or `listen`");
+    }
+    // Before the game, so that a bad path does not cost a whole session's profile.
+    let create = |path: PathBuf| {
+        File::create(&path).with_context(|| format!("cannot write {}", path.display()))
+    };
+    let page = profile.map(create).transpose()?;
+    let serve = |listener| GameServer::new(listener, page.is_some());
+
+    let game = match mode {
+        None => Some(scene::play(serve)?),
         Some(Mode::Dedicated { addr }) => {
-            terminal::play(Some(GameServer::new(pinned::listen(GAME, &addr)?)?), None)
+            terminal::play(Some(serve(pinned::listen(GAME, &addr)?)?), None)?
         }
         Some(Mode::Listen { addr, name }) => {
-            let mut game = GameServer::new(pinned::listen(GAME, &addr)?)?;
+            let mut game = serve(pinned::listen(GAME, &addr)?)?;
             let host = GameClient::new(game.add_host(&name))?;
-            terminal::play(Some(game), Some(host))
+            terminal::play(Some(game), Some(host))?
         }
         Some(Mode::Join { addr, name, fingerprint }) => {
             let connection = pinned::connect(GAME, &addr, fingerprint)?;
             let name = name.unwrap_or_else(|| format!("Guest{}", std::process::id() % 1000));
             let client =
                 Client::new(&game::protocol()?, connection, ClientConfig::default().token(name));
-            terminal::play(None, Some(GameClient::new(client)?))
+            terminal::play(None, Some(GameClient::new(client)?))?
         }
+    };
+    if let (Some(mut page), Some(profile)) = (page, game.and_then(|game| game.server.profile())) {
+        println!("\n{profile}");
+        page.write_all(profile.to_html().as_bytes()).context("cannot write the profile")?;
     }
+    Ok(())
 }

@@ -11,8 +11,8 @@ use crate::server::GameServer;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn play() -> Result<()> {
-    let mut stage = Stage::new()?;
+pub fn play(serve: impl Fn(quic::Listener) -> Result<GameServer>) -> Result<GameServer> {
+    let mut stage = Stage::new(serve)?;
     let (chest, bag) = ("a chest at [5, 5] with", "with Potion, empty, empty, empty");
     let full_chest = &format!("{chest} Sword, Gold(50), Potion, Gold(5)");
 
@@ -67,7 +67,7 @@ pub fn play() -> Result<()> {
     stage.sees("Cyd", &[ada[1], bob[1], &format!("Cyd at [0, 0] {bag}"), block, chest])?;
 
     println!("\nAll checks passed.");
-    Ok(())
+    Ok(stage.game)
 }
 
 struct Stage {
@@ -81,13 +81,13 @@ struct Stage {
 }
 
 impl Stage {
-    fn new() -> Result<Self> {
+    fn new(serve: impl Fn(quic::Listener) -> Result<GameServer>) -> Result<Self> {
         let identity = quic::Identity::self_signed()?;
         let trust = quic::Trust::fingerprint(identity.fingerprint());
         let listener = quic::Listener::bind("127.0.0.1:0", identity)?;
         let addr = listener.local_addr().to_string();
         println!("A server listens for QUIC on {addr}.\n");
-        let game = GameServer::new(listener)?;
+        let game = serve(listener)?;
         Ok(Self {
             players: Vec::new(),
             game,

@@ -15,9 +15,12 @@ pub struct GameServer {
 }
 
 impl GameServer {
-    pub fn new(listener: quic::Listener) -> Result<Self> {
+    pub fn new(listener: quic::Listener, profiling: bool) -> Result<Self> {
         let mut server = Server::new(&game::protocol()?, ServerConfig::default());
         server.listen(listener);
+        if profiling {
+            server.start_profiling();
+        }
         let slots = [Item::Sword, Item::Gold(50), Item::Potion, Item::Gold(5)].map(Some).into();
         server.world_mut().spawn(Chest { at: [5, 5], slots })?;
         Ok(Self { server, names: HashMap::new(), logins: 0 })

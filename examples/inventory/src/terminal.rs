@@ -16,7 +16,10 @@ use crate::server::GameServer;
 const PAUSE: Duration = Duration::from_millis(200);
 const SERVER_COMMANDS: &str = "look       list the world\nquit       shut down";
 
-pub fn play(mut game: Option<GameServer>, mut player: Option<GameClient>) -> Result<()> {
+pub fn play(
+    mut game: Option<GameServer>,
+    mut player: Option<GameClient>,
+) -> Result<Option<GameServer>> {
     let (input, interrupted) = (read_lines(), catch_ctrl_c()?);
     println!("{}", if player.is_some() { COMMANDS } else { SERVER_COMMANDS });
     let (start, mut steps, mut ready) = (Instant::now(), FixedStep::new(crate::TICK), PAUSE);
@@ -50,7 +53,7 @@ pub fn play(mut game: Option<GameServer>, mut player: Option<GameClient>) -> Res
         }
     }
     // Dropping a client or a server tells the other side why it has gone.
-    Ok(())
+    Ok(game)
 }
 
 /// Reading blocks, so it has a thread of its own.

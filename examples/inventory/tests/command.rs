@@ -48,7 +48,10 @@ fn assert_ends((succeeded, text): (bool, String), success: bool, lines: &[&str])
 #[test]
 fn the_scene_passes_its_checks() {
     let state = tempfile::tempdir().unwrap();
-    assert_ends(Game::start(state.path(), "").finish(b""), true, &["All checks passed."]);
+    let page = state.path().join("profile.html");
+    let game = Game::start(state.path(), &format!("--profile {}", page.display()));
+    assert_ends(game.finish(b""), true, &["All checks passed."]);
+    assert!(std::fs::read_to_string(page).unwrap().contains("Player::loot"));
 }
 
 #[test]

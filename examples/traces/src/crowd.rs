@@ -79,7 +79,7 @@ pub fn play(crowd: &Crowd, options: &Options) -> Result<Outcome> {
     }
 
     let rows = crowd.tracks.iter().map(|track| track.rows.len()).sum();
-    let (bytes, people, hz) = (replay.finish()?, crowd.tracks.len(), crowd.hz);
+    let (bytes, people, hz) = (replay.finish(options)?, crowd.tracks.len(), crowd.hz);
     let unit = if let Unit::Cm = crowd.unit { "cm" } else { "m" };
     let summary = format!(
         "{rows} rows of {people} people, read in {unit} at {hz} Hz\n{bytes} bytes, {:.2} a row",

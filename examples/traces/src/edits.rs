@@ -59,7 +59,7 @@ pub fn play(history: &History, options: &Options) -> Result<Outcome> {
         std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
 
-    let (bytes, transactions) = (replay.finish()?, history.txns.len());
+    let (bytes, transactions) = (replay.finish(options)?, history.txns.len());
     let summary = format!(
         "{transactions} transactions, {inserted} characters inserted\n{bytes} bytes, {:.2} a transaction",
         bytes as f64 / transactions.max(1) as f64

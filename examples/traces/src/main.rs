@@ -63,6 +63,9 @@ struct Options {
     /// Write what the client has: its people after each frame in metres, or its final text
     #[arg(long, global = true, value_name = "OUT")]
     dump: Option<PathBuf>,
+    /// Write a page that shows where the bytes went
+    #[arg(long, global = true, value_name = "FILE.html")]
+    profile: Option<PathBuf>,
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     json: bool,
@@ -97,10 +100,10 @@ fn main() -> ExitCode {
 
 fn run(Cli { trace, options }: Cli) -> Result<()> {
     let (Trace::Crowd { file, .. } | Trace::Edits { file }) = &trace;
-    if let Some(dump) = options.dump.as_ref().and_then(|dump| dump.canonicalize().ok())
-        && file.canonicalize().is_ok_and(|file| file == dump)
-    {
-        bail!("--dump would overwrite the recording {}; give another path", file.display());
+    for output in [&options.dump, &options.profile].into_iter().flatten() {
+        if output.canonicalize().is_ok_and(|output| file.canonicalize().ok() == Some(output)) {
+            bail!("{} is the recording; give another path to write to", output.display());
+        }
     }
     let outcome = match trace {
         Trace::Crowd { file, unit, hz } => {

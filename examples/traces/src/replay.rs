@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use onrep::link::{self, Conditioned, Conditions, Connection};
 use onrep::prelude::*;
 
@@ -44,6 +44,9 @@ impl Replay {
             };
         let meter = Arc::default();
         let mut server = Server::new(protocol, ServerConfig::default());
+        if options.profile.is_some() {
+            server.start_profiling();
+        }
         server.add_connection(Metered { link: ours, meter: Arc::clone(&meter) });
         let lag = if delay.is_zero() { 0 } else { delay.div_duration_f64(tick) as usize + 1 };
         let mut replay = Self {
@@ -99,8 +102,15 @@ impl Replay {
         self.meter.streamed.swap(false, Ordering::Relaxed)
     }
 
-    /// Ends the replay, and gives the bytes that the server sent.
-    pub fn finish(self) -> Result<u64> {
+    /// Ends the replay, writes its profile if asked, and gives the bytes that the server sent.
+    pub fn finish(self, options: &Options) -> Result<u64> {
+        if let (Some(path), Some(profile)) = (&options.profile, self.server.profile()) {
+            std::fs::write(path, profile.to_html())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            if !options.json {
+                println!("{profile}\n");
+            }
+        }
         Ok(self.meter.bytes.load(Ordering::Relaxed))
     }
 }

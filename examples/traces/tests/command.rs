@@ -159,3 +159,12 @@ fn a_wrong_ending_is_not_verified() {
     assert!(!run.succeeded && run.errors.contains("endContent"));
     assert_eq!(run.report["verified"], false);
 }
+
+#[test]
+fn the_profile_adds_up_to_the_bytes_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("profile.html");
+    let bytes = &verified("crowd", ROWS, &format!("--profile {}", page.display())).report["bytes"];
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.contains(&format!(">{bytes} bytes sent")) && page.contains("Person.position"));
+}

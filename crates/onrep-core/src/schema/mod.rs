@@ -3,6 +3,7 @@
 mod actor;
 mod describe;
 mod node;
+mod property;
 mod walk;
 
 pub(crate) use actor::{ActorLayout, Leaf, LeafKind, View};
@@ -10,4 +11,5 @@ pub use describe::{DefaultProbe, Describer, HasDefault, NoDefault};
 pub(crate) use describe::{LayoutId, Schema};
 pub(crate) use node::{Cell, Form, Kind, List, Number, SerdeHooks, Whole};
 pub use node::{Condition, Field, Node, Style};
+pub(crate) use property::Property;
 pub(crate) use walk::Fingerprint;

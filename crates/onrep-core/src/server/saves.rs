@@ -62,6 +62,7 @@ impl Server {
         self.shadows = Shadows::new(&self.world);
         self.interest = Interest::new(self.config.margin);
         self.seats = Seats::new(self.config.threads);
+        self.tally_while_profiling();
         self.input_clocks.clear();
         self.epoch = secret();
         // The time that the load took is not game time.

@@ -156,6 +156,7 @@ impl Server {
 
     /// Ends a session, and gives what tells the game so.
     pub(super) fn remove_session(&mut self, seat: u32, reason: Disconnect) -> Option<Pending> {
+        self.observe_departure(seat);
         let mut session = self.seats.remove(seat)?;
         let client = session.client;
         tracing::info!(%client, %reason, "left");

@@ -58,6 +58,8 @@ pub(crate) struct BitWriter {
     shape: u32,
     shape_bits: u32,
     shaping: bool,
+    /// While profiling, the leaf and the bit at which each field of a record starts.
+    pub(crate) marks: Option<Vec<(usize, usize)>>,
 }
 
 impl BitWriter {
@@ -106,6 +108,20 @@ impl BitWriter {
         let filled = self.partial_bits + bits;
         self.whole_bytes += filled as usize / 8;
         (self.partial, self.partial_bits) = (word >> (filled & !7), filled & 7);
+    }
+
+    /// Tells the profiler that the next bits belong to the field that starts with this leaf.
+    #[inline]
+    pub(crate) fn mark(&mut self, leaf: usize) {
+        if self.marks.is_some() {
+            self.push_mark(leaf);
+        }
+    }
+
+    #[cold]
+    fn push_mark(&mut self, leaf: usize) {
+        let at = self.len();
+        self.marks.iter_mut().for_each(|marks| marks.push((leaf, at)));
     }
 
     #[cold]

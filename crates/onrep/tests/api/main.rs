@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod clock;
+mod explain;
 mod feed;
 mod held_back;
 mod interpolation;
 mod prediction;
+mod profiler;
 mod stats;
 mod values;

@@ -8,6 +8,7 @@ mod history;
 mod inspect;
 mod log;
 mod record;
+mod standing;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -94,12 +94,16 @@ fn write_full(
     initial: Row<'_>,
 ) {
     let Kind::Struct { fields, .. } = &node.kind else {
+        out.mark(node.leaves.start);
         return write_value(schema, out, node, row);
     };
     for field in fields.iter().filter(|field| view.sees(field)) {
         let row = if matches!(field.condition, Condition::InitialOrOwner) { initial } else { row };
         match field.node.kind {
-            Kind::Number(cell) => write_whole(out, cell, cell.get(row)),
+            Kind::Number(cell) => {
+                out.mark(field.node.leaves.start);
+                write_whole(out, cell, cell.get(row));
+            }
             _ => write_full(schema, out, &field.node, view, row, initial),
         }
     }
@@ -123,6 +127,9 @@ impl Delta<'_> {
 
     /// Writes a node that [carries](Self::carries) a change.
     fn write(&self, out: &mut BitWriter, node: &Node) {
+        if !matches!(node.kind, Kind::Struct { .. }) {
+            out.mark(node.leaves.start);
+        }
         match &node.kind {
             Kind::Number(cell) => {
                 let (value, stamp) = (cell.get(self.row), self.stamps[node.leaves.start]);

@@ -7,6 +7,8 @@ mod grid;
 mod reveal;
 mod verdict;
 
+pub(crate) use verdict::Verdict;
+
 use self::grid::{Grid, NOWHERE, Occupant, Spot, distance_squared};
 use super::changes::Shadows;
 use super::schedule::Seats;
@@ -250,6 +252,10 @@ impl Interest {
         // A join can list every actor, and that memory is not needed again.
         pairs.shrink_to(1 << 12);
         self.grid.crossed = pairs;
+    }
+
+    pub(crate) fn has_viewer(&self, seat: u32) -> bool {
+        !self.watchers[seat as usize].eyes.is_empty()
     }
 
     /// The squared distance from a place to a client's nearest viewer; infinite with none.

@@ -1,6 +1,11 @@
-//! Statistics, profiles and explanations. They read the server's state and never change it.
+//! Statistics, profiles and explanations. None of them changes what is sent.
+
+mod explain;
+mod profiler;
 
 use std::time::Duration;
+
+pub(super) use profiler::SharedLedger;
 
 use super::Server;
 use super::schedule::Session;
@@ -13,6 +18,8 @@ pub(super) struct Observer {
     /// By seat.
     windows: Vec<Window>,
     sampled: Duration,
+    /// Set once profiling has been on.
+    ledger: Option<SharedLedger>,
 }
 
 fn totals(session: &Session, at: Duration) -> Totals {
@@ -41,10 +48,12 @@ impl Server {
         let Some(session) = self.seats.session(seat) else { return };
         windows.resize(windows.len().max(seat as usize + 1), Window::default());
         windows[seat as usize] = Window::new(totals(session, now));
+        self.tap(seat);
     }
 
     #[inline]
     pub(super) fn observe_tick(&mut self, now: Duration) {
+        self.profile_tick(now);
         if now.saturating_sub(self.observer.sampled) >= SAMPLE_PERIOD {
             self.observer.sampled = now;
             for (seat, window) in (0..).zip(&mut self.observer.windows) {

@@ -2,6 +2,7 @@
 
 use super::Tick;
 use super::pair::Pairs;
+use super::tally::Tally;
 use crate::collections::Map;
 use crate::link::MAX_DATAGRAM;
 use crate::schema::View;
@@ -68,10 +69,12 @@ pub(super) struct Cache {
     shape_places: Map<Shape, u32>,
     pub(super) arena: BitWriter,
     scratch: RecordScratch,
+    pub(super) tally: Option<Box<Tally>>,
 }
 
 impl Cache {
     pub(super) fn clear(&mut self) {
+        self.tally.iter_mut().for_each(|tally| tally.post());
         self.keys.clear();
         self.records.clear();
         self.shapes.clear();
@@ -160,6 +163,9 @@ impl Cache {
         let (shape, bits) = (self.arena.end_shape(), (self.arena.len() - start * 8) as u32);
         self.arena.align();
         let fresh = newest? == now;
+        if let (Some(tally), Some(marks)) = (&mut self.tally, &mut self.arena.marks) {
+            tally.encoded(entry.kind, start * 8..start * 8 + bits as usize, marks);
+        }
         let shape = *self.shape_places.entry(shape).or_insert_with(|| {
             self.shapes.push((shape, 0));
             self.shapes.len() as u32 - 1
@@ -175,7 +181,8 @@ impl Cache {
     }
 
     /// Writes a record with its shape spelled out.
-    pub(super) fn write_alone(&self, out: &mut BitWriter, found: Found) {
+    pub(super) fn write_alone(&mut self, out: &mut BitWriter, found: Found) {
+        self.tally.iter_mut().for_each(|tally| tally.sent_alone(found.record));
         let record = self.records[found.record as usize];
         let (shape, bits) = self.shapes[record.shape as usize].0.literal();
         out.put(shape, bits);

@@ -13,9 +13,11 @@ mod pairing;
 mod select;
 mod session;
 mod slots;
+mod tally;
 
 use std::time::Duration;
 
+pub(crate) use inspect::Standing;
 pub(crate) use session::Session;
 
 use self::cache::Cache;

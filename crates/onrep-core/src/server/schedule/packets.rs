@@ -77,6 +77,9 @@ impl Shard {
             return;
         }
         sort(records, merging);
+        if let Some(tally) = &mut cache.tally {
+            tally.sent_in_packets(records.iter().map(|record| *record as u32));
+        }
         session.flight.slots.extend(records.iter().map(|record| (record >> 32) as u32));
         session.peak.records = session.peak.records.max(records.len());
         session.peak.in_flight = session.peak.in_flight.max(session.flight.slots.len());

@@ -22,7 +22,7 @@ impl Session {
         channel: Channel,
         tick: &Tick<'_>,
         pair: &mut Pair,
-        (cache, found): (&Cache, Found),
+        (cache, found): (&mut Cache, Found),
         out: &mut BitWriter,
     ) {
         tick.moment.write(Kind::Record.begin(out));
