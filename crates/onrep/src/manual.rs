@@ -3,3 +3,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/smooth-play.md")]
 struct SmoothPlay;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/profiling.md")]
+struct Profiling;
