@@ -1,0 +1,216 @@
+//! The actors and the rules. Nothing here draws, or knows how the players are connected.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use fastrand::Rng;
+use macroquad::math::{Rect, Vec2, vec2};
+use onrep::prelude::*;
+
+/// The server ticks once for every two inputs.
+pub const TICK: Duration = Player::STEP.saturating_mul(2);
+pub const SIZE: Vec2 = vec2(900.0, 640.0);
+pub const WALLS: [Rect; 5] = [
+    Rect { x: 150.0, y: 130.0, w: 150.0, h: 36.0 },
+    Rect { x: 600.0, y: 474.0, w: 150.0, h: 36.0 },
+    Rect { x: 690.0, y: 110.0, w: 36.0, h: 150.0 },
+    Rect { x: 174.0, y: 380.0, w: 36.0, h: 150.0 },
+    Rect { x: 410.0, y: 280.0, w: 80.0, h: 80.0 },
+];
+pub const RADIUS: f32 = 16.0;
+pub const FULL_HEALTH: u8 = 4;
+pub const FULL_AMMO: u8 = 20;
+/// In steps.
+pub const RELOAD: u8 = 16;
+pub const KILL_SCORE: u32 = 3;
+const RUN_SPEED: f32 = 230.0;
+const BULLET_SPEED: f32 = 560.0;
+const ITEMS: [Kind; 7] =
+    [Kind::Gem, Kind::Gem, Kind::Gem, Kind::Ammo, Kind::Ammo, Kind::Ammo, Kind::Health];
+
+pub fn protocol() -> Result<Protocol> {
+    Ok(Protocol::builder("arena")
+        .predicted::<Player>()
+        .actor::<Bullet>()
+        .actor::<Item>()
+        .build()?)
+}
+
+#[derive(Replicate, Clone, Copy, Default)]
+pub struct Input {
+    /// At most one long.
+    #[rep(quantise = 0.01)]
+    pub run: [f32; 2],
+    #[rep(angle = 10)]
+    pub aim: f32,
+    pub fire: bool,
+}
+
+#[derive(Actor, Default)]
+pub struct Player {
+    #[rep(initial_only)]
+    pub number: u32,
+    #[rep(interpolate, quantise = 0.05)]
+    pub position: [f32; 2],
+    #[rep(interpolate, angle = 10)]
+    pub aim: f32,
+    #[rep]
+    pub health: u8,
+    #[rep]
+    pub score: u32,
+    #[rep(owner_only)]
+    pub ammo: u8,
+    #[rep(owner_only)]
+    pub reload: u8,
+}
+
+impl Predict for Player {
+    type Input = Input;
+    const STEP: Duration = Duration::from_nanos(1_000_000_000 / 60);
+
+    fn validate(&self, input: &Input) -> Verdict {
+        Verdict::require(Vec2::from(input.run).length() < 1.02, "runs too fast")
+    }
+
+    fn step(&mut self, input: &Input, _: &World) {
+        let stride = Vec2::from(input.run) * RUN_SPEED * Self::STEP.as_secs_f32();
+        // One axis at a time, to slide along walls.
+        for part in [stride * Vec2::X, stride * Vec2::Y] {
+            let to = Vec2::from(self.position) + part;
+            if is_clear(to, RADIUS) {
+                self.position = to.into();
+            }
+        }
+        self.aim = input.aim;
+        self.reload = self.reload.saturating_sub(1);
+        if input.fire && self.reload == 0 && self.ammo > 0 {
+            (self.reload, self.ammo) = (RELOAD, self.ammo - 1);
+        }
+    }
+
+    fn after_step(&mut self, _: &Input, cx: &mut Context<Self>) {
+        if self.reload == RELOAD {
+            let bullet = Bullet { position: self.position, aim: self.aim, shooter: cx.this() };
+            cx.spawn(bullet).expect("bullets are in the protocol");
+        }
+    }
+}
+
+#[onrep::rpcs]
+impl Player {
+    /// Only for show, so it may be lost.
+    #[multicast(unreliable)]
+    fn hit(&mut self, cx: &mut Context<Self>, at: [f32; 2], fatal: bool);
+}
+
+#[derive(Actor, Default)]
+pub struct Bullet {
+    #[rep(interpolate, quantise = 0.05)]
+    pub position: [f32; 2],
+    #[rep(initial_only, angle = 10)]
+    pub aim: f32,
+    #[rep(initial_only)]
+    pub shooter: Ref<Player>,
+}
+
+#[derive(Replicate, Clone, Copy, Default, PartialEq)]
+pub enum Kind {
+    #[default]
+    Gem,
+    Ammo,
+    Health,
+}
+
+#[derive(Actor, Default)]
+pub struct Item {
+    #[rep]
+    pub position: [f32; 2],
+    #[rep]
+    pub kind: Kind,
+}
+
+/// Whether a circle is inside the arena and touches no wall.
+pub fn is_clear(at: Vec2, radius: f32) -> bool {
+    let touches =
+        |wall: &Rect| at.clamp(wall.point(), wall.point() + wall.size()).distance(at) < radius;
+    at.min(SIZE - at).min_element() >= radius && !WALLS.iter().any(touches)
+}
+
+fn free_place(random: &mut Rng) -> [f32; 2] {
+    loop {
+        let at = vec2(random.f32(), random.f32()) * SIZE;
+        if is_clear(at, 2.0 * RADIUS) {
+            return at.into();
+        }
+    }
+}
+
+fn player_at(world: &World, at: Vec2, reach: f32, except: Ref<Player>) -> Option<Ref<Player>> {
+    let near = |player: &Player| at.distance(player.position.into()) < reach;
+    world.iter().find(|(id, player)| *id != except && near(player)).map(|(id, _)| id)
+}
+
+pub fn scatter_items(world: &mut World, random: &mut Rng) -> Result<()> {
+    for kind in ITEMS {
+        world.spawn(Item { position: free_place(random), kind })?;
+    }
+    Ok(())
+}
+
+pub fn add_player(world: &mut World, client: ClientId, random: &mut Rng) -> Result<Ref<Player>> {
+    let taken = |number: &u32| world.iter::<Player>().any(|(_, other)| other.number == *number);
+    let player = Player {
+        number: (0..).find(|number| !taken(number)).unwrap_or_default(),
+        position: free_place(random),
+        health: FULL_HEALTH,
+        ammo: FULL_AMMO,
+        ..Player::default()
+    };
+    Ok(world.spawn_with(player, Spawn::new().owner(client))?)
+}
+
+/// Runs one tick of everything that no input drives.
+pub fn tick(world: &mut World, random: &mut Rng) -> Result<()> {
+    for bullet in world.iter::<Bullet>().map(|(id, _)| id).collect::<Vec<_>>() {
+        fly(world, bullet, random)?;
+    }
+    for item in world.iter::<Item>().map(|(id, _)| id).collect::<Vec<_>>() {
+        let Item { position, kind } = world[item];
+        let Some(finder) = player_at(world, position.into(), RADIUS + 10.0, Ref::default()) else {
+            continue;
+        };
+        match kind {
+            Kind::Gem => world[finder].score += 1,
+            Kind::Ammo => world[finder].ammo = FULL_AMMO,
+            Kind::Health => world[finder].health = FULL_HEALTH,
+        }
+        world.despawn(item)?;
+        world.spawn(Item { position: free_place(random), kind })?;
+    }
+    Ok(())
+}
+
+fn fly(world: &mut World, bullet: Ref<Bullet>, random: &mut Rng) -> Result<()> {
+    let Bullet { position, aim, shooter } = world[bullet];
+    let at = Vec2::from(position) + Vec2::from_angle(aim) * BULLET_SPEED * TICK.as_secs_f32();
+    world[bullet].position = at.into();
+    if !is_clear(at, 1.0) {
+        return Ok(world.despawn(bullet)?);
+    }
+    let Some(victim) = player_at(world, at, RADIUS + 4.0, shooter) else { return Ok(()) };
+    world.despawn(bullet)?;
+    world[victim].health -= 1;
+    let Player { position, health, .. } = world[victim];
+    world.call(victim).hit(position, health == 0)?;
+    if health == 0 {
+        let player = &mut world[victim];
+        (player.position, player.health, player.ammo) =
+            (free_place(random), FULL_HEALTH, FULL_AMMO);
+        world.teleport(victim)?;
+        // The shooter may have left while the bullet flew.
+        if let Ok(shooter) = world.get_mut(shooter) {
+            shooter.score += KILL_SCORE;
+        }
+    }
+    Ok(())
+}

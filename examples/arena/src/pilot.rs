@@ -1,0 +1,62 @@
+//! A client's frame, which is the same for a person and a bot.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use macroquad::math::Vec2;
+use onrep::Error;
+use onrep::prelude::*;
+
+use crate::game::{Input, Player};
+
+pub struct Pilot {
+    pub client: Client,
+    pub me: Ref<Player>,
+    steps: FixedStep,
+    /// How far the last step moved the player.
+    stride: Vec2,
+}
+
+impl Pilot {
+    pub fn new(client: Client) -> Self {
+        Self { client, me: Ref::default(), steps: FixedStep::new(Player::STEP), stride: Vec2::ZERO }
+    }
+
+    /// Gives the events that arrived. `decide` is asked for an input once for each step.
+    pub fn frame(
+        &mut self,
+        now: Duration,
+        mut decide: impl FnMut(&World, &Player) -> Input,
+    ) -> Result<Vec<ClientEvent>> {
+        self.client.receive(now);
+        let mut events = Vec::new();
+        while let Some(event) = self.client.next_event() {
+            let world = self.client.world();
+            match event {
+                ClientEvent::Spawned(actor) if world.is_mine(actor) => {
+                    self.me = world.cast(actor).unwrap_or(self.me);
+                }
+                ClientEvent::Disconnected(reason) => bail!("disconnected: {reason}"),
+                event => events.push(event),
+            }
+        }
+        while self.steps.tick(now) {
+            let Ok(me) = self.client.world().get(self.me) else { continue };
+            let (before, input) = (Vec2::from(me.position), decide(self.client.world(), me));
+            match self.client.input(self.me, input) {
+                // The server has been silent for a second, so the player waits for it.
+                Ok(()) | Err(Error::QueueFull) => {}
+                Err(error) => return Err(error.into()),
+            }
+            self.stride = Vec2::from(self.client.world()[self.me].position) - before;
+        }
+        self.client.send(now);
+        Ok(events)
+    }
+
+    /// Where to draw a player. Our own moves in steps, so it is drawn between the last two.
+    pub fn position(&self, player: Ref<Player>, now: Duration) -> Vec2 {
+        let behind = if player == self.me { 1.0 - self.steps.fraction(now) } else { 0.0 };
+        Vec2::from(self.client.world()[player].position) - self.stride * behind
+    }
+}
