@@ -10,3 +10,4 @@ mod prediction;
 mod profiler;
 mod stats;
 mod values;
+mod wire;

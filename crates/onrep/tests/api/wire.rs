@@ -1,0 +1,234 @@
+//! The bytes on the wire are those of `docs/wire.md`. A change to them needs a new wire version.
+
+use std::io::Write;
+use std::time::Duration;
+
+use onrep::link::Channel;
+use onrep::prelude::*;
+use onrep::testing::Harness;
+
+use crate::bad_input::tap::{Bits, Tap};
+
+#[derive(Actor, Default)]
+struct Lamp {
+    #[rep]
+    level: u16,
+    #[rep]
+    tags: Vec<u32>,
+    #[rep(owner_only)]
+    note: String,
+}
+
+#[onrep::rpcs]
+impl Lamp {
+    #[server(reliable, validate = allow)]
+    fn dim(&mut self, cx: &mut Context<Self>, by: i16);
+
+    #[multicast(unreliable)]
+    fn blink(&mut self, cx: &mut Context<Self>);
+
+    fn allow(&self, _: &Context<Self>, _: &i16) -> Verdict {
+        Verdict::Accept
+    }
+}
+
+const PLAYER: ClientId = ClientId::new(7);
+
+struct Session {
+    net: Harness,
+    client: Client,
+    up: Tap,
+    down: Tap,
+    /// Dropping a stream's event would close the stream.
+    events: Vec<ClientEvent>,
+    listing: String,
+}
+
+impl Session {
+    fn new(protocol: &Protocol) -> Self {
+        let (mut net, (up, down)) = (Harness::new(protocol), Tap::pair());
+        net.set_tick(Duration::from_millis(10));
+        net.server().add_connection(down.clone());
+        let client = Client::new(protocol, up.clone(), ClientConfig::default().token("7"));
+        Self { net, client, up, down, events: Vec::new(), listing: String::new() }
+    }
+
+    fn list(&mut self, mark: char, end: &Tap) -> Vec<Vec<u8>> {
+        let mut sent = std::mem::take(&mut end.lock().sent);
+        for (channel, message) in &mut sent {
+            if (*channel, message[0]) == (Channel::Ordered, 3) {
+                message[1..25].fill(0);
+            }
+            let mut lead = format!("{mark} {}", format!("{channel:?}").to_lowercase());
+            for line in message.chunks(28) {
+                let hex: String = line.iter().map(|byte| format!(" {byte:02x}")).collect();
+                self.listing += &format!("{:11}{hex}\n", std::mem::take(&mut lead));
+            }
+        }
+        sent.into_iter().map(|sent| sent.1).collect()
+    }
+
+    /// One tick and one frame. Gives the messages of the server, and those that the client sent.
+    fn step(&mut self, what: &str) -> [Vec<Vec<u8>>; 2] {
+        self.listing += &format!("# {what}\n");
+        let mut up = self.list('>', &self.up.clone());
+        self.net.step();
+        let down = self.list('<', &self.down.clone());
+        self.client.receive(self.net.now());
+        self.events.extend(std::iter::from_fn(|| self.client.next_event()));
+        self.client.send(self.net.now());
+        up.extend(self.list('>', &self.up.clone()));
+        [down, up]
+    }
+}
+
+#[track_caller]
+fn assert_sent(sent: &[Vec<u8>], message: Bits) {
+    assert!(sent.contains(&message.bytes()), "{:02x?} is not in {sent:02x?}", message.bytes());
+}
+
+fn hello(name: &str, parts: &[(&str, &str)]) -> Bits {
+    let first = [("the protocol's name", name), ("the limits", "16777216,1048576,64,16777216,32")];
+    let mut out = Bits::kind(1).number(1).count(parts.len() as u64 + 2);
+    for (name, text) in first.iter().chain(parts) {
+        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        out = out.text(name).bits(text.bytes().fold(0xcbf2_9ce4_8422_2325, step), 64);
+    }
+    out.text("7").bits(0, 1)
+}
+
+fn header(seq: u64, tick: u64) -> Bits {
+    Bits::default().bits(0, 1).bits(seq, 15).bits(tick, 16)
+}
+
+/// Slot 0 as a packet's first record, and its shape: control bits as they are read.
+fn first_record(header: Bits, controls: &[(u64, u32)]) -> Bits {
+    let length = controls.iter().map(|control| u64::from(control.1)).sum();
+    controls.iter().fold(header.bits(1, 1).bits(length, 5), |out, it| out.bits(it.0, it.1))
+}
+
+#[test]
+fn the_example_session_has_its_documented_bytes() {
+    let mut session = Session::new(&Protocol::builder("demo").actor::<Lamp>().build().unwrap());
+    let lamp = Lamp { level: 300, tags: vec![1, 2, 3], note: "hi".into() };
+    let lamp = session.net.world().spawn_with(lamp, Spawn::new().owner(PLAYER)).unwrap();
+    let [down, up] = session
+        .step(r#"client 7 logs in and owns Lamp { level: 300, tags: [1, 2, 3], note: "hi" }"#);
+    let parts = [
+        ("actor Lamp", ""),
+        ("field Lamp.level", "0/0:u16"),
+        ("field Lamp.tags", "0/0:list[u32]"),
+        ("field Lamp.note", "1/0:text[u8]"),
+        ("call Lamp::dim", "0/1:(/0/0:i16,)"),
+        ("call Lamp::blink", "2/0:()"),
+    ];
+    assert_sent(&up, hello("demo", &parts));
+    let full = first_record(header(0, 1), &[(1, 1), (3, 2)]).number(1).bits(1, 1).bits(300, 16);
+    let full = (1..=3).fold(full.count(3), |out, tag| out.bits(0, 2).bits(tag, 8));
+    assert_sent(&down, full.text("hi"));
+    assert_sent(&up, Bits::kind(7).number(1).count(1).count(0).count(1));
+
+    session.net.world()[lamp].level += 1;
+    session.net.world()[lamp].tags.push(4);
+    let [down, _] = session.step("level becomes 301 and 4 is pushed");
+    let shape = [(0, 1), (1, 1), (0, 2), (1, 1), (1, 1), (0, 1)];
+    let batch = first_record(header(1, 2), &shape).bits(301, 2).count(0).count(22);
+    assert_sent(&down, batch.bits(3, 2).count(3).count(0).bits(0, 2).bits(4, 8).bits(0, 3));
+
+    session.client.world_mut().call(lamp).dim(-2).unwrap();
+    session.net.world().call(lamp).blink().unwrap();
+    let [_, up] = session.step("blink() and dim(-2)");
+    assert_sent(&up, Bits::kind(15).number(1).bits(0, 1).bits(0, 1).bits(3, 8));
+
+    let mut stream = session.net.server().open_stream(PLAYER, "map").unwrap();
+    stream.write_all(b"ok").unwrap();
+    stream.finish();
+    session.step(r#"the server opens the stream "map""#);
+    let [down, _] = session.step(r#"it sends "ok" and finishes"#);
+    assert_sent(&down, Bits::kind(29).bits(2, 3).number(0).number(2));
+    session.events.clear();
+
+    session.net.world()[lamp].note = "bye".into();
+    session.net.world().despawn(lamp).unwrap();
+    let [down, _] =
+        session.step(r#"the reader closes; note becomes "bye" and the lamp is despawned"#);
+    assert_sent(&down, Bits::kind(21).bits(0, 2).count(0).number(6));
+
+    let page = include_str!("../../../../docs/wire.md").replace('\r', "");
+    assert!(page.contains(&format!("```text\n{}```", session.listing)), "\n{}", session.listing);
+}
+
+#[derive(Replicate, Default)]
+enum Tree {
+    #[default]
+    Leaf,
+    Node(char, Box<Tree>),
+}
+
+#[derive(Actor, Default)]
+struct Ship {
+    #[rep(interpolate, quantise = 0.5)]
+    x: f32,
+    #[rep(angle = 6)]
+    yaw: f32,
+    #[rep(rotation = 4)]
+    facing: [f32; 4],
+    #[rep(skip_owner)]
+    paint: u8,
+    #[rep]
+    tree: Tree,
+    #[rep]
+    cargo: std::collections::BTreeMap<i8, Option<bool>>,
+}
+
+impl Predict for Ship {
+    type Input = i8;
+    const STEP: Duration = Duration::from_millis(10);
+
+    fn validate(&self, _: &i8) -> Verdict {
+        Verdict::Accept
+    }
+
+    fn step(&mut self, input: &i8, _: &World) {
+        self.x += f32::from(*input);
+    }
+}
+
+#[test]
+fn other_forms_times_and_inputs_have_their_documented_bytes() {
+    let mut session = Session::new(&Protocol::builder("sea").predicted::<Ship>().build().unwrap());
+    let ship = Ship {
+        x: -1.5,
+        yaw: -std::f32::consts::FRAC_PI_2,
+        facing: [0.6, 0.0, 0.8, 0.0],
+        paint: 9,
+        tree: Tree::Node('a', Box::default()),
+        cargo: [(2, None), (1, Some(true))].into(),
+    };
+    let ship = session.net.world().spawn_with(ship, Spawn::new().owner(PLAYER)).unwrap();
+    let [down, up] = session.step("");
+    let tree = |inner| format!("enum(Leaf/0/0:(),Node/0/0:(/0/0:char,/0/0:box[{inner}],),)");
+    let parts = [
+        ("actor Ship", ""),
+        ("field Ship.x", "0/0:f32step3fe0000000000000"),
+        ("field Ship.yaw", "0/0:f32angle6"),
+        ("field Ship.facing", "0/0:(/0/0:bits2,/0/0:bits4,/0/0:bits4,/0/0:bits4,)"),
+        ("field Ship.paint", "0/1:u8"),
+        ("field Ship.tree", &format!("0/0:{}", tree(tree("^0".to_owned())))),
+        ("field Ship.cargo", "0/0:map[(/0/0:i8,/0/0:enum(None/0/0:(),Some/0/0:bool,),)]"),
+        ("interpolation of Ship", "0/0:u8"),
+        ("interpolation of Ship", "0/0:u16"),
+        ("interpolation of Ship", "0/0:u8"),
+        ("prediction of Ship", "1/0:u16"),
+        ("input of Ship", "10000000:i8"),
+    ];
+    assert_sent(&up, hello("sea", &parts));
+    let full = first_record(header(0, 1).bits(0, 24), &[(1, 1), (3, 2)]).number(1);
+    let floats = full.bits(0, 2).bits(5, 8).bits(48, 6).bits(1, 2).bits(6, 4).bits(0, 8);
+    let tree = floats.bits(1, 1).bits(0, 2).bits(97, 8).bits(0, 1);
+    let cargo = tree.count(2).bits(1, 8).bits(0b11, 2).bits(2, 8).bits(0, 1);
+    assert_sent(&down, cargo.bits(0, 8).bits(0, 9).bits(0, 8).bits(0, 9));
+
+    session.client.input(ship, -1).unwrap();
+    assert_sent(&session.step("")[1], Bits::kind(27).number(1).bits(1, 16).bits(1, 8).bits(255, 8));
+}
