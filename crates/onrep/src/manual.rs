@@ -7,3 +7,11 @@ struct SmoothPlay;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/profiling.md")]
 struct Profiling;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide.md")]
+struct Guide;
