@@ -44,8 +44,10 @@ pub use world::{
 /// What the macros expand to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::protocol::actor::ActorSpec;
+    pub use crate::protocol::actor::{ActorSpec, blank};
     pub use crate::protocol::calls::{CallSpec, Calls, NoCalls, Route};
+    pub use crate::protocol::debug::{DebugProbe, HasDebug, NoDebug};
+    pub use crate::protocol::signatures::{OnChange, OnEdits, OnSpawn, Validates};
     pub use crate::schema::{
         Condition, DefaultProbe, Describer, Field, HasDefault, NoDefault, Node, Style,
     };

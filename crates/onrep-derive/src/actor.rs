@@ -1,7 +1,7 @@
 //! `#[derive(Actor)]`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Expr, Fields, Ident, LitStr, Result};
@@ -88,7 +88,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let mut positions = fields.iter().filter_map(|field| Some((field.position?, &field.member)));
     let position = positions
         .next()
-        .map(|(span, member)| quote_spanned!(span=> ::onrep::Position::position(&self.#member)));
+        .map(|(span, member)| quote_at!(span=> ::onrep::Position::position(&self.#member)));
     if let Some((span, _)) = positions.next() {
         return Err(Error::new(span, "an actor has one `position`; remove one of them"));
     } else if let (Some((key, _)), Some(_), None) =
@@ -126,7 +126,7 @@ fn implement(
         settings.relevancy.as_ref().map_or(quote!(Distance), |(_, variant)| variant.clone());
     let on_leave = settings.on_leave.clone().unwrap_or(quote!(Despawn));
     let number = |value: &Expr| {
-        quote_spanned!(value.span()=> {
+        quote_at!(value.span()=> {
             assert!((#value) as f32 >= 1e-6 && (#value) as f32 <= 1e30, "write a finite number above zero");
             (#value) as f32
         })
@@ -143,7 +143,8 @@ fn implement(
         quote!(#[inline] fn position(&self) -> ::core::option::Option<[f64; 3]> { ::core::option::Option::Some(#position) })
     });
     let spawned = settings.on_spawn.as_ref().map(|method| {
-        let call = quote_spanned!(method.span()=> Self::#method(self, __cx));
+        let call =
+            quote_at!(method.span()=> ::onrep::__private::OnSpawn::run(Self::#method, self, __cx));
         quote!(fn spawned(&mut self, __cx: &mut ::onrep::Context<'_, Self>) { #call })
     });
     quote! {

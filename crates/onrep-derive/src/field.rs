@@ -36,7 +36,7 @@ enum Encoding {
 
 pub(crate) struct Field<'a> {
     pub(crate) member: Member,
-    ty: &'a Type,
+    pub(crate) ty: &'a Type,
     /// Neither sent nor saved.
     pub(crate) skipped: bool,
     aliases: Vec<LitStr>,
@@ -196,10 +196,10 @@ impl<'a> Field<'a> {
 
     /// The variable that a pattern binds the field to.
     pub(crate) fn binding(&self) -> Ident {
-        format_ident!("__field_{}", self.member)
+        format_ident!("__field_{}", self.member, span = Span::call_site())
     }
 
-    fn is_save_only(&self) -> bool {
+    pub(crate) fn is_save_only(&self) -> bool {
         matches!(self.condition, Some((_, Condition::SaveOnly)))
     }
 
@@ -215,7 +215,7 @@ impl<'a> Field<'a> {
     }
 
     /// Whether the field's own `Replicate` handles it, part by part.
-    fn is_direct(&self) -> bool {
+    pub(crate) fn is_direct(&self) -> bool {
         !matches!(self.encoding, Some((_, Encoding::With(_) | Encoding::Rotation(_))))
     }
 
@@ -245,7 +245,7 @@ impl<'a> Field<'a> {
 
     fn floats(&self) -> Option<TokenStream> {
         match &self.encoding.as_ref()?.1 {
-            Encoding::Step(step) => Some(quote_spanned!(step.span()=> const {
+            Encoding::Step(step) => Some(quote_at!(step.span()=> const {
                 assert!((#step) as f32 >= 1e-30 && (#step) as f32 <= 1e30, "`quantise` must be above zero");
                 __p::Floats::Step((#step) as f64)
             })),
@@ -286,9 +286,10 @@ impl<'a> Field<'a> {
     /// Stores the field that `value` borrows.
     pub(crate) fn store(&self, value: &TokenStream) -> TokenStream {
         let (stored, mode, out) = (self.stored(), self.mode(), quote!(__out.part(__at, __size)));
+        let ty = self.ty;
         let store = match &self.encoding {
             Some((key, Encoding::Rotation(bits))) => {
-                quote_spanned!(key.span()=> __p::store_rotation(#value, #out, __mode, #bits);)
+                quote_at!(key.span()=> __p::store_rotation::<#ty>(#value, #out, __mode, #bits);)
             }
             Some((_, Encoding::With(module))) => {
                 quote!(#stored::store(&#module::to_wire(#value), #out, __mode.untracked());)
@@ -298,11 +299,11 @@ impl<'a> Field<'a> {
         self.then(match self.condition.as_ref().map(|(_, condition)| condition) {
             Some(Condition::SaveOnly) => quote!(if __mode.is_saving() { #store } else { #out.clear(); }),
             Some(Condition::When(method)) => {
-                let answer = quote_spanned!(method.span()=> let __answer: bool = Self::#method(self););
+                let answer = quote_at!(method.span()=> let __ask: fn(&Self) -> bool = Self::#method; let __answer = __ask(self););
                 quote!(#answer __out.part(__start, __p::Size::bytes(1)).set(0, 1, __answer as u64); #store)
             }
             Some(Condition::Group(method)) => {
-                let group = quote_spanned!(method.span()=> let __group: ::onrep::Group = Self::#method(self););
+                let group = quote_at!(method.span()=> let __ask: fn(&Self) -> ::onrep::Group = Self::#method; let __group = __ask(self););
                 quote!(#group __out.part(__start, __p::Size::bytes(8)).set(0, 8, __group.get()); #store)
             }
             _ => store,
@@ -314,7 +315,7 @@ impl<'a> Field<'a> {
         let (stored, mode, ty) = (self.stored(), self.mode(), self.ty);
         match &self.encoding {
             Some((key, Encoding::Rotation(bits))) => {
-                quote_spanned!(key.span()=> __p::load_rotation::<#ty>(#row, __mode, #bits))
+                quote_at!(key.span()=> __p::load_rotation::<#ty>(#row, __mode, #bits))
             }
             Some((_, Encoding::With(module))) => {
                 quote!(#stored::load(#row, __mode).map(#module::from_wire))
@@ -347,7 +348,8 @@ impl<'a> Field<'a> {
     pub(crate) fn assign(&self) -> TokenStream {
         let (member, stored, mode, sent) =
             (&self.member, self.stored(), self.mode(), !self.is_save_only());
-        let note = self.edits.as_ref().map(|edits| quote_spanned!(edits.span()=> __p::note_local_edits(&self.#member, __part, #mode);));
+        let ty = self.ty;
+        let note = self.edits.as_ref().map(|edits| quote_at!(edits.span()=> __p::note_local_edits::<#ty>(&self.#member, __part, #mode);));
         let value = self.load_from(&quote!(__part.new_row()));
         let assign = match self.is_direct() {
             true => quote!(#stored::assign(&mut self.#member, __part, #mode)?;),
@@ -365,11 +367,12 @@ impl<'a> Field<'a> {
         let old = self.load_from(&quote!(__part.old_row()));
         let cx = quote!(&mut __cx.retype::<#context>());
         let notify = self.notify.as_ref().map(|method| {
-            let call = quote_spanned!(method.span()=> Self::#method(self, #cx, &__old));
-            quote!(if let ::core::option::Option::Some(__old) = #old { let () = #call; })
+            let call =
+                quote_at!(method.span()=> __p::OnChange::run(Self::#method, self, #cx, &__old));
+            quote!(if let ::core::option::Option::Some(__old) = #old { #call; })
         });
         let edits = self.edits.as_ref().map(|method| {
-            quote_spanned!(method.span()=> let () = Self::#method(self, #cx, &__p::edits_of::<#ty>(__part, #mode));)
+            quote_at!(method.span()=> __p::OnEdits::run(Self::#method, self, #cx, &__p::edits_of::<#ty>(__part, #mode));)
         });
         self.then(quote!(let __part = __update.part(__at, __size); if __part.is_changed() { #inner #notify #edits }))
     }
@@ -385,12 +388,12 @@ impl<'a> Field<'a> {
         };
         let between = match self.encoding {
             Some((_, Encoding::Angle(_))) => {
-                quote_spanned!(span=> __p::Angle::turn_towards(&__a, &__b, __t))
+                quote_at!(span=> __p::Angle::turn_towards(&__a, &__b, __t))
             }
             Some((_, Encoding::Rotation(_))) => {
-                quote_spanned!(span=> __p::rotate_towards(&__a, &__b, __t))
+                quote_at!(span=> __p::rotate_towards(&__a, &__b, __t))
             }
-            _ => quote_spanned!(span=> ::onrep::Interpolate::interpolate(&__a, &__b, __t)),
+            _ => quote_at!(span=> ::onrep::Interpolate::interpolate(&__a, &__b, __t)),
         };
         let (from, to) = (self.load_from(&from), self.load_from(&to));
         self.then(quote! {

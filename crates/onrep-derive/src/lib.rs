@@ -2,8 +2,17 @@
 //!
 //! Each macro parses and checks its input, then expands to thin calls into core.
 
+/// `quote!`, with errors shown at `span`. Names still resolve as in the rest of the expansion, even
+/// when `span` comes from the caller of a `macro_rules!` macro.
+macro_rules! quote_at {
+    ($span:expr=> $($tokens:tt)*) => {
+        quote::quote_spanned!(proc_macro2::Span::call_site().located_at($span)=> $($tokens)*)
+    };
+}
+
 mod actor;
 mod attributes;
+mod bounds;
 mod field;
 mod replicate;
 mod rpcs;
@@ -28,7 +37,26 @@ pub fn derive_replicate(input: TokenStream) -> TokenStream {
 /// Declares an actor's calls. See `onrep::rpcs`.
 #[proc_macro_attribute]
 pub fn rpcs(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    rpcs::expand(arguments.into(), input.into())
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    rpcs::expand(arguments.into(), input.into()).into()
+}
+
+/// Reached only outside an `#[rpcs]` block, to say so.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn server(_: TokenStream, input: TokenStream) -> TokenStream {
+    rpcs::stray(input.into()).into()
+}
+
+/// As `server`.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn client(_: TokenStream, input: TokenStream) -> TokenStream {
+    rpcs::stray(input.into()).into()
+}
+
+/// As `server`.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn multicast(_: TokenStream, input: TokenStream) -> TokenStream {
+    rpcs::stray(input.into()).into()
 }

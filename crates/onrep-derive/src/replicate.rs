@@ -3,9 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DataEnum, DeriveInput, Error, Fields, LitStr, Result, parse_quote};
+use syn::{Data, DataEnum, DeriveInput, Error, Fields, LitStr, Result};
 
 use crate::attributes::each_setting;
+use crate::bounds::bounded;
 use crate::field::{Field, Holder};
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
@@ -49,6 +50,7 @@ pub(crate) fn fallback(input: &DeriveInput, error: &Error) -> TokenStream {
     let unreachable = quote!(::core::unreachable!());
     let stub = implement(
         input,
+        &[],
         [&quote!(__p::Size::ZERO), &unreachable, &unreachable, &unreachable, &quote!()],
     );
     quote!(#error #stub)
@@ -56,12 +58,10 @@ pub(crate) fn fallback(input: &DeriveInput, error: &Error) -> TokenStream {
 
 fn implement(
     input: &DeriveInput,
+    fields: &[Field<'_>],
     [size, describe, store, load, rest]: [&TokenStream; 5],
 ) -> TokenStream {
-    let (name, mut generics) = (&input.ident, input.generics.clone());
-    generics
-        .type_params_mut()
-        .for_each(|parameter| parameter.bounds.push(parse_quote!(::onrep::Replicate)));
+    let (name, generics) = (&input.ident, bounded(&input.generics, fields));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
         #[allow(unused_mut, unused_variables, unused_imports, unused_parens, unreachable_code, non_snake_case, clippy::all, clippy::pedantic)]
@@ -136,7 +136,7 @@ pub(crate) fn structure(
     let (load, context) = if holder == Holder::Actor {
         let fields = each(&|field| field.load_in_place());
         (
-            quote!(let mut __actor = <Self as ::core::default::Default>::default(); #fields ::core::option::Option::Some(__actor)),
+            quote!(let mut __actor = __p::blank::<Self>(); #fields ::core::option::Option::Some(__actor)),
             quote!(Self),
         )
     } else {
@@ -166,7 +166,7 @@ pub(crate) fn structure(
             #blend
         }
     };
-    implement(input, [&size(fields), &describe(source, fields), &store, &load, &rest])
+    implement(input, fields, [&size(fields), &describe(source, fields), &store, &load, &rest])
 }
 
 fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
@@ -180,6 +180,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
     // Each variant starts where the one before it ends.
     let mut offset = quote!(__p::Size::bytes(#width));
     let (mut describes, mut stores, mut loads) = (Vec::new(), Vec::new(), Vec::new());
+    let mut every_field = Vec::new();
     for (tag, variant) in (0_u64..).zip(&data.variants) {
         let mut aliases: Vec<LitStr> = Vec::new();
         each_setting(&variant.attrs, "rep", |setting| {
@@ -207,9 +208,10 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
             let size = size(&fields);
             offset = quote!(#offset.plus(#size));
         }
+        every_field.extend(fields);
     }
     let describe = quote!(__p::Node::enumeration(::std::vec![#(#describes),*]));
     let store = quote!(let __mode = __mode.untracked(); __out.clear(); match self { #(#stores)* });
     let load = quote!(match __row.get(0, #width) { #(#loads)* _ => ::core::option::Option::None });
-    Ok(implement(input, [&offset, &describe, &store, &load, &quote!()]))
+    Ok(implement(input, &every_field, [&offset, &describe, &store, &load, &quote!()]))
 }

@@ -22,4 +22,6 @@ pub mod prelude {
         FixedStep, Group, Movement, OnLeave, Predict, Protocol, Ref, Relevancy, Replicate, Role,
         Server, ServerConfig, ServerEvent, Spawn, Verdict, World,
     };
+    #[doc(hidden)]
+    pub use onrep_derive::{client, multicast, server};
 }

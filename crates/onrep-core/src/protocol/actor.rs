@@ -32,6 +32,12 @@ pub trait Actor: Replicate + Default {
     fn spawned(&mut self, _cx: &mut Context<'_, Self>) {}
 }
 
+/// An actor's default, asked for in a way that does not repeat the error of a missing `Default`.
+#[inline]
+pub fn blank<T: Actor>() -> T {
+    T::default()
+}
+
 /// What `#[actor(..)]` says.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]

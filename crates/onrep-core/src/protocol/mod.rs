@@ -4,9 +4,11 @@
 
 pub(crate) mod actor;
 pub(crate) mod calls;
+pub(crate) mod debug;
 mod limits;
 pub(crate) mod manifest;
 pub(crate) mod predict;
+pub(crate) mod signatures;
 
 use std::any::TypeId;
 use std::fmt;

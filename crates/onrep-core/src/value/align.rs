@@ -1,12 +1,17 @@
 //! Finding the edits between two lists.
 //!
-//! The steps always turn the old list into the new one. They are the fewest for the usual edits,
-//! and the work is bounded by a multiple of the lists' length whatever they hold.
+//! The steps always turn the old list into the new one. They are the fewest when few will do, and
+//! the work is bounded by a multiple of the lists' length whatever they hold.
+//!
+//! A few edits are found by an exact search. Past that, the lists are divided at long common runs,
+//! and what lies between those is searched a stretch at a time.
+
+mod search;
 
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::rows::{Rows, Size};
+use super::rows::{Row, Rows, Size};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Op {
@@ -24,7 +29,7 @@ pub(crate) struct Step {
     pub(crate) count: usize,
 }
 
-/// Comparisons allowed for each row, before what is left is compared by position.
+/// Comparisons allowed for each row in looking for long common runs.
 const WORK_PER_ROW: usize = 24;
 /// A common run this long is taken to be no accident.
 const SURE_RUN: usize = 24;
@@ -135,22 +140,48 @@ impl Aligner<'_> {
         self.push(Op::Insert, old.end, new.start + paired, new.len() - paired);
     }
 
+    /// Edits rows that have no match. Where the lengths differ, the surplus goes where it leaves
+    /// the most alike rows paired, so that a changed row is not taken for its removed neighbour.
+    fn gap(&mut self, old: Range<usize>, new: Range<usize>) {
+        let paired = old.len().min(new.len());
+        let (mut from_end, mut gain, mut best) = (0, 0, 0);
+        if old.len() != new.len() && self.size.weight() > 1 {
+            let alike =
+                |old, new| likeness(self.old.row(old, self.size), self.new.row(new, self.size));
+            for back in 1..=paired {
+                gain += alike(old.end - back, new.end - back) as isize;
+                gain -= alike(old.start + paired - back, new.start + paired - back) as isize;
+                if gain > best {
+                    (from_end, best) = (back, gain);
+                }
+            }
+        }
+        self.by_position(old.start..old.end - from_end, new.start..new.end - from_end);
+        self.by_position(old.end - from_end..old.end, new.end - from_end..new.end);
+    }
+
     /// Trims what matches at both ends, then divides the rest at a common run.
     fn split(&mut self, mut old: Range<usize>, mut new: Range<usize>, depth: u32) {
         let head = self.ahead(old.start, new.start, old.len().min(new.len()));
         (old.start, new.start) = (old.start + head, new.start + head);
         let tail = self.behind(old.end, new.end, old.len().min(new.len()));
         (old.end, new.end) = (old.end - tail, new.end - tail);
+        if old.is_empty() || new.is_empty() || old.len() + new.len() == 2 {
+            return self.by_position(old, new);
+        } else if depth == 0 && self.try_few_edits(&old, &new) {
+            return;
+        }
         match self.anchor(&old, &new).filter(|_| depth < MAX_SPLITS) {
             Some((at_old, at_new)) if !self.position_is_better(&old, &new, at_old, at_new) => {
                 self.split(old.start..at_old, new.start..at_new, depth + 1);
                 self.split(at_old..old.end, at_new..new.end, depth + 1);
             }
-            _ => self.by_position(old, new),
+            _ => self.search_by_stretches(old, new),
         }
     }
 
-    /// Whether fewer rows differ in place than must be added and removed to meet the anchor.
+    /// Whether fewer rows differ in place than must be added to meet the anchor. Removals cost
+    /// next to nothing.
     fn position_is_better(
         &mut self,
         old: &Range<usize>,
@@ -158,10 +189,10 @@ impl Aligner<'_> {
         at_old: usize,
         at_new: usize,
     ) -> bool {
-        let shifted = (at_old - old.start).abs_diff(at_new - new.start)
-            + (old.end - at_old).abs_diff(new.end - at_new);
+        let shifted = (at_new - new.start).saturating_sub(at_old - old.start)
+            + (new.end - at_new).saturating_sub(old.end - at_old);
         let (paired, mut done) = (old.len().min(new.len()), 0);
-        let mut differing = old.len().abs_diff(new.len());
+        let mut differing = new.len() - paired;
         while differing < shifted && done < paired {
             done += self.ahead(old.start + done, new.start + done, paired - done);
             differing += usize::from(done < paired);
@@ -171,23 +202,21 @@ impl Aligner<'_> {
         differing < shifted
     }
 
-    /// A pair of equal rows inside the longest common run that a few probes find.
+    /// A pair of equal rows inside a long common run, if a few probes find one.
     fn anchor(&mut self, old: &Range<usize>, new: &Range<usize>) -> Option<(usize, usize)> {
-        let shorter = old.len().min(new.len());
-        if shorter == 0 {
-            return None;
-        }
-        let sure = shorter.div_ceil(2).min(SURE_RUN);
-        // A short run in a long list is an accident, and following it would cost more edits.
-        let (mut longest, mut best) = (sure / 4, None);
+        // A row of the shorter list is the likelier to have a match.
+        let grew = old.len() < new.len();
+        let (short, long) = if grew { (old, new) } else { (new, old) };
+        let sure = short.len().min(SURE_RUN);
         for sixteenths in PROBES {
-            let at_new = new.start + new.len() * sixteenths / 16;
-            let expected = old.start + old.len() * sixteenths / 16;
-            for distance in 0..(expected - old.start + 1).max(old.end - expected) {
+            let probe = short.start + short.len() * sixteenths / 16;
+            let expected = long.start + long.len() * sixteenths / 16;
+            for distance in 0..(expected - long.start + 1).max(long.end - expected) {
                 self.work = self.work.checked_sub(2)?;
                 let below = expected.checked_sub(distance).filter(|_| distance > 0);
-                for at_old in [Some(expected + distance), below].into_iter().flatten() {
-                    if !old.contains(&at_old) || !self.same(at_old, at_new, 1) {
+                for at in [Some(expected + distance), below].into_iter().flatten() {
+                    let (at_old, at_new) = if grew { (probe, at) } else { (at, probe) };
+                    if !long.contains(&at) || !self.same(at_old, at_new, 1) {
                         continue;
                     }
                     let after = (old.end - at_old).min(new.end - at_new).min(sure);
@@ -197,12 +226,24 @@ impl Aligner<'_> {
                     self.work = self.work.saturating_sub(run);
                     if run >= sure {
                         return Some((at_old, at_new));
-                    } else if run > longest {
-                        (longest, best) = (run, Some((at_old, at_new)));
                     }
                 }
             }
         }
-        best
+        None
     }
+}
+
+/// How many bytes two rows share: in place, and at either end of each of their lists.
+fn likeness(old: Row<'_>, new: Row<'_>) -> usize {
+    let in_place = old.bytes.iter().zip(new.bytes).filter(|(old, new)| old == new).count();
+    let in_lists = old.lists.iter().zip(new.lists).map(|(old, new)| {
+        let (old_bytes, new_bytes) = (old.bytes.iter(), new.bytes.iter());
+        let head = old_bytes.clone().zip(new_bytes.clone()).take_while(|(a, b)| a == b).count();
+        let tail = old_bytes.skip(head).rev().zip(new_bytes.skip(head).rev());
+        let inner = old.lists.iter().zip(&new.lists).filter(|(old, new)| old == new);
+        head + tail.take_while(|(a, b)| a == b).count()
+            + inner.map(|(old, _)| old.weight()).sum::<usize>()
+    });
+    in_place + in_lists.sum::<usize>()
 }

@@ -107,6 +107,23 @@ fn advance(at: &mut Size, size: Size) -> Size {
     std::mem::replace(at, at.plus(size))
 }
 
+impl<T: ?Sized + 'static> Replicate for std::marker::PhantomData<T>
+where
+    Self: Send + Sync,
+{
+    const SIZE: Size = Size::ZERO;
+
+    fn describe(describer: &mut Describer, floats: Floats) -> Node {
+        <()>::describe(describer, floats)
+    }
+
+    fn store(&self, _: RowMut<'_>, _: Mode) {}
+
+    fn load(_: Row<'_>, _: Mode) -> Option<Self> {
+        Some(Self)
+    }
+}
+
 impl Replicate for () {
     const SIZE: Size = Size::ZERO;
 

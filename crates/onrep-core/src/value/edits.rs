@@ -89,14 +89,14 @@ pub fn note_local_edits<C: Collection>(local: &C, update: Update<'_>, mode: Mode
     // Quantising twice can move a rotation, so a difference is confirmed after a round trip.
     let untouched = || C::load(received.all(), mode).map(|value| flatten(&value, mode));
     if local != received && untouched().as_ref() != Some(&local) {
-        update.changes.edited.borrow_mut().push(update.at);
+        update.changes.edited.lock().push(update.at);
     }
 }
 
 /// The edits to report for a changed collection.
 pub fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C::Item>> {
     let (old, new, resolved) = (update.old_row(), update.new_row(), update.changes.resolved);
-    let edited = update.changes.edited.borrow().contains(&update.at);
+    let edited = update.changes.edited.lock().contains(&update.at);
     let edits = if edited { None } else { C::edits(Pair { old, new, mode, resolved }) };
     edits.unwrap_or_else(|| vec![Edit::Reset])
 }

@@ -139,7 +139,7 @@ pub(crate) fn unpack_rotation(cells: [u32; 4], bits: u8) -> [f32; 4] {
 }
 
 /// [`Replicate::store`] for a `rotation` field.
-pub fn store_rotation(value: &impl Quaternion, mut out: RowMut<'_>, mode: Mode, bits: u8) {
+pub fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode, bits: u8) {
     let xyzw = value.to_xyzw();
     let cells = if mode.saving { xyzw.map(f32::to_bits) } else { pack_rotation(xyzw, bits) };
     for (index, cell) in cells.into_iter().enumerate() {

@@ -2,7 +2,7 @@
 //!
 //! The old row is whole wherever a notification is about to read it, and may be stale elsewhere.
 
-use std::cell::RefCell;
+use parking_lot::Mutex;
 
 use super::rows::{Row, Rows, Size};
 use crate::world::ActorId;
@@ -15,7 +15,7 @@ pub(crate) struct Changes {
     pub(crate) bytes: Vec<u8>,
     pub(crate) lists: Vec<bool>,
     /// The offsets of collections that the game had edited on its replica.
-    pub(crate) edited: RefCell<Vec<Size>>,
+    pub(crate) edited: Mutex<Vec<Size>>,
     /// Set when nothing changed but references to this actor now resolve.
     pub(crate) resolved: Option<ActorId>,
 }

@@ -167,6 +167,14 @@ impl World {
                         .parent
                         .is_some_and(|up| self.rules[up as usize].on_leave != OnLeave::Keep) => {}
                 OnLeave::Release => self.link(index, None, None),
+                // An owner that does not stay the client's would take it out of the client's chain.
+                OnLeave::Keep
+                    if rules
+                        .parent
+                        .is_some_and(|up| self.rules[up as usize].on_leave != OnLeave::Keep) =>
+                {
+                    self.link(index, Some(client.into()), None)
+                }
                 OnLeave::Keep => {}
             }
         }

@@ -3,21 +3,34 @@
 mod parse;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Error, Ident, Result, Type};
 
 use self::parse::{Block, Call};
 
-pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> Result<TokenStream> {
-    if !arguments.is_empty() {
-        return Err(Error::new_spanned(
-            arguments,
-            "`#[rpcs]` takes no settings; put them on each call",
-        ));
-    }
-    let Block { attributes, actor, items, calls, errors } = syn::parse2(input)?;
+pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    let message = "`#[rpcs]` takes no settings; put them on each call";
+    let refusal = (!arguments.is_empty())
+        .then(|| Error::new_spanned(arguments, message).into_compile_error());
+    let code = syn::parse2(input.clone()).and_then(implement).unwrap_or_else(|error| {
+        // An item that is not an `impl` block stays, so that its uses still compile.
+        let kept =
+            syn::parse2::<syn::Item>(input).ok().filter(|item| !matches!(item, syn::Item::Impl(_)));
+        let error = error.into_compile_error();
+        quote!(#error #kept)
+    });
+    quote!(#refusal #code)
+}
+
+/// The error for a call's attribute outside an `#[rpcs]` block, and the method if it has a body.
+pub(crate) fn stray(method: TokenStream) -> TokenStream {
+    let kept = syn::parse2::<syn::ItemFn>(method).ok();
+    quote!(::core::compile_error!("a call needs `#[onrep::rpcs]` on its `impl` block; add it above `impl`"); #kept)
+}
+
+fn implement(Block { attributes, actor, items, calls, errors }: Block) -> Result<TokenStream> {
     let name = match &actor {
         Type::Path(path) => path.path.segments.last().map(|segment| segment.ident.unraw()),
         _ => None,
@@ -30,6 +43,8 @@ pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> Result<Token
     let errors = errors.iter().map(Error::to_compile_error);
     let registrations = calls.iter().map(|call| register(call, &enumeration));
     let variants = calls.iter().filter(|call| !call.has_body).map(|call| variant(call, &actor));
+    let debug = calls.iter().filter(|call| !call.has_body).map(|call| debug(call, &enumeration));
+    let caller_name = caller.to_string();
     let methods = (0_u16..).zip(&calls).map(|(index, call)| method(call, index, &actor));
     Ok(quote! {
         #(#errors)*
@@ -46,15 +61,31 @@ pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> Result<Token
         }
 
         #[doc = #enum_doc]
-        #[allow(dead_code, missing_docs, private_interfaces, clippy::all)]
+        #[allow(dead_code, missing_docs, private_interfaces, unreachable_pub, clippy::all)]
         pub enum #enumeration { #(#variants),* }
+
+        #[automatically_derived]
+        impl ::core::fmt::Debug for #enumeration {
+            #[allow(unused_imports, unused_variables, clippy::all, clippy::pedantic)]
+            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                use ::onrep::__private::{HasDebug as _, NoDebug as _};
+                match *self { #(#debug)* }
+            }
+        }
+
+        #[automatically_derived]
+        impl ::core::fmt::Debug for #caller<'_> {
+            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                __f.write_str(#caller_name)
+            }
+        }
 
         #[doc = #caller_doc]
         #[must_use = "this does nothing until one of its calls is made"]
-        #[allow(dead_code)]
+        #[allow(dead_code, unreachable_pub)]
         pub struct #caller<'w>(::onrep::__private::CallSender<'w, #actor>);
 
-        #[allow(dead_code, private_interfaces, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, private_interfaces, unreachable_pub, clippy::all, clippy::pedantic)]
         impl #caller<'_> { #(#methods)* }
 
         #[automatically_derived]
@@ -107,6 +138,18 @@ fn variant(call: &Call, actor: &Type) -> TokenStream {
     }
 }
 
+/// An arm of the enum's `Debug`, which shows `..` for an argument that has none.
+fn debug(call: &Call, enumeration: &Ident) -> TokenStream {
+    let variant = variant_name(call);
+    let names: Vec<_> = call.arguments.iter().map(|(name, _)| name).collect();
+    let (title, labels) = (variant.to_string(), names.iter().map(|name| name.unraw().to_string()));
+    quote! {
+        #enumeration::#variant { #(ref #names),* } => __f.debug_struct(#title)
+            #(.field(#labels, (&::onrep::__private::DebugProbe(#names)).shown()))*
+            .finish(),
+    }
+}
+
 fn method(call: &Call, index: u16, actor: &Type) -> TokenStream {
     let (name, docs, parameters) = (&call.name, &call.docs, parameters(call, actor));
     let names = call.arguments.iter().map(|(name, _)| name);
@@ -124,21 +167,24 @@ fn register(call: &Call, enumeration: &Ident) -> TokenStream {
     let (names, types): (Vec<_>, Vec<_>) =
         call.arguments.iter().map(|(name, ty)| (name, ty)).unzip();
     let validate = match &call.validate {
-        Some(method) => quote_spanned!(method.span()=> Self::#method(__actor, __cx, #(#names),*)),
+        Some(method) => {
+            quote_at!(method.span()=> ::onrep::__private::Validates::run(Self::#method, __actor, __cx, __arguments))
+        }
         None => quote!(::onrep::Verdict::Accept),
     };
     let handle = if call.has_body {
-        quote!(Self::#name(__actor, __cx, #(#names),*); ::core::option::Option::None)
+        let cx = quote_at!(context.span()=> __cx);
+        quote!(Self::#name(__actor, #cx, #(#names),*); ::core::option::Option::None)
     } else {
         let (variant, check) =
-            (variant_name(call), quote_spanned!(context.span()=> let _: #context = __cx;));
+            (variant_name(call), quote_at!(context.span()=> let _: #context = __cx;));
         quote!(#check ::core::option::Option::Some(#enumeration::#variant { #(#names),* }))
     };
     let text = name.unraw().to_string();
     quote! {
         __calls.add::<(#(#types,)*)>(
             ::onrep::__private::CallSpec { name: #text, route: ::onrep::__private::Route::#route, reliable: #reliable, non_finite: #non_finite },
-            |__actor, __cx, (#(#names,)*)| #validate,
+            |__actor, __cx, __arguments| #validate,
             |__actor, __cx, (#(#names,)*)| { #handle },
         );
     }

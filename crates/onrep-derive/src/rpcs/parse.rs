@@ -86,21 +86,40 @@ impl Block {
         };
         let (routes, others): (Vec<_>, Vec<_>) =
             attributes.into_iter().partition(|attribute| route_of(attribute).is_some());
-        match read_call(&routes, &others, &signature, body.is_some()) {
-            Ok(call) => self.calls.push(call),
+        // A call whose attribute is refused is still declared, so that its uses compile.
+        let settings = read_settings(&routes, &others).unwrap_or_else(|error| {
+            self.errors.push(error);
+            Settings { route: ROUTES[0].1, reliable: true, non_finite: false, validate: None }
+        });
+        match read_signature(&signature) {
+            Ok((context, arguments)) => self.calls.push(Call {
+                name: signature.ident.clone(),
+                docs: others.iter().filter(|other| other.path().is_ident("doc")).cloned().collect(),
+                route: Ident::new(settings.route, signature.ident.span()),
+                reliable: settings.reliable,
+                non_finite: settings.non_finite,
+                validate: settings.validate,
+                arguments,
+                context,
+                has_body: body.is_some(),
+            }),
             Err(error) => self.errors.push(error),
         }
+        let others = others.iter().filter(|other| !other.path().is_ident("cfg"));
         self.items.extend(body.map(|body| quote!(#(#others)* #visibility #signature #body)));
         Ok(())
     }
 }
 
-fn read_call(
-    routes: &[Attribute],
-    others: &[Attribute],
-    signature: &Signature,
-    has_body: bool,
-) -> Result<Call> {
+/// What a call's attribute says.
+struct Settings {
+    route: &'static str,
+    reliable: bool,
+    non_finite: bool,
+    validate: Option<Ident>,
+}
+
+fn read_settings(routes: &[Attribute], others: &[Attribute]) -> Result<Settings> {
     let (attribute, (kind, route)) = (&routes[0], route_of(&routes[0]).unwrap_or(ROUTES[0]));
     if let Some(second) = routes.get(1) {
         return Err(Error::new_spanned(
@@ -132,10 +151,7 @@ fn read_call(
         let message = "a server call needs a validator: add `validate = method`, where `fn method(&self, cx: &Context<Self>, ..) -> Verdict` takes each argument by reference";
         return Err(Error::new_spanned(attribute, message));
     }
-    let (context, arguments) = read_signature(signature)?;
-    let docs = others.iter().filter(|other| other.path().is_ident("doc")).cloned().collect();
-    let (name, route) = (signature.ident.clone(), Ident::new(route, signature.ident.span()));
-    Ok(Call { name, docs, route, reliable, non_finite, validate, arguments, context, has_body })
+    Ok(Settings { route, reliable, non_finite, validate })
 }
 
 fn read_signature(signature: &Signature) -> Result<(Type, Vec<(Ident, Type)>)> {
@@ -157,8 +173,9 @@ fn read_signature(signature: &Signature) -> Result<(Type, Vec<(Ident, Type)>)> {
     }
     let mut inputs = signature.inputs.iter();
     let context = match (inputs.next(), inputs.next()) {
-        (Some(FnArg::Receiver(_)), Some(FnArg::Typed(cx)))
-            if matches!(*cx.ty, Type::Reference(_)) =>
+        (Some(FnArg::Receiver(this)), Some(FnArg::Typed(cx)))
+            if this.to_token_stream().to_string().contains('&')
+                && matches!(*cx.ty, Type::Reference(_)) =>
         {
             (*cx.ty).clone()
         }

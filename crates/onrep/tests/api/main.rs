@@ -1,13 +1,32 @@
 //! The public API, one behaviour to a file. They share a binary, which keeps the build short.
 
 mod bad_input;
+mod budgets;
+mod byte_streams;
+mod calls;
 mod clock;
+mod conditions;
+mod edit_costs;
+mod edits;
 mod explain;
 mod feed;
+mod foreign;
+mod frequency;
 mod held_back;
 mod interpolation;
+mod level;
+mod lifetime;
+mod login;
+mod loss;
+mod modes;
+mod notifications;
+mod ownership;
 mod prediction;
 mod profiler;
+mod quantising;
+mod references;
+mod relevancy;
+mod scene;
 mod stats;
 mod values;
 mod wire;
