@@ -47,12 +47,12 @@ pub mod __private {
     pub use crate::protocol::actor::{ActorSpec, blank};
     pub use crate::protocol::calls::{CallSpec, Calls, NoCalls, Route};
     pub use crate::protocol::debug::{DebugProbe, HasDebug, NoDebug};
-    pub use crate::protocol::signatures::{OnChange, OnEdits, OnSpawn, Validates};
+    pub use crate::protocol::signatures::{Argument, OnChange, OnEdits, OnSpawn, Validates};
     pub use crate::schema::{
         Condition, DefaultProbe, Describer, Field, HasDefault, NoDefault, Node, Style,
     };
-    pub use crate::value::edits::{edits_of, note_local_edits};
-    pub use crate::value::floats::{Floats, ROTATION, load_rotation, store_rotation};
+    pub use crate::value::edits::Collection;
+    pub use crate::value::floats::{Floats, Quaternion, ROTATION};
     pub use crate::value::interpolate::{Angle, rotate_towards};
     pub use crate::value::replicate::Mode;
     pub use crate::value::rows::{Row, RowMut, Size};

@@ -72,6 +72,10 @@ pub(crate) fn each_setting(
                     format!("write `#[{name}]` or `#[{name}(..)]`"),
                 ));
             }
+            Meta::List(ref list) if syn::parse2::<Lit>(list.tokens.clone()).is_ok() => {
+                let message = "a setting starts with its name; write `name` or `name = value`, without quotes";
+                return Err(Error::new_spanned(&list.tokens, message));
+            }
             Meta::List(_) => attribute.parse_nested_meta(|meta| {
                 let setting = Setting { key: meta.path.require_ident()?.clone(), meta };
                 if seen.contains(&setting.key) && setting.key != "alias" {

@@ -196,7 +196,10 @@ impl<'a> Field<'a> {
 
     /// The variable that a pattern binds the field to.
     pub(crate) fn binding(&self) -> Ident {
-        format_ident!("__field_{}", self.member, span = Span::call_site())
+        match &self.member {
+            Member::Named(name) => format_ident!("__field_{}", name, span = Span::call_site()),
+            Member::Unnamed(index) => format_ident!("__field_{}", index.index),
+        }
     }
 
     pub(crate) fn is_save_only(&self) -> bool {
@@ -212,6 +215,12 @@ impl<'a> Field<'a> {
             }
             _ => quote_spanned!(ty.span()=> <#ty as ::onrep::Replicate>),
         }
+    }
+
+    /// A qualified path. If the type lacks the trait, every use gives the same error, shown once.
+    fn as_trait(&self, name: &str) -> TokenStream {
+        let (ty, name) = (self.ty, Ident::new(name, self.ty.span()));
+        quote_spanned!(ty.span()=> <#ty as ::onrep::__private::#name>)
     }
 
     /// Whether the field's own `Replicate` handles it, part by part.
@@ -286,10 +295,10 @@ impl<'a> Field<'a> {
     /// Stores the field that `value` borrows.
     pub(crate) fn store(&self, value: &TokenStream) -> TokenStream {
         let (stored, mode, out) = (self.stored(), self.mode(), quote!(__out.part(__at, __size)));
-        let ty = self.ty;
+        let quaternion = self.as_trait("Quaternion");
         let store = match &self.encoding {
             Some((key, Encoding::Rotation(bits))) => {
-                quote_at!(key.span()=> __p::store_rotation::<#ty>(#value, #out, __mode, #bits);)
+                quote_at!(key.span()=> #quaternion::store_in(#value, #out, __mode, #bits);)
             }
             Some((_, Encoding::With(module))) => {
                 quote!(#stored::store(&#module::to_wire(#value), #out, __mode.untracked());)
@@ -312,10 +321,10 @@ impl<'a> Field<'a> {
 
     /// An `Option` of the field's value in `row`, which holds just that value.
     fn load_from(&self, row: &TokenStream) -> TokenStream {
-        let (stored, mode, ty) = (self.stored(), self.mode(), self.ty);
+        let (stored, mode, quaternion) = (self.stored(), self.mode(), self.as_trait("Quaternion"));
         match &self.encoding {
             Some((key, Encoding::Rotation(bits))) => {
-                quote_at!(key.span()=> __p::load_rotation::<#ty>(#row, __mode, #bits))
+                quote_at!(key.span()=> #quaternion::load_from(#row, __mode, #bits))
             }
             Some((_, Encoding::With(module))) => {
                 quote!(#stored::load(#row, __mode).map(#module::from_wire))
@@ -348,8 +357,10 @@ impl<'a> Field<'a> {
     pub(crate) fn assign(&self) -> TokenStream {
         let (member, stored, mode, sent) =
             (&self.member, self.stored(), self.mode(), !self.is_save_only());
-        let ty = self.ty;
-        let note = self.edits.as_ref().map(|edits| quote_at!(edits.span()=> __p::note_local_edits::<#ty>(&self.#member, __part, #mode);));
+        let collection = self.as_trait("Collection");
+        let note = self.edits.as_ref().map(
+            |edits| quote_at!(edits.span()=> #collection::note(&self.#member, __part, #mode);),
+        );
         let value = self.load_from(&quote!(__part.new_row()));
         let assign = match self.is_direct() {
             true => quote!(#stored::assign(&mut self.#member, __part, #mode)?;),
@@ -368,11 +379,14 @@ impl<'a> Field<'a> {
         let cx = quote!(&mut __cx.retype::<#context>());
         let notify = self.notify.as_ref().map(|method| {
             let call =
-                quote_at!(method.span()=> __p::OnChange::run(Self::#method, self, #cx, &__old));
+                quote_at!(method.span()=> __p::OnChange::<Self, #context, #ty, _>::run(Self::#method, self, #cx, &__old));
             quote!(if let ::core::option::Option::Some(__old) = #old { #call; })
         });
+        let collection = self.as_trait("Collection");
+        let key = quote_spanned!(ty.span()=> #collection::Key);
+        let item = quote_spanned!(ty.span()=> #collection::Item);
         let edits = self.edits.as_ref().map(|method| {
-            quote_at!(method.span()=> __p::OnEdits::run(Self::#method, self, #cx, &__p::edits_of::<#ty>(__part, #mode));)
+            quote_at!(method.span()=> let __edits = #collection::report(__part, #mode); __p::OnEdits::<Self, #context, #key, #item, _>::run(Self::#method, self, #cx, &__edits);)
         });
         self.then(quote!(let __part = __update.part(__at, __size); if __part.is_changed() { #inner #notify #edits }))
     }

@@ -8,6 +8,7 @@ use std::borrow::Borrow;
 
 use super::calls::Verdict;
 use crate::value::edits::Edit;
+use crate::value::replicate::Replicate;
 use crate::world::Context;
 
 /// Stands for `R == Self`, which a wrong return type would report in the compiler's own words.
@@ -20,6 +21,16 @@ impl<R> Is<R> for R {
     fn same(self) -> R {
         self
     }
+}
+
+/// Names an argument's type so that, if it cannot be sent, the error is shown there and once.
+pub trait Argument {
+    /// The type itself.
+    type Same;
+}
+
+impl<T: Replicate> Argument for T {
+    type Same = T;
 }
 
 macro_rules! handler {

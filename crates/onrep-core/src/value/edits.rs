@@ -62,6 +62,16 @@ pub trait Collection: Replicate {
 
     /// `None` if a row holds no valid value.
     fn edits(pair: Pair<'_>) -> Option<Vec<Edit<Self::Key, Self::Item>>>;
+
+    /// Before an update overwrites a collection, notes whether the game had edited it.
+    fn note(&self, update: Update<'_>, mode: Mode) {
+        note_local_edits(self, update, mode);
+    }
+
+    /// The edits to report for a changed collection.
+    fn report(update: Update<'_>, mode: Mode) -> Vec<Edit<Self::Key, Self::Item>> {
+        edits_of::<Self>(update, mode)
+    }
 }
 
 /// A collection before and after an update.
@@ -73,8 +83,7 @@ pub struct Pair<'a> {
     resolved: Option<ActorId>,
 }
 
-/// Before an update overwrites a collection, notes whether the game had edited it.
-pub fn note_local_edits<C: Collection>(local: &C, update: Update<'_>, mode: Mode) {
+fn note_local_edits<C: Collection>(local: &C, update: Update<'_>, mode: Mode) {
     if !update.is_changed() {
         return;
     }
@@ -93,8 +102,7 @@ pub fn note_local_edits<C: Collection>(local: &C, update: Update<'_>, mode: Mode
     }
 }
 
-/// The edits to report for a changed collection.
-pub fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C::Item>> {
+fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C::Item>> {
     let (old, new, resolved) = (update.old_row(), update.new_row(), update.changes.resolved);
     let edited = update.changes.edited.lock().contains(&update.at);
     let edits = if edited { None } else { C::edits(Pair { old, new, mode, resolved }) };

@@ -85,6 +85,18 @@ pub trait Quaternion: Replicate {
     fn to_xyzw(&self) -> [f32; 4];
     /// From x, y, z, w.
     fn from_xyzw(xyzw: [f32; 4]) -> Self;
+
+    /// [`Replicate::store`] for a `rotation` field.
+    #[inline]
+    fn store_in(&self, out: RowMut<'_>, mode: Mode, bits: u8) {
+        store_rotation(self, out, mode, bits);
+    }
+
+    /// [`Replicate::load`] for a `rotation` field.
+    #[inline]
+    fn load_from(row: Row<'_>, mode: Mode, bits: u8) -> Option<Self> {
+        load_rotation(row, mode, bits)
+    }
 }
 
 impl Quaternion for [f32; 4] {
@@ -138,8 +150,7 @@ pub(crate) fn unpack_rotation(cells: [u32; 4], bits: u8) -> [f32; 4] {
     parts.map(|part| part as f32)
 }
 
-/// [`Replicate::store`] for a `rotation` field.
-pub fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode, bits: u8) {
+fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode, bits: u8) {
     let xyzw = value.to_xyzw();
     let cells = if mode.saving { xyzw.map(f32::to_bits) } else { pack_rotation(xyzw, bits) };
     for (index, cell) in cells.into_iter().enumerate() {
@@ -147,8 +158,7 @@ pub fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode,
     }
 }
 
-/// [`Replicate::load`] for a `rotation` field.
-pub fn load_rotation<T: Quaternion>(row: Row<'_>, mode: Mode, bits: u8) -> Option<T> {
+fn load_rotation<T: Quaternion>(row: Row<'_>, mode: Mode, bits: u8) -> Option<T> {
     let cells = [0, 4, 8, 12].map(|at| row.get(at, 4) as u32);
     let xyzw = if mode.saving { cells.map(f32::from_bits) } else { unpack_rotation(cells, bits) };
     Some(T::from_xyzw(xyzw))

@@ -10,6 +10,7 @@ use crate::schema::{Describer, Node};
 
 macro_rules! as_array {
     ($type:ty, $array:ty) => {
+        #[diagnostic::do_not_recommend]
         impl Replicate for $type {
             const SIZE: Size = <$array>::SIZE;
 
@@ -45,6 +46,7 @@ macro_rules! vectors {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl Interpolate for $type {
             fn interpolate(&self, to: &Self, t: f32) -> Self {
                 Into::<$array>::into(*self).interpolate(&(*to).into(), t).into()
@@ -57,6 +59,7 @@ macro_rules! points {
     ($($type:ty: $array:ty),*) => {$(
         vectors!($type: $array);
 
+        #[diagnostic::do_not_recommend]
         impl Position for $type {
             fn position(&self) -> [f64; 3] {
                 Into::<$array>::into(*self).position()
@@ -75,6 +78,7 @@ macro_rules! quaternion {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl Quaternion for $type {
             fn to_xyzw(&self) -> [f32; 4] {
                 (*self).into()
@@ -85,6 +89,7 @@ macro_rules! quaternion {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl Interpolate for $type {
             fn interpolate(&self, to: &Self, t: f32) -> Self {
                 rotate_towards(self, to, t)

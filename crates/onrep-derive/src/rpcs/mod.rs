@@ -124,6 +124,11 @@ fn outside(tokens: TokenStream, actor: &Type) -> TokenStream {
     tokens.into_iter().map(replace).collect()
 }
 
+/// The type again, in a form that is blamed itself if it cannot be sent.
+fn argument(ty: &Type) -> TokenStream {
+    quote::quote_spanned!(ty.span()=> <#ty as ::onrep::__private::Argument>::Same)
+}
+
 fn parameters(call: &Call, actor: &Type) -> TokenStream {
     let parameters = call.arguments.iter().map(|(name, ty)| quote!(#name: #ty));
     outside(quote!(#(#parameters),*), actor)
@@ -153,11 +158,12 @@ fn debug(call: &Call, enumeration: &Ident) -> TokenStream {
 fn method(call: &Call, index: u16, actor: &Type) -> TokenStream {
     let (name, docs, parameters) = (&call.name, &call.docs, parameters(call, actor));
     let names = call.arguments.iter().map(|(name, _)| name);
+    let types = call.arguments.iter().map(|(_, ty)| outside(argument(ty), actor));
     let fallback = docs.is_empty().then(|| quote!(#[doc = "Makes this call."]));
     quote! {
         #(#docs)* #fallback
         pub fn #name(self, #parameters) -> ::core::result::Result<(), ::onrep::Error> {
-            self.0.send(#index, (#(#names,)*))
+            self.0.send::<(#(#types,)*)>(#index, (#(#names,)*))
         }
     }
 }
@@ -165,10 +171,10 @@ fn method(call: &Call, index: u16, actor: &Type) -> TokenStream {
 fn register(call: &Call, enumeration: &Ident) -> TokenStream {
     let Call { name, route, reliable, non_finite, context, .. } = call;
     let (names, types): (Vec<_>, Vec<_>) =
-        call.arguments.iter().map(|(name, ty)| (name, ty)).unzip();
+        call.arguments.iter().map(|(name, ty)| (name, argument(ty))).unzip();
     let validate = match &call.validate {
         Some(method) => {
-            quote_at!(method.span()=> ::onrep::__private::Validates::run(Self::#method, __actor, __cx, __arguments))
+            quote_at!(method.span()=> ::onrep::__private::Validates::<Self, _, _>::run(Self::#method, __actor, __cx, __arguments))
         }
         None => quote!(::onrep::Verdict::Accept),
     };
