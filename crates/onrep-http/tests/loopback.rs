@@ -293,5 +293,5 @@ fn a_server_that_is_no_feed_gives_errors() {
 #[test]
 fn an_engine_can_hold_both_sides() {
     fn is_resource<T: Send + Sync + 'static>() {}
-    is_resource::<(http::Feed, http::Listener)>();
+    is_resource::<(http::Feed, http::Listener, http::Client, onrep::feed::Replica)>();
 }

@@ -118,7 +118,11 @@ impl Client {
 
     /// Deals with a connection that has ended by itself.
     pub(super) fn lose_link(&mut self, reason: Disconnect) {
-        match &mut self.session {
+        // A game that reconnects at each failure is never without a line for `receive` to see.
+        let in_time = |session: &&mut Session| {
+            session.expires.as_ref().is_none_or(|expires| self.now < expires.0)
+        };
+        match self.session.as_mut().filter(in_time) {
             Some(session) if reason.is_interruption() && !session.welcome.grace.is_zero() => {
                 let expires = session
                     .expires

@@ -26,6 +26,7 @@ mod profiler;
 mod quantising;
 mod references;
 mod relevancy;
+mod resume;
 mod scene;
 mod stats;
 mod values;
