@@ -206,8 +206,12 @@ impl Replica {
                     None => Ok(replicas.spawn(protocol, world, header, MOMENT, body)?.1),
                 }
             }
-            Change::Removed(id, DespawnReason::Destroyed) if id.is_level() => {
-                replicas.remove_from_level(world, id)
+            Change::Removed(id, reason) if id.is_level() && reason != DespawnReason::Irrelevant => {
+                let mut applied = replicas.remove_from_level(world, id)?;
+                if let Applied::Event(ClientEvent::Despawned { reason: told, .. }) = &mut applied {
+                    *told = reason;
+                }
+                Ok(applied)
             }
             Change::Removed(id, reason) => match world.index_of(id) {
                 None => Ok(Applied::Nothing),

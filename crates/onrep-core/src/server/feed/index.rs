@@ -38,7 +38,7 @@ pub(super) struct Index {
     pub(super) is_filled: bool,
     pub(super) shelves: Shelves,
     /// Level actors that have ended, by change number. Every sync has to hear of these.
-    pub(super) removed: Vec<(u64, ActorId)>,
+    pub(super) removed: Vec<(u64, ActorId, DespawnReason)>,
     /// Each client's groups, with the head when it joined.
     pub(super) joined: Map<ClientId, Map<Group, u64>>,
     /// The head at each client's last page. Others have no cursor, so they need no notes.
@@ -49,6 +49,17 @@ pub(super) struct Index {
     shared: Set<Arc<Sight>>,
     sweep_at: usize,
     tables: Vec<Table>,
+}
+
+/// Why a reader would lose an actor this tick.
+fn reason(entry: Entry) -> DespawnReason {
+    if entry.is(Entry::TORN) {
+        DespawnReason::TornOff
+    } else if entry.is(Entry::DYING) {
+        DespawnReason::Destroyed
+    } else {
+        DespawnReason::Irrelevant
+    }
 }
 
 impl Index {
@@ -118,8 +129,10 @@ impl Index {
         for &index in world.journal.ending.iter().chain(&world.journal.ruled) {
             self.review(world, shadows, index);
         }
-        let ended = world.journal.ending.iter().map(|index| world.entry(*index).id);
-        ended.filter(|id| id.is_level()).for_each(|id| self.remove_from_level(id));
+        let ended = world.journal.ending.iter().map(|index| world.entry(*index));
+        for entry in ended.filter(|entry| entry.id.is_level()) {
+            self.remove_from_level(entry.id, reason(entry));
+        }
         for &(client, group) in &world.journal.regrouped {
             if world.is_in_group(client, group) && self.joined_at(client, group).is_none() {
                 self.regroup(world, client, group, true);
@@ -138,13 +151,13 @@ impl Index {
         }
         let mut removed: Vec<_> = world.level.removed.iter().copied().collect();
         removed.sort_unstable();
-        removed.into_iter().for_each(|id| self.remove_from_level(id));
+        removed.into_iter().for_each(|id| self.remove_from_level(id, DespawnReason::Destroyed));
         (0..world.entries.len() as u32).for_each(|index| self.review(world, shadows, index));
     }
 
-    fn remove_from_level(&mut self, id: ActorId) {
+    fn remove_from_level(&mut self, id: ActorId, reason: DespawnReason) {
         let number = self.next_number();
-        self.removed.push((number, id));
+        self.removed.push((number, id, reason));
     }
 
     /// Moves the classes of an actor that changed this tick to the end of their shelves.
@@ -235,12 +248,7 @@ impl Index {
         before: Arc<Sight>,
         after: Option<Arc<Sight>>,
     ) {
-        let reason = match () {
-            () if entry.is(Entry::TORN) => DespawnReason::TornOff,
-            () if entry.is(Entry::DYING) => DespawnReason::Destroyed,
-            () => DespawnReason::Irrelevant,
-        };
-        let note = |readers| Note { index, id: entry.id, reason, readers };
+        let note = |readers| Note { index, id: entry.id, reason: reason(entry), readers };
         let both = || [Some(&before), after.as_ref()].into_iter().flatten();
         for client in both().flat_map(|sight| sight.named()) {
             let now = after.as_ref().and_then(|after| self.view_of(after, client));

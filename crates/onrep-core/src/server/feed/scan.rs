@@ -24,7 +24,7 @@ pub(super) enum Change {
 enum Candidate<'a> {
     Actor(u32),
     Note(&'a Note),
-    Level(ActorId),
+    Level(ActorId, DespawnReason),
 }
 
 type Source<'a> = std::iter::Peekable<Box<dyn Iterator<Item = (u64, Candidate<'a>)> + 'a>>;
@@ -62,8 +62,9 @@ impl<'a> Scan<'a> {
         cursor: Cursor,
     ) -> Self {
         let mut scan = Self { index, world, client, sources: Vec::new(), next: BinaryHeap::new() };
-        let read = index.removed.partition_point(|(number, _)| *number <= cursor.position);
-        scan.add(index.removed[read..].iter().map(|(number, id)| (*number, Candidate::Level(*id))));
+        let read = index.removed.partition_point(|(number, ..)| *number <= cursor.position);
+        let removed = index.removed[read..].iter();
+        scan.add(removed.map(|&(number, id, reason)| (number, Candidate::Level(id, reason))));
         for (scope, since) in index.scopes(client) {
             let Some(shelf) = index.shelves.get(scope) else { continue };
             let actors = shelf.actors.range(cursor.position + 1..);
@@ -94,7 +95,7 @@ impl<'a> Scan<'a> {
 
     fn judge(&self, number: u64, candidate: Candidate<'_>) -> Option<Change> {
         match candidate {
-            Candidate::Level(id) => Some(Change::Removed(id, DespawnReason::Destroyed)),
+            Candidate::Level(id, reason) => Some(Change::Removed(id, reason)),
             Candidate::Actor(actor) => {
                 let (view, last) = self.look(actor)?;
                 (last == number).then_some(Change::Whole(actor, view))
@@ -102,6 +103,10 @@ impl<'a> Scan<'a> {
             Candidate::Note(note) => {
                 let effect = note.effect(self.client, self.was_in(number))?;
                 let same = self.world.entry(note.index).id == note.id;
+                if note.id.is_level() && !(same && self.index.sight(note.index).is_some()) {
+                    // Its end is further on, and has to be the page's one word on it.
+                    return None;
+                }
                 match same.then(|| self.look(note.index)).flatten() {
                     // After a later change, the actor is further on in the scan.
                     Some((view, last)) => {

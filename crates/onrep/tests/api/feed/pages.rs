@@ -177,6 +177,23 @@ fn another_server_resets_the_world_and_the_clock() {
 }
 
 #[test]
+fn loading_a_save_resets_every_cursor() {
+    let (mut game, mut reader) = (Game::new(), Reader::new(ANN));
+    let ships = game.ships(3, &Spawn::new().group(SOL));
+    game.world().join_group(ANN, SOL);
+    let save = game.server.snapshot().to_json().unwrap();
+    game.world().despawn(ships[0]).unwrap();
+    game.ships(4, &Spawn::new());
+    reader.catch_up(&mut game);
+    game.server.load_json(save, Default::default()).unwrap();
+    let page = reader.pull(&mut game, 10);
+    assert_eq!((&page["reset"], &page["more"]), (&true.into(), &true.into()));
+    assert!(matches!(reader.events.last(), Some(ClientEvent::FeedStarted(Start::NewWorld))));
+    assert_eq!(reader.catch_up(&mut game), [0, 1, 2].map(|at| ships[at].id()));
+    assert_eq!(hulls(reader.world()), hulls(game.world()));
+}
+
+#[test]
 fn a_feed_enabled_late_has_the_whole_world() {
     let mut game =
         Game { server: Server::new(&protocol(), ServerConfig::default()), now: Duration::ZERO };

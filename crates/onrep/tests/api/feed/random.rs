@@ -113,6 +113,12 @@ fn meddle(world: &mut World, units: &mut Vec<Ref<Unit>>, rng: &mut Rng) {
     }
 }
 
+fn place_level(world: &mut World) -> Vec<Ref<Unit>> {
+    let unit = Unit { open: 1, owner: 2, initial_or_owner: vec![3], ..Unit::default() };
+    let mut place = |key| world.spawn_with(unit.clone(), Spawn::new().level_key(key)).unwrap();
+    ["gate", "tower", "well"].map(&mut place).into()
+}
+
 type Held = BTreeMap<Ref<Unit>, (Unit, Option<Role>, bool)>;
 
 fn held(world: &World) -> Held {
@@ -143,10 +149,16 @@ impl Pair {
     fn pull(&mut self, game: &mut Game, limit: usize, seed: u64) -> bool {
         let bytes = self.reader.ask(game, limit);
         let page = self.reader.take(&bytes, game.now);
-        let (truth, ours) = (held(self.connected.world()), held(self.reader.world()));
         let reset = page["reset"] == true;
+        if reset {
+            place_level(self.reader.replica.world_mut());
+            while self.reader.replica.next_event().is_some() {}
+        }
+        let (truth, ours) = (held(self.connected.world()), held(self.reader.world()));
+        // A level actor can start to replicate with no change that a client would report.
+        let news = ids(&page).into_iter().any(|id| id < 1 << 62);
         assert!(ids(&page).len() <= limit);
-        assert!(!self.is_current || reset || ids(&page).is_empty(), "seed {seed}: told of {page}");
+        assert!(!self.is_current || reset || !news, "seed {seed}: told of {page}");
         for id in ids(&page) {
             assert!(self.ever_seen.contains(&id), "seed {seed}: actor {id} leaked");
             assert_eq!(ours.get(&Ref::from_id(id)), truth.get(&Ref::from_id(id)), "seed {seed}");
@@ -173,7 +185,10 @@ fn run(protocol: &Protocol, seed: u64, config: FeedConfig) -> usize {
             stale: Vec::new(),
         })
         .collect();
-    let (mut units, mut resets, pace) = (Vec::new(), 0, rng.u8(1..16));
+    for pair in &mut pairs {
+        pair.ever_seen.extend(place_level(pair.connected.world_mut()).into_iter().map(Ref::id));
+    }
+    let (mut units, mut resets, pace) = (place_level(game.world()), 0, rng.u8(1..16));
     for _ in 0..150 {
         let count = if rng.bool() { 1 } else { rng.usize(..8) };
         (0..count).for_each(|_| meddle(game.world(), &mut units, &mut rng));

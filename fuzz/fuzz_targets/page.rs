@@ -1,0 +1,49 @@
+//! Pages of the feed to a pull replica, separated by zero bytes.
+#![no_main]
+
+use std::time::Duration;
+
+use onrep::feed::{FeedConfig, Replica};
+use onrep::prelude::*;
+use onrep_fuzz::zoo;
+
+const READER: ClientId = ClientId::new(1);
+
+fn replica() -> Replica {
+    let config = ClientConfig::default().max_world_bytes(1 << 20);
+    let mut replica = Replica::new(&zoo::protocol(), config);
+    zoo::place(replica.world_mut(), "front");
+    while replica.next_event().is_some() {}
+    replica
+}
+
+fn honest(seed: u8) -> Vec<u8> {
+    let (mut rng, mut replica) = (fastrand::Rng::with_seed(seed.into()), replica());
+    let (mut server, mut pages) = (Server::new(&zoo::protocol(), Default::default()), Vec::new());
+    server.enable_feed(FeedConfig::default());
+    zoo::place(server.world_mut(), "front");
+    zoo::join(server.world_mut(), READER, &mut rng);
+    for tick in 0..=u32::from(seed % 4) {
+        (0..3).for_each(|_| zoo::serve(&mut server, READER, &mut rng));
+        server.send(zoo::TICK * tick);
+        let page = server.feed_page(Some(READER), replica.cursor(), 4).unwrap();
+        replica.apply(&page, zoo::TICK * tick).unwrap();
+        while let Some(event) = replica.next_event() {
+            assert!(!matches!(event, ClientEvent::Disconnected(_)), "{event:?}");
+        }
+        pages.push(page);
+    }
+    pages.join(&0)
+}
+
+libfuzzer_sys::fuzz_target!(init: onrep_fuzz::seed("page", honest), |input: &[u8]| {
+    let mut replica = replica();
+    for (second, page) in (0..).zip(input.split(|byte| *byte == 0)) {
+        let cursor = replica.cursor().map(String::from);
+        if let Err(error) = replica.apply(page, Duration::from_secs(second)) {
+            assert!(!error.to_string().contains(char::is_control));
+            assert!(replica.cursor() == cursor.as_deref() && replica.next_event().is_none());
+        }
+        while replica.next_event().is_some() {}
+    }
+});
