@@ -15,6 +15,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
+
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../../../docs/feed.md")]
 struct Feed;
