@@ -8,6 +8,7 @@ mod inventory;
 mod load;
 mod meter;
 mod rig;
+mod soak;
 
 use std::process::ExitCode;
 
@@ -20,6 +21,8 @@ use crate::actors::{Exact, Quantised};
 #[derive(Parser)]
 #[command(name = "onrep-bench")]
 enum Own {
+    /// Churns clients and actors over QUIC with loss, checks every client, and tracks memory
+    Soak(soak::Soak),
     /// The second process of `load`
     #[command(hide = true)]
     LoadPeer(load::Peer),
@@ -29,6 +32,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
     let own = Own::command();
     if std::env::args().nth(1).is_some_and(|first| own.find_subcommand(first).is_some()) {
         return match Own::parse() {
+            Own::Soak(soak) => Ok((soak::run(&soak)?, soak.json)),
             Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
         };
     }

@@ -91,6 +91,8 @@ impl fmt::Display for Report {
         for (key, value) in &self.extra {
             let text = match value {
                 Value::String(text) => text.clone(),
+                // A series is too long for a cell.
+                Value::Array(_) => continue,
                 other => other.as_f64().map_or_else(|| other.to_string(), figure),
             };
             rows.push(vec![key.clone(), text]);
