@@ -1,5 +1,8 @@
 //! Each misuse of the macros gives one error, which points at it and says what to write.
 //!
+//! The compiler words an error by the crates that are loaded, so these tests live here, where
+//! `onrep` always has the same features.
+//!
 //! After changing a message, run with `TRYBUILD=overwrite` and read the difference.
 
 #[test]
