@@ -75,6 +75,11 @@ impl Line {
             watch.hold_unordered ^= rng.u8(..12) == 0;
             return;
         }
+        if rng.bool() {
+            // Far later than the link itself would bring it, so it can meet a slot's next actor.
+            let (mut watch, way) = (self.watch.lock().unwrap(), usize::from(rng.u8(..4) == 0));
+            watch.echoes[way] = rng.choice(&watch.past[way]).cloned();
+        }
         match rng.u16(..600) {
             0 => control.cut(),
             1..7 => control.set(self.conditions.clone().loss(1.0)),
@@ -94,6 +99,7 @@ impl Line {
         }
         self.control.iter().for_each(|control| control.set(self.conditions.clone()));
         let mut watch = self.watch.lock().unwrap();
+        (watch.past, watch.echoes) = Default::default();
         (watch.lose_datagrams, watch.hold_ordered, watch.hold_unordered) = (false, false, false);
     }
 }

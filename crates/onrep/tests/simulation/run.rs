@@ -20,6 +20,11 @@ const PATIENCE: Duration = Duration::from_secs(1200);
 /// Longer than any packet is held, so a ghost that is still on its way shows.
 const LINGER: Duration = Duration::from_secs(4);
 
+/// Ticks that leave a client just short of the lag at which packets switch to full counters.
+const SHORT_SLEEP: u32 = 8150;
+/// Ticks after which a tick's low bits no longer tell which it is.
+const LONG_SLEEP: u32 = 40_000;
+
 pub struct Run {
     rng: Rng,
     now: Duration,
@@ -31,6 +36,8 @@ pub struct Run {
     /// The line that the server last accepted for each client.
     serving: [Option<usize>; CLIENTS],
     playing: bool,
+    /// Whether the game sleeps when all is quiet, and then plays on.
+    sleeps: bool,
     /// The server's game makes fewer moves than this in a tick.
     pace: u8,
 }
@@ -73,6 +80,7 @@ impl Run {
             lines: Vec::new(),
             serving: [None; CLIENTS],
             playing: true,
+            sleeps: seed % 200 == 100,
             pace,
             rng,
         }
@@ -82,10 +90,25 @@ impl Run {
     pub fn play(mut self) -> Vec<u64> {
         self.authority.set_up(self.server.world_mut());
         let tick = Duration::from_millis(self.rng.choice([16, 33, 50, 100, 100]).unwrap());
+        self.act(tick);
+        self.settle(tick);
+        if self.sleeps {
+            self.idle(LONG_SLEEP);
+            self.act(tick);
+            self.settle(tick);
+        }
+        self.lines.iter().map(|line| line.watch.lock().unwrap().digest).collect()
+    }
+
+    fn act(&mut self, tick: Duration) {
+        self.playing = true;
         for _ in 0..self.rng.u32(40..140) {
             let stalled = self.rng.u8(..100) == 0;
             self.step(if stalled { tick * 20 } else { tick });
         }
+    }
+
+    fn settle(&mut self, tick: Duration) {
         self.playing = false;
         let (deadline, mut ticks) = (self.now + PATIENCE, 0);
         while let Some(complaint) = self.lag() {
@@ -106,7 +129,6 @@ impl Run {
                 calm = self.now;
             }
         }
-        self.lines.iter().map(|line| line.watch.lock().unwrap().digest).collect()
     }
 
     /// What has yet to arrive somewhere, if anything.
@@ -159,18 +181,15 @@ impl Run {
         }
         self.server.send(self.now);
         self.authority.model.finish_tick(self.now);
-        self.idle_at_times();
+        if self.rng.u32(..25_000) == 0 {
+            self.idle(SHORT_SLEEP);
+        }
         self.check_sent();
         (0..self.reaches.len()).for_each(|client| self.run_client(client));
     }
 
-    /// Runs enough empty ticks, in no time, that a tick's low bits no longer tell which it is.
-    fn idle_at_times(&mut self) {
-        let ticks = match self.rng.u32(..100_000) {
-            0..4 => 8150,
-            4 => 33_000,
-            _ => return,
-        };
+    /// Runs empty ticks that take no time, and that the model need not know of.
+    fn idle(&mut self, ticks: u32) {
         // An actor's end can change who sees others in the tick after.
         let model = &self.authority.model;
         if model.actors.iter().all(|actor| actor.end.is_none_or(|end| end.0 + 1 < model.tick())) {

@@ -1,4 +1,5 @@
-//! The server's end of a link, watched. It can also lose datagrams and hold streams on cue.
+//! The server's end of a link, watched. On cue it also loses datagrams, repeats old ones, and
+//! holds streams.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
@@ -20,18 +21,23 @@ pub struct Watch {
     pub lose_datagrams: bool,
     pub hold_ordered: bool,
     pub hold_unordered: bool,
+    /// Every datagram so far, to the client and from it, as long as it may still turn up.
+    pub past: [Vec<Vec<u8>>; 2],
+    /// Those that are to arrive again.
+    pub echoes: [Option<Vec<u8>>; 2],
 }
 
 pub struct Tap {
     link: SimulatedConnection,
     watch: Arc<Mutex<Watch>>,
     held: Vec<(Channel, Vec<u8>)>,
+    now: Duration,
 }
 
 impl Tap {
     pub fn new(link: SimulatedConnection) -> (Self, Arc<Mutex<Watch>>) {
         let watch = Arc::<Mutex<Watch>>::default();
-        (Self { link, watch: watch.clone(), held: Vec::new() }, watch)
+        (Self { link, watch: watch.clone(), held: Vec::new(), now: Duration::ZERO }, watch)
     }
 }
 
@@ -55,6 +61,9 @@ impl Connection for Tap {
         let mut hasher = DefaultHasher::new();
         (watch.digest, channel, message).hash(&mut hasher);
         watch.digest = hasher.finish();
+        if channel == Channel::Datagram {
+            watch.past[0].push(message.to_vec());
+        }
         if watch.holds(channel) || self.held.iter().any(|held| held.0 == channel) {
             self.held.push((channel, message.to_vec()));
         } else if channel != Channel::Datagram || !watch.lose_datagrams {
@@ -63,7 +72,10 @@ impl Connection for Tap {
     }
 
     fn flush(&mut self, now: Duration) {
-        let watch = self.watch.lock().unwrap();
+        let mut watch = self.watch.lock().unwrap();
+        if let Some(echo) = watch.echoes[0].take() {
+            self.link.send(Channel::Datagram, &echo);
+        }
         for (channel, message) in self.held.extract_if(.., |held| !watch.holds(held.0)) {
             self.link.send(channel, &message);
         }
@@ -71,11 +83,21 @@ impl Connection for Tap {
     }
 
     fn poll(&mut self, now: Duration) {
+        self.now = now;
         self.link.poll(now);
     }
 
     fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
-        self.link.recv(message)
+        let mut watch = self.watch.lock().unwrap();
+        if let Some(echo) = watch.echoes[1].take() {
+            *message = echo;
+            return Some(Arrival::new(Channel::Datagram, self.now));
+        }
+        let arrival = self.link.recv(message)?;
+        if arrival.channel == Channel::Datagram {
+            watch.past[1].push(message.clone());
+        }
+        Some(arrival)
     }
 
     fn room(&self, horizon: Duration) -> usize {
