@@ -10,7 +10,7 @@ use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::datagram_calls::{fresh_calls, split_call};
 use crate::wire::message::{Gone, Kind, UNEXPECTED, Welcome, read_slot};
-use crate::wire::packet::{Moment, read_header};
+use crate::wire::packet::{Moment, SHORT_REACH, read_header};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Delivered, RejectReason};
 
@@ -188,7 +188,13 @@ impl Client {
             (Kind::LongState, Channel::Datagram) => {
                 reader.position = 0;
                 let (seq, moment) = read_header(&mut reader, line.newest.0, near)?;
+                if seq < line.horizon.0 {
+                    return Ok(Applied::Nothing);
+                }
                 line.newest = (line.newest.0.max(seq), line.newest.1.max(moment.tick));
+                if line.newest.1 - line.horizon.1 > 2 * SHORT_REACH {
+                    line.horizon = line.newest;
+                }
                 replicas.interpolation.observe(moment, arrival.at);
                 session.slots.cursor.restart();
                 self.reading = Reading::Records { at: reader.position, seq, moment };

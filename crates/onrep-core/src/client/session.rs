@@ -27,6 +27,8 @@ pub(super) struct Line {
     pub(super) early_bytes: usize,
     /// The newest sequence number and tick heard of.
     pub(super) newest: (u64, u64),
+    /// The same for a recent packet. Those before it may be too old for their tick to be read.
+    pub(super) horizon: (u64, u64),
     pub(super) acks: Acks,
     pub(super) clock: Clock,
     pub(super) streams: Streams,
@@ -44,6 +46,7 @@ impl Line {
             early: VecDeque::new(),
             early_bytes: 0,
             newest: (0, 0),
+            horizon: (0, 0),
             acks: Acks::default(),
             clock: Clock::new(in_process),
             streams: Streams::default(),
@@ -110,6 +113,7 @@ impl Client {
         };
         let Some(line) = &mut self.line else { return };
         (line.accepted, line.newest) = (true, (welcome.seq, welcome.tick));
+        line.horizon = line.newest;
         let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time };
         self.world.time = line.clock.start(welcome.time, at, self.now, floor);
         self.world.outbox.backlog = Some(0);

@@ -14,6 +14,7 @@ mod foreign;
 mod frequency;
 mod held_back;
 mod interpolation;
+mod late_packets;
 mod level;
 mod lifetime;
 mod login;

@@ -54,7 +54,7 @@ fn for_each_seed(quick: Range<u64>, test: fn(u64)) {
         if failed {
             let features = if cfg!(feature = "threads") { " --features threads" } else { "" };
             eprintln!(
-                "seed {seed} failed. Replay it with:\n  ONREP_SEEDS={seed} ONREP_TRACE=1 cargo test -p onrep{features} --test simulation"
+                "seed {seed} failed. Replay it with:\n  ONREP_SEEDS={seed} ONREP_TRACE=1 cargo test -p onrep{features} --test simulation -- --nocapture"
             );
         }
         failed

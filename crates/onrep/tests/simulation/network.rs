@@ -99,7 +99,7 @@ impl Line {
         }
         self.control.iter().for_each(|control| control.set(self.conditions.clone()));
         let mut watch = self.watch.lock().unwrap();
-        (watch.past, watch.echoes) = Default::default();
+
         (watch.lose_datagrams, watch.hold_ordered, watch.hold_unordered) = (false, false, false);
     }
 }

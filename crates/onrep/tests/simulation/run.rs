@@ -182,7 +182,8 @@ impl Run {
         self.server.send(self.now);
         self.authority.model.finish_tick(self.now);
         if self.rng.u32(..25_000) == 0 {
-            self.idle(SHORT_SLEEP);
+            let ticks = if self.rng.u8(..8) == 0 { LONG_SLEEP } else { SHORT_SLEEP };
+            self.idle(ticks);
         }
         self.check_sent();
         (0..self.reaches.len()).for_each(|client| self.run_client(client));

@@ -21,7 +21,7 @@ pub struct Watch {
     pub lose_datagrams: bool,
     pub hold_ordered: bool,
     pub hold_unordered: bool,
-    /// Every datagram so far, to the client and from it, as long as it may still turn up.
+    /// Every datagram so far, to the client and from it.
     pub past: [Vec<Vec<u8>>; 2],
     /// Those that are to arrive again.
     pub echoes: [Option<Vec<u8>>; 2],
