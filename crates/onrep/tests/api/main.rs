@@ -22,6 +22,7 @@ mod loss;
 mod modes;
 mod notifications;
 mod ownership;
+mod pay_for_change;
 mod prediction;
 mod profiler;
 mod quantising;
