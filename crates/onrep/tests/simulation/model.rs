@@ -275,6 +275,9 @@ impl Model {
             let above = self.chain(actor).nth(1).map(|up| self.actors[up].rules.on_leave);
             match (self.actors[actor].rules.on_leave, above) {
                 (OnLeave::Despawn, _) => self.end(actor, false),
+                (OnLeave::Keep, Some(OnLeave::Despawn | OnLeave::Release)) => {
+                    self.set_owner(actor, Owner::Client(client))
+                }
                 (OnLeave::Release, None | Some(OnLeave::Keep)) => {
                     self.set_owner(actor, Owner::Nobody)
                 }
