@@ -19,3 +19,7 @@ struct Guide;
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../../../docs/feed.md")]
 struct Feed;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/saves.md")]
+struct Saves;
