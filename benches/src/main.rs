@@ -4,6 +4,7 @@ mod actors;
 mod check;
 mod crowd;
 mod floor;
+mod galaxy;
 mod inventory;
 mod load;
 mod meter;
@@ -21,6 +22,7 @@ use crate::actors::{Exact, Quantised};
 #[derive(Parser)]
 #[command(name = "onrep-bench")]
 enum Own {
+    Galaxy(galaxy::Galaxy),
     /// Churns clients and actors over QUIC with loss, checks every client, and tracks memory
     Soak(soak::Soak),
     /// The second process of `load`
@@ -32,6 +34,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
     let own = Own::command();
     if std::env::args().nth(1).is_some_and(|first| own.find_subcommand(first).is_some()) {
         return match Own::parse() {
+            Own::Galaxy(options) => Ok((galaxy::run(&options)?, options.json)),
             Own::Soak(soak) => Ok((soak::run(&soak)?, soak.json)),
             Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
         };
