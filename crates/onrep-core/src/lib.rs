@@ -47,7 +47,7 @@ pub mod __private {
     pub use crate::protocol::actor::{ActorSpec, blank};
     pub use crate::protocol::calls::{CallSpec, Calls, NoCalls, Route};
     pub use crate::protocol::debug::{DebugProbe, HasDebug, NoDebug};
-    pub use crate::protocol::signatures::{Argument, OnChange, OnEdits, OnSpawn, Validates};
+    pub use crate::protocol::signatures::{Argument, OnChange, OnEdits, OnSpawn};
     pub use crate::schema::{
         Condition, DefaultProbe, Describer, Field, HasDefault, NoDefault, Node, Style,
     };

@@ -38,6 +38,13 @@ pub mod public {
             self.r#type += by;
         }
 
+        #[server(reliable, validate = anything)]
+        fn upload(&mut self, cx: &mut onrep::Context<Self>, r#ref: Vec<u8>);
+
+        fn anything<T>(&self, _: &onrep::Context<Self>, _: &T) -> onrep::Verdict {
+            onrep::Verdict::Accept
+        }
+
         fn r#match(&self, _: &onrep::Context<Self>, _: &f32) {}
     }
 

@@ -6,7 +6,6 @@
 
 use std::borrow::Borrow;
 
-use super::calls::Verdict;
 use crate::value::edits::Edit;
 use crate::value::replicate::Replicate;
 use crate::world::Context;
@@ -108,35 +107,3 @@ handlers!(0, [&mut], [&mut]);
 handlers!(1, [&mut], [&]);
 handlers!(2, [&], [&mut]);
 handlers!(3, [&], [&]);
-
-/// `validate = method`
-#[diagnostic::on_unimplemented(
-    message = "this method has the wrong signature for `validate`",
-    label = "write `fn method(&self, cx: &Context<Self>, ..) -> Verdict`",
-    note = "after `cx` it takes a reference to each of the call's arguments, which are `{Arguments}`"
-)]
-pub trait Validates<S, Arguments, M> {
-    /// Calls the method.
-    fn run(self, this: &S, cx: &Context<'_, S>, arguments: &Arguments) -> Verdict;
-}
-
-macro_rules! validators {
-    (@one $($value:ident $T:ident $U:ident)*) => {
-        #[diagnostic::do_not_recommend]
-        impl<S, $($T: Borrow<$U>, $U: ?Sized,)* R: Is<Verdict>, F> Validates<S, ($($T,)*), (R, $(Box<$U>),*)> for F
-        where
-            F: FnOnce(&S, &Context<'_, S>, $(&$U),*) -> R,
-        {
-            fn run(self, this: &S, cx: &Context<'_, S>, ($($value,)*): &($($T,)*)) -> Verdict {
-                self(this, cx, $($value.borrow()),*).same()
-            }
-        }
-    };
-    () => { validators!(@one); };
-    ($value:ident $T:ident $U:ident $($rest:ident)*) => {
-        validators!(@one $value $T $U $($rest)*);
-        validators!($($rest)*);
-    };
-}
-
-validators!(a T0 U0 b T1 U1 c T2 U2 d T3 U3 e T4 U4 f T5 U5 g T6 U6 h T7 U7 i T8 U8 j T9 U9 k T10 U10 l T11 U11);

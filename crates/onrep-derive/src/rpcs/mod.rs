@@ -172,9 +172,15 @@ fn register(call: &Call, enumeration: &Ident) -> TokenStream {
     let Call { name, route, reliable, non_finite, context, .. } = call;
     let (names, types): (Vec<_>, Vec<_>) =
         call.arguments.iter().map(|(name, ty)| (name, argument(ty))).unzip();
+    // A plain call, so that one generic validator can serve many calls. Its errors are shown at
+    // the attribute.
+    let place = call.validate.as_ref().unwrap_or(name).span();
+    let place = proc_macro2::Span::call_site().located_at(place);
+    let values: Vec<_> =
+        names.iter().map(|name| format_ident!("__argument_{}", name, span = place)).collect();
     let validate = match &call.validate {
         Some(method) => {
-            quote_at!(method.span()=> ::onrep::__private::Validates::<Self, _, _>::run(Self::#method, __actor, __cx, __arguments))
+            quote_at!(method.span()=> Self::#method(__actor, __cx, #(#values),*))
         }
         None => quote!(::onrep::Verdict::Accept),
     };
@@ -190,7 +196,7 @@ fn register(call: &Call, enumeration: &Ident) -> TokenStream {
     quote! {
         __calls.add::<(#(#types,)*)>(
             ::onrep::__private::CallSpec { name: #text, route: ::onrep::__private::Route::#route, reliable: #reliable, non_finite: #non_finite },
-            |__actor, __cx, __arguments| #validate,
+            |__actor, __cx, (#(#values,)*)| #validate,
             |__actor, __cx, (#(#names,)*)| { #handle },
         );
     }
