@@ -19,7 +19,7 @@ const SIDE: u16 = 400;
 /// No two whole-numbered places are exactly this far apart.
 const SIGHT: f32 = 100.5;
 const ROOMS: u64 = 3;
-/// A run has about this many checks.
+/// The churn between two checks lasts the run's length over this.
 const CHECKS: u32 = 30;
 /// A client that has not agreed in this time is wrong.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -306,6 +306,7 @@ fn serve(soak: &Soak, listener: quic::Listener) -> Result<Report> {
                     ensure!(!matches!(reason.kind(), LimitExceeded | Malformed), reason);
                     let player = players.remove(&client).context("a client left twice")?;
                     ensure!(!world[player].disordered, "{client}'s calls ran out of order");
+                    checked += u64::from(world[player].agreed);
                     world.forget_client(client);
                 }
                 ServerEvent::Unsendable { error, .. } => bail!(error),
