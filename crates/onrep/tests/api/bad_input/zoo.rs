@@ -22,6 +22,8 @@ pub enum Order {
     Repeat(u8, Box<Order>),
 }
 
+type Foreign = (String, f32, Option<BTreeMap<u8, i64>>);
+
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 pub struct Values {
     numbers: (u8, i16, u32, i64, u128, usize, f32, f64, bool, char),
@@ -38,7 +40,7 @@ pub struct Values {
     by_name: HashMap<String, Slot>,
     by_id: BTreeMap<i32, Vec<u8>>,
     sets: (HashSet<u64>, BTreeSet<(u8, char)>),
-    foreign: Serde<Vec<(String, f32, Option<BTreeMap<u8, i64>>)>>,
+    foreign: Serde<Vec<Foreign>>,
     tracked: Tracked<Vec<u32>>,
 }
 
