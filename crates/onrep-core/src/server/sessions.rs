@@ -175,6 +175,7 @@ impl Server {
         for mut applicant in self.applicants.drain(..) {
             applicant.link.close(reason.clone());
         }
-        (0..self.seats.end()).for_each(|seat| self.end_session(seat, reason.clone()));
+        // From the back, so that no pair has to move.
+        (0..self.seats.end()).rev().for_each(|seat| self.end_session(seat, reason.clone()));
     }
 }

@@ -34,7 +34,7 @@ pub trait Replicate: Sized + Send + Sync + 'static {
 
     /// Overwrites the parts that `update` changes.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
         if update.is_changed() {
             *self = Self::load(update.new_row(), mode)?;

@@ -137,6 +137,7 @@ impl Rows {
     }
 
     /// The row at `index`, after adding rows of zeros up to it.
+    #[inline]
     pub(crate) fn ensure_row(&mut self, index: usize, size: Size) -> RowMut<'_> {
         if index >= self.len {
             self.resize(index + 1, size);
@@ -208,13 +209,13 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     /// The value of `size` at the offset `at`.
-    #[inline]
+    #[inline(always)]
     pub fn part(self, at: Size, size: Size) -> Self {
         Self { bytes: &self.bytes[at.byte_range(size)], lists: &self.lists[at.list_range(size)] }
     }
 
     /// The number of `width` bytes at the byte offset `at`.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, at: usize, width: usize) -> u64 {
         match width {
             1 => u64::from(self.bytes[at]),
@@ -267,7 +268,7 @@ impl RowMut<'_> {
     }
 
     /// Sets the number of `width` bytes at the byte offset `at`.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, at: usize, width: usize, value: u64) {
         let bytes = value.to_le_bytes();
         match width {

@@ -108,7 +108,7 @@ impl<'a> Update<'a> {
     }
 
     /// Whether anything in this part changed.
-    #[inline]
+    #[inline(always)]
     pub fn is_changed(self) -> bool {
         let bytes = &self.changes.bytes[self.at.byte_range(self.size)];
         bytes.iter().fold(0, |any, byte| any | byte) != 0

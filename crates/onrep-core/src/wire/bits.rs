@@ -42,6 +42,7 @@ impl Shape {
         (u64::from(len) | u64::from(self.0 ^ 1 << len) << 5, len + 5)
     }
 
+    #[inline]
     pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
         let len = reader.take(5)? as u32;
         Ok(Self(reader.take(len)? as u32 | 1 << len))

@@ -45,12 +45,30 @@ impl<'a> Packer<'a> {
         self.bits += bits as usize;
     }
 
-    /// Appends the first `bits` of `source`.
+    /// A copy to write with, which can stay in registers. Hand its [`place`](Self::place) back to
+    /// [`move_to`](Self::move_to).
     #[inline(always)]
-    pub(crate) fn append(&mut self, source: &[u8], bits: usize) {
+    pub(crate) fn resume(&mut self) -> Packer<'_> {
+        Packer { buffer: self.buffer, bits: self.bits, partial: self.partial }
+    }
+
+    #[inline(always)]
+    pub(crate) fn place(self) -> (usize, u64) {
+        (self.bits, self.partial)
+    }
+
+    #[inline(always)]
+    pub(crate) fn move_to(&mut self, place: (usize, u64)) {
+        (self.bits, self.partial) = place;
+    }
+
+    /// Appends some bits of `source`.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, source: &[u8], bits: std::ops::Range<usize>) {
         let mut reader = BitReader::new(source);
-        while reader.position < bits {
-            let step = (bits - reader.position).min(MAX_BITS as usize);
+        reader.position = bits.start;
+        while reader.position < bits.end {
+            let step = (bits.end - reader.position).min(MAX_BITS as usize);
             self.put(reader.peek() & low_mask(step as u32), step as u32);
             reader.position += step;
         }

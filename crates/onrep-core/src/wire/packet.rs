@@ -96,16 +96,33 @@ pub(crate) fn read_header(
     Ok((seq, Moment { tick, time: Moment::read_time(reader, near)? }))
 }
 
+const fn gamma(gap: u32) -> (u64, u32) {
+    let size = (gap | 1).ilog2();
+    ((((gap ^ 1 << size) as u64) << 1 | 1) << size, 2 * size + 1)
+}
+
+/// The codes of short gaps, with their lengths.
+const SHORT_GAPS: [(u16, u16); 256] = {
+    let (mut codes, mut gap) = ([(0, 0); 256], 1);
+    while gap < 256 {
+        let (code, bits) = gamma(gap as u32);
+        codes[gap] = (code as u16, bits as u16);
+        gap += 1;
+    }
+    codes
+};
+
 /// The code of a gap of one or more, and its length in bits.
 #[inline]
 pub(crate) fn gap_code(gap: u32) -> (u64, u32) {
-    let size = (gap | 1).ilog2();
-    ((u64::from(gap ^ 1 << size) << 1 | 1) << size, 2 * size + 1)
+    SHORT_GAPS
+        .get(gap as usize)
+        .map_or_else(|| gamma(gap), |&(code, bits)| (code.into(), bits.into()))
 }
 
 /// The bits of a shape's index when the packet holds `shapes`. The index `shapes` means a new one.
 #[inline]
-pub(crate) fn index_bits(shapes: u32) -> u32 {
+pub(crate) const fn index_bits(shapes: u32) -> u32 {
     32 - shapes.leading_zeros()
 }
 

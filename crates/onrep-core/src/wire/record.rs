@@ -11,7 +11,7 @@ use super::patch::sent_fields;
 use super::whole::Decoder;
 use super::{Decoded, Fault};
 use crate::protocol::{ActorType, Limits, Protocol};
-use crate::schema::{Kind, List, Node, View};
+use crate::schema::{Cell, Kind, List, Node, View};
 use crate::value::rows::{RowMut, Rows};
 use crate::value::update::Changes;
 use crate::world::ActorId;
@@ -103,14 +103,19 @@ impl RecordReader<'_, '_> {
             read[node.leaves.clone()].fill(true);
         }
         match &node.kind {
-            Kind::Number(cell) => {
-                cell.set(row, read_change(self.decoder.reader, *cell, cell.get(row.as_row()))?);
-            }
+            Kind::Number(cell) => self.number(*cell, row)?,
             Kind::Struct { fields, .. } => {
                 let (fields, masked) = sent_fields(fields);
                 for field in fields {
-                    if !masked || self.decoder.reader.control(1)? == 1 {
-                        self.delta(&field.node, row)?;
+                    if masked && self.decoder.reader.control(1)? == 0 {
+                        continue;
+                    }
+                    match field.node.kind {
+                        // Most fields are numbers, and this spares them a call.
+                        Kind::Number(cell) if self.read_leaves.is_none() => {
+                            self.number(cell, row)?
+                        }
+                        _ => self.delta(&field.node, row)?,
                     }
                 }
             }
@@ -135,6 +140,12 @@ impl RecordReader<'_, '_> {
                 }
             }
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn number(&mut self, cell: Cell, row: &mut RowMut<'_>) -> Decoded<()> {
+        cell.set(row, read_change(self.decoder.reader, cell, cell.get(row.as_row()))?);
         Ok(())
     }
 

@@ -285,7 +285,12 @@ impl World {
     }
 
     /// Runs the next call that stays in this world.
+    #[inline]
     pub(crate) fn run_local_call(&mut self) -> Option<Delivered> {
+        if self.outbox.local.is_empty() { None } else { self.run_first_local_call() }
+    }
+
+    fn run_first_local_call(&mut self) -> Option<Delivered> {
         let (id, kind, call, arguments) = self.outbox.local.pop_front()?;
         let protocol = self.protocol.clone();
         let declared = &protocol.actor(kind).calls[usize::from(call)];

@@ -20,7 +20,6 @@ use self::history::History;
 use self::log::Logs;
 use crate::Error;
 use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
-use crate::protocol::Protocol;
 use crate::schema::ActorLayout;
 use crate::value::rows::{Row, Rows};
 use crate::world::{ActorId, AnyRef, Entry, Group, World};
@@ -128,7 +127,7 @@ impl Shadows {
         world.journal.touched.sort_unstable();
         let protocol = world.protocol.clone();
         for at in 0..world.journal.touched.len() {
-            self.prefetch(&protocol, world, at);
+            self.prefetch(world, at);
             let index = world.journal.touched[at];
             let entry = world.entry(index);
             world.entries[index as usize].flags &= !(Entry::TOUCHED | Entry::FORCED);
@@ -150,29 +149,38 @@ impl Shadows {
         }
     }
 
+    /// An actor's shadow and its stamps, once it has them.
+    #[inline(always)]
+    fn shadow(&self, world: &World, index: u32) -> Option<(Row<'_>, &[Stamp])> {
+        let entry = world.entry(index);
+        let (table, row) = (&self.tables[usize::from(entry.kind)], entry.row as usize);
+        let layout = &world.protocol.actor(entry.kind).layout;
+        let stamps =
+            table.stamps.get(row * layout.leaves.len()..(row + 1) * layout.leaves.len())?;
+        (row < table.rows.len).then(|| (table.rows.row(row, layout.size()), stamps))
+    }
+
+    /// Asks for what writing an actor's record will read.
+    #[inline(always)]
+    pub(crate) fn prefetch_record(&self, world: &World, index: u32) {
+        prefetch(self.status(index));
+        if let Some((row, stamps)) = self.shadow(world, index) {
+            prefetch_slice(row.bytes, 2);
+            prefetch_slice(row.lists, 2);
+            prefetch_slice(stamps, 3);
+        }
+    }
+
     /// Asks for what the diffs of the next few touched actors will read, a step of each at a time.
     #[inline]
-    fn prefetch(&self, protocol: &Protocol, world: &World, at: usize) {
+    fn prefetch(&self, world: &World, at: usize) {
         let ahead = |stage: usize| world.journal.touched.get(at + stage * AHEAD).copied();
-        let shadow = |index: u32| {
-            let entry = world.entry(index);
-            let (table, row) = (&self.tables[usize::from(entry.kind)], entry.row as usize);
-            let layout = &protocol.actor(entry.kind).layout;
-            let stamps =
-                table.stamps.get(row * layout.leaves.len()..(row + 1) * layout.leaves.len())?;
-            (row < table.rows.len).then(|| (table.rows.row(row, layout.size()), stamps))
-        };
         if let Some(index) = ahead(3) {
             prefetch(&world.entries[index as usize]);
             prefetch(&world.rules[index as usize].frequency);
-            prefetch_slice(&self.statuses[index as usize..=index as usize], 2);
         }
-        if let Some((row, stamps)) = ahead(2).and_then(shadow) {
-            prefetch_slice(row.bytes, 4);
-            prefetch_slice(row.lists, 4);
-            prefetch_slice(stamps, 4);
-        }
-        if let Some((row, _)) = ahead(1).and_then(shadow) {
+        ahead(2).inspect(|index| self.prefetch_record(world, *index));
+        if let Some((row, _)) = ahead(1).and_then(|index| self.shadow(world, index)) {
             row.lists.iter().for_each(|list| prefetch_slice(&list.bytes, 1));
         }
     }

@@ -7,7 +7,7 @@ use crate::collections::Map;
 use crate::link::MAX_DATAGRAM;
 use crate::schema::View;
 use crate::server::changes::RecordScratch;
-use crate::wire::bits::{BitReader, BitWriter, MAX_BITS, Shape, low_mask};
+use crate::wire::bits::{BitWriter, MAX_BITS, Shape, low_mask};
 
 /// A record of more bits may not fit a datagram with the longest headers.
 const MAX_SMALL: u32 = (MAX_DATAGRAM as u32 - 36) * 8;
@@ -15,14 +15,32 @@ const MAX_SMALL: u32 = (MAX_DATAGRAM as u32 - 36) * 8;
 const NO_BASE: u64 = u64::MAX;
 const END: u32 = u32::MAX;
 
+/// Bits ready to pack: the first two words, which are all of most records, and the length.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Head {
+    pub(super) words: [u64; 2],
+    pub(super) word_bits: [u8; 2],
+    pub(super) bits: u32,
+}
+
+impl Head {
+    /// `prefix`, then `bits` of data that start with `data`.
+    #[inline]
+    fn new((prefix, prefix_bits): (u64, u32), data: u128, bits: u32) -> Self {
+        let (all, bits) = (u128::from(prefix) | data << prefix_bits, prefix_bits + bits);
+        let word_bits = [bits, bits.saturating_sub(MAX_BITS)].map(|bits| bits.min(MAX_BITS));
+        let words = [0, 1]
+            .map(|word| (all >> (word * MAX_BITS)) as u64 & low_mask(word_bits[word as usize]));
+        Self { words, word_bits: word_bits.map(|bits| bits as u8), bits }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Encoded {
-    /// The start of its data, which is all of most records.
-    pub(super) head: [u64; 2],
-    pub(super) head_bits: [u8; 2],
+    /// Its data alone, and after its shape spelled out.
+    pub(super) heads: [Head; 2],
     /// The byte at which its data starts in the arena.
     pub(super) start: usize,
-    pub(super) bits: u32,
     /// Its place in [`Cache::shapes`].
     pub(super) shape: u32,
 }
@@ -166,17 +184,14 @@ impl Cache {
         if let (Some(tally), Some(marks)) = (&mut self.tally, &mut self.arena.marks) {
             tally.encoded(entry.kind, start * 8..start * 8 + bits as usize, marks);
         }
+        let data =
+            self.arena.padded()[start..].first_chunk().map_or(0, |data| u128::from_le_bytes(*data));
+        let heads = [(0, 0), shape.literal()].map(|prefix| Head::new(prefix, data, bits));
         let shape = *self.shape_places.entry(shape).or_insert_with(|| {
             self.shapes.push((shape, 0));
             self.shapes.len() as u32 - 1
         });
-        let head_bits = [bits, bits.saturating_sub(MAX_BITS)].map(|bits| bits.min(MAX_BITS) as u8);
-        let head = [0, 1].map(|word| {
-            let data =
-                self.arena.padded().get(start + word * MAX_BITS as usize / 8..).unwrap_or(&[]);
-            BitReader::new(data).peek() & low_mask(head_bits[word].into())
-        });
-        self.records.push(Encoded { head, head_bits, start, bits, shape });
+        self.records.push(Encoded { heads, start, shape });
         Some(Found { record: self.records.len() as u32 - 1, bits, fresh })
     }
 
@@ -186,6 +201,6 @@ impl Cache {
         let record = self.records[found.record as usize];
         let (shape, bits) = self.shapes[record.shape as usize].0.literal();
         out.put(shape, bits);
-        out.append(&self.arena.padded()[record.start..], record.bits as usize);
+        out.append(&self.arena.padded()[record.start..], found.bits as usize);
     }
 }

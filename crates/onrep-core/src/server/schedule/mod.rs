@@ -5,6 +5,7 @@
 
 mod budget;
 mod cache;
+mod changes;
 mod flight;
 mod inspect;
 mod packets;

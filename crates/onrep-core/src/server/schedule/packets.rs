@@ -1,5 +1,7 @@
 //! Packing a client's records into datagrams. `wire/packet.rs` has the layout.
 
+use std::hint::select_unpredictable;
+
 use super::cache::Cache;
 use super::{Shard, Tick};
 use crate::link::{Channel, MAX_DATAGRAM};
@@ -9,6 +11,16 @@ use crate::wire::packet::{MAX_SHAPES, gap_code, index_bits, write_header};
 
 /// A shape remembers its packet above this many bits, and its index below.
 const INDEX_BITS: u32 = 6;
+
+/// [`index_bits`] for each count of shapes. Counting leading zeros is slow on some processors.
+const INDEX_WIDTHS: [u8; 256] = {
+    let (mut widths, mut shapes) = ([0; 256], 0);
+    while shapes < 256 {
+        widths[shapes] = index_bits(shapes as u32) as u8;
+        shapes += 1;
+    }
+    widths
+};
 
 /// Sorts a list that usually has a long sorted start, without allocating.
 fn sort(records: &mut [u64], tail: &mut Vec<u64>) {
@@ -27,43 +39,41 @@ fn sort(records: &mut [u64], tail: &mut Vec<u64>) {
 
 impl Cache {
     /// Writes as many records as fit, and gives their count. `serial` is new for each packet.
-    #[inline]
-    fn pack(&mut self, out: &mut Packer<'_>, serial: u64, entries: &[u64]) -> usize {
+    #[inline(never)]
+    fn pack(&mut self, packer: &mut Packer<'_>, serial: u64, entries: &[u64]) -> usize {
         let (records, known_shapes) = (&self.records[..], &mut self.shapes[..]);
-        let (mut end, mut shapes, mut shape_bits) = (0, 0, 0);
-        for (count, &entry) in entries.iter().enumerate() {
+        let (mut out, serial) = (packer.resume(), serial << INDEX_BITS);
+        let (mut end, mut shapes, mut count) = (0, 0_u8, 0);
+        // Whether a shape is new, and whether a record has a second word, are too random to branch on.
+        for &entry in entries {
             let (slot, record) = ((entry >> 32) as u32, &records[entry as u32 as usize]);
-            let (shape, last_use) = &mut known_shapes[record.shape as usize];
-            let (gap, gap_bits) = gap_code(slot + 1 - end);
-            let (lead_bits, index) = (gap_bits + shape_bits, *last_use ^ serial << INDEX_BITS);
-            let bits = out.len() + (lead_bits + record.bits) as usize;
-            if index >> INDEX_BITS == 0 && bits <= MAX_DATAGRAM * 8 {
-                out.put(gap | index << gap_bits, lead_bits);
-            } else {
-                let (literal, literal_bits) = shape.literal();
-                if bits + literal_bits as usize > MAX_DATAGRAM * 8 {
-                    return count;
-                }
-                out.put(gap | u64::from(shapes) << gap_bits, lead_bits);
-                out.put(literal, literal_bits);
-                if shapes < MAX_SHAPES {
-                    *last_use = serial << INDEX_BITS | u64::from(shapes);
-                    shapes += 1;
-                    shape_bits = index_bits(shapes);
-                }
+            let last_use = &mut known_shapes[record.shape as usize].1;
+            let new = *last_use < serial;
+            let index = select_unpredictable(new, shapes.into(), last_use.wrapping_sub(serial));
+            let (head, (gap, gap_bits)) =
+                (&record.heads[usize::from(new)], gap_code(slot + 1 - end));
+            let lead_bits = gap_bits + u32::from(INDEX_WIDTHS[usize::from(shapes)]);
+            if out.len() + (lead_bits + head.bits) as usize > MAX_DATAGRAM * 8 {
+                break;
             }
-            // Both words always: whether the second is needed is too random to branch on.
-            out.put(record.head[0], record.head_bits[0].into());
-            out.put(record.head[1], record.head_bits[1].into());
-            if let rest @ 1.. = record.bits.saturating_sub(2 * MAX_BITS) {
+            let kept = index < MAX_SHAPES.into();
+            *last_use = select_unpredictable(kept, serial + index, 0);
+            shapes += u8::from(new & kept);
+            out.put(gap | index << gap_bits, lead_bits);
+            out.put(head.words[0], head.word_bits[0].into());
+            out.put(head.words[1], head.word_bits[1].into());
+            if head.bits > 2 * MAX_BITS {
+                let bits = record.heads[0].bits as usize;
                 out.append(
-                    &self.arena.padded()[record.start + MAX_BITS as usize / 4..],
-                    rest as usize,
+                    &self.arena.padded()[record.start..],
+                    bits - (head.bits - 2 * MAX_BITS) as usize..bits,
                 );
             }
-            end = slot + 1;
+            (end, count) = (slot + 1, count + 1);
         }
-        entries.len()
+        let place = out.place();
+        packer.move_to(place);
+        count
     }
 }
 
@@ -94,7 +104,7 @@ impl Shard {
                 session.flight.is_near(tick.moment.tick),
             );
             let mut packer = packet.begin();
-            packer.append(out.padded(), out.len());
+            packer.append(out.padded(), 0..out.len());
             let count = cache.pack(&mut packer, *packets, rest);
             let bytes = packer.finish();
             rest = &rest[count..];

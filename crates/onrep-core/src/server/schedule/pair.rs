@@ -15,7 +15,8 @@ const SPAN: u32 = u16::BITS;
 /// Pairs keep the low 32 bits of ticks. They are swept this often, so none is ever ambiguous.
 pub(super) const SWEEP_TICKS: u64 = 1 << 29;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub(super) struct Pair {
     base: u32,
     /// Bit `n` of `sent` stands for the tick `anchor + n`.
@@ -66,11 +67,21 @@ impl Pair {
         self.sent == 0 && !self.is(Self::WAITING | Self::STREAMING)
     }
 
-    /// Equal for pairs that need the same record.
-    #[inline]
-    pub(super) fn need(&self) -> u64 {
-        u64::from(self.base) << 32
-            | u64::from(self.word & (u32::MAX << VIEW | Self::BASED | Self::STREAMING))
+    /// All of it but the slot and the lane, together with its lane's resolved tick.
+    #[inline(always)]
+    pub(super) fn state(&self, resolved: u32) -> [u64; 2] {
+        let rest = self.word & !(MAX_SLOTS - 1) | u32::from(self.sent);
+        [
+            u64::from(self.base) | u64::from(self.anchor) << 32,
+            u64::from(rest) | u64::from(resolved) << 32,
+        ]
+    }
+
+    /// Takes another pair's state.
+    #[inline(always)]
+    pub(super) fn follow(&mut self, other: &Self) {
+        *self =
+            Self { word: other.word & !(MAX_SLOTS - 1) | self.slot(), lane: self.lane, ..*other };
     }
 
     #[inline]

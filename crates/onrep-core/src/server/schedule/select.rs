@@ -9,7 +9,6 @@ use super::pair::{Pair, SWEEP_TICKS};
 use super::session::{Peak, Session, Sync};
 use super::{Notice, Shard, Tick, trim};
 use crate::link::{Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
-use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
 use crate::wire::Fault;
 use crate::wire::message::Kind;
 
@@ -58,50 +57,6 @@ impl Shard {
             session.constrained |= bits < lane.waiting.len() as i64 * AMPLE_BITS;
             lane.direct = if session.constrained { 0 } else { bits };
             lane.resolved = session.flight.resolved(tick.moment.tick) as u32;
-        }
-    }
-
-    /// The hot loop: one visit to each pair of each changed actor.
-    fn offer_changes(&mut self, tick: &Tick<'_>) {
-        let now = tick.moment.tick;
-        let (changed, lanes) = (&tick.shadows.changed[..], &mut self.lanes[..]);
-        for (at, &actor) in changed.iter().enumerate() {
-            let ahead = |steps| self.pairs.get(*changed.get(at + steps)? as usize);
-            ahead(2 * AHEAD).inspect(|pairs| prefetch(*pairs));
-            ahead(2).inspect(|pairs| prefetch_slice(&pairs.list, 32));
-            let Some(pairs) = self.pairs.get_mut(actor as usize) else { break };
-            if pairs.list.is_empty() {
-                continue;
-            }
-            // Lookups so far, by the low bits of their base: the need, the record and its cost.
-            // No pair's need has all bits set.
-            let mut recent = [(u64::MAX, 0, 0); 8];
-            for pair in &mut pairs.list {
-                let lane = &mut lanes[usize::from(pair.lane)];
-                pair.settle(lane.resolved);
-                let known = &mut recent[(pair.need() >> 32) as usize % 8];
-                if known.0 != pair.need() {
-                    if lane.direct <= 0 || pair.is(Pair::STREAMING) {
-                        lane.wait(pair, now);
-                        continue;
-                    }
-                    let found =
-                        self.cache.get(tick, actor, &mut pairs.cached, pair.view(), pair.base(now));
-                    *known = match found.filter(|found| found.fresh) {
-                        None => (pair.need(), 0, 0),
-                        Some(found) if found.is_large() => (pair.need(), 0, i64::MAX),
-                        Some(found) => (pair.need(), found.record, found.cost()),
-                    };
-                }
-                let (_, record, cost) = *known;
-                if cost > lane.direct {
-                    lane.wait(pair, now);
-                } else if cost > 0 {
-                    lane.direct -= cost;
-                    lane.records.push(u64::from(pair.slot()) << 32 | u64::from(record));
-                    pair.note_sent(now as u32);
-                }
-            }
         }
     }
 

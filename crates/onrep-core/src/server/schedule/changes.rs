@@ -1,0 +1,99 @@
+//! The hot loop: one visit to each pair of each changed actor.
+//!
+//! What a visit does depends only on the pair's state and its lane's resolved tick, and most pairs
+//! of an actor are alike in both. So it is worked out for one pair and copied to the others.
+
+use super::pair::Pair;
+use super::session::Lane;
+use super::{Shard, Tick};
+use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
+
+/// Visits are remembered in a table of two to this power.
+const TABLE_BITS: u32 = 5;
+
+/// A visit that sent a record.
+#[derive(Clone, Copy)]
+struct Visit {
+    before: [u64; 2],
+    after: Pair,
+    actor: u32,
+    record: u32,
+    cost: i64,
+}
+
+type Visits = [Visit; 1 << TABLE_BITS];
+
+#[inline(always)]
+fn place_of(state: [u64; 2]) -> usize {
+    (state[1].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - TABLE_BITS)) as usize
+}
+
+/// Repeats known visits, up to the first pair that needs another. Gives how many it did.
+#[inline(never)]
+fn repeat(visits: &Visits, actor: u32, pairs: &mut [Pair], lanes: &mut [Lane]) -> usize {
+    for (done, pair) in pairs.iter_mut().enumerate() {
+        let Some(lane) = lanes.get_mut(usize::from(pair.lane)) else { return done };
+        let state = pair.state(lane.resolved);
+        let visit = &visits[place_of(state)];
+        let known =
+            visit.before[0] == state[0] && visit.before[1] == state[1] && visit.actor == actor;
+        if !known || visit.cost > lane.direct || lane.records.len() == lane.records.capacity() {
+            return done;
+        }
+        lane.records.push(u64::from(pair.slot()) << 32 | u64::from(visit.record));
+        lane.direct -= visit.cost;
+        pair.follow(&visit.after);
+    }
+    pairs.len()
+}
+
+impl Shard {
+    /// Puts each change in the list of each client that has room, and has the others wait.
+    pub(super) fn offer_changes(&mut self, tick: &Tick<'_>) {
+        let (now, changed) = (tick.moment.tick, &tick.shadows.changed[..]);
+        let unused =
+            Visit { before: [0; 2], after: Pair::default(), actor: u32::MAX, record: 0, cost: 0 };
+        let mut visits: Visits = [unused; _];
+        for (at, &actor) in changed.iter().enumerate() {
+            let ahead = |steps| {
+                Some(*changed.get(at + steps)?)
+                    .zip(self.pairs.get(*changed.get(at + steps)? as usize))
+            };
+            ahead(2 * AHEAD).inspect(|(_, pairs)| prefetch(*pairs));
+            if let Some((actor, pairs)) = ahead(2).filter(|(_, pairs)| !pairs.list.is_empty()) {
+                prefetch_slice(&pairs.list, 32);
+                tick.shadows.prefetch_record(tick.world, actor);
+            }
+            let Some(pairs) = self.pairs.get_mut(actor as usize) else { break };
+            let mut rest = &mut pairs.list[..];
+            while let Some((pair, others)) = rest.split_first_mut() {
+                let lane = &mut self.lanes[usize::from(pair.lane)];
+                let before = pair.state(lane.resolved);
+                pair.settle(lane.resolved);
+                if lane.direct <= 0 || pair.is(Pair::STREAMING) {
+                    lane.wait(pair, now);
+                } else if let Some(found) =
+                    self.cache.get(tick, actor, &mut pairs.cached, pair.view(), pair.base(now))
+                    && found.fresh
+                {
+                    if found.is_large() || found.cost() > lane.direct {
+                        lane.wait(pair, now);
+                    } else {
+                        lane.direct -= found.cost();
+                        lane.records.push(u64::from(pair.slot()) << 32 | u64::from(found.record));
+                        pair.note_sent(now as u32);
+                        visits[place_of(before)] = Visit {
+                            before,
+                            after: *pair,
+                            actor,
+                            record: found.record,
+                            cost: found.cost(),
+                        };
+                    }
+                }
+                let done = repeat(&visits, actor, others, &mut self.lanes);
+                rest = &mut others[done..];
+            }
+        }
+    }
+}
