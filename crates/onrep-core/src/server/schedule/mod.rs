@@ -3,6 +3,7 @@
 //! Clients sit in shards that share nothing they write, so shards can run on threads. What a
 //! client is sent depends on that client alone, and so not on the number of shards.
 
+mod bodies;
 mod budget;
 mod cache;
 mod changes;
@@ -21,6 +22,7 @@ use std::time::Duration;
 pub(crate) use inspect::Standing;
 pub(crate) use session::Session;
 
+use self::bodies::Bodies;
 use self::cache::Cache;
 use self::pair::Pairs;
 use self::session::Lane;
@@ -63,6 +65,7 @@ struct Shard {
     cache: Cache,
     out: BitWriter,
     packet: PacketBuffer,
+    bodies: Bodies,
     /// Counts the packets written, so that shapes know which one they were last in.
     packets: u64,
     /// The most cached records and bytes of recent ticks.

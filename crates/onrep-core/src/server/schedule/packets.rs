@@ -79,7 +79,7 @@ impl Cache {
 
 impl Shard {
     pub(super) fn write_packets(&mut self, tick: &Tick<'_>, lane: usize) {
-        let Self { sessions, lanes, cache, out, packet, packets, merging, .. } = self;
+        let Self { sessions, lanes, cache, out, packet, packets, bodies, merging, .. } = self;
         let (Some(session), records) = (&mut sessions[lane], &mut lanes[lane].records) else {
             return;
         };
@@ -95,18 +95,23 @@ impl Shard {
         session.peak.in_flight = session.peak.in_flight.max(session.flight.slots.len());
         let mut rest = &records[..];
         while !rest.is_empty() {
-            *packets += 1;
+            let short = session.flight.is_near(tick.moment.tick);
             out.clear();
-            write_header(
-                out,
-                session.flight.next_seq(),
-                tick.moment,
-                session.flight.is_near(tick.moment.tick),
-            );
-            let mut packer = packet.begin();
-            packer.append(out.padded(), 0..out.len());
-            let count = cache.pack(&mut packer, *packets, rest);
-            let bytes = packer.finish();
+            write_header(out, session.flight.next_seq(), tick.moment, short);
+            let (bytes, count) = if let Some((body, count)) = bodies.find(rest).filter(|_| short) {
+                out.append(body, body.len() * 8);
+                (out.bytes(), count)
+            } else {
+                *packets += 1;
+                let mut packer = packet.begin();
+                packer.append(out.padded(), 0..out.len());
+                let count = cache.pack(&mut packer, *packets, rest);
+                let bytes = packer.finish();
+                if short {
+                    bodies.keep(rest, count, &bytes[out.len() / 8..]);
+                }
+                (bytes, count)
+            };
             rest = &rest[count..];
             session.flight.push(tick.moment.tick, tick.now, count as u32);
             session.allowance = session.allowance.saturating_sub(bytes.len());

@@ -36,6 +36,7 @@ impl Shard {
         self.peak =
             (self.peak.0.max(self.cache.len()), self.peak.1.max(self.cache.arena.len() / 8));
         self.cache.clear();
+        self.bodies.clear();
         if tick.moment.tick.is_multiple_of(TRIM_TICKS) {
             self.trim();
         }
