@@ -132,7 +132,7 @@ impl<'t> Cursor<'t> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self) -> Parsed<Cow<'t, str>> {
         self.expect(b'"', "text in double quotes")?;
         let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
@@ -145,6 +145,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
+    #[cold]
     fn escaped(&mut self, quote: usize) -> Parsed<String> {
         let mut strings = serde_json::Deserializer::from_str(&self.text[quote..]).into_iter();
         let Some(Ok(string)) = strings.next() else {
@@ -157,8 +158,23 @@ impl<'t> Cursor<'t> {
         Ok(string)
     }
 
-    /// The characters of a number.
+    /// The usual unsigned integer, read in one pass. `None` takes nothing.
     #[inline]
+    pub(super) fn plain_unsigned(&mut self, most: u64) -> Option<u64> {
+        const SAFE_DIGITS: usize = 19;
+        let rest = &self.text.as_bytes()[self.offset()..];
+        let (mut value, mut len) = (0, 0);
+        while let Some(digit @ b'0'..=b'9') = rest.get(len).filter(|_| len < SAFE_DIGITS) {
+            (value, len) = (value * 10 + u64::from(digit - b'0'), len + 1);
+        }
+        let ended = !matches!(rest.get(len), Some(b'0'..=b'9' | b'.' | b'e' | b'E'));
+        let plain = ended && value <= most && (len == 1 || (len > 1 && rest[0] != b'0'));
+        self.at += if plain { len } else { 0 };
+        plain.then_some(value)
+    }
+
+    /// The characters of a number.
+    #[inline(always)]
     pub(crate) fn number(&mut self, wanted: &str) -> Parsed<&'t str> {
         let (start, bytes) = (self.offset(), self.text.as_bytes());
         let digits = |from: usize| {

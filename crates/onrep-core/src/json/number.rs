@@ -76,7 +76,7 @@ impl Cursor<'_> {
 
     #[inline]
     pub(crate) fn unsigned(&mut self, most: u64) -> Parsed<u64> {
-        self.integer(0, most)
+        self.plain_unsigned(most).map_or_else(|| self.integer(0, most), Ok)
     }
 
     pub(super) fn wide(&mut self, signed: bool) -> Parsed<u128> {

@@ -136,7 +136,12 @@ impl Loader<'_, '_> {
                 "destroyed" => drop(cursor.list(|cursor, _| self.destroyed(cursor))?),
                 "actors" => {
                     has_actors = true;
+                    let start = cursor.offset();
                     cursor.list(|cursor, place| {
+                        if place == PROGRESS_STEP {
+                            let each = (cursor.offset() - start).div_ceil(place);
+                            self.staging.world.reserve((text.len() - cursor.offset()) / each);
+                        }
                         if place % PROGRESS_STEP == 0 {
                             (self.progress)(cursor.offset() as f32 / text.len() as f32);
                         }
@@ -207,7 +212,7 @@ impl Loader<'_, '_> {
 
     fn actor(&mut self, cursor: &mut Cursor<'_>, place: usize) -> Parsed<()> {
         let (start, mut keys) = (*cursor, Keys::default());
-        let mut record = Record { at: cursor.offset(), ..Record::default() };
+        let record = &mut Record { at: cursor.offset(), ..Record::default() };
         let (mut read, mut later) = (None, None);
         cursor.object(|cursor, key| {
             keys.add(cursor, key)?;
@@ -260,7 +265,7 @@ impl Loader<'_, '_> {
 
     fn add_named(
         &mut self,
-        record: Record<'_>,
+        record: &mut Record<'_>,
         (id, place): (ActorId, usize),
         start: Cursor<'_>,
         name: &str,
@@ -289,7 +294,13 @@ impl Loader<'_, '_> {
     }
 
     #[inline]
-    fn add(&mut self, record: Record<'_>, id: ActorId, place: usize, fields: Fields) -> Parsed<()> {
+    fn add(
+        &mut self,
+        record: &mut Record<'_>,
+        id: ActorId,
+        place: usize,
+        fields: Fields,
+    ) -> Parsed<()> {
         let (actor, row) = (self.protocol.actor(fields.0), &mut self.rows[usize::from(fields.0)]);
         let at = record.at;
         let index = self.staging.add(actor, record, (id, place), fields, row)?;

@@ -24,6 +24,8 @@ pub(super) struct Staging {
     pub(super) unknown: UnknownData,
     /// The offsets of actors that the save has and the world will not.
     pub(super) absent: Map<ActorId, usize>,
+    /// The highest id so far. In a save that is in order, each is higher, and so new.
+    highest: ActorId,
     /// By actor index, the offset in the text and the place in the list.
     sources: Vec<(usize, usize)>,
     /// By actor index, in order. Linked once every actor is there.
@@ -57,6 +59,7 @@ impl Staging {
             report: LoadReport { version, ..LoadReport::default() },
             unknown: UnknownData::default(),
             absent: Map::default(),
+            highest: ActorId(0),
             sources: Vec::new(),
             owners: Vec::new(),
             forward: Vec::new(),
@@ -66,8 +69,10 @@ impl Staging {
     /// Takes an id for the actor at the offset `at` of the text of `cursor`.
     #[inline]
     pub(super) fn claim(&mut self, id: ActorId, at: usize, cursor: Cursor<'_>) -> Parsed<()> {
-        let first = self.world.index_of(id).map(|index| self.sources[index as usize].0);
-        if let Some(first) = first.or_else(|| self.absent.get(&id).copied()) {
+        let first = || self.world.index_of(id).map(|index| self.sources[index as usize].0);
+        if id > self.highest {
+            self.highest = id;
+        } else if let Some(first) = first().or_else(|| self.absent.get(&id).copied()) {
             let (line, _) = Fault::new(first, "").place(cursor.text());
             let message = format!("duplicate id {}, first used on line {line}; change one", id.0);
             return Err(Fault::new(at, message).in_field("id"));
@@ -82,7 +87,7 @@ impl Staging {
     pub(super) fn add(
         &mut self,
         actor: &ActorType,
-        record: Record<'_>,
+        record: &mut Record<'_>,
         (id, place): (ActorId, usize),
         (kind, fields): (u16, Option<Box<Unknown>>),
         row: &mut Rows,
@@ -93,15 +98,14 @@ impl Staging {
         let index = index.ok_or_else(|| self.refusal(actor, row, record.at))?;
         self.sources.push((record.at, place));
         self.owners.extend(record.owner.map(|owner| (index, owner)));
-        let mut options = record.options;
-        if let Some(key) = record.level_key {
-            options = options.level_key("");
+        if let Some(key) = record.level_key.take() {
+            record.options = record.options.clone().level_key("");
             self.world.kept.unplaced.insert(id, key);
             self.world.level.removed.extend(record.local.then_some(id));
         }
         self.world.rules[index as usize] =
-            Rules { group: record.group, ..options.rules(&actor.spec) };
-        for (client, shown) in record.overrides {
+            Rules { group: record.group, ..record.options.rules(&actor.spec) };
+        for &(client, shown) in &record.overrides {
             self.world.set_override(index, client, Some(shown));
         }
         if fields.is_some() || !record.unknown.is_empty() {
@@ -111,7 +115,7 @@ impl Staging {
                 fields.each_path(&mut actor.spec.name.into(), &mut |path| count(counts, path));
             }
             let parts = self.unknown.parts.entry(id).or_default();
-            (parts.members, parts.fields) = (record.unknown, fields);
+            (parts.members, parts.fields) = (std::mem::take(&mut record.unknown), fields);
         }
         Ok(index)
     }

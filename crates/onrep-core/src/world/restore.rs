@@ -10,6 +10,13 @@ use crate::value::rows::{Rows, Size};
 use crate::value::update::Changes;
 
 impl World {
+    /// Makes room for this many more actors, so that a load does not rehash as it goes.
+    pub(crate) fn reserve(&mut self, actors: usize) {
+        self.entries.reserve(actors);
+        self.rules.reserve(actors);
+        self.indices.reserve(actors);
+    }
+
     /// The index of a living actor that the game has placed.
     #[inline]
     pub(crate) fn placed_index(&self, id: ActorId) -> Option<u32> {
