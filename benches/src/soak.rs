@@ -301,7 +301,7 @@ fn serve(soak: &Soak, listener: quic::Listener) -> Result<Report> {
                     resumes += 1;
                     world[players[&client]].heard = None;
                 }
-                ServerEvent::Left { client, reason } => {
+                ServerEvent::Left { client, reason, .. } => {
                     use DisconnectKind::{LimitExceeded, Malformed};
                     ensure!(!matches!(reason.kind(), LimitExceeded | Malformed), reason);
                     let player = players.remove(&client).context("a client left twice")?;

@@ -34,6 +34,7 @@ pub enum Error {
     #[error(
         "`{name}` is past the limit `{limit}`; make it smaller, or raise the limit on both sides"
     )]
+    #[non_exhaustive]
     OverLimit {
         /// The actor type or call.
         name: String,
@@ -44,6 +45,7 @@ pub enum Error {
     #[error(
         "`{name}` takes {bytes} bytes and a datagram holds 1024; send less, or use a reliable call"
     )]
+    #[non_exhaustive]
     TooLargeForDatagram {
         /// The call or input.
         name: String,

@@ -30,10 +30,16 @@ pub fn of_error(error: ConnectionError, timeout: Duration) -> Disconnect {
         ConnectionError::TransportError(error)
             if CERTIFICATE_ALERTS.map(Code::crypto).contains(&error.code) =>
         {
-            Disconnect::new(Kind::Untrusted, error.reason)
+            Disconnect::new(Kind::Untrusted, unwrapped(&error.reason))
         }
         error => Disconnect::new(Kind::Transport, error.to_string()),
     }
+}
+
+/// rustls words a verifier's own error with `Debug`, wrappers included, and quinn keeps only the text.
+fn unwrapped(reason: &str) -> String {
+    let parts = reason.strip_suffix("))").and_then(|text| text.split_once("Other(OtherError("));
+    parts.map_or_else(|| reason.into(), |(lead, cause)| format!("{lead}{cause}"))
 }
 
 pub fn silence(timeout: Duration) -> Disconnect {

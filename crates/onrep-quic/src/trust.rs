@@ -131,7 +131,9 @@ impl ServerCertVerifier for Rule {
 }
 
 #[derive(thiserror::Error)]
-#[error("the server's fingerprint is {shown}, but {pinned} is pinned")]
+#[error(
+    "the server's fingerprint is {shown}, but {pinned} is pinned; check the address, or ask its operator for the current one"
+)]
 struct WrongFingerprint {
     shown: Fingerprint,
     pinned: Fingerprint,

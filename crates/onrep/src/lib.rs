@@ -1,4 +1,43 @@
-//! Unreal's networking model for any Rust game.
+//! Unreal's networking model for any Rust game. Derive [`Actor`](macro@Actor) on plain structs and
+//! write to their fields: the server finds what changed, and sends each client what it may see.
+//!
+//! ```
+//! use onrep::prelude::*;
+//! use onrep::{link::Conditions, testing::Harness};
+//!
+//! #[derive(Actor, Default)]
+//! struct Door {
+//!     #[rep]
+//!     is_open: bool,
+//! }
+//!
+//! let protocol = Protocol::builder("game").actor::<Door>().build()?;
+//! let mut net = Harness::new(&protocol); // a server, and clients on simulated links
+//! let client = net.add_client(Conditions::default().loss(0.1));
+//! let door = net.world().spawn(Door::default())?;
+//! net.run_until_synced();
+//!
+//! net.world()[door].is_open = true;
+//! net.run_until_synced();
+//! assert!(net.world_of(client)[door].is_open);
+//! # Ok::<(), onrep::Error>(())
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Declare state and calls | [`Actor`](macro@Actor), [`Replicate`](macro@Replicate), [`rpcs`], [`Protocol`] |
+//! | Run each tick: `receive`, `next_event`, your game, `send` | [`Server`], [`Client`], [`FixedStep`] |
+//! | Spawn, find, change and own actors | [`World`], [`Ref`], [`Spawn`] |
+//! | Hide latency | [`Interpolate`], [`Predict`] |
+//! | Keep a world, or follow one without a connection | [`save`], [`feed`] |
+//! | Test, see where the bytes go, or write a transport | [`testing`], [`profile`], [`link`] |
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `quic` (default) | The module `quic`: the transport for real networks. |
+//! | `http` | The module `http`: the pull feed's server and client. |
+//! | `threads` | Sending to clients in parallel. See [`ServerConfig::threads`]. |
+//! | `glam`, `mint` | Their vectors and quaternions as fields. |
 
 mod manual;
 
@@ -120,7 +159,8 @@ pub use onrep_derive::Actor;
 /// They run on clients, once a whole update is applied: when the field changed, when it spawns with
 /// another value than the default, and when a [`Ref`] in it comes to resolve. `cx` is a
 /// `Context<Self>` on an actor and a plain `Context` in a component. They do not run for the fields
-/// of a struct inside a collection, box, option or enum; put one on the field that holds it.
+/// of a struct inside a collection, array, box, option or enum, which is replaced as a whole; put
+/// one on the field that holds it.
 ///
 /// | Setting | Method |
 /// | --- | --- |
@@ -168,7 +208,7 @@ pub use onrep_derive::Actor;
 /// | Setting | Meaning |
 /// | --- | --- |
 /// | `position` | Where the actor is, for relevancy and priority. On one field of an actor, whose type is a [`Position`]. |
-/// | `interpolate` | Clients move it smoothly between updates. Its type implements [`Interpolate`]. |
+/// | `interpolate` | Clients move it smoothly between updates. Its type implements [`Interpolate`]. Inside a collection, box, option, enum or array of more than 8 it makes [`ProtocolBuilder::build`] fail, unless an enclosing field has it too. |
 /// | `alias = "old_name"` | A name that older saves use. May be repeated. |
 /// | `skip` | Neither sent nor saved. It starts as its type's `Default`. |
 ///

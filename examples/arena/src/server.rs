@@ -47,7 +47,7 @@ impl Arena {
                     game::add_player(self.server.world_mut(), client, &mut self.random)?;
                     println!("{client} joined");
                 }
-                ServerEvent::Left { client, reason } => println!("{client} left: {reason}"),
+                ServerEvent::Left { client, reason, .. } => println!("{client} left: {reason}"),
                 ServerEvent::Rejected(rejection) => println!("{rejection}"),
                 _ => {}
             }

@@ -125,11 +125,11 @@ impl Galaxy {
         while let Some(event) = self.server.next_event() {
             match event {
                 ServerEvent::Login(login) => self.admit(login),
-                ServerEvent::Left { client, reason } => {
+                ServerEvent::Left { client, reason, .. } => {
                     self.server.world_mut().forget_client(client);
                     say!("{client} left: {reason}");
                 }
-                ServerEvent::Unsendable { actor, error } => eprintln!("{actor:?}: {error}"),
+                ServerEvent::Unsendable { actor, error, .. } => eprintln!("{actor:?}: {error}"),
                 _ => {}
             }
         }

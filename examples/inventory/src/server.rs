@@ -75,7 +75,7 @@ impl GameServer {
                 Some(format!("{name} joined"))
             }
             // What the client owned is despawned for us.
-            ServerEvent::Left { client, reason } => {
+            ServerEvent::Left { client, reason, .. } => {
                 self.names.remove(&client).map(|name| format!("{name} left: {reason}"))
             }
             ServerEvent::Rejected(rejection) => {

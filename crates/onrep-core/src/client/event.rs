@@ -9,6 +9,7 @@ use crate::world::{AnyRef, Call, ClientId, DespawnReason, FinalState, Rejection}
 #[non_exhaustive]
 pub enum ClientEvent {
     /// The server accepted this client.
+    #[non_exhaustive]
     Connected {
         /// The id that the server's game chose.
         client: ClientId,
@@ -26,6 +27,7 @@ pub enum ClientEvent {
     /// have run.
     Changed(AnyRef),
     /// A replica was removed.
+    #[non_exhaustive]
     Despawned {
         /// Its reference, which no longer resolves.
         actor: AnyRef,

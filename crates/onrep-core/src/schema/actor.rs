@@ -1,7 +1,7 @@
 //! The layout of an actor type: its leaves, and who may see each.
 //!
-//! An attribute that could not take effect where it stands is an error, never ignored, since an
-//! ignored condition would leak a secret.
+//! A condition or `interpolate` that could not take effect where it stands is an error, never
+//! ignored: an ignored condition would leak a secret.
 
 use std::ops::Range;
 
@@ -208,6 +208,12 @@ impl ActorLayout {
         ) {
             schema.check_plain(node)?;
         }
+        if matches!(node.kind, Kind::Enum { .. } | Kind::List(_))
+            && !from.interpolated
+            && from.need & View::NOBODY == 0
+        {
+            schema.check_not_interpolated(node)?;
+        }
         let is_unit =
             matches!(node.kind, Kind::Enum { .. } | Kind::Struct { style: Style::Rotation(_), .. });
         if is_unit && !std::mem::replace(&mut from.in_unit, true) {
@@ -302,6 +308,20 @@ impl ActorLayout {
 }
 
 impl Schema {
+    /// Refuses `interpolate` below a value whose parts may come and go between two updates.
+    fn check_not_interpolated(&self, node: &Node) -> Result<(), String> {
+        let mut found = None;
+        self.any_node(node, &mut |node| {
+            found = node.children().iter().find(|field| field.interpolated).map(|field| field.name);
+            found.is_some()
+        });
+        found.map_or(Ok(()), |name| {
+            Err(format!(
+                " holds the field `{name}`, whose `interpolate` cannot apply inside a collection, box, option, enum or array of more than 8; remove it, make the struct a plain field of the actor, or put `interpolate` on an enclosing field whose type implements `Interpolate`"
+            ))
+        })
+    }
+
     /// Refuses attributes below a value that is sent as a whole.
     pub(crate) fn check_plain(&self, node: &Node) -> Result<(), String> {
         let mut found = None;

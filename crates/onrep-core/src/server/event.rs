@@ -16,6 +16,7 @@ pub enum ServerEvent {
     /// [`refuse`](crate::Server::refuse), now or ticks later.
     Login(Login),
     /// A client was turned away because it was built with other actors or calls.
+    #[non_exhaustive]
     Mismatched {
         /// Its address, on a transport that has addresses.
         addr: Option<SocketAddr>,
@@ -28,6 +29,7 @@ pub enum ServerEvent {
     Synced(ClientId),
     /// A client's link failed. Its session and actors stay for the
     /// [grace period](crate::ServerConfig::resume_grace).
+    #[non_exhaustive]
     Interrupted {
         /// Who.
         client: ClientId,
@@ -39,6 +41,7 @@ pub enum ServerEvent {
     Resumed(ClientId),
     /// A session ended. The client's actors are still here, and meet their
     /// [`OnLeave`](crate::OnLeave) when the next event is taken.
+    #[non_exhaustive]
     Left {
         /// Who.
         client: ClientId,
@@ -50,6 +53,7 @@ pub enum ServerEvent {
     /// A call or input did not run.
     Rejected(Rejection),
     /// A client opened a byte stream.
+    #[non_exhaustive]
     Stream {
         /// Who.
         client: ClientId,
@@ -57,6 +61,7 @@ pub enum ServerEvent {
         reader: StreamReader,
     },
     /// An actor cannot be sent as it is. Clients keep its last good state until it is mended.
+    #[non_exhaustive]
     Unsendable {
         /// Which.
         actor: AnyRef,

@@ -39,6 +39,7 @@ fn a_wrong_fingerprint_is_named_and_nothing_is_sent() {
     let other = Identity::self_signed().unwrap().fingerprint();
     let reason = reach(&mut listener, "localhost", &Trust::fingerprint(other)).unwrap_err();
     assert!(reason.kind() == Untrusted && reason.text().contains(&other.to_string()), "{reason}");
+    assert!(!reason.text().contains(['(', ')']), "{reason}");
     assert!(listener.accept().is_none());
     assert_eq!(reach(&mut listener, "127.0.0.1", &Trust::dangerously_unverified()), Ok(()));
     // A machine may have no roots at all.

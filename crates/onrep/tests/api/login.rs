@@ -68,7 +68,7 @@ fn each_side_reads_the_others_reason_for_ending_a_session() {
     net.client(quitter).disconnect("dinner");
     net.run_for(ms(3000));
     assert_eq!(ending(net.take_events(kicked)), Disconnect::new(DisconnectKind::Kicked, "idle"));
-    let Some(ServerEvent::Left { client, reason }) = net.take_server_events().pop() else {
+    let Some(ServerEvent::Left { client, reason, .. }) = net.take_server_events().pop() else {
         panic!()
     };
     assert_eq!((client, reason), (quitter, Disconnect::new(DisconnectKind::Quit, "dinner")));

@@ -20,6 +20,7 @@ mod lifetime;
 mod login;
 mod loss;
 mod modes;
+mod nested_settings;
 mod notifications;
 mod ownership;
 mod pay_for_change;

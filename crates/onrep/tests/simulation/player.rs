@@ -86,7 +86,7 @@ impl Player {
             match event {
                 ClientEvent::Spawned(id) => self.spawned(model, id),
                 ClientEvent::Changed(id) => self.changed(model, model.find(id)),
-                ClientEvent::Despawned { actor, state, reason } => {
+                ClientEvent::Despawned { actor, state, reason, .. } => {
                     let since = line.and_then(|line| line.since);
                     self.despawned(model, model.find(actor), &state, reason, since);
                 }

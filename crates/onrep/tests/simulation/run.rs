@@ -280,7 +280,7 @@ impl Run {
                 _ = self.server.accept(login, client);
             }
             ServerEvent::Joined(client) => model.join(client.get() as usize),
-            ServerEvent::Left { client, reason } => {
+            ServerEvent::Left { client, reason, .. } => {
                 check_reason(&reason);
                 model.leave(client.get() as usize);
             }

@@ -156,7 +156,7 @@ impl Scene {
         let reason = self.end.clone().expect("still connected");
         assert!(reason.kind() == kind && reason.text().contains(naming), "{reason}");
         let left = self.net.take_server_events().into_iter().filter_map(|event| match event {
-            ServerEvent::Left { client, reason } => Some((client, reason)),
+            ServerEvent::Left { client, reason, .. } => Some((client, reason)),
             _ => None,
         });
         assert_eq!(left.collect::<Vec<_>>(), [(SUSPECT, reason)]);

@@ -29,7 +29,7 @@ fn one_bad_link_among_twenty_is_dropped_at_max_queued_bytes_and_the_rest_miss_no
         }
     }
     let events = net.take_server_events();
-    let [ServerEvent::Left { client, reason }] = &events[..] else { panic!("{events:?}") };
+    let [ServerEvent::Left { client, reason, .. }] = &events[..] else { panic!("{events:?}") };
     assert_eq!((*client, reason.kind()), (clients[0], DisconnectKind::LimitExceeded));
     assert!(reason.text().contains("ServerConfig::max_queued_bytes"));
 }
