@@ -65,7 +65,7 @@ fn the_host_hears_a_last_multicast_once_and_in_the_same_order_as_others() {
     let host = net.add_host();
     let actor = pawn(&mut net, Spawn::new());
     net.run_until_synced();
-    (net.take_events(host), net.take_events(remote), net.take_server_events());
+    drop((net.take_events(host), net.take_events(remote), net.take_server_events()));
     net.world().call(actor).boom(3).unwrap();
     net.world().despawn(actor).unwrap();
     net.run_until_synced();
