@@ -23,10 +23,6 @@ impl<'t> Cursor<'t> {
         Self { text, at: 0 }
     }
 
-    pub(crate) fn text(self) -> &'t str {
-        self.text
-    }
-
     /// The first byte of the next token, or zero at the end.
     #[inline]
     pub(crate) fn peek(&mut self) -> u8 {

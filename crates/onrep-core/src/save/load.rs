@@ -65,7 +65,7 @@ pub(crate) fn load_bytes(
     };
     loader.document(&text).map_err(|fault| invalid(&text, fault))?;
     let Loader { staging, mut progress, .. } = loader;
-    let loaded = staging.finish(old).map_err(|fault| invalid(&text, fault))?;
+    let loaded = staging.finish(old, &text).map_err(|fault| invalid(&text, fault))?;
     progress(1.0);
     Ok(loaded)
 }
@@ -136,12 +136,7 @@ impl Loader<'_, '_> {
                 "destroyed" => drop(cursor.list(|cursor, _| self.destroyed(cursor))?),
                 "actors" => {
                     has_actors = true;
-                    let start = cursor.offset();
                     cursor.list(|cursor, place| {
-                        if place == PROGRESS_STEP {
-                            let each = (cursor.offset() - start).div_ceil(place);
-                            self.staging.world.reserve((text.len() - cursor.offset()) / each);
-                        }
                         if place % PROGRESS_STEP == 0 {
                             (self.progress)(cursor.offset() as f32 / text.len() as f32);
                         }
@@ -230,7 +225,6 @@ impl Loader<'_, '_> {
         let id = record.checked_id()?;
         let name = record.type_name.take();
         let name = name.ok_or_else(|| Fault::new(record.at, "this actor has no `type`; add it"))?;
-        self.staging.claim(id, record.at, start)?;
         if let Some((kind, unknown)) = read {
             return self.add(record, id, place, (kind, unknown));
         }
@@ -255,7 +249,7 @@ impl Loader<'_, '_> {
         hook(&mut migration)
             .map_err(|error| Fault::new(at, format!("migration failed: {error}")))?;
         if migration.discarded {
-            self.staging.absent.insert(id, at);
+            self.staging.absent.push((id, (at, place)));
             return Ok(());
         }
         let text = serde_json::Value::Object(migration.fields).to_string();
@@ -277,7 +271,7 @@ impl Loader<'_, '_> {
         }
         self.check_placed_type(id, name, record.at)?;
         count(&mut self.staging.report.unknown_types, name);
-        self.staging.absent.insert(id, record.at);
+        self.staging.absent.push((id, (record.at, place)));
         self.staging.unknown.actors.insert(id, unknown_line(start, id, name, *fields)?);
         Ok(())
     }

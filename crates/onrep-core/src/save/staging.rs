@@ -11,27 +11,32 @@ use super::report::count;
 use super::snapshot::scratch_rows;
 use super::{Dangling, LoadReport};
 use crate::collections::{Map, Set};
-use crate::json::{Cursor, Fault, Parsed, Unknown};
+use crate::json::{Fault, Parsed, Unknown};
 use crate::protocol::{ActorType, Protocol};
 use crate::schema::Number;
 use crate::value::replicate::Mode;
 use crate::value::rows::Rows;
 use crate::world::{ActorId, Entry, Owner, Ref, Rules, World};
 
+/// An actor's offset in the text, and its place in the list.
+type Source = (usize, usize);
+
+fn fault((at, place): Source, key: &str, message: &str) -> Box<Fault> {
+    Fault::new(at, message).in_field(key).in_item(place).in_field("actors")
+}
+
 pub(super) struct Staging {
     pub(super) world: World,
     pub(super) report: LoadReport,
     pub(super) unknown: UnknownData,
-    /// The offsets of actors that the save has and the world will not.
-    pub(super) absent: Map<ActorId, usize>,
-    /// The highest id so far. In a save that is in order, each is higher, and so new.
-    highest: ActorId,
-    /// By actor index, the offset in the text and the place in the list.
-    sources: Vec<(usize, usize)>,
+    /// Actors that the save has and the world will not.
+    pub(super) absent: Vec<(ActorId, Source)>,
+    /// By actor index.
+    sources: Vec<Source>,
     /// By actor index, in order. Linked once every actor is there.
     owners: Vec<(u32, Owner)>,
-    /// References to actors that had not been read yet, by the index of the holder, in order.
-    forward: Vec<(u32, ActorId)>,
+    /// Every reference, by the index of the holder, in order.
+    references: Vec<(u32, ActorId)>,
 }
 
 /// Stores a placed level actor without its references to spawned actors, whose ids mean other
@@ -58,29 +63,11 @@ impl Staging {
             world: World::new(protocol, true),
             report: LoadReport { version, ..LoadReport::default() },
             unknown: UnknownData::default(),
-            absent: Map::default(),
-            highest: ActorId(0),
+            absent: Vec::new(),
             sources: Vec::new(),
             owners: Vec::new(),
-            forward: Vec::new(),
+            references: Vec::new(),
         }
-    }
-
-    /// Takes an id for the actor at the offset `at` of the text of `cursor`.
-    #[inline]
-    pub(super) fn claim(&mut self, id: ActorId, at: usize, cursor: Cursor<'_>) -> Parsed<()> {
-        let first = || self.world.index_of(id).map(|index| self.sources[index as usize].0);
-        if id > self.highest {
-            self.highest = id;
-        } else if let Some(first) = first().or_else(|| self.absent.get(&id).copied()) {
-            let (line, _) = Fault::new(first, "").place(cursor.text());
-            let message = format!("duplicate id {}, first used on line {line}; change one", id.0);
-            return Err(Fault::new(at, message).in_field("id"));
-        }
-        if !id.is_level() {
-            self.world.next_id = self.world.next_id.max(id.0 + 1);
-        }
-        Ok(())
     }
 
     #[inline]
@@ -94,17 +81,16 @@ impl Staging {
     ) -> Parsed<u32> {
         let flags = if record.local { Entry::LOCAL } else { 0 };
         let entry = Entry { id, kind, flags, ..Entry::default() };
-        let index = self.world.adopt(entry, row.all(), Mode::SAVE);
-        let index = index.ok_or_else(|| self.refusal(actor, row, record.at))?;
-        self.sources.push((record.at, place));
-        self.owners.extend(record.owner.map(|owner| (index, owner)));
         if let Some(key) = record.level_key.take() {
             record.options = record.options.clone().level_key("");
             self.world.kept.unplaced.insert(id, key);
             self.world.level.removed.extend(record.local.then_some(id));
         }
-        self.world.rules[index as usize] =
-            Rules { group: record.group, ..record.options.rules(&actor.spec) };
+        let rules = Rules { group: record.group, ..record.options.rules(&actor.spec) };
+        let index = self.world.append(entry, row.all(), rules);
+        let index = index.ok_or_else(|| self.refusal(actor, row, record.at))?;
+        self.sources.push((record.at, place));
+        self.owners.extend(record.owner.map(|owner| (index, owner)));
         for &(client, shown) in &record.overrides {
             self.world.set_override(index, client, Some(shown));
         }
@@ -136,12 +122,12 @@ impl Staging {
 
     #[inline]
     pub(super) fn refer(&mut self, index: u32, targets: &[u64]) {
-        let targets = targets.iter().map(|id| (index, ActorId(*id)));
-        self.forward.extend(targets.filter(|(_, id)| self.world.index_of(*id).is_none()));
+        self.references.extend(targets.iter().map(|id| (index, ActorId(*id))));
     }
 
     /// Checks what only the whole save shows, and then takes the level from `old`.
-    pub(super) fn finish(mut self, old: &mut World) -> Parsed<(World, LoadReport)> {
+    pub(super) fn finish(mut self, old: &mut World, text: &str) -> Parsed<(World, LoadReport)> {
+        self.claim_ids(text)?;
         self.report.actors = self.world.len();
         self.check_destroyed()?;
         let mut placed: Vec<_> =
@@ -170,8 +156,30 @@ impl Staging {
     }
 
     fn fault_at(&self, index: u32, key: &str, message: &str) -> Box<Fault> {
-        let (at, place) = self.sources.get(index as usize).copied().unwrap_or_default();
-        Fault::new(at, message).in_field(key).in_item(place).in_field("actors")
+        fault(self.sources.get(index as usize).copied().unwrap_or_default(), key, message)
+    }
+
+    /// Checks that each id is used once, and moves the allocator past them all.
+    fn claim_ids(&mut self, text: &str) -> Parsed<()> {
+        let duplicate = |id: ActorId, a: Source, b: Source| {
+            let (line, _) = Fault::new(a.min(b).0, "").place(text);
+            let message = format!("duplicate id {}, first used on line {line}; change one", id.0);
+            fault(a.max(b), "id", &message)
+        };
+        let source = |index: u32| self.sources[index as usize];
+        if let Err([first, second]) = self.world.index_all() {
+            return Err(duplicate(self.world.entry(first).id, source(first), source(second)));
+        }
+        let mut absent = Map::default();
+        for &(id, here) in &self.absent {
+            if let Some(other) = absent.insert(id, here).or(self.world.index_of(id).map(source)) {
+                return Err(duplicate(id, here, other));
+            }
+        }
+        let ids = self.world.entries.iter().map(|entry| entry.id).chain(absent.into_keys());
+        let highest = ids.filter(|id| !id.is_level()).max().unwrap_or_default();
+        self.world.next_id = self.world.next_id.max(highest.0 + 1);
+        Ok(())
     }
 
     fn check_destroyed(&self) -> Parsed<()> {
@@ -248,7 +256,7 @@ impl Staging {
 
     fn find_dangling(&mut self) {
         let (protocol, mut holders) =
-            (self.world.protocol.clone(), std::mem::take(&mut self.forward));
+            (self.world.protocol.clone(), std::mem::take(&mut self.references));
         holders.retain(|(_, target)| self.world.index_of(*target).is_none());
         holders.dedup_by_key(|(index, _)| *index);
         let mut rows = scratch_rows(&protocol);

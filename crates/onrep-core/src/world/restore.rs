@@ -1,20 +1,35 @@
 //! Level actors and a load. In whichever order the game places and loads, a level actor is the
 //! struct that was placed, with the saved values laid over it.
 
-use super::{ActorId, Entry, Ref, World};
+use super::{ActorId, Entry, Ref, Rules, World};
 use crate::Error;
 use crate::protocol::Actor;
 use crate::protocol::calls::Erased;
 use crate::value::replicate::Mode;
-use crate::value::rows::{Rows, Size};
+use crate::value::rows::{Row, Rows, Size};
 use crate::value::update::Changes;
 
 impl World {
-    /// Makes room for this many more actors, so that a load does not rehash as it goes.
-    pub(crate) fn reserve(&mut self, actors: usize) {
-        self.entries.reserve(actors);
-        self.rules.reserve(actors);
-        self.indices.reserve(actors);
+    /// Adds a loaded actor to a new world, where no id finds it until [`index_all`](Self::index_all).
+    /// `None` if the row holds no valid value.
+    #[inline]
+    pub(crate) fn append(&mut self, entry: Entry, source: Row<'_>, rules: Rules) -> Option<u32> {
+        let index = self.entries.len() as u32;
+        let row = self.columns[usize::from(entry.kind)].load(index, source, Mode::SAVE)?;
+        self.entries.push(Entry { row, ..entry });
+        self.rules.push(rules);
+        self.touch(index);
+        self.mark_ruled(index);
+        Some(index)
+    }
+
+    /// Indexes what was appended, in one loop so that its cache misses overlap. An error gives the
+    /// first two actors that share an id.
+    pub(crate) fn index_all(&mut self) -> Result<(), [u32; 2]> {
+        self.indices.reserve(self.entries.len());
+        (0..).zip(&self.entries).try_for_each(|(index, entry)| {
+            self.indices.insert(entry.id, index).map_or(Ok(()), |first| Err([first, index]))
+        })
     }
 
     /// The index of a living actor that the game has placed.
