@@ -201,6 +201,7 @@ fn a_mistake_gives_its_line_and_path_and_changes_nothing() {
         (r#""nanos": 5"#, r#""nanos": 1000000000"#, 13, "actors[0].fields.wait.nanos", "less than"),
         ("0000807f", "00", 13, "actors[0].fields.opaque", "no value"),
         (r#""id": 9"#, r#""id": 2"#, 15, "actors[2].id", "duplicate id 2, first used on line 14"),
+        (r#"9, "type": "Marker""#, r#"1, "type": "New""#, 15, "actors[2].id", "line 13"),
         (r#""id": 9"#, r#""id": 0"#, 15, "actors[2].id", "from 1 to"),
         (r#"{"client": 7}"#, r#"{"actor": 2}"#, 13, "actors[0].owner", "owns itself"),
         (r#""keep""#, r#""stay""#, 14, "actors[1].on_leave", "despawn, release, keep"),
