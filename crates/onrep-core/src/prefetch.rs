@@ -22,6 +22,12 @@ pub(crate) fn prefetch_slice<T>(items: &[T], lines: usize) {
     (0..span.min(lines)).for_each(|line| hint(start.wrapping_add(line * LINE)));
 }
 
+/// Starts loading the cache line that a growing list will reach next.
+#[inline(always)]
+pub(crate) fn prefetch_after<T>(items: &[T]) {
+    hint(items.as_ptr_range().end.cast::<i8>().wrapping_add(LINE));
+}
+
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
 fn hint(address: *const i8) {

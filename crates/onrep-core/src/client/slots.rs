@@ -5,6 +5,7 @@
 
 use super::ClientEvent;
 use super::replicas::{Body, Replicas};
+use crate::prefetch::prefetch_slice;
 use crate::protocol::Protocol;
 use crate::wire::bits::BitReader;
 use crate::wire::packet::{Moment, RecordCursor};
@@ -24,6 +25,7 @@ struct Slot {
     /// The actor last seen here, and its index while it had a replica.
     id: ActorId,
     index: u32,
+    row: u32,
     kind: u16,
     /// The tick of that actor's first record here.
     born: u64,
@@ -31,7 +33,10 @@ struct Slot {
     ended: u64,
 }
 
-const UNUSED: Slot = Slot { id: ActorId(0), index: 0, kind: 0, born: u64::MAX, ended: 0 };
+/// The slots this near to a record's were asked for by the records before it.
+const NEAR_SLOTS: usize = 12;
+
+const UNUSED: Slot = Slot { id: ActorId(0), index: 0, row: 0, kind: 0, born: u64::MAX, ended: 0 };
 
 #[derive(Debug, Default)]
 pub(super) struct Slots {
@@ -68,6 +73,11 @@ impl Slots {
         moment: Moment,
         reader: &mut BitReader<'_>,
     ) -> Decoded<Applied> {
+        // Slots rise within a packet. What this one needs is asked for all at once, not in a chain.
+        if let Some([held, later @ ..]) = self.slots.get(slot as usize..) {
+            replicas.prefetch(world, held.index, held.kind, held.row);
+            prefetch_slice(later.get(NEAR_SLOTS..).unwrap_or(&[]), 6);
+        }
         let (held, bound) =
             (self.slots.get(slot as usize).unwrap_or(&UNUSED), self.bound(world, replicas, slot));
         let is_news = |index: u32| moment.tick > replicas.state(index).tick;
@@ -102,7 +112,14 @@ impl Slots {
         };
         replicas.bind(index, Some(slot));
         let held = self.grow_to(slot, replicas)?;
-        *held = Slot { id: header.id, index, kind: header.kind, born, ..*held };
+        *held = Slot {
+            id: header.id,
+            index,
+            row: world.entry(index).row,
+            kind: header.kind,
+            born,
+            ..*held
+        };
         Ok(applied)
     }
 

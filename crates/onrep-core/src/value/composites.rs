@@ -84,7 +84,7 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
         if N > INLINE_ARRAY {
             return Vec::<T>::load(row, mode)?.try_into().ok();

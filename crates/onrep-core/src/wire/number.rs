@@ -76,7 +76,7 @@ pub(crate) fn write_change(out: &mut BitWriter, cell: Cell, value: u64, spread: 
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn read_change(reader: &mut BitReader<'_>, cell: Cell, held: u64) -> Decoded<u64> {
     if !cell.drifts {
         return read_whole(reader, cell);

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use crate::prefetch::prefetch_slice;
 use crate::protocol::Actor;
 use crate::protocol::calls::Erased;
 use crate::value::replicate::Mode;
@@ -12,6 +13,7 @@ use crate::value::update::Update;
 pub(crate) trait Column: Any + Send + Sync {
     fn store(&self, row: u32, out: RowMut<'_>, mode: Mode);
     fn position(&self, row: u32) -> Option<[f64; 3]>;
+    fn prefetch(&self, row: u32);
     fn assign(&mut self, row: u32, update: Update<'_>, mode: Mode) -> Option<()>;
     fn blend(&mut self, row: u32, from: Row<'_>, to: Row<'_>, t: f32);
     /// Adds the actor that `source` holds, for the world's entry `index`.
@@ -77,6 +79,10 @@ impl<T: Actor> Column for Storage<T> {
 
     fn load(&mut self, index: u32, source: Row<'_>, mode: Mode) -> Option<u32> {
         Some(self.insert(index, T::load(source.part(Size::ZERO, T::SIZE), mode)?))
+    }
+
+    fn prefetch(&self, row: u32) {
+        prefetch_slice(self.actors.get(row as usize..=row as usize).unwrap_or(&[]), 2);
     }
 
     fn is_lent(&self, row: u32) -> bool {

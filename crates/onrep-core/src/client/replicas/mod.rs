@@ -17,6 +17,7 @@ use super::prediction::Prediction;
 use super::slots::Applied;
 use super::{ClientConfig, ClientEvent};
 use crate::collections::Map;
+use crate::prefetch::{prefetch, prefetch_slice};
 use crate::protocol::{ActorType, Limits, Protocol};
 use crate::schema::View;
 use crate::value::replicate::Mode;
@@ -207,6 +208,19 @@ impl Replicas {
             self.states.resize(index as usize + 1, State::default());
         }
         &mut self.states[index as usize]
+    }
+
+    /// Asks for what an update of a replica will read.
+    #[inline]
+    pub(super) fn prefetch(&self, world: &World, index: u32, kind: u16, row: u32) {
+        let (table, size) =
+            (&self.tables[usize::from(kind)], world.protocol.actor(kind).layout.size());
+        world.entries.get(index as usize).inspect(|entry| prefetch(*entry));
+        self.states.get(index as usize).inspect(|state| prefetch(*state));
+        world.columns[usize::from(kind)].prefetch(row);
+        if (row as usize) < table.len {
+            prefetch_slice(table.row(row as usize, size).bytes, 2);
+        }
     }
 
     pub(super) fn bind(&mut self, index: u32, slot: Option<u32>) {

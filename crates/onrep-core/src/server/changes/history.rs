@@ -3,6 +3,7 @@
 //! A value that has left the ring is never guessed at: the number is then sent whole.
 
 use super::Stamp;
+use crate::prefetch::{AHEAD, prefetch};
 use crate::schema::Cell;
 use crate::wire::number::distance;
 
@@ -75,6 +76,8 @@ impl History {
             } else if stamp.link < self.oldest {
                 break;
             }
+            // Actors are encoded in the order in which they were diffed, so later entries are next.
+            prefetch(&self.ring[self.place(stamp.link + 2 * AHEAD as u64)]);
             let past = &self.ring[self.place(stamp.link)];
             spread |= distance(cell, value, past.value);
             stamp = past.stamp;

@@ -6,7 +6,7 @@
 use super::pair::Pair;
 use super::session::Lane;
 use super::{Shard, Tick};
-use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
+use crate::prefetch::{AHEAD, prefetch, prefetch_after, prefetch_slice};
 
 /// Visits are remembered in a table of two to this power.
 const TABLE_BITS: u32 = 5;
@@ -41,6 +41,7 @@ fn repeat(visits: &Visits, actor: u32, pairs: &mut [Pair], lanes: &mut [Lane]) -
             return done;
         }
         lane.records.push(u64::from(pair.slot()) << 32 | u64::from(visit.record));
+        prefetch_after(&lane.records);
         lane.direct -= visit.cost;
         pair.follow(&visit.after);
     }

@@ -24,6 +24,11 @@ const INDEX_WIDTHS: [u8; 256] = {
 
 /// Sorts a list that usually has a long sorted start, without allocating.
 fn sort(records: &mut [u64], tail: &mut Vec<u64>) {
+    // Slots alone decide the order, and with no early exit this check runs on vectors.
+    let slots = || records.iter().map(|record| (record >> 32) as i32);
+    if !slots().zip(slots().skip(1)).fold(false, |unsorted, (a, b)| unsorted | (a > b)) {
+        return;
+    }
     let Some(last) = records.windows(2).position(|pair| pair[0] > pair[1]) else { return };
     let mut sorted = last + 1;
     tail.clear();
