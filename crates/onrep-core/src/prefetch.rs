@@ -22,6 +22,12 @@ pub(crate) fn prefetch_slice<T>(items: &[T], lines: usize) {
     (0..span.min(lines)).for_each(|line| hint(start.wrapping_add(line * LINE)));
 }
 
+/// Starts loading the cache line of the item at `index`, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch_at<T>(items: &[T], index: usize) {
+    hint(items.as_ptr().wrapping_add(index).cast());
+}
+
 /// Starts loading the cache line that a growing list will reach next.
 #[inline(always)]
 pub(crate) fn prefetch_after<T>(items: &[T]) {

@@ -319,8 +319,8 @@ pub mod prelude {
     pub use crate::quic;
     pub use crate::{
         Actor, AnyRef, Client, ClientConfig, ClientEvent, ClientId, Context, DespawnReason, Edit,
-        FixedStep, Group, Movement, OnLeave, Predict, Protocol, Ref, Relevancy, Replicate, Role,
-        Server, ServerConfig, ServerEvent, Spawn, Verdict, World,
+        FixedStep, Group, Movement, OnLeave, Predict, Protocol, Ref, RejectReason, Relevancy,
+        Replicate, Role, Server, ServerConfig, ServerEvent, Spawn, Start, Verdict, World,
     };
     #[doc(hidden)]
     pub use onrep_derive::{client, multicast, server};

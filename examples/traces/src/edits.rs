@@ -37,7 +37,7 @@ pub fn play(history: &History, options: &Options) -> Result<Outcome> {
         if let Some(lag) = replay.max_lag {
             recent.push_front(replay.server.world()[document].text.clone());
             // Changes that follow a record too large for a datagram wait a round trip for its receipt.
-            held = if replay.has_streamed() { 3 * lag } else { held.saturating_sub(1) };
+            held = if lag > 1 && replay.has_streamed() { 3 * lag } else { held.saturating_sub(1) };
             recent.truncate(if held > 0 { 3 * lag } else { lag } + 1);
             if !recent.iter().any(|text| has(&replay.client, document, text)) {
                 fault.get_or_insert(format!("the client's text is wrong after txns[{number}]"));

@@ -105,11 +105,16 @@ impl fmt::Display for Disconnect {
         if !self.text.is_empty() {
             f.write_str(": ")?;
         }
-        self.text.chars().try_for_each(|c| match c {
-            '"' | '\'' => write!(f, "{c}"),
-            _ => write!(f, "{}", c.escape_debug()),
-        })
+        write_escaped(f, &self.text)
     }
+}
+
+/// Writes text that a peer may have chosen, so that it cannot forge a line or steer a terminal.
+pub(crate) fn write_escaped(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    text.chars().try_for_each(|c| match c {
+        '"' | '\'' => write!(f, "{c}"),
+        _ => write!(f, "{}", c.escape_debug()),
+    })
 }
 
 impl std::error::Error for Disconnect {}

@@ -53,7 +53,7 @@ impl Verdict {
     }
 
     /// Accepts if `allowed`, and otherwise drops the call for `reason`.
-    pub fn require(allowed: bool, reason: &'static str) -> Self {
+    pub fn require(allowed: bool, reason: impl Into<Cow<'static, str>>) -> Self {
         if allowed { Self::Accept } else { Self::drop(reason) }
     }
 }

@@ -47,7 +47,7 @@ impl Changes {
     }
 
     /// Works out what differs now that the row has changed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn end(&mut self, row: Row<'_>) {
         self.bytes.clear();
         self.bytes.extend(row.bytes.iter().zip(&self.old.bytes).map(|(new, old)| new ^ old));

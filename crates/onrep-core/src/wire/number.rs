@@ -57,7 +57,7 @@ pub(crate) fn read_whole(reader: &mut BitReader<'_>, cell: Cell) -> Decoded<u64>
 }
 
 /// Writes a changed number. A spread of `u64::MAX` sends it whole.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_change(out: &mut BitWriter, cell: Cell, value: u64, spread: u64) {
     if !cell.drifts {
         return write_whole(out, cell, value);

@@ -80,14 +80,20 @@ pub struct Rejection {
 
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {:?} was rejected: ", self.call, self.actor)?;
-        match &self.reason {
+        write!(f, "{} on {:?} was rejected: {}", self.call, self.actor, self.reason)
+    }
+}
+
+/// A validator's text has its control characters escaped, since it may quote a peer.
+impl fmt::Display for RejectReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
             RejectReason::Gone => f.write_str("the actor is gone"),
             RejectReason::NotOwner => f.write_str("the client does not own the actor"),
             RejectReason::Unreachable => f.write_str("the owner does not have the actor"),
             RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
             RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
-                write!(f, "{}", why.escape_debug())
+                crate::link::write_escaped(f, why)
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use super::{Shadows, Stamp};
 use crate::protocol::Protocol;
-use crate::schema::{ActorLayout, Condition, Kind, Node, Schema, View};
+use crate::schema::{ActorLayout, Cell, Condition, Kind, Node, Schema, View};
 use crate::value::rows::Row;
 use crate::wire::bits::BitWriter;
 use crate::wire::number::{write_change, write_whole};
@@ -125,21 +125,25 @@ impl Delta<'_> {
         self.carried[node.leaves.start] != self.carried[node.leaves.end]
     }
 
+    #[inline(always)]
+    fn number(&self, out: &mut BitWriter, cell: Cell, leaf: usize) {
+        let value = cell.get(self.row);
+        out.mark(leaf);
+        write_change(
+            out,
+            cell,
+            value,
+            self.shadows.history.spread(cell, value, self.stamps[leaf], self.base),
+        );
+    }
+
     /// Writes a node that [carries](Self::carries) a change.
     fn write(&self, out: &mut BitWriter, node: &Node) {
-        if !matches!(node.kind, Kind::Struct { .. }) {
+        if matches!(node.kind, Kind::Enum { .. } | Kind::List(_)) {
             out.mark(node.leaves.start);
         }
         match &node.kind {
-            Kind::Number(cell) => {
-                let (value, stamp) = (cell.get(self.row), self.stamps[node.leaves.start]);
-                write_change(
-                    out,
-                    *cell,
-                    value,
-                    self.shadows.history.spread(*cell, value, stamp, self.base),
-                );
-            }
+            Kind::Number(cell) => self.number(out, *cell, node.leaves.start),
             Kind::Struct { fields, .. } => {
                 let (fields, masked) = sent_fields(fields);
                 for field in fields {
@@ -147,8 +151,11 @@ impl Delta<'_> {
                     if masked {
                         out.control(carries.into(), 1);
                     }
-                    if carries {
-                        self.write(out, &field.node);
+                    match field.node.kind {
+                        _ if !carries => {}
+                        // Most fields are numbers, and this spares them a call.
+                        Kind::Number(cell) => self.number(out, cell, field.node.leaves.start),
+                        _ => self.write(out, &field.node),
                     }
                 }
             }

@@ -114,6 +114,7 @@ impl Cache {
     }
 
     /// The record that brings a client from `base` to now, or `None` if it needs none.
+    #[inline(always)]
     pub(super) fn get(
         &mut self,
         tick: &Tick<'_>,
@@ -161,6 +162,7 @@ impl Cache {
         self.get(tick, actor, &mut pairs.cached, pair.view(), pair.base(tick.moment.tick))
     }
 
+    #[inline(never)]
     fn encode(
         &mut self,
         tick: &Tick<'_>,

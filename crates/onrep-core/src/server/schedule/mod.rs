@@ -70,7 +70,9 @@ struct Shard {
     packets: u64,
     /// The most cached records and bytes of recent ticks.
     peak: (usize, usize),
+    /// Scratch, for one client's records.
     merging: Vec<u64>,
+    slots: Vec<u32>,
     notices: Vec<(u32, Notice)>,
 }
 

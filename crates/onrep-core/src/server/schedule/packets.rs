@@ -24,11 +24,6 @@ const INDEX_WIDTHS: [u8; 256] = {
 
 /// Sorts a list that usually has a long sorted start, without allocating.
 fn sort(records: &mut [u64], tail: &mut Vec<u64>) {
-    // Slots alone decide the order, and with no early exit this check runs on vectors.
-    let slots = || records.iter().map(|record| (record >> 32) as i32);
-    if !slots().zip(slots().skip(1)).fold(false, |unsorted, (a, b)| unsorted | (a > b)) {
-        return;
-    }
     let Some(last) = records.windows(2).position(|pair| pair[0] > pair[1]) else { return };
     let mut sorted = last + 1;
     tail.clear();
@@ -84,18 +79,30 @@ impl Cache {
 
 impl Shard {
     pub(super) fn write_packets(&mut self, tick: &Tick<'_>, lane: usize) {
-        let Self { sessions, lanes, cache, out, packet, packets, bodies, merging, .. } = self;
+        let Self { sessions, lanes, cache, out, packet, packets, bodies, merging, slots, .. } =
+            self;
         let (Some(session), records) = (&mut sessions[lane], &mut lanes[lane].records) else {
             return;
         };
         if records.is_empty() {
             return;
         }
-        sort(records, merging);
+        let slot_of = |record: &u64| (record >> 32) as u32;
+        slots.clear();
+        slots.extend(records.iter().map(slot_of));
+        // With no early exit, this check runs on vectors.
+        if slots
+            .iter()
+            .zip(&slots[1..])
+            .fold(false, |unsorted, (a, b)| unsorted | (*a as i32 > *b as i32))
+        {
+            sort(records, merging);
+            slots.iter_mut().zip(&*records).for_each(|(slot, record)| *slot = slot_of(record));
+        }
         if let Some(tally) = &mut cache.tally {
             tally.sent_in_packets(records.iter().map(|record| *record as u32));
         }
-        session.flight.slots.extend(records.iter().map(|record| (record >> 32) as u32));
+        session.flight.slots.extend(&slots[..]);
         session.peak.records = session.peak.records.max(records.len());
         session.peak.in_flight = session.peak.in_flight.max(session.flight.slots.len());
         let mut rest = &records[..];

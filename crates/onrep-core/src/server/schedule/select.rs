@@ -221,6 +221,7 @@ impl Shard {
         let (records, bytes) = std::mem::take(&mut self.peak);
         self.cache.trim(records, bytes);
         trim(&mut self.merging, records);
+        trim(&mut self.slots, records);
         if self.out.capacity() > 2 * bytes + (64 << 10) {
             self.out = Default::default();
         }

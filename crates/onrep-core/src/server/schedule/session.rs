@@ -36,7 +36,7 @@ pub(super) struct Waiting {
 }
 
 impl Lane {
-    #[inline]
+    #[inline(always)]
     pub(super) fn wait(&mut self, pair: &mut Pair, tick: u64) {
         if !pair.is(Pair::WAITING) {
             pair.set(Pair::WAITING, true);
