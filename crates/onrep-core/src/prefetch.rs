@@ -4,7 +4,7 @@
 //! than it computes. A hint changes no result.
 
 /// How many items ahead each stage of a chain of lookups runs.
-pub(crate) const AHEAD: usize = 6;
+pub(crate) const AHEAD: usize = 12;
 
 const LINE: usize = 64;
 

@@ -137,7 +137,8 @@ impl Shadows {
         if !self.differing.is_empty() && status.last != tick {
             (status.previous, status.last) = (status.last, tick);
         }
-        if entry.is(Entry::FORCED) {
+        if first || entry.is(Entry::FORCED) {
+            status.paced = rules.frequency.is_some();
             // Its frequency may have gone up, and then the wait that the old one set is void.
             let latest = world.time + rules.period().unwrap_or_default();
             if status.due > latest + EARLY {
@@ -145,6 +146,7 @@ impl Shadows {
             }
         }
         if status.last == tick
+            && status.paced
             && let Some(period) = rules.period()
         {
             // An update ahead of its time starts a new beat, or each would put off the next further.

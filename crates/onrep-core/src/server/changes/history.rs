@@ -77,7 +77,7 @@ impl History {
                 break;
             }
             // Actors are encoded in the order in which they were diffed, so later entries are next.
-            prefetch(&self.ring[self.place(stamp.link + 2 * AHEAD as u64)]);
+            prefetch(&self.ring[self.place(stamp.link + AHEAD as u64)]);
             let past = &self.ring[self.place(stamp.link)];
             spread |= distance(cell, value, past.value);
             stamp = past.stamp;

@@ -54,6 +54,8 @@ pub(crate) struct Status {
     /// When its frequency next allows a diff.
     due: Duration,
     waiting: bool,
+    /// It has a frequency. Kept here so that most diffs need not read its rules.
+    paced: bool,
     shadowed: bool,
     /// False for a level actor that every client can be trusted to have as it is.
     awake: bool,
@@ -177,7 +179,6 @@ impl Shadows {
         let ahead = |stage: usize| world.journal.touched.get(at + stage * AHEAD).copied();
         if let Some(index) = ahead(3) {
             prefetch(&world.entries[index as usize]);
-            prefetch(&world.rules[index as usize].frequency);
         }
         ahead(2).inspect(|index| self.prefetch_record(world, *index));
         if let Some((row, _)) = ahead(1).and_then(|index| self.shadow(world, index)) {

@@ -68,7 +68,7 @@ impl Shard {
             ahead(2 * AHEAD)
                 .and_then(|later| self.pairs.get(later))
                 .inspect(|pairs| prefetch(*pairs));
-            if let Some(later) = ahead(3)
+            if let Some(later) = ahead(AHEAD / 2)
                 && let Some(pairs) = self.pairs.get(later).filter(|pairs| !pairs.list.is_empty())
             {
                 prefetch_slice(&pairs.list, 2);
