@@ -261,6 +261,7 @@ impl Connection for SimulatedConnection {
             return;
         }
         let mut bytes = self.spare.pop().unwrap_or_default();
+        self.spare.last().inspect(|next| crate::prefetch::prefetch_slice(next, 18));
         bytes.clear();
         if channel == Channel::Datagram {
             bytes.reserve_exact(MAX_DATAGRAM);

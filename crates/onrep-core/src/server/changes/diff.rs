@@ -137,6 +137,9 @@ impl Shadows {
         if !self.differing.is_empty() && status.last != tick {
             (status.previous, status.last) = (status.last, tick);
         }
+        if first || lists {
+            status.numbers_since = tick;
+        }
         if first || entry.is(Entry::FORCED) {
             status.paced = rules.frequency.is_some();
             // Its frequency may have gone up, and then the wait that the old one set is void.

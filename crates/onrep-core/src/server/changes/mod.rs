@@ -51,6 +51,8 @@ pub(crate) struct Status {
     /// The tick of the last change, and of the one before.
     pub(crate) last: u64,
     pub(crate) previous: u64,
+    /// Since this tick, only numbers have changed.
+    pub(crate) numbers_since: u64,
     /// When its frequency next allows a diff.
     due: Duration,
     waiting: bool,

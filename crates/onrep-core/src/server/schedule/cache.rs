@@ -11,6 +11,8 @@ use crate::wire::bits::{BitWriter, MAX_BITS, Shape, low_mask};
 
 /// A record of more bits may not fit a datagram with the longest headers.
 const MAX_SMALL: u32 = (MAX_DATAGRAM as u32 - 36) * 8;
+/// Bases at least this old are rounded down to a multiple of it.
+const SHARED_BASES: u64 = 4;
 /// The base of a `Full` record.
 const NO_BASE: u64 = u64::MAX;
 const END: u32 = u32::MAX;
@@ -129,6 +131,11 @@ impl Cache {
             Some(base) if base >= status.last => return None,
             // The actor was the same at every tick between its last two changes.
             Some(base) if base >= status.previous => status.last - 1,
+            // Loss leaves clients at neighbouring bases. An older base is as right, and for numbers
+            // costs a fraction of a bit, so they share one.
+            Some(base) if tick.moment.tick - base >= SHARED_BASES => {
+                (base - base % SHARED_BASES).max(status.numbers_since.min(base))
+            }
             Some(base) => base,
         };
         let first = if self.keys.get(*cached as usize).is_some_and(|key| key.actor == actor) {
