@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::{Args, Parser, value_parser};
 use onrep::prelude::*;
 use onrep::save::{Load, SaveError};
@@ -65,6 +65,9 @@ enum Command {
         /// Seconds between autosaves
         #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u64).range(1..))]
         autosave: u64,
+        /// On stopping, write where the bytes went as a web page
+        #[arg(long, value_name = "FILE.html")]
+        profile: Option<PathBuf>,
     },
     /// Follow a system over QUIC, and print its positions each second
     Join {
@@ -126,10 +129,22 @@ fn run(command: Command) -> Result<()> {
             }
             Ok(snapshot.write_to(std::io::stdout().lock())?)
         }
-        Command::Serve { file, quic, http, autosave } => {
-            let (galaxy, autosave) =
-                (serve::Galaxy::new(load(&file)?), Duration::from_secs(autosave));
-            galaxy.run(&file, (&quic, http.as_deref()), autosave, catch_ctrl_c()?)
+        Command::Serve { file, quic, http, autosave, profile } => {
+            let write = |path: &Path, page: &str| {
+                std::fs::write(path, page)
+                    .with_context(|| format!("cannot write {}", path.display()))
+            };
+            let mut server = load(&file)?;
+            if let Some(path) = &profile {
+                // Now, so that a bad path does not cost a whole session's profile.
+                write(path, "")?;
+                server.start_profiling();
+            }
+            let (galaxy, autosave) = (serve::Galaxy::new(server), Duration::from_secs(autosave));
+            let server = galaxy.run(&file, (&quic, http.as_deref()), autosave, catch_ctrl_c()?)?;
+            profile
+                .zip(server.profile())
+                .map_or(Ok(()), |(path, profile)| write(&path, &profile.to_html()))
         }
         Command::Join { addr, fingerprint, watch } => {
             follow::join(&addr, fingerprint, &watch, catch_ctrl_c()?)

@@ -73,13 +73,14 @@ impl Galaxy {
         }))
     }
 
+    /// Serves until `stop`, saves, and gives the server back.
     pub fn run(
         mut self,
         file: &Path,
         (quic, http): (&str, Option<&str>),
         autosave: Duration,
         stop: &AtomicBool,
-    ) -> Result<()> {
+    ) -> Result<Server> {
         self.server.listen(pinned::listen(GAME, quic)?);
         let mut feed = None;
         if let Some(addr) = http {
@@ -118,7 +119,7 @@ impl Galaxy {
         self.take_events();
         self.server.snapshot().on_progress(progress::of("saving")).save(file)?;
         say!("saved {} at {:.1?}", file.display(), self.server.world().time());
-        Ok(())
+        Ok(self.server)
     }
 
     fn take_events(&mut self) {
