@@ -1,6 +1,6 @@
 //! Mistakes of the game itself, reported on the side that made them.
 
-use crate::world::ClientId;
+use crate::ids::ClientId;
 
 /// Why onrep could not do what the game asked. Nothing was changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

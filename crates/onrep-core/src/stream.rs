@@ -9,7 +9,7 @@ use std::{fmt, io};
 use parking_lot::Mutex;
 
 use crate::link::{Channel, Connection};
-use crate::protocol::Limits;
+use crate::schema::Limits;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::message::Kind;
 use crate::wire::packet::read_counter;
@@ -164,10 +164,10 @@ impl Streams {
         &mut self,
         name: &str,
         limits: &Limits,
-    ) -> Result<StreamWriter, crate::Error> {
+    ) -> Result<StreamWriter, crate::error::Error> {
         let name = name[..name.floor_char_boundary(MAX_NAME)].to_owned();
         if self.sending.len() >= limits.streams {
-            return Err(crate::Error::OverLimit { name, limit: Limits::STREAMS });
+            return Err(crate::error::Error::OverLimit { name, limit: Limits::STREAMS });
         }
         let pipe = Shared::default();
         let stream =

@@ -5,9 +5,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::link::{self, Conditions, LinkControl};
+use crate::link::{Conditions, LinkControl};
 use crate::{
-    Client, ClientConfig, ClientEvent, ClientId, Protocol, Server, ServerConfig, ServerEvent,
+    Client, ClientConfig, ClientEvent, ClientId, Protocol, Server, ServerConfig, ServerEvent, link,
 };
 
 /// How long the `run_until` methods try.

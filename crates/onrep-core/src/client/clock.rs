@@ -35,7 +35,7 @@ struct Trip {
 }
 
 #[derive(Debug)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     in_process: bool,
     /// When each ping was sent, by the low bits of its number.
     sent: Vec<Duration>,
@@ -47,11 +47,11 @@ pub(super) struct Clock {
     /// Game time minus our time, in microseconds: as shown, and as best known.
     offset: i64,
     target: i64,
-    pub(super) round_trip: Option<Duration>,
+    pub(crate) round_trip: Option<Duration>,
 }
 
 impl Clock {
-    pub(super) fn new(in_process: bool) -> Self {
+    pub(crate) fn new(in_process: bool) -> Self {
         let (sent, trips) = (vec![Duration::ZERO; 256], VecDeque::new());
         Self {
             in_process,
@@ -68,7 +68,7 @@ impl Clock {
 
     /// Starts from a game time that arrived `at`, and gives the game time `now`. That is no less
     /// than `floor`, which after a resume is the better guess, since it allows for the trip.
-    pub(super) fn start(
+    pub(crate) fn start(
         &mut self,
         time: Duration,
         at: Duration,
@@ -81,7 +81,7 @@ impl Clock {
     }
 
     /// The game time `now`, which is `elapsed` after the last call.
-    pub(super) fn advance(&mut self, now: Duration, elapsed: Duration) -> Duration {
+    pub(crate) fn advance(&mut self, now: Duration, elapsed: Duration) -> Duration {
         let error = self.target - self.offset;
         let step = micros(elapsed) / if error.abs() > JUMP { 2 } else { 10 };
         self.offset +=
@@ -90,7 +90,7 @@ impl Clock {
     }
 
     /// Writes a ping if one is due.
-    pub(super) fn ping(&mut self, now: Duration, out: &mut BitWriter) -> bool {
+    pub(crate) fn ping(&mut self, now: Duration, out: &mut BitWriter) -> bool {
         let due = now >= self.next_ping;
         if due {
             self.sent[self.pings as usize % 256] = now;
@@ -102,7 +102,7 @@ impl Clock {
         due
     }
 
-    pub(super) fn pong(&mut self, reader: &mut BitReader<'_>, at: Duration) -> Decoded<()> {
+    pub(crate) fn pong(&mut self, reader: &mut BitReader<'_>, at: Duration) -> Decoded<()> {
         let sent = self.sent[reader.take(8)? as usize];
         let (replied, held) = (read_time(reader)?, read_time(reader)?);
         let up = micros(replied) - micros(held) - micros(sent);

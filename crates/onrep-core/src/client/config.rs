@@ -7,10 +7,10 @@ use std::time::Duration;
 #[derive(Clone)]
 #[must_use]
 pub struct ClientConfig {
-    pub(super) token: String,
-    pub(super) max_extrapolation: Duration,
-    pub(super) correction_time: Duration,
-    pub(super) max_world_bytes: usize,
+    pub(crate) token: String,
+    pub(crate) max_extrapolation: Duration,
+    pub(crate) correction_time: Duration,
+    pub(crate) max_world_bytes: usize,
 }
 
 impl Default for ClientConfig {

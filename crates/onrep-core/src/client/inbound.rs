@@ -4,9 +4,10 @@
 
 use std::time::Duration;
 
-use super::slots::Applied;
-use super::{Client, ClientEvent};
+use super::Client;
 use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
+use crate::replicas::ClientEvent;
+use crate::replicas::slots::Applied;
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::datagram_calls::{fresh_calls, split_call};
 use crate::wire::message::{Gone, Kind, UNEXPECTED, Welcome, read_slot};

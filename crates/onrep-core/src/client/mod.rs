@@ -2,15 +2,10 @@
 
 mod clock;
 mod config;
-mod event;
 mod inbound;
-mod interpolation;
 mod outbound;
-mod prediction;
-pub(crate) mod pull;
-pub(crate) mod replicas;
 mod session;
-mod slots;
+mod smoothing;
 mod stats;
 
 use std::collections::VecDeque;
@@ -18,19 +13,18 @@ use std::fmt;
 use std::time::Duration;
 
 pub use config::ClientConfig;
-pub use event::{ClientEvent, Start};
 
 use self::inbound::Reading;
-use self::replicas::Replicas;
 use self::session::{Line, Session};
-use crate::Error;
+use crate::error::Error;
+use crate::ids::{ClientId, Ref};
 use crate::link::{Connection, Disconnect, DisconnectKind};
 use crate::protocol::{Actor, Protocol};
+use crate::replicas::{ClientEvent, Replicas};
+use crate::row::{Mode, Rows, Size};
 use crate::stream::StreamWriter;
-use crate::value::replicate::Mode;
-use crate::value::rows::{Rows, Size};
 use crate::wire::bits::BitWriter;
-use crate::world::{ClientId, Ref, World};
+use crate::world::World;
 
 /// Holds a copy of the part of a server's world that this player may see.
 ///
@@ -38,11 +32,11 @@ use crate::world::{ClientId, Ref, World};
 /// and call [`send`](Self::send). `now` is any clock that does not run backwards, and need not
 /// match the server's. Nothing blocks. Dropping a client tells the server that it quit.
 pub struct Client {
-    protocol: Protocol,
+    pub(crate) protocol: Protocol,
     config: ClientConfig,
-    world: World,
-    replicas: Replicas,
-    line: Option<Line>,
+    pub(crate) world: World,
+    pub(crate) replicas: Replicas,
+    pub(crate) line: Option<Line>,
     session: Option<Session>,
     /// Of the last session.
     epoch: Option<u64>,
@@ -51,7 +45,7 @@ pub struct Client {
     /// The message being applied, and how far that has come.
     message: Vec<u8>,
     reading: Reading,
-    now: Duration,
+    pub(crate) now: Duration,
     /// Whether smoothing has been brought up to `now` since the last change.
     smoothed: bool,
     /// Scratch.

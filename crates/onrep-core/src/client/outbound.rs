@@ -19,7 +19,7 @@ const REPEATS: u32 = 2;
 const MAX_BACKLOG: usize = 64 << 20;
 
 #[derive(Debug, Default)]
-pub(super) struct Acks {
+pub(crate) struct Acks {
     received: Received,
     /// How many more times to send.
     due: u32,

@@ -3,14 +3,15 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::Client;
 use super::clock::Clock;
 use super::inbound::Reading;
 use super::outbound::Acks;
-use super::slots::Slots;
 use super::stats::Meter;
-use super::{Client, ClientEvent, Start};
 use crate::link::tapped::Tapped;
 use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
+use crate::replicas::slots::Slots;
+use crate::replicas::{ClientEvent, Start};
 use crate::stream::Streams;
 use crate::wire::VERSION;
 use crate::wire::acks::Received;
@@ -18,27 +19,27 @@ use crate::wire::datagram_calls::CallPacker;
 use crate::wire::message::{Hello, Welcome};
 
 /// What lasts for one connection.
-pub(super) struct Line {
-    pub(super) link: Box<Tapped<Meter>>,
-    pub(super) accepted: bool,
-    pub(super) synced: bool,
+pub(crate) struct Line {
+    pub(crate) link: Box<Tapped<Meter>>,
+    pub(crate) accepted: bool,
+    pub(crate) synced: bool,
     /// Messages that overtook the `Welcome`, and their bytes.
-    pub(super) early: VecDeque<(Arrival, Vec<u8>)>,
-    pub(super) early_bytes: usize,
+    pub(crate) early: VecDeque<(Arrival, Vec<u8>)>,
+    pub(crate) early_bytes: usize,
     /// The newest sequence number and tick heard of.
-    pub(super) newest: (u64, u64),
+    pub(crate) newest: (u64, u64),
     /// The same for a recent packet. Those before it may be too old for their tick to be read.
-    pub(super) horizon: (u64, u64),
-    pub(super) acks: Acks,
-    pub(super) clock: Clock,
-    pub(super) streams: Streams,
-    pub(super) calls_in: Received,
-    pub(super) calls_out: CallPacker,
+    pub(crate) horizon: (u64, u64),
+    pub(crate) acks: Acks,
+    pub(crate) clock: Clock,
+    pub(crate) streams: Streams,
+    pub(crate) calls_in: Received,
+    pub(crate) calls_out: CallPacker,
 }
 
 impl Line {
     /// `in_process` says that the server's messages take no time to arrive.
-    pub(super) fn new(link: Box<dyn Connection>, in_process: bool) -> Self {
+    pub(crate) fn new(link: Box<dyn Connection>, in_process: bool) -> Self {
         Self {
             link: Box::new(Tapped { link, tap: Meter::default() }),
             accepted: false,
@@ -57,13 +58,13 @@ impl Line {
 }
 
 /// What can outlast a connection.
-pub(super) struct Session {
-    pub(super) welcome: Welcome,
-    pub(super) slots: Slots,
+pub(crate) struct Session {
+    pub(crate) welcome: Welcome,
+    pub(crate) slots: Slots,
     /// `Gone` messages applied, and how many of them the server has been told of.
-    pub(super) gone: (u64, u64),
+    pub(crate) gone: (u64, u64),
     /// While interrupted, when the server gives up, and the last failure.
-    pub(super) expires: Option<(Duration, Disconnect)>,
+    pub(crate) expires: Option<(Duration, Disconnect)>,
 }
 
 impl Client {
@@ -96,7 +97,7 @@ impl Client {
         self.world.outbox.backlog = None;
     }
 
-    pub(super) fn welcomed(&mut self, welcome: Welcome, at: Duration) {
+    pub(crate) fn welcomed(&mut self, welcome: Welcome, at: Duration) {
         let start = match &mut self.session {
             Some(session) if welcome.resumed => {
                 (session.expires, session.gone.1) = (None, session.gone.0);
@@ -121,7 +122,7 @@ impl Client {
     }
 
     /// Deals with a connection that has ended by itself.
-    pub(super) fn lose_link(&mut self, reason: Disconnect) {
+    pub(crate) fn lose_link(&mut self, reason: Disconnect) {
         // A game that reconnects at each failure is never without a line for `receive` to see.
         let in_time = |session: &&mut Session| {
             session.expires.as_ref().is_none_or(|expires| self.now < expires.0)
@@ -140,7 +141,7 @@ impl Client {
         }
     }
 
-    pub(super) fn end(&mut self, reason: Disconnect) {
+    pub(crate) fn end(&mut self, reason: Disconnect) {
         tracing::info!(%reason, "disconnected");
         self.hang_up(reason.clone());
         self.drop_session();

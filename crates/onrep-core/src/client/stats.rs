@@ -9,7 +9,7 @@ use crate::profile::window::{Totals, Window};
 use crate::wire::acks::Received;
 
 #[derive(Debug, Default)]
-pub(super) struct Meter {
+pub(crate) struct Meter {
     totals: Totals,
     window: Option<Window>,
     seen: Received,

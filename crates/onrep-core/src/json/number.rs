@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use super::{Cursor, Fault, Parsed, write_plain};
+use crate::row::Floats;
+use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
 use crate::schema::{Cell, Number};
-use crate::value::floats::{Floats, pack_f32, pack_f64, unpack_f32, unpack_f64};
 
 macro_rules! float {
     ($write:ident, $read:ident, $float:ident, $bits:ty, $quiet:expr) => {

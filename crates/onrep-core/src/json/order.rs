@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use super::number::sign_extended;
+use crate::row::Row;
 use crate::schema::{Field, Form, Kind, Node, Number, Schema, Style};
-use crate::value::rows::Row;
 
 fn first_difference(mut orders: impl Iterator<Item = Ordering>) -> Ordering {
     orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)

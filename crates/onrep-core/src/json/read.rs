@@ -7,10 +7,9 @@ use super::write::identity;
 use super::{
     Cursor, Fault, MAX_DEPTH, Parsed, Unknown, WITHHELD, foreign, is_nullable, text_entry,
 };
+use crate::row::quantise::pack_rotation;
+use crate::row::{Mode, RowMut, Rows, Size};
 use crate::schema::{Cell, Field, Form, Kind, List, Node, Number, Schema, Style};
-use crate::value::floats::pack_rotation;
-use crate::value::replicate::Mode;
-use crate::value::rows::{RowMut, Rows, Size};
 
 /// The fields of a value that its type lacks.
 type Found = Parsed<Option<Box<Unknown>>>;

@@ -4,10 +4,9 @@ use serde::Serialize;
 
 use super::number::{write_cell, write_f32, write_wide};
 use super::{MAX_DEPTH, Unknown, WITHHELD, foreign, is_nullable, order, text_entry};
+use crate::row::quantise::unpack_rotation;
+use crate::row::{Mode, Row, Rows};
 use crate::schema::{Cell, Field, Form, Kind, List, Node, Number, Schema, Style};
-use crate::value::floats::unpack_rotation;
-use crate::value::replicate::Mode;
-use crate::value::rows::{Row, Rows};
 
 /// Appends a finite number, a `bool` or text.
 #[inline]

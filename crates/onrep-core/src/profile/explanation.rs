@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::world::{AnyRef, Group};
+use crate::ids::{AnyRef, Group};
 
 /// Why an actor, and each of its fields, is or is not reaching a client. It prints as a few lines.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use super::report::Interval;
 use super::{Cost, CostKind, Profile, Stats};
+use crate::ids::ClientId;
 use crate::protocol::Protocol;
 use crate::wire::Decoded;
 use crate::wire::acks::Received;
 use crate::wire::bits::BitReader;
 use crate::wire::datagram_calls::{fresh_calls, split_call};
 use crate::wire::message::Kind;
-use crate::world::ClientId;
 
 const FIRST_PERIOD: Duration = Duration::from_millis(100);
 /// With this many points the timeline halves its resolution, so a long profile takes no more memory.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Stats;
-use crate::world::ClientId;
+use crate::ids::ClientId;
 
 /// What a server's bytes were spent on, from [`Server::profile`](crate::Server::profile).
 /// It prints as a table.

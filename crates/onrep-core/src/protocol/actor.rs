@@ -3,12 +3,10 @@
 use std::any::TypeId;
 
 use super::calls::{CallType, Calls};
-use super::predict::Predictor;
+use crate::prediction::step::Predictor;
+use crate::row::{Floats, Mode, Rows, Size, Update};
 use crate::schema::{ActorLayout, Describer, Node, Schema};
-use crate::value::floats::Floats;
-use crate::value::replicate::{Mode, Replicate};
-use crate::value::rows::{Rows, Size};
-use crate::value::update::Update;
+use crate::value::replicate::Replicate;
 use crate::world::{Column, Context, OnLeave, Relevancy, Storage, World};
 
 /// A struct that the server replicates to clients. Derive it; the struct must implement `Default`.

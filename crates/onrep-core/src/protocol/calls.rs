@@ -7,11 +7,11 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 
 use super::Actor;
+use crate::ids::ClientId;
+use crate::row::{Floats, Mode, Row};
 use crate::schema::{Describer, LayoutId};
-use crate::value::floats::Floats;
-use crate::value::replicate::{Mode, Replicate};
-use crate::value::rows::Row;
-use crate::world::{CallSender, ClientId, Context, World};
+use crate::value::replicate::Replicate;
+use crate::world::{CallSender, Context, World};
 
 /// An actor with calls. `#[onrep::rpcs]` implements it.
 #[diagnostic::on_unimplemented(
@@ -97,7 +97,7 @@ pub(crate) enum Outcome {
 }
 
 impl Outcome {
-    pub(super) fn unless(verdict: Verdict, run: impl FnOnce() -> Self) -> Self {
+    pub(crate) fn unless(verdict: Verdict, run: impl FnOnce() -> Self) -> Self {
         match verdict {
             Verdict::Accept => run(),
             Verdict::Drop(reason) => Self::Dropped(reason),
@@ -129,11 +129,11 @@ pub struct Calls<'a, T> {
 }
 
 impl<'a, T: Actor> Calls<'a, T> {
-    pub(super) fn new(describer: &'a mut Describer) -> Self {
+    pub(crate) fn new(describer: &'a mut Describer) -> Self {
         Self { describer, calls: Vec::new(), actor: PhantomData }
     }
 
-    pub(super) fn finish(self) -> Vec<CallType> {
+    pub(crate) fn finish(self) -> Vec<CallType> {
         self.calls
     }
 

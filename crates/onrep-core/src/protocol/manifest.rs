@@ -1,7 +1,7 @@
 //! Telling two builds apart. Equal manifests mean that every byte is read as it was written.
 
 use super::Protocol;
-use crate::schema::Fingerprint;
+use crate::hash::Fingerprint;
 
 impl Protocol {
     /// A name and a fingerprint for each part, in wire order.

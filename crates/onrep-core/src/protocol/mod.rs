@@ -5,9 +5,7 @@
 pub(crate) mod actor;
 pub(crate) mod calls;
 pub(crate) mod debug;
-mod limits;
 pub(crate) mod manifest;
-pub(crate) mod predict;
 pub(crate) mod signatures;
 
 use std::any::TypeId;
@@ -16,12 +14,12 @@ use std::sync::Arc;
 
 pub use actor::Actor;
 pub(crate) use actor::ActorType;
-pub use limits::Limits;
-pub use predict::Predict;
 
 use self::actor::Registration;
-use crate::Error;
-use crate::schema::{Describer, Schema};
+use crate::error::Error;
+use crate::prediction::Predict;
+use crate::prediction::step::Predictor;
+use crate::schema::{Describer, Limits, Schema};
 
 /// The actor types of a game. Build the same one on the server and on clients; cloning is cheap.
 #[derive(Clone)]
@@ -120,7 +118,7 @@ impl ProtocolBuilder {
 
     /// Adds an actor type whose owner moves it ahead of the server.
     pub fn predicted<T: Predict>(mut self) -> Self {
-        self.register::<T>().predictor = Some(predict::Predictor::new::<T>);
+        self.register::<T>().predictor = Some(Predictor::new::<T>);
         self
     }
 

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::row::RowMut;
 use crate::schema::{Cell, Form, Kind, Node, Schema, Style};
-use crate::value::rows::RowMut;
 
 /// Calls `visit` with the path and the value of each number, and stores what it leaves there.
 pub(super) fn each_cell(

@@ -6,10 +6,10 @@ use super::kept::Members;
 use super::rules::write_key;
 use super::snapshot::{Packed, scratch_rows, unpack, write_numbers};
 use super::{FORMAT, PROGRESS_STEP, SaveError, Snapshot};
+use crate::ids::Ref;
 use crate::json::{Writer, write_plain};
-use crate::value::replicate::Mode;
-use crate::value::rows::Rows;
-use crate::world::{Owner, Ref};
+use crate::row::{Mode, Rows};
+use crate::world::Owner;
 
 /// Text is handed on in pieces of about this size.
 const PIECE: usize = 256 << 10;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::world::AnyRef;
+use crate::ids::AnyRef;
 
 /// Why a world was not saved. A previous file is still whole.
 #[derive(Debug, thiserror::Error)]

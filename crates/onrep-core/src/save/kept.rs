@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::collections::{Map, Set};
+use crate::ids::ActorId;
 use crate::json::Unknown;
-use crate::world::{ActorId, World};
+use crate::world::World;
 
 /// Keys, and values as canonical JSON.
 pub(super) type Members = BTreeMap<String, String>;

@@ -10,11 +10,11 @@ use super::report::count;
 use super::snapshot::scratch_rows;
 use super::staging::Staging;
 use super::{FORMAT, Load, LoadError, LoadReport, Migration, PROGRESS_STEP, encoding};
+use crate::ids::{ActorId, ClientId, Group, Ref};
 use crate::json::{Cursor, Fault, Parsed, Reader, Unknown};
 use crate::protocol::Protocol;
-use crate::value::replicate::Mode;
-use crate::value::rows::Rows;
-use crate::world::{ActorId, ClientId, Group, Ref, World};
+use crate::row::{Mode, Rows};
+use crate::world::World;
 
 /// About 126 years, which leaves clocks room to count signed nanoseconds.
 const MAX_SECONDS: f64 = 4e9;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use crate::world::AnyRef;
+use crate::ids::AnyRef;
 
 pub(super) type Hook<'a> = dyn FnMut(&mut Migration) -> Result<(), Box<dyn Error>> + 'a;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::world::AnyRef;
+use crate::ids::AnyRef;
 
 /// The text of a report lists this many of each kind.
 const LISTED: usize = 20;

@@ -1,9 +1,10 @@
 //! An actor's rules as text. Only those that differ from its type's are written, so that a change
 //! to the type reaches saved actors.
 
+use crate::ids::ActorId;
 use crate::json::{Cursor, Parsed, write_plain};
 use crate::protocol::actor::ActorSpec;
-use crate::world::{ActorId, OnLeave, Relevancy, Rules, Spawn};
+use crate::world::{OnLeave, Relevancy, Rules, Spawn};
 
 const RELEVANCIES: [(Relevancy, &str); 4] = [
     (Relevancy::Distance, "distance"),

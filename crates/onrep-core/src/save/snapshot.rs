@@ -10,13 +10,13 @@ use std::time::Duration;
 
 use super::atomic::Replacement;
 use super::kept::UnknownData;
-use super::rules::{self, write_key};
-use super::{SaveError, Saving};
+use super::rules::write_key;
+use super::{SaveError, Saving, rules};
+use crate::ids::{ActorId, ClientId, Group};
 use crate::json::write_plain;
 use crate::protocol::Protocol;
-use crate::value::replicate::Mode;
-use crate::value::rows::Rows;
-use crate::world::{ActorId, ClientId, Entry, Group, Owner, World};
+use crate::row::{Mode, Rows};
+use crate::world::{Entry, Owner, World};
 
 /// The world as it was at [`Server::snapshot`](crate::Server::snapshot), ready to be written on
 /// any thread.

@@ -11,12 +11,12 @@ use super::report::count;
 use super::snapshot::scratch_rows;
 use super::{Dangling, LoadReport};
 use crate::collections::{Map, Set};
+use crate::ids::{ActorId, Ref};
 use crate::json::{Fault, Parsed, Unknown};
 use crate::protocol::{ActorType, Protocol};
+use crate::row::{Mode, Rows};
 use crate::schema::Number;
-use crate::value::replicate::Mode;
-use crate::value::rows::Rows;
-use crate::world::{ActorId, Entry, Owner, Ref, Rules, World};
+use crate::world::{Entry, Owner, Rules, World};
 
 /// An actor's offset in the text, and its place in the list.
 type Source = (usize, usize);

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Schema;
 use super::node::{Cell, Condition, Field, Kind, List, Node, Number, Style};
-use crate::value::rows::{Row, RowMut, Size};
+use crate::row::{Row, RowMut, Size};
 
 /// How one client sees one actor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,9 +4,8 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 
 use super::node::{Form, Kind, List, Node, Style};
-use crate::value::floats::Floats;
-use crate::value::replicate::{Mode, Replicate};
-use crate::value::rows::{RowMut, Size};
+use crate::row::{Floats, Mode, RowMut, Size};
+use crate::value::replicate::Replicate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LayoutId(usize);

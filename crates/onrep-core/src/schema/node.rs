@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::LayoutId;
-use crate::value::floats::{Floats, ROTATION};
-use crate::value::rows::{Row, RowMut, Size};
+use crate::row::quantise::ROTATION;
+use crate::row::{Floats, Row, RowMut, Size};
 
 /// One value in a row.
 #[derive(Clone, Debug)]

@@ -2,22 +2,9 @@
 
 use super::node::{Cell, Form, Kind, List, Number};
 use super::{LayoutId, Leaf, LeafKind, Node, Schema};
-use crate::value::floats::{unpack_f32, unpack_f64};
-use crate::value::rows::{Row, Rows};
-use crate::world::ActorId;
-
-/// FNV-1a, which is the same on every platform and in every release.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Fingerprint(pub(crate) u64);
-
-impl Fingerprint {
-    pub(crate) const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
-
-    pub(crate) fn of(text: &str) -> Self {
-        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        Self(text.bytes().fold(Self::EMPTY.0, step))
-    }
-}
+use crate::ids::ActorId;
+use crate::row::quantise::{unpack_f32, unpack_f64};
+use crate::row::{Row, Rows};
 
 /// A number or list that a row holds.
 enum Held<'a> {
@@ -164,7 +151,7 @@ impl Schema {
 }
 
 fn number_name(cell: Cell) -> String {
-    use crate::value::floats::Floats;
+    use crate::row::Floats;
     let size = cell.width * 8;
     match cell.number {
         Number::Bool => "bool".into(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::schedule::Seats;
+use crate::send::Seats;
 use crate::world::within;
 
 /// Durations are capped here, so that adding one to a time cannot overflow.

@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use super::rate::Rate;
 use super::{Server, ServerEvent};
+use crate::ids::{AnyRef, ClientId};
 use crate::link::{Arrival, Channel, Disconnect, DisconnectKind};
-use crate::value::rows::Rows;
-use crate::value::update::Changes;
+use crate::row::{Changes, Rows};
 use crate::wire::acks::{Received, read_runs};
 use crate::wire::bits::BitWriter;
 use crate::wire::datagram_calls::{fresh_calls, split_call};
 use crate::wire::message::{Kind, UNEXPECTED, read_slot, write_time};
 use crate::wire::packet::read_counter;
 use crate::wire::{Decoded, Fault};
-use crate::world::{AnyRef, ClientId, Delivered, RejectReason};
+use crate::world::{Delivered, RejectReason};
 
 /// A client is not read while this much of what it sent waits for the game.
 const MAX_UNHANDLED: usize = 4 << 20;
@@ -30,7 +30,7 @@ const MAX_PONGS: u32 = 4;
 /// Message buffers are reused up to this size and number.
 const SPARE: (usize, usize) = (2048, 4096);
 
-pub(super) enum Pending {
+pub(crate) enum Pending {
     Event(ServerEvent),
     Call {
         seat: u32,
@@ -58,14 +58,14 @@ pub(super) enum Pending {
 
 /// Memory that is reused from tick to tick.
 #[derive(Default)]
-pub(super) struct Buffers {
-    pub(super) message: Vec<u8>,
+pub(crate) struct Buffers {
+    pub(crate) message: Vec<u8>,
     spare: Vec<Vec<u8>>,
     runs: Vec<Range<u64>>,
-    pub(super) out: BitWriter,
-    pub(super) arguments: Rows,
-    pub(super) changes: Changes,
-    pub(super) seats: Vec<u32>,
+    pub(crate) out: BitWriter,
+    pub(crate) arguments: Rows,
+    pub(crate) changes: Changes,
+    pub(crate) seats: Vec<u32>,
 }
 
 /// What one client has sent lately.
@@ -73,15 +73,15 @@ pub(super) struct Buffers {
 pub(crate) struct Intake {
     unreliable: Received,
     unhandled: usize,
-    pub(super) bytes: u64,
+    pub(crate) bytes: u64,
     calls: Rate,
     work: Rate,
     /// It is in this process, so no rate applies.
-    pub(super) trusted: bool,
+    pub(crate) trusted: bool,
 }
 
 impl Intake {
-    pub(super) fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         self.unreliable = Received::default();
     }
 
@@ -89,7 +89,7 @@ impl Intake {
         if self.trusted { Ok(()) } else { self.calls.count(1, at, rate) }
     }
 
-    pub(super) fn count_work(
+    pub(crate) fn count_work(
         &mut self,
         work: usize,
         now: Duration,
@@ -268,7 +268,7 @@ impl Server {
         }
     }
 
-    pub(super) fn part_with_departed(&mut self) {
+    pub(crate) fn part_with_departed(&mut self) {
         if let Some((client, owned)) = self.departed.take() {
             self.world.part_with(client, &owned);
         }

@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use super::inbound::Pending;
 use super::{Server, ServerEvent};
+use crate::ids::{ActorId, ClientId};
+use crate::prediction::step::MAX_CATCH_UP;
 use crate::protocol::Protocol;
-use crate::protocol::predict::MAX_CATCH_UP;
 use crate::wire::message::Kind;
 use crate::wire::{Decoded, Fault};
-use crate::world::{
-    ActorId, Attempt, ClientId, Delivered, Entry, Owner, RejectReason, read_arguments,
-};
+use crate::world::{Attempt, Delivered, Entry, Owner, RejectReason, read_arguments};
 
 /// Inputs may run faster by one part in this many. Otherwise a client whose clock gains would fall
 /// ever further behind.

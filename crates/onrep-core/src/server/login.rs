@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::inbound::Pending;
 use super::{Login, Server, ServerEvent};
-use crate::Error;
+use crate::error::Error;
+use crate::ids::ClientId;
 use crate::link::{Connection, Disconnect, DisconnectKind};
 use crate::protocol::manifest::difference;
 use crate::wire::message::{Hello, Kind, UNEXPECTED};
 use crate::wire::{Fault, VERSION};
-use crate::world::ClientId;
 
 /// A `Hello` may be this much longer than our own manifest, for its token and another build's parts.
 const HELLO_SLACK: usize = 64 << 10;

@@ -1,17 +1,14 @@
 //! The server. Data flows one way: world, changes, interest, schedule, wire.
 
-mod changes;
 mod config;
 mod event;
 mod feed;
-mod inbound;
+pub(crate) mod inbound;
 mod inputs;
-mod interest;
 mod login;
-mod observe;
+pub(crate) mod observe;
 mod rate;
 mod saves;
-mod schedule;
 mod sessions;
 mod tick;
 
@@ -22,16 +19,18 @@ use std::time::Duration;
 pub use config::ServerConfig;
 pub use event::{Login, ServerEvent};
 
-use self::changes::Shadows;
 use self::inbound::{Buffers, Pending};
-use self::interest::Interest;
 use self::login::Applicant;
-use self::schedule::{Notice, Seats};
+use crate::changes::Shadows;
 use crate::collections::Map;
+use crate::feed::source::Feed;
+use crate::ids::{ActorId, AnyRef, ClientId};
 use crate::link::{Disconnect, DisconnectKind, Listener};
 use crate::protocol::Protocol;
+use crate::relevancy::Interest;
+use crate::send::{Notice, Seats};
 use crate::wire::message::ResumeToken;
-use crate::world::{ActorId, AnyRef, ClientId, World};
+use crate::world::World;
 
 /// Holds the true world, and keeps each client's copy of its part up to date.
 ///
@@ -43,7 +42,7 @@ pub struct Server {
     config: ServerConfig,
     shadows: Shadows,
     interest: Interest,
-    feed: Option<Box<feed::Feed>>,
+    feed: Option<Box<Feed>>,
     seats: Seats,
     applicants: Vec<Applicant>,
     /// After the connections, which a listener may wait for when it is dropped.
@@ -72,7 +71,7 @@ pub struct Server {
 }
 
 /// A number that no client can guess.
-fn secret() -> u64 {
+pub(crate) fn secret() -> u64 {
     use std::hash::{BuildHasher, RandomState};
     // The standard hasher's keys come from the system too, by another road.
     getrandom::u64().unwrap_or_else(|_| RandomState::new().hash_one(0))

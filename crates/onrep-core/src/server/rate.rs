@@ -8,7 +8,7 @@ use crate::wire::{Decoded, Fault};
 const BURST_SECONDS: f64 = 10.0;
 
 #[derive(Debug, Default)]
-pub(super) struct Rate {
+pub(crate) struct Rate {
     /// What is counted as of `last`. Below zero after a stall.
     level: f64,
     last: Duration,
@@ -16,7 +16,7 @@ pub(super) struct Rate {
 
 impl Rate {
     /// Counts `amount` at the time `at`, against the limit with this name.
-    pub(super) fn count(
+    pub(crate) fn count(
         &mut self,
         amount: usize,
         at: Duration,
@@ -29,7 +29,7 @@ impl Rate {
     }
 
     /// Allows for what the server's own stall held back in the client, which arrives in a rush.
-    pub(super) fn excuse(&mut self, stall: Duration, (per_second, _): (f64, &str)) {
+    pub(crate) fn excuse(&mut self, stall: Duration, (per_second, _): (f64, &str)) {
         let credit = per_second * stall.as_secs_f64();
         self.level = (self.level - credit).max(self.level.min(-credit));
     }

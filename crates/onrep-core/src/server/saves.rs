@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::changes::Shadows;
 use super::inbound::Pending;
-use super::interest::Interest;
-use super::schedule::Seats;
 use super::{Server, ServerEvent, secret};
+use crate::changes::Shadows;
 use crate::collections::Set;
 use crate::link::{Disconnect, DisconnectKind};
+use crate::relevancy::Interest;
 use crate::save::{Load, LoadError, LoadReport, SaveError, Snapshot, load_bytes, load_file};
+use crate::send::Seats;
 use crate::world::World;
 
 impl Server {

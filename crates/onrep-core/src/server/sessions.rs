@@ -1,15 +1,16 @@
 //! The start, pause and end of sessions. Each `Joined` is followed by one `Left`.
 
 use super::inbound::Pending;
-use super::schedule::Session;
 use super::{Server, ServerEvent, secret};
-use crate::Error;
 use crate::client::{Client, ClientConfig};
-use crate::link::{self, Channel, Connection, Disconnect, DisconnectKind};
+use crate::error::Error;
+use crate::ids::ClientId;
+use crate::link;
+use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
+use crate::send::Session;
 use crate::stream::StreamWriter;
 use crate::wire::Fault;
 use crate::wire::message::{Gone, ResumeToken, Welcome};
-use crate::world::ClientId;
 
 impl Server {
     /// Adds a player in this process, with no login, budget or rate limit. With a listener too this makes

@@ -6,10 +6,10 @@
 use std::time::Duration;
 
 use super::inbound::Pending;
-use super::schedule::{Notice, Seats, Tick};
 use super::{Server, ServerEvent};
 use crate::link::Channel;
 use crate::protocol::calls::Route;
+use crate::send::{Notice, Seats, Tick};
 use crate::wire::message::Gone;
 use crate::wire::packet::Moment;
 use crate::world::{Attempt, DespawnReason, Entry, Outgoing, RejectReason, Rejection};

@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
-use super::floats::Floats;
-use super::replicate::{Mode, Replicate};
-use super::rows::{Row, RowMut, Rows, Size};
-use super::update::Update;
+use super::replicate::Replicate;
+use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
 use crate::schema::{Describer, Form, Node};
 
 #[inline]

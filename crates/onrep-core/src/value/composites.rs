@@ -1,10 +1,8 @@
 //! Values of a fixed shape: options, boxes, tuples and arrays.
 
 use super::collections::store_items;
-use super::floats::Floats;
-use super::replicate::{Mode, Replicate};
-use super::rows::{Row, RowMut, Size};
-use super::update::Update;
+use super::replicate::Replicate;
+use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
 use crate::schema::{Describer, Field, Form, Node, Style};
 use crate::world::Context;
 

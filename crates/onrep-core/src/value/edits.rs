@@ -5,14 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use super::align::{Op, align};
 use super::composites::array_item;
-use super::replicate::{Mode, Replicate, flatten};
-use super::rows::{Row, Rows, Size};
+use super::replicate::{Replicate, flatten};
 use super::tracked::Tracked;
-use super::update::Update;
+use crate::ids::ActorId;
+use crate::row::align::{Op, align};
+use crate::row::{Mode, Row, Rows, Size, Update};
 use crate::schema::Describer;
-use crate::world::ActorId;
 
 /// One change to a collection, as `#[rep(edits = handler)]` reports it.
 ///

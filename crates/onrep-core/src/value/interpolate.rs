@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::floats::Quaternion;
+use super::rotation::Quaternion;
 
 /// A value that `#[rep(interpolate)]` can blend. Implement it for your own types.
 #[diagnostic::on_unimplemented(

@@ -1,11 +1,11 @@
 //! glam's and mint's types, which travel as the arrays they convert to.
 #![cfg(any(feature = "glam", feature = "mint"))]
 
-use super::floats::{Floats, Quaternion};
 use super::interpolate::{Interpolate, rotate_towards};
 use super::movement::Position;
-use super::replicate::{Mode, Replicate};
-use super::rows::{Row, RowMut, Size};
+use super::replicate::Replicate;
+use super::rotation::Quaternion;
+use crate::row::{Floats, Mode, Row, RowMut, Size};
 use crate::schema::{Describer, Node};
 
 macro_rules! as_array {

@@ -3,17 +3,14 @@
 //! [`Replicate`] copies a value to and from a row of plain bytes and lists. Everything after that
 //! (diffing, encoding, saving) works on rows and a schema, so it is written once for all types.
 
-pub(crate) mod align;
 mod collections;
 mod composites;
 pub(crate) mod edits;
-pub(crate) mod floats;
 pub(crate) mod interpolate;
 mod math;
 pub(crate) mod movement;
 pub(crate) mod replicate;
-pub(crate) mod rows;
+pub(crate) mod rotation;
 mod scalars;
 pub(crate) mod serde;
 pub(crate) mod tracked;
-pub(crate) mod update;

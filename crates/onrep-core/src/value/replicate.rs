@@ -1,8 +1,6 @@
 //! The trait of values that can be sent and saved.
 
-use super::floats::Floats;
-use super::rows::{Row, RowMut, Rows, Size};
-use super::update::Update;
+use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
 use crate::schema::{Describer, Node};
 use crate::world::Context;
 
@@ -51,40 +49,6 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     #[inline]
     fn blend(&mut self, _from: Row<'_>, _to: Row<'_>, _t: f32, _mode: Mode) {}
-}
-
-/// How values are copied to and from rows.
-#[derive(Clone, Copy, Debug)]
-pub struct Mode {
-    pub(crate) floats: Floats,
-    /// For a save: nothing is quantised, and `save_only` fields count.
-    pub(crate) saving: bool,
-    /// The row already holds this actor's last stored bytes, so `Tracked` fields may be skipped.
-    pub(crate) tracking: bool,
-}
-
-impl Mode {
-    pub(crate) const WIRE: Self = Self { floats: Floats::Exact, saving: false, tracking: false };
-    pub(crate) const SAVE: Self = Self { saving: true, ..Self::WIRE };
-    pub(crate) const TRACKING: Self = Self { tracking: true, ..Self::WIRE };
-
-    /// The mode inside a field that says how its floats travel.
-    #[inline]
-    pub fn with(self, floats: Floats) -> Self {
-        if self.saving { self } else { Self { floats, ..self } }
-    }
-
-    /// The mode for a value that is not at a fixed place in its actor.
-    #[inline]
-    pub fn untracked(self) -> Self {
-        Self { tracking: false, ..self }
-    }
-
-    /// Whether `save_only` fields count.
-    #[inline]
-    pub fn is_saving(self) -> bool {
-        self.saving
-    }
 }
 
 /// A value as a single row.

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::floats::{Floats, pack_f32, pack_f64, unpack_f32, unpack_f64};
-use super::replicate::{Mode, Replicate};
-use super::rows::{Row, RowMut, Size};
+use super::replicate::Replicate;
+use crate::ids::{ActorId, ClientId, Group, Ref};
+use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
+use crate::row::{Floats, Mode, Row, RowMut, Size};
 use crate::schema::{Describer, Field, Node, Number, Style};
-use crate::world::{ActorId, ClientId, Group, Ref};
 
 macro_rules! scalar {
     ($(<$generic:ident>)? => $type:ty, $width:expr, $number:expr, $store:expr, $load:expr) => {

@@ -8,9 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::bounded::{Bounded, Budget};
-use super::floats::Floats;
-use super::replicate::{Mode, Replicate};
-use super::rows::{Row, RowMut, Size};
+use super::replicate::Replicate;
+use crate::row::{Floats, Mode, Row, RowMut, Size};
 use crate::schema::{Describer, Form, Node, SerdeHooks};
 
 /// What bincode may allocate for one value. It charges 8 bytes for any `u64`.

@@ -5,10 +5,8 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::floats::Floats;
-use super::replicate::{Mode, Replicate};
-use super::rows::{Row, RowMut, Size};
-use super::update::Update;
+use super::replicate::Replicate;
+use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
 use crate::schema::{Describer, Node};
 use crate::world::Context;
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::bits::{BitReader, BitWriter};
 use super::packet::{MAX_SLOTS, read_counter};
 use super::{Decoded, Fault, VERSION};
-use crate::world::{ActorId, ClientId, DespawnReason};
+use crate::ids::{ActorId, ClientId};
+use crate::world::DespawnReason;
 
 /// The first byte of a message is its kind's position here, times two, plus one. A datagram with
 /// an even first byte is a state packet with the short header.

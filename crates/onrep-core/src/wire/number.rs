@@ -5,8 +5,8 @@
 
 use super::bits::{BitReader, BitWriter, low_mask};
 use super::{Decoded, Fault};
+use crate::ids::ActorId;
 use crate::schema::{Cell, Number, Whole};
-use crate::world::ActorId;
 
 /// The first three take two control bits. The rest take an escape and three more, whose last
 /// value means "whole".

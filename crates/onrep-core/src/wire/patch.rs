@@ -4,9 +4,9 @@ use super::bits::BitWriter;
 use super::number::write_whole;
 use super::whole::{Decoder, write_items, write_value};
 use super::{Decoded, Fault};
+use crate::row::align::{Op, Step, align};
+use crate::row::{Row, RowMut, Rows};
 use crate::schema::{Field, Kind, List, Node, Schema};
-use crate::value::align::{Op, Step, align};
-use crate::value::rows::{Row, RowMut, Rows};
 
 const END: u64 = 0;
 const MISFIT: Fault = Fault::Invalid("an edit does not fit its collection");

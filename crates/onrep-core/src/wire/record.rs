@@ -10,11 +10,10 @@ use super::number::read_change;
 use super::patch::sent_fields;
 use super::whole::Decoder;
 use super::{Decoded, Fault};
-use crate::protocol::{ActorType, Limits, Protocol};
-use crate::schema::{Cell, Kind, List, Node, View};
-use crate::value::rows::{RowMut, Rows};
-use crate::value::update::Changes;
-use crate::world::ActorId;
+use crate::ids::ActorId;
+use crate::protocol::{ActorType, Protocol};
+use crate::row::{Changes, RowMut, Rows};
+use crate::schema::{Cell, Kind, Limits, List, Node, View};
 
 /// Each batch of edits passes over its list, so a record's batches for one list may pass over
 /// this many bytes in all. The server sends the list whole long before.

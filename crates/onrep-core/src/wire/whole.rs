@@ -5,9 +5,8 @@
 use super::bits::{BitReader, BitWriter};
 use super::number::{read_whole, write_whole};
 use super::{Decoded, Fault};
-use crate::protocol::Limits;
-use crate::schema::{Cell, Field, Kind, List, Node, Schema, Whole};
-use crate::value::rows::{Row, RowMut, Rows};
+use crate::row::{Row, RowMut, Rows};
+use crate::schema::{Cell, Field, Kind, Limits, List, Node, Schema, Whole};
 
 pub(crate) fn write_value(schema: &Schema, out: &mut BitWriter, node: &Node, row: Row<'_>) {
     match &node.kind {

@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use super::{ClientId, Column, Context, Entry, Journal, Ref, Storage, World};
-use crate::Error;
+use super::{Column, Context, Entry, Journal, Storage, World};
+use crate::error::Error;
+use crate::ids::{AnyActor, AnyRef, ClientId, Ref};
 use crate::protocol::Actor;
 
 /// `None` if the column is of another type, which a forged reference can ask for.
@@ -26,13 +27,13 @@ impl World {
     pub fn contains<T: 'static>(&self, actor: Ref<T>) -> bool {
         let wanted = std::any::TypeId::of::<T>();
         self.find(actor).is_ok_and(|index| {
-            wanted == std::any::TypeId::of::<super::AnyActor>()
+            wanted == std::any::TypeId::of::<AnyActor>()
                 || wanted == self.protocol.actor(self.entry(index).kind).id
         })
     }
 
     /// The reference with the type `T`, if it resolves to an actor of that type.
-    pub fn cast<T: Actor>(&self, actor: super::AnyRef) -> Option<Ref<T>> {
+    pub fn cast<T: Actor>(&self, actor: AnyRef) -> Option<Ref<T>> {
         Some(Ref::new(actor.id)).filter(|actor| self.contains(*actor))
     }
 

@@ -2,9 +2,10 @@
 //!
 //! All of it is kept by [`ClientId`], so it holds whether or not that client is connected.
 
-use super::{AnyRef, ClientId, Group, Ref, World};
-use crate::Error;
+use super::World;
 use crate::collections::{Map, Set, members, remove_member};
+use crate::error::Error;
+use crate::ids::{AnyRef, ClientId, Group, Ref};
 use crate::value::movement::Position;
 
 /// A place from which a client sees. A [`Ref`] converts to it.

@@ -7,13 +7,14 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 
-use super::{ActorId, AnyRef, ClientId, Entry, Ref, World};
-use crate::Error;
+use super::{Entry, World};
+use crate::error::Error;
+use crate::ids::{ActorId, AnyRef, ClientId, Ref};
 use crate::protocol::Protocol;
 use crate::protocol::calls::{Arguments, Erased, Outcome, Route, Rpcs};
+use crate::row::{Mode, Rows};
 use crate::schema::{Node, View};
-use crate::value::replicate::{Mode, Replicate};
-use crate::value::rows::Rows;
+use crate::value::replicate::Replicate;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::datagram_calls::MAX_UNRELIABLE;
 use crate::wire::message::Kind;

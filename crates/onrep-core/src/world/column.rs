@@ -5,9 +5,7 @@ use std::any::Any;
 use crate::prefetch::prefetch_slice;
 use crate::protocol::Actor;
 use crate::protocol::calls::Erased;
-use crate::value::replicate::Mode;
-use crate::value::rows::{Row, RowMut, Size};
-use crate::value::update::Update;
+use crate::row::{Mode, Row, RowMut, Size, Update};
 
 /// Rows given to these methods may be longer than the type's own fields.
 pub(crate) trait Column: Any + Send + Sync {

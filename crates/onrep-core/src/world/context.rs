@@ -2,11 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::{AnyActor, ClientId, Ref, World};
+use super::World;
+use crate::ids::{AnyActor, ClientId, Ref};
 use crate::protocol::calls::Rpcs;
 
 /// The world, as a handler on an actor of type `A` sees it. It dereferences to [`World`], in which
-/// that actor is [busy](crate::Error::Busy). A component's handlers take a plain `Context`.
+/// that actor is [busy](crate::error::Error::Busy). A component's handlers take a plain `Context`.
 #[derive(Debug)]
 pub struct Context<'w, A = AnyActor> {
     world: &'w mut World,

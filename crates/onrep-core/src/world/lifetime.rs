@@ -6,13 +6,13 @@
 use std::fmt;
 
 use super::access::typed_mut;
-use super::{ActorId, Entry, Ref, Rules, Spawn, World};
-use crate::Error;
+use super::{Entry, Rules, Spawn, World};
 use crate::collections::{Map, Set};
+use crate::error::Error;
+use crate::ids::{ActorId, Ref};
 use crate::protocol::Actor;
 use crate::protocol::calls::Erased;
-use crate::value::replicate::Mode;
-use crate::value::rows::{Row, Rows, Size};
+use crate::row::{Mode, Row, Rows, Size};
 
 /// Why a replica left a client's world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

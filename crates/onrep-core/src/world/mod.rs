@@ -8,7 +8,6 @@ mod audience;
 mod calls;
 mod column;
 mod context;
-mod ids;
 mod lifetime;
 mod ownership;
 mod restore;
@@ -23,7 +22,6 @@ pub(crate) use calls::{Attempt, Delivered, Outbox, Outgoing, check_arguments, re
 pub use calls::{Call, CallSender, RejectReason, Rejection};
 pub(crate) use column::{Column, Storage};
 pub use context::Context;
-pub use ids::{ActorId, AnyActor, AnyRef, ClientId, Group, Ref};
 pub use lifetime::{DespawnReason, FinalState};
 pub use ownership::{Owner, Role};
 pub use rules::{OnLeave, Relevancy, Spawn};
@@ -32,10 +30,10 @@ pub(crate) use rules::{Rules, within};
 use self::audience::Audience;
 use self::lifetime::Level;
 use crate::collections::{Map, Set};
+use crate::ids::{ActorId, AnyRef, ClientId, Group, Ref};
 use crate::protocol::Protocol;
+use crate::row::{Mode, RowMut};
 use crate::schema::View;
-use crate::value::replicate::Mode;
-use crate::value::rows::RowMut;
 
 /// The actors on a server or a client.
 ///

@@ -1,8 +1,9 @@
 //! Owners and roles. Chains of owners have no cycle, and each actor knows the client at its end.
 
-use super::{AnyRef, ClientId, Entry, OnLeave, Ref, World};
-use crate::Error;
+use super::{Entry, OnLeave, World};
 use crate::collections::{members, remove_member};
+use crate::error::Error;
+use crate::ids::{AnyRef, ClientId, Ref};
 use crate::schema::View;
 
 /// Who owns an actor. A [`ClientId`] and a [`Ref`] convert to it.

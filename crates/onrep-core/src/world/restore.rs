@@ -1,13 +1,12 @@
 //! Level actors and a load. In whichever order the game places and loads, a level actor is the
 //! struct that was placed, with the saved values laid over it.
 
-use super::{ActorId, Entry, Ref, Rules, World};
-use crate::Error;
+use super::{Entry, Rules, World};
+use crate::error::Error;
+use crate::ids::{ActorId, Ref};
 use crate::protocol::Actor;
 use crate::protocol::calls::Erased;
-use crate::value::replicate::Mode;
-use crate::value::rows::{Row, Rows, Size};
-use crate::value::update::Changes;
+use crate::row::{Changes, Mode, Row, Rows, Size};
 
 impl World {
     /// Adds a loaded actor to a new world, where no id finds it until [`index_all`](Self::index_all).

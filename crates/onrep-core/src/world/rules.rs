@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::{ClientId, Entry, Group, Owner, Ref, World};
-use crate::Error;
+use super::{Entry, Owner, World};
+use crate::error::Error;
+use crate::ids::{ClientId, Group, Ref};
 use crate::protocol::actor::ActorSpec;
 
 /// Which clients receive an actor, besides its owner, who always does.

@@ -1,13 +1,13 @@
 //! Explaining one actor for one client, with the same rules and records that decide what is sent.
 
+use crate::ids::{ClientId, Ref};
 use crate::profile::{Delivery, Explanation, Relevance};
+use crate::relevancy::Verdict;
+use crate::row::{Mode, Row, Rows};
 use crate::schema::{ActorLayout, Condition, Field, Property, View};
+use crate::send::Standing;
 use crate::server::Server;
-use crate::server::interest::Verdict;
-use crate::server::schedule::Standing;
-use crate::value::replicate::Mode;
-use crate::value::rows::{Row, Rows};
-use crate::world::{ClientId, Entry, Ref, Relevancy};
+use crate::world::{Entry, Relevancy};
 
 /// What holds an actor back, most serious first.
 const DELAYS: [Delivery; 5] = [

@@ -5,16 +5,16 @@ mod profiler;
 
 use std::time::Duration;
 
-pub(super) use profiler::SharedLedger;
+pub(crate) use profiler::SharedLedger;
 
 use super::Server;
-use super::schedule::Session;
+use crate::ids::ClientId;
 use crate::profile::Stats;
 use crate::profile::window::{SAMPLE_PERIOD, Totals, Window};
-use crate::world::ClientId;
+use crate::send::Session;
 
 #[derive(Default)]
-pub(super) struct Observer {
+pub(crate) struct Observer {
     /// By seat.
     windows: Vec<Window>,
     sampled: Duration,
@@ -43,7 +43,7 @@ impl Server {
     }
 
     /// Notes that a session has a new connection, on which nothing has been sent.
-    pub(super) fn observe_connection(&mut self, seat: u32) {
+    pub(crate) fn observe_connection(&mut self, seat: u32) {
         let (now, windows) = (self.now(), &mut self.observer.windows);
         let Some(session) = self.seats.session(seat) else { return };
         windows.resize(windows.len().max(seat as usize + 1), Window::default());
@@ -52,7 +52,7 @@ impl Server {
     }
 
     #[inline]
-    pub(super) fn observe_tick(&mut self, now: Duration) {
+    pub(crate) fn observe_tick(&mut self, now: Duration) {
         self.profile_tick(now);
         if now.saturating_sub(self.observer.sampled) >= SAMPLE_PERIOD {
             self.observer.sampled = now;

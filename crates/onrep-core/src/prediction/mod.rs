@@ -1,0 +1,6 @@
+//! Running an owner's inputs on its client at once, and on the server when they arrive.
+
+pub(crate) mod client;
+pub(crate) mod step;
+
+pub use step::Predict;

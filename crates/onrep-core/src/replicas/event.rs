@@ -1,0 +1,64 @@
+//! What a client tells the game.
+
+use crate::ids::{AnyRef, ClientId};
+use crate::link::Disconnect;
+use crate::stream::StreamReader;
+use crate::world::{Call, DespawnReason, FinalState, Rejection};
+
+/// Something that happened on a client, from [`Client::next_event`](crate::Client::next_event).
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// The server accepted this client.
+    #[non_exhaustive]
+    Connected {
+        /// The id that the server's game chose.
+        client: ClientId,
+        /// How this connection follows on from the last.
+        start: Start,
+    },
+    /// A [pull replica](crate::feed::Replica) starts a full sync. Any replicas that it had have
+    /// been despawned. It gets this in place of `Connected`.
+    FeedStarted(Start),
+    /// All that this client could see when it connected has arrived.
+    Synced,
+    /// A replica was added, and its notifications have run.
+    Spawned(AnyRef),
+    /// A replica's fields or role changed, or a reference in it now resolves. Its notifications
+    /// have run.
+    Changed(AnyRef),
+    /// A replica was removed.
+    #[non_exhaustive]
+    Despawned {
+        /// Its reference, which no longer resolves.
+        actor: AnyRef,
+        /// The actor as it last was.
+        state: FinalState,
+        /// Why.
+        reason: DespawnReason,
+    },
+    /// A client or multicast call with no body.
+    Call(Call),
+    /// A call did not run.
+    Rejected(Rejection),
+    /// The server opened a byte stream.
+    Stream(StreamReader),
+    /// The link failed, but the server keeps the session for a while. Replicas stay; call
+    /// [`reconnect`](crate::Client::reconnect).
+    Interrupted(Disconnect),
+    /// The session is over, or never began. Its replicas have been despawned.
+    Disconnected(Disconnect),
+}
+
+/// How a connection follows on from the client's last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// A new session, with a full sync. References from an earlier session are still good.
+    Fresh,
+    /// The same session, with the same replicas. Calls that were in flight may have been lost.
+    Resumed,
+    /// A new session on a server that has restarted or loaded a save. Drop the references that
+    /// you hold, since they may now name other actors. The clock may have gone back.
+    NewWorld,
+}

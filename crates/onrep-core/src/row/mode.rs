@@ -1,0 +1,37 @@
+//! Whether a row holds a value as it is sent, or as it is saved.
+
+use super::Floats;
+
+/// How values are copied to and from rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Mode {
+    pub(crate) floats: Floats,
+    /// For a save: nothing is quantised, and `save_only` fields count.
+    pub(crate) saving: bool,
+    /// The row already holds this actor's last stored bytes, so `Tracked` fields may be skipped.
+    pub(crate) tracking: bool,
+}
+
+impl Mode {
+    pub(crate) const WIRE: Self = Self { floats: Floats::Exact, saving: false, tracking: false };
+    pub(crate) const SAVE: Self = Self { saving: true, ..Self::WIRE };
+    pub(crate) const TRACKING: Self = Self { tracking: true, ..Self::WIRE };
+
+    /// The mode inside a field that says how its floats travel.
+    #[inline]
+    pub fn with(self, floats: Floats) -> Self {
+        if self.saving { self } else { Self { floats, ..self } }
+    }
+
+    /// The mode for a value that is not at a fixed place in its actor.
+    #[inline]
+    pub fn untracked(self) -> Self {
+        Self { tracking: false, ..self }
+    }
+
+    /// Whether `save_only` fields count.
+    #[inline]
+    pub fn is_saving(self) -> bool {
+        self.saving
+    }
+}
