@@ -26,6 +26,7 @@ mod send;
 mod server;
 mod stream;
 pub mod testing;
+mod text;
 mod timestep;
 mod value;
 mod wire;
@@ -52,6 +53,12 @@ pub use world::{
     Call, Context, DespawnReason, FinalState, Mut, OnLeave, Owner, RejectReason, Rejection,
     Relevancy, Role, Spawn, Viewer, World,
 };
+
+/// What the other crates of onrep share with this one. Not part of the API.
+#[doc(hidden)]
+pub mod __internal {
+    pub use crate::text::Escaped;
+}
 
 /// What the macros expand to. Not part of the API.
 #[doc(hidden)]

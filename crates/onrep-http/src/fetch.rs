@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use onrep_core::__internal::Escaped;
 use onrep_core::feed::PageError;
 use parking_lot::Mutex;
 use ureq::Agent;
@@ -119,5 +120,5 @@ fn fetch(agent: &Agent, url: &str, config: &ClientConfig, cursor: Option<String>
 
 /// The server chose this text, and it may reach a terminal.
 fn printable(text: &str) -> String {
-    text.chars().take(MAX_REFUSAL.1).map(|c| if c.is_control() { '?' } else { c }).collect()
+    Escaped::truncated(text, MAX_REFUSAL.1).to_string()
 }

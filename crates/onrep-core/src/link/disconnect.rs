@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::text::Escaped;
+
 /// The kind of a [`Disconnect`], for code to act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -105,16 +107,8 @@ impl fmt::Display for Disconnect {
         if !self.text.is_empty() {
             f.write_str(": ")?;
         }
-        write_escaped(f, &self.text)
+        write!(f, "{}", Escaped(&self.text))
     }
-}
-
-/// Writes text that a peer may have chosen, so that it cannot forge a line or steer a terminal.
-pub(crate) fn write_escaped(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
-    text.chars().try_for_each(|c| match c {
-        '"' | '\'' => write!(f, "{c}"),
-        _ => write!(f, "{}", c.escape_debug()),
-    })
 }
 
 impl std::error::Error for Disconnect {}

@@ -16,7 +16,6 @@ mod transport;
 
 pub use conditioned::Conditioned;
 pub use conditions::Conditions;
-pub(crate) use disconnect::write_escaped;
 pub use disconnect::{Disconnect, DisconnectKind};
 pub use memory::{MemoryConnection, memory};
 pub use simulated::{LinkControl, Side, SimulatedConnection, simulated};

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::Profile;
 use super::chart::Palette;
-use super::table::{Table, visible};
+use super::table::Table;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -34,7 +34,7 @@ pub(super) struct Text<'a>(pub(super) &'a str);
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        visible(self.0).chars().try_for_each(|c| match c {
+        crate::text::Escaped(self.0).to_string().chars().try_for_each(|c| match c {
             '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", c as u32),
             _ => f.write_char(c),
         })

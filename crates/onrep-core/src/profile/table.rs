@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::report::total_bits;
 use super::{Cost, Profile};
+use crate::text::Escaped;
 
 pub(super) const OVERHEAD: &str = "(overhead)";
 
@@ -30,15 +31,6 @@ pub(super) fn grouped(number: u64) -> String {
 
 fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
-}
-
-/// Spells out control characters, and those that reorder text.
-pub(super) fn visible(name: &str) -> String {
-    let is_hidden =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    name.chars()
-        .map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
 }
 
 fn costs<'a>(title: &'static str, costs: &'a [Cost]) -> Table<'a> {
@@ -118,12 +110,13 @@ impl Profile {
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", visible(&self.name), self.summary())?;
+        write!(f, "{}: {}", Escaped(&self.name), self.summary())?;
         for Table { title, columns, rows } in self.tables() {
             let mut lines: Vec<Vec<String>> =
-                vec![columns.iter().map(|name| visible(name)).collect()];
+                vec![columns.iter().map(|name| Escaped(name).to_string()).collect()];
             lines.extend(
-                rows.iter().map(|row| row.cells.iter().map(|cell| visible(cell)).collect()),
+                rows.iter()
+                    .map(|row| row.cells.iter().map(|cell| Escaped(cell).to_string()).collect()),
             );
             let width =
                 |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);

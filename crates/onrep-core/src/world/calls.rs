@@ -94,7 +94,7 @@ impl fmt::Display for RejectReason {
             RejectReason::Unreachable => f.write_str("the owner does not have the actor"),
             RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
             RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
-                crate::link::write_escaped(f, why)
+                write!(f, "{}", crate::text::Escaped(why))
             }
         }
     }

@@ -115,8 +115,7 @@ fn malformed(text: &str, fault: &Fault) -> PageError {
     let path = if fault.path.is_empty() { "" } else { &format!(", at {}", fault.path) };
     let what = format!("line {line}, column {column}{path}: {}", fault.message);
     // The server chose parts of this, and it may reach a terminal.
-    let what = what.chars().take(500).map(|c| if c.is_control() { '?' } else { c });
-    PageError::Malformed(what.collect())
+    PageError::Malformed(crate::text::Escaped::truncated(&what, 500).to_string())
 }
 
 impl<'t> Page<'t> {
