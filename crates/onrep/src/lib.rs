@@ -23,6 +23,8 @@
 //! # Ok::<(), onrep::Error>(())
 //! ```
 //!
+//! The [guide] explains each part of a game in turn.
+//!
 //! | To | See |
 //! | --- | --- |
 //! | Declare state and calls | [`Actor`](macro@Actor), [`Replicate`](macro@Replicate), [`rpcs`], [`Protocol`] |
@@ -39,9 +41,25 @@
 //! | `threads` | Sending to clients in parallel. See [`ServerConfig::threads`]. |
 //! | `glam`, `mint` | Their vectors and quaternions as fields. |
 
+#[cfg(doc)]
+pub mod guide;
+#[cfg(feature = "http")]
+pub mod http;
 mod manual;
+#[cfg(feature = "quic")]
+pub mod quic;
 
-pub use onrep_core::*;
+// Each export is named, since the crates below also open items to each other that are not API.
+#[doc(hidden)]
+pub use onrep_core::__private;
+pub use onrep_core::{
+    Actor, AnyActor, AnyRef, Call, Client, ClientConfig, ClientEvent, ClientId, Context,
+    DespawnReason, Edit, Error, FinalState, FixedStep, Group, Interpolate, Limits, Login, Movement,
+    Mut, OnLeave, Owner, Position, Predict, Protocol, ProtocolBuilder, Ref, RejectReason,
+    Rejection, Relevancy, Replicate, Role, Rpcs, Serde, Server, ServerConfig, ServerEvent, Spawn,
+    Start, StreamReader, StreamWriter, Tracked, Verdict, Viewer, World,
+};
+pub use onrep_core::{feed, link, profile, save, testing};
 
 /// Makes a struct an actor: something that the server spawns and clients receive.
 ///
@@ -303,13 +321,6 @@ pub use onrep_derive::Replicate;
 /// # Ok::<(), onrep::Error>(())
 /// ```
 pub use onrep_derive::rpcs;
-
-#[cfg(feature = "http")]
-#[doc(inline)]
-pub use onrep_http as http;
-#[cfg(feature = "quic")]
-#[doc(inline)]
-pub use onrep_quic as quic;
 
 /// What most games need: `use onrep::prelude::*;`.
 pub mod prelude {

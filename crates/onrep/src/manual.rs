@@ -1,4 +1,4 @@
-//! The pages under `docs`, so that the tests compile their examples.
+//! The pages under `docs` besides the guide, so that the tests compile their examples.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/smooth-play.md")]
@@ -11,10 +11,6 @@ struct Profiling;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/guide.md")]
-struct Guide;
 
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../../../docs/feed.md")]

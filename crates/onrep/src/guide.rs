@@ -1,0 +1,12 @@
+// The page is `docs/guide.md`. It is reached through a symbolic link, which `cargo package`
+// follows, because a published crate has no files outside its own folder.
+//
+// The other pages of the manual are not in the rustdoc. Markdown keeps the first definition of a
+// link, so those given here lead to the nearest item instead of to the page that the guide names.
+
+#![cfg_attr(feature = "quic", doc = "[Deploying]: crate::quic")]
+#![cfg_attr(not(feature = "quic"), doc = "[Deploying]: crate")]
+#![doc = "[pull feed]: crate::feed"]
+#![doc = "[saved]: crate::save"]
+#![doc = ""]
+#![doc = include_str!("guide.md")]
