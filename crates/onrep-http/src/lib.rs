@@ -4,13 +4,15 @@
 //! A [`Client`] polls a feed and keeps an ordinary replica world. Neither blocks the game's loop.
 
 mod client;
+mod config;
 mod error;
 mod feed;
 mod fetch;
 mod listener;
 mod route;
 
-pub use client::{Client, ClientConfig};
+pub use client::Client;
+pub use config::{ClientConfig, ServerConfig};
 pub use error::Error;
-pub use feed::{Feed, ServerConfig};
+pub use feed::Feed;
 pub use listener::Listener;
