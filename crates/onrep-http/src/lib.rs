@@ -4,15 +4,13 @@
 //! A [`Client`] polls a feed and keeps an ordinary replica world. Neither blocks the game's loop.
 
 mod client;
-mod config;
 mod error;
 mod feed;
 mod fetch;
 mod listener;
 mod route;
 
-pub use client::Client;
-pub use config::{ClientConfig, ServerConfig};
+pub use client::{Client, ClientConfig};
 pub use error::Error;
-pub use feed::Feed;
+pub use feed::{Feed, ServerConfig};
 pub use listener::Listener;

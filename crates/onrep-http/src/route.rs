@@ -10,31 +10,17 @@ use axum::routing::get;
 use onrep_core::ClientId;
 use onrep_core::feed::{MAX_LIMIT, RequestError};
 use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
-use crate::config::{DEFAULT_LIMIT, ServerConfig};
+use crate::feed::{Desk, Request, ServerConfig};
 
+pub(crate) const DEFAULT_LIMIT: usize = 1000;
 /// Far longer than any cursor. It bounds the memory of a waiting request.
 const MAX_CURSOR: usize = 256;
 
-#[derive(Debug)]
-pub(crate) struct Request {
-    pub(crate) client: Option<ClientId>,
-    pub(crate) cursor: Option<String>,
-    pub(crate) limit: usize,
-    pub(crate) reply: oneshot::Sender<Result<Vec<u8>, RequestError>>,
-}
-
-/// What the HTTP side holds of a feed.
-#[derive(Debug)]
-pub(crate) struct Entrance {
-    pub(crate) config: ServerConfig,
-    pub(crate) queue: mpsc::Sender<Request>,
-}
-
-pub(crate) fn router<S: Clone + Send + Sync + 'static>(entrance: Arc<Entrance>) -> Router<S> {
+pub(crate) fn router<S: Clone + Send + Sync + 'static>(desk: Arc<Desk>) -> Router<S> {
     let other = || async { Refusal(StatusCode::METHOD_NOT_ALLOWED, "ask with GET".into()) };
-    Router::new().route("/feed", get(page).fallback(other)).with_state(entrance)
+    Router::new().route("/feed", get(page).fallback(other)).with_state(desk)
 }
 
 pub(crate) async fn not_found() -> Response {
@@ -117,24 +103,20 @@ fn parse(query: &str) -> Result<(Option<String>, usize), Refusal> {
 }
 
 async fn page(
-    State(entrance): State<Arc<Entrance>>,
+    State(desk): State<Arc<Desk>>,
     RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     const STOPPED: &str = "the game has stopped serving the feed; try again later";
     let unavailable = |why: &str| Refusal(StatusCode::SERVICE_UNAVAILABLE, why.into());
-    let client = reader(&entrance.config, &headers)?;
+    let client = reader(&desk.config, &headers)?;
     let (cursor, limit) = parse(query.as_deref().unwrap_or_default())?;
     let (reply, answer) = oneshot::channel();
-    entrance.queue.try_send(Request { client, cursor, limit, reply }).map_err(
-        |error| match error {
-            TrySendError::Full(_) => {
-                unavailable("too many requests are waiting; try again shortly")
-            }
-            TrySendError::Closed(_) => unavailable(STOPPED),
-        },
-    )?;
-    match tokio::time::timeout(entrance.config.timeout, answer).await {
+    desk.queue.try_send(Request { client, cursor, limit, reply }).map_err(|error| match error {
+        TrySendError::Full(_) => unavailable("too many requests are waiting; try again shortly"),
+        TrySendError::Closed(_) => unavailable(STOPPED),
+    })?;
+    match tokio::time::timeout(desk.config.timeout, answer).await {
         Ok(Ok(page)) => Ok(json(StatusCode::OK, page?)),
         Ok(Err(_)) => Err(unavailable(STOPPED)),
         Err(_) => Err(unavailable(
