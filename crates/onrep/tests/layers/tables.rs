@@ -1,0 +1,24 @@
+//! The layers of each crate under `crates/`, lowest first.
+//!
+//! A module imports only from layers below its own, so no import can close a circle.
+
+/// The top-level modules of one crate, by layer.
+pub type Layers = &'static [&'static [&'static str]];
+
+#[rustfmt::skip]
+pub const TABLES: &[(&str, Layers)] = &[
+    ("onrep", &[
+        &["guide", "http", "manual", "quic"],
+        &["prelude"],
+    ]),
+    ("onrep-derive", &[
+        &["attributes"],
+        &["field", "rpcs"],
+        &["bounds"],
+        &["replicate"],
+        &["actor"],
+    ]),
+];
+
+/// Crates whose modules are not in layers.
+pub const WITHOUT_TABLE: &[&str] = &["onrep-core", "onrep-http", "onrep-quic"];
