@@ -5,12 +5,9 @@
 
 mod client;
 mod error;
-mod feed;
-mod fetch;
-mod listener;
-mod route;
+mod query;
+mod server;
 
 pub use client::{Client, ClientConfig};
 pub use error::Error;
-pub use feed::{Feed, ServerConfig};
-pub use listener::Listener;
+pub use server::{Feed, Listener, ServerConfig};

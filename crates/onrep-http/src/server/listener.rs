@@ -2,6 +2,7 @@
 //!
 //! Connections are bounded in number and in age, so silent ones cannot hold the listener for good.
 
+use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,10 +14,11 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
-use crate::Error;
+use crate::error::Error;
 
 /// How long a connection may take to send a request, or stay idle between two.
 const IDLE: Duration = Duration::from_secs(5);
@@ -31,11 +33,19 @@ const MAX_HEAD: usize = 64 << 10;
 #[must_use = "the feed is served only while its listener is kept"]
 pub struct Listener {
     addr: SocketAddr,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    /// Taken when the listener is dropped.
+    running: Option<Running>,
+}
+
+#[derive(Debug)]
+struct Running {
+    /// Dropping it tells the thread to end.
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
 }
 
 impl Listener {
-    pub(crate) fn start(
+    pub(super) fn start(
         addr: impl ToSocketAddrs,
         router: Router,
         max_connections: usize,
@@ -43,24 +53,24 @@ impl Listener {
         let socket = std::net::TcpListener::bind(addr).map_err(Error::Bind)?;
         socket.set_nonblocking(true).map_err(Error::Bind)?;
         let addr = socket.local_addr().map_err(Error::Bind)?;
-        let ((stop, stopped), (report, started)) = (oneshot::channel(), std::sync::mpsc::channel());
+        let (stop, stopped) = oneshot::channel();
+        let (report, started) = std::sync::mpsc::channel();
         // The runtime lives and dies on its thread, since the caller may be inside another.
-        let run = move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            let served = runtime.and_then(|runtime| {
-                runtime.block_on(async {
-                    tokio::spawn(accept(TcpListener::from_std(socket)?, router, max_connections));
-                    _ = report.send(Ok(()));
-                    _ = stopped.await;
-                    Ok(())
-                })
-            });
-            _ = report.send(served);
+        let run = move || match runtime(socket, router, max_connections) {
+            Ok(runtime) => {
+                _ = report.send(Ok(()));
+                _ = runtime.block_on(stopped);
+            }
+            Err(error) => _ = report.send(Err(error)),
         };
         let thread = std::thread::Builder::new().name("onrep-http".into()).spawn(run);
-        let listener = Self { addr, running: Some((stop, thread.map_err(Error::Thread)?)) };
-        let started = started.recv().unwrap_or_else(|gone| Err(std::io::Error::other(gone)));
-        started.map(|()| listener).map_err(Error::Thread)
+        let thread = thread.map_err(Error::Thread)?;
+        let listener = Self { addr, running: Some(Running { stop, thread }) };
+        match started.recv() {
+            Ok(Ok(())) => Ok(listener),
+            Ok(Err(error)) => Err(Error::Thread(error)),
+            Err(gone) => Err(Error::Thread(io::Error::other(gone))),
+        }
     }
 
     /// The address that it listens on, with the port that the system chose for port 0.
@@ -71,24 +81,36 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
+        if let Some(Running { stop, thread }) = self.running.take() {
             drop(stop);
             _ = thread.join();
         }
     }
 }
 
+/// A runtime that serves `socket` for as long as something blocks on it.
+fn runtime(
+    socket: std::net::TcpListener,
+    router: Router,
+    max_connections: usize,
+) -> io::Result<Runtime> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let socket = runtime.block_on(async { TcpListener::from_std(socket) })?;
+    runtime.spawn(accept(socket, router, max_connections));
+    Ok(runtime)
+}
+
 async fn accept(socket: TcpListener, router: Router, max_connections: usize) {
-    let places = Arc::new(Semaphore::new(max_connections));
-    while let Ok(place) = places.clone().acquire_owned().await {
+    let permits = Arc::new(Semaphore::new(max_connections));
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         match socket.accept().await {
             Ok((stream, _)) => {
-                // When places run short, none is spent on waiting for a second request.
-                let keep_alive = places.available_permits() >= max_connections / 2;
+                // When permits run short, none is spent on waiting for a second request.
+                let keep_alive = permits.available_permits() >= max_connections / 2;
                 let served = serve(stream, router.clone(), keep_alive);
                 tokio::spawn(async move {
                     served.await;
-                    drop(place);
+                    drop(permit);
                 });
             }
             Err(error) => {
