@@ -1,6 +1,7 @@
 //! What can go wrong on either side. No message holds a token.
 
 use std::io;
+use std::time::Duration;
 
 use onrep_core::feed::PageError;
 
@@ -17,6 +18,9 @@ pub enum Error {
     /// The text is not the address of a feed.
     #[error("bad feed URL: {0}; write it like http://localhost:8080/feed")]
     BadUrl(&'static str),
+    /// The text is not an origin of web pages.
+    #[error("bad origin {0:?}; write it like https://example.com, with no path, or `*` for any")]
+    BadOrigin(String),
     /// The token cannot go in a header.
     #[error("a bearer token holds only visible ASCII characters; encode it, as base64 or hex")]
     BadToken,
@@ -31,6 +35,8 @@ pub enum Error {
         status: u16,
         /// What the server said.
         reason: String,
+        /// How long it asked the client to wait, which the client does.
+        retry_after: Option<Duration>,
     },
     /// The answer is not a page that can be applied.
     #[error(transparent)]

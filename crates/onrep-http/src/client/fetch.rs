@@ -2,23 +2,19 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use onrep_core::__internal::Escaped;
 use onrep_core::feed::PageError;
 use parking_lot::Mutex;
-use ureq::http::{Response, StatusCode, header};
+use ureq::http::{StatusCode, header};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Timeout};
 
 use super::config::ClientConfig;
-use super::url::feed_url;
+use super::page_size::PageSize;
+use super::refusal::{printable, refusal};
+use super::url::FeedUrl;
 use crate::error::Error;
-
-/// The most that is read of a refusal's body.
-const MAX_REFUSAL_BYTES: u64 = 16 << 10;
-/// The most of a server's own text that goes into an error.
-const MAX_REASON_CHARS: usize = 300;
 
 pub(super) type Fetched = Result<Vec<u8>, Error>;
 
@@ -31,13 +27,20 @@ pub(super) struct Fetcher {
 
 impl Fetcher {
     pub(super) fn start(url: &str, config: ClientConfig) -> Result<Self, Error> {
-        let url = feed_url(url)?;
+        let url = FeedUrl::parse(url)?;
         if let Some(token) = &config.token
             && !fits_in_header(token)
         {
             return Err(Error::BadToken);
         }
-        let worker = Worker { agent: agent(&config), url, config };
+        if config.token.is_some() && !url.is_private {
+            tracing::warn!(
+                url = url.text,
+                "the feed's token will cross the network unencrypted; give an https:// address"
+            );
+        }
+        let page_size = PageSize::new(&config);
+        let mut worker = Worker { agent: agent(&config), url: url.text, config, page_size };
         let (cursors, asked) = mpsc::channel();
         let (answer, answers) = mpsc::channel();
         let run = move || {
@@ -77,6 +80,7 @@ fn agent(config: &ClientConfig) -> Agent {
         .unversioned_rustls_crypto_provider(Arc::new(provider));
     let agent = Agent::config_builder()
         .timeout_global(Some(config.timeout))
+        .timeout_connect(Some(config.connect_timeout))
         .http_status_as_error(false)
         // With no redirect and no proxy, the token goes only where the game said.
         .max_redirects(0)
@@ -92,44 +96,52 @@ struct Worker {
     agent: Agent,
     url: String,
     config: ClientConfig,
+    page_size: PageSize,
 }
 
 impl Worker {
-    fn fetch(&self, cursor: Option<String>) -> Fetched {
-        let mut request = self.agent.get(&self.url).query("limit", self.config.limit.to_string());
+    fn fetch(&mut self, cursor: Option<String>) -> Fetched {
+        let limit = self.page_size.changes();
+        let mut request = self.agent.get(&self.url).query("limit", limit.to_string());
         if let Some(cursor) = cursor {
             request = request.query("cursor", cursor);
         }
         if let Some(token) = &self.config.token {
             request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
         }
-        let mut response = request.call().map_err(failure)?;
-        if response.status() != StatusCode::OK {
-            return Err(refusal(response));
-        }
+        let start = Instant::now();
+        let mut response = match request.call() {
+            Ok(response) if response.status() == StatusCode::OK => response,
+            Ok(response) => return Err(refusal(response)),
+            Err(error) => return Err(self.record_failure(error)),
+        };
+        // ureq counts this limit after it has decompressed, so a small bomb cannot fill memory.
         let body = response.body_mut().with_config().limit(self.config.max_page_bytes as u64);
-        body.read_to_vec().map_err(failure)
+        match body.read_to_vec() {
+            Ok(page) => {
+                self.page_size.record_success(start.elapsed(), page.len());
+                Ok(page)
+            }
+            Err(error) => Err(self.record_failure(error)),
+        }
     }
-}
 
-fn failure(error: ureq::Error) -> Error {
-    match error {
-        ureq::Error::BodyExceedsLimit(_) => PageError::OverLimit("max_page_bytes").into(),
-        error => Error::Unreachable(printable(&error.to_string())),
+    /// Shrinks the next page if the size of this one may be why it failed.
+    fn record_failure(&mut self, error: ureq::Error) -> Error {
+        match error {
+            ureq::Error::BodyExceedsLimit(_) => {
+                self.page_size.shrink();
+                PageError::OverLimit("max_page_bytes").into()
+            }
+            ureq::Error::Timeout(Timeout::Connect) => {
+                Error::Unreachable("connecting timed out".into())
+            }
+            // Even before the body has begun, since a proxy may hold a page until it has it all.
+            ureq::Error::Timeout(_) => {
+                self.page_size.shrink();
+                Error::Unreachable(format!("no whole page came in {:?}", self.config.timeout))
+            }
+            error => Error::Unreachable(printable(&error.to_string())),
+        }
     }
-}
-
-/// A feed explains a refusal in JSON. A proxy does not, and then the status has to do.
-fn refusal(mut response: Response<Body>) -> Error {
-    let status = response.status();
-    let body = response.body_mut().with_config().limit(MAX_REFUSAL_BYTES).read_to_vec();
-    let body: serde_json::Value =
-        serde_json::from_slice(&body.unwrap_or_default()).unwrap_or_default();
-    let reason = body["error"].as_str().or(status.canonical_reason()).unwrap_or("no reason given");
-    Error::Refused { status: status.as_u16(), reason: printable(reason) }
-}
-
-/// The server chose this text, and it may reach a terminal.
-fn printable(text: &str) -> String {
-    Escaped::truncated(text, MAX_REASON_CHARS).to_string()
 }

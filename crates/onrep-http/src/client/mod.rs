@@ -2,6 +2,8 @@
 
 mod config;
 mod fetch;
+mod page_size;
+mod refusal;
 mod url;
 
 use std::time::Duration;
@@ -82,14 +84,17 @@ impl Client {
     /// is due. It never blocks.
     ///
     /// An error reports one request that failed. The world is as it was, and the client tries again
-    /// by itself, more slowly each time.
+    /// by itself, more slowly each time, and no sooner than the server's `Retry-After`.
     pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
         self.now = self.now.max(now);
         self.replica.advance(now);
         self.collect(Duration::ZERO);
         let result = self.apply_answer(now);
-        if result.is_err() {
+        if let Err(error) = &result {
             self.back_off();
+            if let Error::Refused { retry_after: Some(wait), .. } = error {
+                self.due = self.due.max(self.now.saturating_add(*wait));
+            }
         } else if self.replica.is_synced() {
             // Not after each good page, or a sync that always fails late would never slow down.
             self.retry = FIRST_RETRY;

@@ -4,7 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::HeaderValue;
 use onrep_core::ClientId;
+
+use super::origin;
+use crate::error::Error;
 
 type Authenticate = dyn Fn(&str) -> Option<ClientId> + Send + Sync;
 
@@ -23,6 +27,7 @@ pub(super) enum Anonymous {
 pub struct ServerConfig {
     pub(super) authenticate: Arc<Authenticate>,
     pub(super) anonymous: Anonymous,
+    pub(super) origins: Vec<HeaderValue>,
     pub(super) timeout: Duration,
     pub(super) max_connections: usize,
     pub(super) max_waiting: usize,
@@ -34,6 +39,7 @@ impl Default for ServerConfig {
         Self {
             authenticate: Arc::new(|_| None),
             anonymous: Anonymous::Refused,
+            origins: Vec::new(),
             timeout: Duration::from_secs(5),
             max_connections: 512,
             max_waiting: 1024,
@@ -57,6 +63,18 @@ impl ServerConfig {
     /// Gives requests without a token the view of this client, which the game may put in groups.
     pub fn public_as(self, client: ClientId) -> Self {
         Self { anonymous: Anonymous::As(client), ..self }
+    }
+
+    /// Lets web pages from these origins read the feed, by CORS. An origin is written like
+    /// `https://example.com` or `http://localhost:5173`, and `*` is any. None may by default.
+    ///
+    /// ```
+    /// let config = onrep_http::ServerConfig::default().public().origins(["https://example.com"])?;
+    /// # Ok::<(), onrep_http::Error>(())
+    /// ```
+    pub fn origins(self, origins: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, Error> {
+        let origins = origins.into_iter().map(|text| origin::parse(text.as_ref()));
+        Ok(Self { origins: origins.collect::<Result<_, _>>()?, ..self })
     }
 
     /// How long a request waits for [`Feed::answer`](crate::Feed::answer) before it gets a 503.
@@ -88,6 +106,7 @@ impl fmt::Debug for ServerConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ServerConfig")
             .field("anonymous", &self.anonymous)
+            .field("origins", &self.origins)
             .field("timeout", &self.timeout)
             .finish_non_exhaustive()
     }

@@ -4,6 +4,7 @@
 
 mod config;
 mod listener;
+mod origin;
 mod route;
 
 use std::net::ToSocketAddrs;

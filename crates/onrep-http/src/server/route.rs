@@ -11,8 +11,10 @@ use onrep_core::ClientId;
 use onrep_core::feed::RequestError;
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
+use tower_http::compression::{CompressionLayer, CompressionLevel};
 
 use super::config::{Anonymous, ServerConfig};
+use super::origin;
 use crate::query::{PATH, Query};
 
 /// A request that waits for the game's thread.
@@ -31,7 +33,13 @@ pub(super) struct Shared {
 }
 
 pub(super) fn router<S: Clone + Send + Sync + 'static>(shared: Arc<Shared>) -> Router<S> {
-    Router::new().route(PATH, get(page).fallback(wrong_method)).with_state(shared)
+    // One thread compresses for every reader, and the fastest level has most of the gain.
+    let gzip = CompressionLayer::new().quality(CompressionLevel::Fastest);
+    let mut route = get(page).fallback(wrong_method).layer(gzip);
+    if !shared.config.origins.is_empty() {
+        route = route.layer(origin::cors(&shared.config.origins));
+    }
+    Router::new().route(PATH, route).with_state(shared)
 }
 
 async fn wrong_method() -> Response {

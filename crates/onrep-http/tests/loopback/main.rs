@@ -1,5 +1,8 @@
 //! The feed over HTTP, on loopback.
 
+mod browsers;
+mod proxies;
+
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::thread;
