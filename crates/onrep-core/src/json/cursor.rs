@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use super::{Fault, MAX_DEPTH, Parsed, write_plain};
+use super::{Fault, MAX_DEPTH, Parsed};
 
 /// Leaves room for the brackets of options and the document around the deepest value.
 const MAX_SKIPPED_DEPTH: usize = 2 * MAX_DEPTH;
@@ -46,7 +46,9 @@ impl<'t> Cursor<'t> {
     pub(crate) fn eat(&mut self, token: &str) -> bool {
         let at = self.offset();
         let found = self.text.as_bytes()[at..].starts_with(token.as_bytes());
-        self.at += if found { token.len() } else { 0 };
+        if found {
+            self.at += token.len();
+        }
         found
     }
 
@@ -131,7 +133,9 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub(crate) fn string(&mut self) -> Parsed<Cow<'t, str>> {
         self.expect(b'"', "text in double quotes")?;
-        let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
+        let start = self.at;
+        let rest = &self.text.as_bytes()[start..];
+        // Most strings have no escape, and are borrowed as they stand.
         match rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
             Some(len) if rest[len] == b'"' => {
                 self.at += len + 1;
@@ -141,6 +145,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
+    /// Has serde_json read the string that opens at the offset `quote`.
     #[cold]
     fn escaped(&mut self, quote: usize) -> Parsed<String> {
         let mut strings = serde_json::Deserializer::from_str(&self.text[quote..]).into_iter();
@@ -154,105 +159,69 @@ impl<'t> Cursor<'t> {
         Ok(string)
     }
 
-    /// The usual unsigned integer, read in one pass. `None` takes nothing.
+    /// An integer of up to `most` that is only digits, read in one pass. `None` takes nothing.
     #[inline]
     pub(super) fn plain_unsigned(&mut self, most: u64) -> Option<u64> {
+        /// Any number of this many digits fits a `u64`.
         const SAFE_DIGITS: usize = 19;
         let rest = &self.text.as_bytes()[self.offset()..];
-        let (mut value, mut len) = (0, 0);
-        while let Some(digit @ b'0'..=b'9') = rest.get(len).filter(|_| len < SAFE_DIGITS) {
-            (value, len) = (value * 10 + u64::from(digit - b'0'), len + 1);
+        let mut value = 0;
+        let mut len = 0;
+        while len < SAFE_DIGITS
+            && let Some(digit @ b'0'..=b'9') = rest.get(len)
+        {
+            value = value * 10 + u64::from(digit - b'0');
+            len += 1;
         }
-        let ended = !matches!(rest.get(len), Some(b'0'..=b'9' | b'.' | b'e' | b'E'));
-        let plain = ended && value <= most && (len == 1 || (len > 1 && rest[0] != b'0'));
-        self.at += if plain { len } else { 0 };
-        plain.then_some(value)
+        let goes_on = matches!(rest.get(len), Some(b'0'..=b'9' | b'.' | b'e' | b'E'));
+        let has_leading_zero = len > 1 && rest[0] == b'0';
+        if len == 0 || goes_on || has_leading_zero || value > most {
+            return None;
+        }
+        self.at += len;
+        Some(value)
     }
 
     /// The characters of a number.
     #[inline(always)]
     pub(crate) fn number(&mut self, wanted: &str) -> Parsed<&'t str> {
-        let (start, bytes) = (self.offset(), self.text.as_bytes());
-        let digits = |from: usize| {
-            let count = bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-            (count > 0).then_some(from + count)
-        };
-        let scan = || {
-            let first = start + usize::from(bytes.get(start) == Some(&b'-'));
-            let mut end = digits(first).filter(|end| bytes[first] != b'0' || *end == first + 1)?;
-            if bytes.get(end) == Some(&b'.') {
-                end = digits(end + 1)?;
-            }
-            if let Some(b'e' | b'E') = bytes.get(end) {
-                end = digits(end + 1 + usize::from(matches!(bytes.get(end + 1)?, b'+' | b'-')))?;
-            }
-            Some(end)
-        };
-        self.at = scan().ok_or_else(|| self.expected(wanted))?;
+        let start = self.offset();
+        self.at =
+            end_of_number(self.text.as_bytes(), start).ok_or_else(|| self.expected(wanted))?;
         Ok(&self.text[start..self.at])
     }
 
     #[inline]
     pub(crate) fn boolean(&mut self) -> Parsed<bool> {
-        let value = self.eat("true");
-        if value || self.eat("false") { Ok(value) } else { Err(self.expected("`true` or `false`")) }
+        if self.eat("true") {
+            Ok(true)
+        } else if self.eat("false") {
+            Ok(false)
+        } else {
+            Err(self.expected("`true` or `false`"))
+        }
     }
 
     /// Checks the next value, and gives its text.
     pub(crate) fn skip(&mut self) -> Parsed<&'t str> {
         let start = self.offset();
-        self.skip_at(0)?;
+        self.pass()?;
         Ok(&self.text[start..self.at])
     }
 
-    fn skip_at(&mut self, depth: usize) -> Parsed<()> {
-        match self.peek() {
-            _ if depth > MAX_SKIPPED_DEPTH => Err(self.too_deep()),
-            b'{' => self.object(|cursor, _| cursor.skip_at(depth + 1)),
-            b'[' => self.list(|cursor, _| cursor.skip_at(depth + 1)).map(drop),
-            b'"' => self.string().map(drop),
-            _ if self.eat("null") || self.eat("true") || self.eat("false") => Ok(()),
-            _ => self.number("a value").map(drop),
-        }
+    /// Checks the next value, and moves past it.
+    pub(crate) fn pass(&mut self) -> Parsed<()> {
+        self.pass_at(0)
     }
 
-    /// The next value on one line, spaced and escaped as onrep writes it, with its keys in order.
-    pub(crate) fn canonical(&mut self) -> Parsed<String> {
-        let (mut start, mut out) = (*self, Vec::new());
-        // The depth is known to be safe after this.
-        self.skip()?;
-        start.copy_to(&mut out)?;
-        Ok(String::from_utf8_lossy(&out).into_owned())
-    }
-
-    fn copy_to(&mut self, out: &mut Vec<u8>) -> Parsed<()> {
+    fn pass_at(&mut self, depth: usize) -> Parsed<()> {
         match self.peek() {
-            b'{' => {
-                let mut members = Vec::new();
-                self.object(|cursor, key| {
-                    let mut text = Vec::new();
-                    write_plain(&mut text, key);
-                    text.extend(b": ");
-                    cursor.copy_to(&mut text)?;
-                    members.push((key.to_owned(), text));
-                    Ok(())
-                })?;
-                members.sort_by(|a, b| a.0.cmp(&b.0));
-                let members: Vec<_> = members.into_iter().map(|member| member.1).collect();
-                out.push(b'{');
-                out.extend(members.join(&b", "[..]));
-                out.push(b'}');
-            }
-            b'[' => {
-                out.push(b'[');
-                self.list(|cursor, index| {
-                    out.extend(if index > 0 { &b", "[..] } else { b"" });
-                    cursor.copy_to(out)
-                })?;
-                out.push(b']');
-            }
-            b'"' => write_plain(out, &self.string()?),
-            _ => out.extend(self.skip()?.as_bytes()),
+            _ if depth > MAX_SKIPPED_DEPTH => return Err(self.too_deep()),
+            b'{' => self.object(|cursor, _| cursor.pass_at(depth + 1))?,
+            b'[' => _ = self.list(|cursor, _| cursor.pass_at(depth + 1))?,
+            b'"' => _ = self.string()?,
+            _ if self.eat("null") || self.eat("true") || self.eat("false") => {}
+            _ => _ = self.number("a value")?,
         }
         Ok(())
     }
@@ -266,5 +235,63 @@ impl<'t> Cursor<'t> {
     /// Checks that nothing but space is left.
     pub(crate) fn finish(mut self) -> Parsed<()> {
         if self.offset() == self.text.len() { Ok(()) } else { Err(self.expected("nothing more")) }
+    }
+}
+
+/// The end of the number at `start`, by JSON's grammar: `-? (0 | [1-9][0-9]*) (. [0-9]+)?
+/// ([eE] [+-]? [0-9]+)?`.
+#[inline(always)]
+fn end_of_number(bytes: &[u8], start: usize) -> Option<usize> {
+    let end_of_digits = |from: usize| {
+        let count = bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(from + count)
+    };
+    let first_digit = if bytes.get(start) == Some(&b'-') { start + 1 } else { start };
+    let mut end = end_of_digits(first_digit)?;
+    if bytes[first_digit] == b'0' && end > first_digit + 1 {
+        return None;
+    }
+    if bytes.get(end) == Some(&b'.') {
+        end = end_of_digits(end + 1)?;
+    }
+    if let Some(b'e' | b'E') = bytes.get(end) {
+        let has_sign = matches!(bytes.get(end + 1)?, b'+' | b'-');
+        end = end_of_digits(if has_sign { end + 2 } else { end + 1 })?;
+    }
+    Some(end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_json(text: &str) -> bool {
+        let mut cursor = Cursor::new(text);
+        cursor.pass().and_then(|()| cursor.finish()).is_ok()
+    }
+
+    #[test]
+    fn every_short_text_is_judged_as_serde_json_judges_it() {
+        for alphabet in ["-01.e+ ", "[]{},:\"1"] {
+            let mut texts = vec![String::new()];
+            for _ in 0..5 {
+                let longer = |text: &String| -> Vec<String> {
+                    alphabet.chars().map(|next| format!("{text}{next}")).collect()
+                };
+                texts = texts.iter().flat_map(longer).collect();
+                for text in &texts {
+                    let wanted = serde_json::from_str::<::serde::de::IgnoredAny>(text).is_ok();
+                    assert_eq!(is_json(text), wanted, "{text}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_fault_has_its_path_line_and_column() {
+        let text = "{\"é\": [1,\r\n 2,\r {\"b\": tru}]}";
+        let fault = Cursor::new(text).pass().unwrap_err();
+        assert_eq!(fault.to_string(), "é[2].b: expected a value, found `tru`");
+        assert_eq!(fault.place(text), (3, 8));
     }
 }

@@ -44,9 +44,10 @@ impl Fault {
     /// The line and the column, counted from one.
     pub(crate) fn place(&self, text: &str) -> (usize, usize) {
         let before = &text[..text.floor_char_boundary(self.at)];
-        let lone_returns = before.matches('\r').count() - before.matches("\r\n").count();
-        let last = before.rsplit(['\n', '\r']).next().unwrap_or_default();
-        (before.matches('\n').count() + lone_returns + 1, last.chars().count() + 1)
+        // A line ends with either of the two characters, or with the pair.
+        let line_ends = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
+        let last_line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        (line_ends + 1, last_line.chars().count() + 1)
     }
 }
 

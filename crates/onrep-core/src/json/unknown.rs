@@ -5,24 +5,27 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+/// The unknown fields of one value, and of its parts. Most values have none, so it is held as an
+/// `Option<Box<Unknown>>`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Unknown {
     /// Names, and values as canonical JSON.
     pub(super) fields: BTreeMap<String, String>,
-    /// Within the field, variant or element that had this index when it was read.
-    pub(super) below: Vec<Below>,
-    /// The length of the collection when it was read.
+    /// The fields, variants or elements that have unknown fields of their own.
+    pub(super) parts: Vec<Part>,
+    /// For a collection, its length when it was read.
     pub(super) len: usize,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Below {
+pub(super) struct Part {
+    /// Its index when it was read.
     pub(super) index: usize,
     /// The name of a field or variant; empty for an element.
-    pub(super) name: &'static str,
+    name: &'static str,
     /// The text of an element, or of its key.
     pub(super) identity: Vec<u8>,
-    pub(super) unknown: Box<Unknown>,
+    unknown: Box<Unknown>,
 }
 
 impl Unknown {
@@ -35,36 +38,50 @@ impl Unknown {
         inner: Option<Box<Self>>,
     ) {
         if let Some(unknown) = inner {
-            let below = Below { index, name, identity: Vec::new(), unknown };
-            outer.get_or_insert_default().below.push(below);
+            let part = Part { index, name, identity: Vec::new(), unknown };
+            outer.get_or_insert_default().parts.push(part);
         }
     }
 
-    pub(super) fn at(&self, index: usize) -> Option<&Self> {
-        self.below.iter().find(|below| below.index == index).map(|below| &*below.unknown)
+    /// The unknown fields inside one field or variant of a value.
+    #[inline]
+    pub(super) fn inside(outer: Option<&Self>, index: usize) -> Option<&Self> {
+        let part = outer?.parts.iter().find(|part| part.index == index)?;
+        Some(&part.unknown)
     }
 
-    /// What belongs to each of the elements that now have these identities.
-    pub(super) fn share_out(&self, identities: &[Vec<u8>], keyed: bool) -> Vec<Option<&Self>> {
-        let mut shares = vec![None; identities.len()];
-        let mut loose = HashMap::<&[u8], VecDeque<&Below>>::new();
-        for below in &self.below {
-            if identities.get(below.index) == Some(&below.identity) {
-                shares[below.index] = Some(&*below.unknown);
+    /// The unknown fields of each element of a collection, given the identity that each has now.
+    pub(super) fn match_elements(&self, identities: &[Vec<u8>], keyed: bool) -> Vec<Option<&Self>> {
+        let mut matched = vec![None; identities.len()];
+
+        // Elements that are where they were come first, so that equal ones do not swap their fields.
+        let mut displaced = HashMap::<&[u8], VecDeque<&Part>>::new();
+        for part in &self.parts {
+            if identities.get(part.index) == Some(&part.identity) {
+                matched[part.index] = Some(&*part.unknown);
             } else {
-                loose.entry(&below.identity).or_default().push_back(below);
+                displaced.entry(&part.identity).or_default().push_back(part);
             }
         }
-        let mut in_place = !keyed && identities.len() == self.len;
-        for (share, identity) in shares.iter_mut().zip(identities).filter(|it| it.0.is_none()) {
-            let moved = loose.get_mut(&identity[..]).and_then(VecDeque::pop_front);
-            in_place &= moved.is_none();
-            *share = moved.map(|below| &*below.unknown);
+
+        let mut any_moved = false;
+        for (element, identity) in matched.iter_mut().zip(identities) {
+            if element.is_none()
+                && let Some(part) = displaced.get_mut(&identity[..]).and_then(VecDeque::pop_front)
+            {
+                *element = Some(&*part.unknown);
+                any_moved = true;
+            }
         }
-        for below in loose.into_values().flatten().filter(|_| in_place) {
-            shares[below.index] = Some(&*below.unknown);
+
+        // The rest were changed or removed. If the sequence has kept its shape, they were changed
+        // in place. Otherwise a guess could give one element's data to another.
+        if !keyed && !any_moved && identities.len() == self.len {
+            for part in displaced.into_values().flatten() {
+                matched[part.index] = Some(&*part.unknown);
+            }
         }
-        shares
+        matched
     }
 
     /// Calls `found` with the path of each field, such as `.cargo[].mass`, after `path`.
@@ -75,10 +92,53 @@ impl Unknown {
             found(path);
             path.truncate(len);
         }
-        for below in &self.below {
-            path.extend(if below.name.is_empty() { ["[]", ""] } else { [".", below.name] });
-            below.unknown.each_path(path, found);
+        for part in &self.parts {
+            if part.name.is_empty() {
+                path.push_str("[]");
+            } else {
+                path.extend([".", part.name]);
+            }
+            part.unknown.each_path(path, found);
             path.truncate(len);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads a collection in which each letter is an element with an unknown field named for its
+    /// index. Gives the name that each element of `now` has, or `-`.
+    fn matches(read: &str, now: &str, keyed: bool) -> String {
+        let mut unknown = Unknown { len: read.len(), ..Unknown::default() };
+        for (index, letter) in read.bytes().enumerate() {
+            let fields = [(index.to_string(), String::new())].into();
+            let inner = Box::new(Unknown { fields, ..Unknown::default() });
+            unknown.parts.push(Part { index, name: "", identity: vec![letter], unknown: inner });
+        }
+        let identities: Vec<_> = now.bytes().map(|letter| vec![letter]).collect();
+        let matched = unknown.match_elements(&identities, keyed).into_iter();
+        matched.map(|inner| inner.map_or("-", |it| it.fields.keys().next().unwrap())).collect()
+    }
+
+    #[test]
+    fn an_element_is_found_wherever_it_has_moved() {
+        assert_eq!(matches("abc", "cab", false), "201");
+        assert_eq!(matches("abc", "xac", true), "-02");
+    }
+
+    #[test]
+    fn equal_elements_keep_their_own_fields() {
+        assert_eq!(matches("aab", "baa", false), "210");
+        assert_eq!(matches("aa", "aaa", false), "01-");
+    }
+
+    #[test]
+    fn a_changed_element_is_known_by_its_index_only_while_the_shape_is_the_same() {
+        assert_eq!(matches("abc", "axc", false), "012");
+        assert_eq!(matches("abc", "axcd", false), "0-2-");
+        assert_eq!(matches("abc", "cxa", false), "2-0");
+        assert_eq!(matches("abc", "axc", true), "0-2");
     }
 }

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
+use super::forms::{TextEntry, WITHHELD, is_nullable, is_signed_wide, is_unit};
 use super::number::{write_cell, write_f32, write_wide};
-use super::{MAX_DEPTH, Unknown, WITHHELD, foreign, is_nullable, order, text_entry};
+use super::{MAX_DEPTH, Unknown, order};
 use crate::row::quantise::unpack_rotation;
 use crate::row::{Mode, Row, Rows};
-use crate::schema::{Cell, Field, Form, Kind, List, Node, Number, Schema, Style};
+use crate::schema::{Field, Form, Kind, List, Node, Schema, Style};
 
 /// Appends a finite number, a `bool` or text.
 #[inline]
@@ -20,6 +21,8 @@ pub(crate) struct Writer<'a> {
     mode: Mode,
     filter: Option<&'a dyn Fn(&Field) -> bool>,
     depth: usize,
+    /// Why the text could not be read back. Writing goes on regardless, which keeps `Result`s off
+    /// the path of every value.
     problem: Option<&'static str>,
 }
 
@@ -50,19 +53,21 @@ impl<'a> Writer<'a> {
         self.out.extend_from_slice(text.as_bytes());
     }
 
+    /// Writes a comma, unless this is the first member of its list or object.
     #[inline]
-    fn separate(&mut self, first: &mut bool) {
-        if !std::mem::take(first) {
+    fn separate(&mut self, is_first: &mut bool) {
+        if !*is_first {
             self.put(", ");
         }
+        *is_first = false;
     }
 
     /// Names in the schema are Rust identifiers, which need no escapes.
     #[inline]
-    fn name(&mut self, name: &str, after: &str) {
+    fn key(&mut self, name: &str) {
         self.put("\"");
         self.put(name);
-        self.put(after);
+        self.put("\": ");
     }
 
     #[inline]
@@ -75,15 +80,22 @@ impl<'a> Writer<'a> {
         if let Kind::Number(cell) = node.kind {
             return write_cell(self.out, cell, cell.get(row), self.mode.saving);
         }
+        if self.depth == MAX_DEPTH {
+            self.problem = Some("its values nest too deeply; flatten them");
+            return self.put("null");
+        }
         self.depth += 1;
         match &node.kind {
-            _ if self.depth > MAX_DEPTH => {
-                self.problem = Some("its values nest too deeply; flatten them");
-                self.put("null");
-            }
             Kind::Struct { style, fields } => self.structure(*style, fields, row, unknown),
             Kind::Enum { tag, optional, variants } => {
-                self.variant(*tag, *optional, variants, row, unknown);
+                let index = tag.get(row) as usize;
+                match variants.get(index) {
+                    Some(variant) if !optional => {
+                        self.variant(variant, row, Unknown::inside(unknown, index));
+                    }
+                    Some(some) if index > 0 => self.some(&some.node, row, unknown),
+                    _ => self.put("null"),
+                }
             }
             Kind::List(list) => self.list(*list, &row.lists[node.at.lists], unknown),
             Kind::Number(_) => {}
@@ -98,90 +110,85 @@ impl<'a> Writer<'a> {
         row: Row<'_>,
         unknown: Option<&Unknown>,
     ) {
-        let word = |index: usize, width| row.get(fields[index].node.at.bytes, width);
         match style {
             Style::Named => self.named(fields, row, unknown),
-            Style::Tuple if fields.iter().all(Field::is_internal) => self.named(&[], row, unknown),
+            Style::Tuple if is_unit(fields) => self.named(&[], row, unknown),
             Style::Newtype => self.unnamed(&fields[0], row, unknown),
-            Style::Tuple | Style::Array => {
-                let mut first = true;
-                self.put("[");
-                for (index, field) in fields.iter().enumerate() {
-                    self.separate(&mut first);
-                    self.unnamed(field, row, unknown.and_then(|unknown| unknown.at(index)));
-                }
-                self.put("]");
-            }
+            Style::Tuple | Style::Array => self.tuple(fields, row, unknown),
             Style::Wide => {
-                let signed = matches!(
-                    fields[1].node.kind,
-                    Kind::Number(Cell { number: Number::Signed, .. })
-                );
-                write_wide(self.out, u128::from(word(1, 8)) << 64 | u128::from(word(0, 8)), signed);
+                let half = |index: usize| u128::from(row.get(fields[index].node.at.bytes, 8));
+                write_wide(self.out, half(1) << 64 | half(0), is_signed_wide(fields));
             }
-            Style::Rotation(bits) => {
-                let cells = [0, 1, 2, 3].map(|index| word(index, 4) as u32);
-                let exact = cells.map(f32::from_bits);
-                let xyzw = if self.mode.saving { exact } else { unpack_rotation(cells, bits) };
-                for (before, part) in ["[", ", ", ", ", ", "].into_iter().zip(xyzw) {
-                    self.put(before);
-                    write_f32(self.out, part);
-                }
-                self.put("]");
-            }
+            Style::Rotation(bits) => self.rotation(bits, fields, row),
         }
     }
 
+    fn rotation(&mut self, bits: u8, fields: &[Field], row: Row<'_>) {
+        let cells = [0, 1, 2, 3].map(|index| row.get(fields[index].node.at.bytes, 4) as u32);
+        let xyzw =
+            if self.mode.saving { cells.map(f32::from_bits) } else { unpack_rotation(cells, bits) };
+        let mut is_first = true;
+        self.put("[");
+        for component in xyzw {
+            self.separate(&mut is_first);
+            write_f32(self.out, component);
+        }
+        self.put("]");
+    }
+
+    fn tuple(&mut self, fields: &[Field], row: Row<'_>, unknown: Option<&Unknown>) {
+        let mut is_first = true;
+        self.put("[");
+        for (index, field) in fields.iter().enumerate() {
+            self.separate(&mut is_first);
+            self.unnamed(field, row, Unknown::inside(unknown, index));
+        }
+        self.put("]");
+    }
+
+    /// A field with no name cannot be left out, since those after it would move up.
     #[inline]
     fn unnamed(&mut self, field: &Field, row: Row<'_>, unknown: Option<&Unknown>) {
         if self.shows(field) { self.value(&field.node, row, unknown) } else { self.put(WITHHELD) }
     }
 
     fn named(&mut self, fields: &[Field], row: Row<'_>, unknown: Option<&Unknown>) {
-        let mut first = true;
+        let mut is_first = true;
         self.put("{");
         for (index, field) in fields.iter().enumerate() {
             if !field.is_internal() && self.shows(field) {
-                self.separate(&mut first);
-                self.name(field.name, "\": ");
-                self.value(&field.node, row, unknown.and_then(|unknown| unknown.at(index)));
+                self.separate(&mut is_first);
+                self.key(field.name);
+                self.value(&field.node, row, Unknown::inside(unknown, index));
             }
         }
-        for (name, value) in unknown.iter().flat_map(|unknown| &unknown.fields) {
-            self.separate(&mut first);
-            write_plain(self.out, name);
-            self.put(": ");
-            self.put(value);
+        if let Some(unknown) = unknown {
+            for (name, value) in &unknown.fields {
+                self.separate(&mut is_first);
+                write_plain(self.out, name);
+                self.put(": ");
+                self.put(value);
+            }
         }
         self.put("}");
     }
 
-    fn variant(
-        &mut self,
-        tag: Cell,
-        optional: bool,
-        variants: &[Field],
-        row: Row<'_>,
-        unknown: Option<&Unknown>,
-    ) {
-        let index = tag.get(row) as usize;
-        let Some(Field { name, node, .. }) = variants.get(index).filter(|_| !optional || index > 0)
-        else {
-            return self.put("null");
-        };
-        if optional {
-            let brackets = if is_nullable(self.schema, node) { ["[", "]"] } else { ["", ""] };
-            self.put(brackets[0]);
-            self.value(node, row, unknown);
-            return self.put(brackets[1]);
+    fn some(&mut self, node: &Node, row: Row<'_>, unknown: Option<&Unknown>) {
+        if !is_nullable(self.schema, node) {
+            return self.value(node, row, unknown);
         }
-        let unknown = unknown.and_then(|unknown| unknown.at(index));
-        if node.children().is_empty() && unknown.is_none() {
-            return self.name(name, "\"");
+        self.put("[");
+        self.value(node, row, unknown);
+        self.put("]");
+    }
+
+    fn variant(&mut self, variant: &Field, row: Row<'_>, unknown: Option<&Unknown>) {
+        if variant.node.children().is_empty() && unknown.is_none() {
+            return write_plain(self.out, variant.name);
         }
         self.put("{");
-        self.name(name, "\": ");
-        self.value(node, row, unknown);
+        self.key(variant.name);
+        self.value(&variant.node, row, unknown);
         self.put("}");
     }
 
@@ -190,31 +197,31 @@ impl<'a> Writer<'a> {
     }
 
     fn list(&mut self, list: List, rows: &Rows, unknown: Option<&Unknown>) {
-        let (schema, item) = (self.schema, self.schema.layout(list.item));
+        let item = self.schema.layout(list.item);
         match list.form {
             Form::Text => self.text(rows),
             Form::Serde(hooks) => {
-                if !foreign::write(self.out, hooks, &rows.bytes) {
-                    self.problem = Some(
-                        "a `Serde` value in it does not survive bincode; avoid serde's `flatten`, `tag`, `untagged` and `skip_serializing_if`",
-                    );
+                if let Err(problem) = super::serde::write(self.out, hooks, &rows.bytes) {
+                    self.problem = Some(problem);
                 }
             }
             Form::Boxed => match rows.iter(item.stride()).next() {
                 Some(row) => self.value(item, row, unknown),
                 None => self.put("null"),
             },
-            Form::Sequence | Form::Array(_) => self.items(list, rows, 0..rows.len, unknown),
+            Form::Sequence | Form::Array(_) => self.collection(list, rows, 0..rows.len, unknown),
             Form::Set | Form::Map(_) => {
-                let (key, row) = (identifying(item, list.form), |at| rows.row(at, item.stride()));
+                let key = identifying(item, list.form);
+                let row = |index: usize| rows.row(index, item.stride());
                 let mut order: Vec<usize> = (0..rows.len).collect();
-                order.sort_by(|a, b| order::natural(schema, key, row(*a), row(*b)));
-                self.items(list, rows, order.into_iter(), unknown);
+                order.sort_by(|a, b| order::natural(self.schema, key, row(*a), row(*b)));
+                self.collection(list, rows, order.into_iter(), unknown);
             }
         }
     }
 
-    fn items(
+    /// Writes the elements whose indices `order` gives.
+    fn collection(
         &mut self,
         list: List,
         rows: &Rows,
@@ -222,17 +229,19 @@ impl<'a> Writer<'a> {
         unknown: Option<&Unknown>,
     ) {
         let item = self.schema.layout(list.item);
-        let shares = unknown.map(|unknown| {
-            let identities = rows.iter(item.stride()).map(|row| identity(self.schema, list, row));
-            unknown.share_out(&identities.collect::<Vec<_>>(), list.form.key(item.size).is_some())
+        let unknown_by_index = unknown.map(|unknown| {
+            let identities: Vec<_> =
+                rows.iter(item.stride()).map(|row| identity(self.schema, list, row)).collect();
+            unknown.match_elements(&identities, list.form.key(item.size).is_some())
         });
-        let (entry, mut first) = (text_entry(item, list.form), true);
-        self.put(if entry.is_some() { "{" } else { "[" });
+        let text_entry = TextEntry::of(item, list.form);
+        let mut is_first = true;
+        self.put(if text_entry.is_some() { "{" } else { "[" });
         for index in order {
             let row = rows.row(index, item.stride());
-            let unknown = shares.as_ref().and_then(|shares| shares[index]);
-            self.separate(&mut first);
-            if let Some((key, value)) = entry {
+            let unknown = unknown_by_index.as_ref().and_then(|by_index| by_index[index]);
+            self.separate(&mut is_first);
+            if let Some(TextEntry { key, value }) = text_entry {
                 self.text(&row.lists[key.at.lists]);
                 self.put(": ");
                 self.value(value, row, unknown);
@@ -240,7 +249,7 @@ impl<'a> Writer<'a> {
                 self.value(item, row, unknown);
             }
         }
-        self.put(if entry.is_some() { "}" } else { "]" });
+        self.put(if text_entry.is_some() { "}" } else { "]" });
     }
 }
 
@@ -251,7 +260,8 @@ fn identifying(item: &Node, form: Form) -> &Node {
 
 /// The text by which an element of a saved collection is known.
 pub(super) fn identity(schema: &Schema, list: List, row: Row<'_>) -> Vec<u8> {
-    let (mut text, item) = (Vec::new(), schema.layout(list.item));
+    let item = schema.layout(list.item);
+    let mut text = Vec::new();
     Writer::new(schema, Mode::SAVE, &mut text).value(identifying(item, list.form), row, None);
     text
 }

@@ -1,0 +1,74 @@
+//! `Serde<T>` values: serde's own JSON where that gives the value back, or else `{"$hex": ".."}`.
+
+use serde_json::Value;
+
+use super::{Cursor, Fault, Parsed};
+use crate::schema::SerdeHooks;
+
+const HEX: &str = "$hex";
+
+/// Appends the value whose bincode is `bytes`. An error says why it could not be read back.
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    hooks: SerdeHooks,
+    bytes: &[u8],
+) -> Result<(), &'static str> {
+    let text = readable(hooks, bytes).unwrap_or_else(|| {
+        let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        format!(r#"{{"{HEX}": "{digits}"}}"#)
+    });
+    out.extend(text.as_bytes());
+    match (hooks.check)(bytes) {
+        Some(_) => Ok(()),
+        None => Err(
+            "a `Serde` value in it does not survive bincode; avoid serde's `flatten`, `tag`, `untagged` and `skip_serializing_if`",
+        ),
+    }
+}
+
+/// serde's JSON for a value, if that loses nothing.
+///
+/// What it loses, such as a NaN or `Some(None)`, depends on the type, which is unknown here. So
+/// the text is read back and compared.
+fn readable(hooks: SerdeHooks, bytes: &[u8]) -> Option<String> {
+    let json = (hooks.to_json)(bytes)?;
+    if json.get(HEX).is_some() {
+        return None;
+    }
+    let text = Cursor::new(&json.to_string()).canonical().ok()?;
+    let read_back = (hooks.from_json)(&serde_json::from_str(&text).ok()?).ok()?;
+    same_but_for_order(read_back, bytes).then_some(text)
+}
+
+/// A hash map encodes its entries in any order, so the same value may shuffle its bytes.
+fn same_but_for_order(mut a: Vec<u8>, b: &[u8]) -> bool {
+    if a == b {
+        return true;
+    }
+    let mut b = b.to_vec();
+    a.sort_unstable();
+    b.sort_unstable();
+    a == b
+}
+
+/// Gives the bincode of the next value.
+pub(super) fn read(cursor: &mut Cursor<'_>, hooks: SerdeHooks) -> Parsed<Vec<u8>> {
+    let at = cursor.offset();
+    let json: Value = serde_json::from_str(cursor.skip()?)
+        .map_err(|error| Fault::new(at, format!("{error} of this value")))?;
+    let bytes = match json.get(HEX) {
+        Some(digits) => from_hex(digits)
+            .ok_or_else(|| Fault::new(at, "`$hex` takes pairs of hexadecimal digits"))?,
+        None => (hooks.from_json)(&json).map_err(|problem| Fault::new(at, problem))?,
+    };
+    match (hooks.check)(&bytes) {
+        Some(_) => Ok(bytes),
+        None => Err(Fault::new(at, "this is no value of the field's type; restore or remove it")),
+    }
+}
+
+fn from_hex(digits: &Value) -> Option<Vec<u8>> {
+    let (pairs, []) = digits.as_str()?.as_bytes().as_chunks::<2>() else { return None };
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    pairs.iter().map(|&[high, low]| Some((digit(high)? << 4 | digit(low)?) as u8)).collect()
+}
