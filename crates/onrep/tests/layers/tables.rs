@@ -18,7 +18,11 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["replicate"],
         &["actor"],
     ]),
+    ("onrep-http", &[
+        &["error", "query"],
+        &["client", "server"],
+    ]),
 ];
 
 /// Crates whose modules are not in layers.
-pub const WITHOUT_TABLE: &[&str] = &["onrep-core", "onrep-http", "onrep-quic"];
+pub const WITHOUT_TABLE: &[&str] = &["onrep-core", "onrep-quic"];
