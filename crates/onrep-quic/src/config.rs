@@ -1,11 +1,6 @@
 //! The transport's limits. Every buffer that a peer can fill has a bound here.
 
-use std::sync::Arc;
 use std::time::Duration;
-
-use quinn_proto::{TransportConfig, VarInt};
-
-use crate::congestion::WindowFactory;
 
 /// Stream data that a peer may send ahead of what we have read.
 pub const RECEIVE_WINDOW: usize = 2 << 20;
@@ -17,6 +12,8 @@ pub const DATAGRAM_QUEUE: usize = 1 << 20;
 pub const FIRST_MAX_MESSAGE: usize = 1 << 20;
 /// The round trip that is assumed until one is measured.
 pub const FIRST_RTT: Duration = Duration::from_millis(100);
+/// The congestion window that a connection starts with.
+pub const FIRST_WINDOW: u64 = 16 << 10;
 /// Longer times are cut to this, so that adding one to an `Instant` cannot overflow.
 const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -78,22 +75,5 @@ impl Config {
     /// It does not limit the size of a message. The default is 2 MiB and the least is 4 KiB.
     pub fn max_queued_bytes(self, bytes: usize) -> Self {
         Self { max_queued_bytes: bytes.max(4096), ..self }
-    }
-
-    pub(crate) fn transport(&self) -> Arc<TransportConfig> {
-        let window = VarInt::from_u32(RECEIVE_WINDOW as u32);
-        let mut transport = TransportConfig::default();
-        transport
-            .max_idle_timeout(self.timeout.try_into().ok())
-            .keep_alive_interval(Some((self.timeout / 4).min(Duration::from_secs(1))))
-            .initial_rtt(FIRST_RTT)
-            .max_concurrent_bidi_streams(VarInt::from_u32(0))
-            .max_concurrent_uni_streams(VarInt::from_u32(self.max_open_streams + 1))
-            .stream_receive_window(window)
-            .receive_window(window)
-            .datagram_receive_buffer_size(Some(DATAGRAM_QUEUE))
-            .datagram_send_buffer_size(DATAGRAM_QUEUE)
-            .congestion_controller_factory(Arc::new(WindowFactory));
-        Arc::new(transport)
     }
 }

@@ -61,19 +61,22 @@ impl Decoder {
             if self.spent {
                 return Err(malformed("a stream goes on after its unordered message"));
             }
-            let part = take(&mut bytes, HEADER - self.header_len);
-            self.header[self.header_len..][..part.len()].copy_from_slice(part);
-            self.header_len += part.len();
+            // Empty once the header is whole.
+            let header_part = take(&mut bytes, HEADER - self.header_len);
+            self.header[self.header_len..][..header_part.len()].copy_from_slice(header_part);
+            self.header_len += header_part.len();
             if self.header_len < HEADER {
                 break;
             }
             let len = u32::from_le_bytes(self.header) as usize;
-            if len > max_message && !part.is_empty() {
+            // A message is judged as its header arrives, so lowering the limit spares one under way.
+            if len > max_message && !header_part.is_empty() {
                 return Err(too_long(len, max_message));
             }
             let part = take(&mut bytes, len - self.body.len());
             let needed = self.body.len() + part.len();
             if needed > self.body.capacity() {
+                // Doubling keeps the copies linear, and the length caps the last step.
                 self.body.reserve_exact(needed.saturating_mul(2).min(len) - self.body.len());
             }
             self.body.extend_from_slice(part);

@@ -15,31 +15,25 @@
 //!
 //! `docs/wire.md` in the repository says how messages travel on QUIC.
 
+// A module imports only from the layers above it in this table.
+//
+// | 0 | `config`, `error`, `frame` | Limits, mistakes, and the bytes of a message on a stream. |
+// | 1 | `tls`, `mailbox` | Certificates and trust. What a connection shares with its thread. |
+// | 2 | `protocol` | QUIC connections, handed packets and the time. It has no socket or clock. |
+// | 3 | `thread` | The sockets, clock and thread that run `protocol`. |
+// | 4 | `api` | What a game holds. |
+
+mod api;
 mod config;
-mod congestion;
-mod connection;
-mod dial;
 mod error;
-mod fingerprint;
 #[doc(hidden)]
 pub mod frame;
-mod identity;
-mod listener;
 mod mailbox;
-mod reactor;
-mod reason;
-mod receiver;
-mod sender;
-mod session;
-mod socket;
+mod protocol;
 mod thread;
 mod tls;
-mod trust;
 
+pub use api::{Connection, Listener, connect, connect_with};
 pub use config::Config;
-pub use connection::{Connection, connect, connect_with};
 pub use error::Error;
-pub use fingerprint::Fingerprint;
-pub use identity::Identity;
-pub use listener::Listener;
-pub use trust::Trust;
+pub use tls::{Fingerprint, Identity, Trust};

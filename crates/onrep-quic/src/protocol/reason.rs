@@ -39,11 +39,24 @@ pub fn of_error(error: ConnectionError, timeout: Duration) -> Disconnect {
 /// rustls words a verifier's own error with `Debug`, wrappers included, and quinn keeps only the text.
 fn unwrapped(reason: &str) -> String {
     let parts = reason.strip_suffix("))").and_then(|text| text.split_once("Other(OtherError("));
-    parts.map_or_else(|| reason.into(), |(lead, cause)| format!("{lead}{cause}"))
+    match parts {
+        Some((lead, cause)) => format!("{lead}{cause}"),
+        None => reason.to_owned(),
+    }
 }
 
 pub fn silence(timeout: Duration) -> Disconnect {
     Disconnect::new(Kind::TimedOut, format!("the peer went silent; the timeout is {timeout:?}"))
+}
+
+pub fn stopped() -> Disconnect {
+    Disconnect::new(Kind::Malformed, "the peer stopped or reset a stream")
+}
+
+/// A graceful reason promises that every message came before it, so it cannot be used as it is.
+pub fn undelivered(reason: &Disconnect) -> Disconnect {
+    let text = format!("closed before the last messages could be delivered ({reason})");
+    Disconnect::new(Kind::TimedOut, text)
 }
 
 pub fn not_listening() -> Disconnect {

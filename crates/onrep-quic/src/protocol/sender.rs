@@ -7,13 +7,13 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use onrep_core::link::{Channel, Disconnect, DisconnectKind};
+use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::{Connection, Dir, StreamId, WriteError};
 
+use super::congestion::MAX_QUEUEING;
+use super::reason::stopped;
 use crate::config::{RECEIVE_WINDOW, UNORDERED_WINDOW};
-use crate::congestion::MAX_QUEUEING;
-use crate::frame::malformed;
-use crate::mailbox::Status;
+use crate::mailbox::{Outgoing, Status};
 
 /// The most that one stream writes in its turn.
 const TURN: usize = 8 << 10;
@@ -63,22 +63,22 @@ impl Sender {
         })
     }
 
-    pub fn push(&mut self, quic: &mut Connection, channel: Channel, bytes: Bytes) {
-        match channel {
-            Channel::Datagram => {
+    pub fn push(&mut self, quic: &mut Connection, message: Outgoing) {
+        match message {
+            Outgoing::Datagram(bytes) => {
                 self.datagrams_taken += bytes.len().max(1) as u64;
                 if let Err(error) = quic.datagrams().send(bytes, true) {
                     tracing::debug!(%error, "dropped a datagram");
                 }
             }
-            Channel::Ordered => {
+            Outgoing::Ordered(bytes) => {
                 if self.ordered_frames.is_empty() {
                     self.turns.push_back((self.ordered, Bytes::new()));
                 }
                 self.ordered_open = true;
                 self.ordered_frames.push_back(bytes);
             }
-            Channel::Unordered => {
+            Outgoing::Unordered(bytes) => {
                 self.unstarted[usize::from(bytes.len() > UNORDERED_WINDOW / 2)].push_back(bytes);
             }
         }
@@ -179,8 +179,4 @@ fn rate(quic: &Connection) -> f64 {
     let rtt = quic.rtt().max(MIN_RTT);
     let backoff = (quic.min_rtt() + MAX_QUEUEING).div_duration_f64(rtt).min(1.0);
     backoff * quic.congestion_state().window() as f64 / rtt.as_secs_f64()
-}
-
-pub fn stopped() -> Disconnect {
-    malformed("the peer stopped or reset a stream")
 }

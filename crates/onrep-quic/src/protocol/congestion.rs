@@ -9,8 +9,10 @@ use std::time::{Duration, Instant};
 use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory, CubicConfig};
 
+use crate::config::FIRST_WINDOW;
+
 /// Random loss would otherwise shrink the window to two packets, less than a tick's state.
-pub const FLOOR: u64 = 16 << 10;
+const FLOOR: u64 = FIRST_WINDOW;
 
 /// Delay above the shortest round trip that is put down to jitter and not to a queue.
 pub const MAX_QUEUEING: Duration = Duration::from_millis(100);

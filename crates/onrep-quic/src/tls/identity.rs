@@ -10,7 +10,8 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
-use crate::{Error, Fingerprint, tls};
+use crate::error::Error;
+use crate::tls::{self, Fingerprint};
 
 /// What a server proves itself with: a certificate chain and its private key.
 #[derive(Clone)]
@@ -28,7 +29,8 @@ impl Identity {
     /// Reads a certificate chain, the server's own certificate first, and an unencrypted RSA,
     /// ECDSA or Ed25519 key. The two paths may be the same file.
     pub fn from_pem_files(chain: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<Self, Error> {
-        let (chain_path, key_path) = (chain.as_ref(), key.as_ref());
+        let chain_path = chain.as_ref();
+        let key_path = key.as_ref();
         let chain = tls::read_certificates(chain_path)?;
         let key = PrivateKeyDer::from_pem_slice(&tls::read_pem(key_path)?).map_err(|error| {
             let problem = match error {

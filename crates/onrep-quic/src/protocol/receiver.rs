@@ -9,10 +9,10 @@ use std::time::Instant;
 use onrep_core::link::{Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
 use quinn_proto::{Connection, Dir, ReadError, StreamId};
 
+use super::reason::stopped;
 use crate::config::{RECEIVE_WINDOW, UNORDERED_WINDOW};
 use crate::frame::{Decoder, malformed};
 use crate::mailbox::Received;
-use crate::sender::stopped;
 
 /// Bounds how far one read of tiny messages can take the inbox past its limit.
 const CHUNK: usize = 4096;
@@ -26,7 +26,7 @@ pub struct Receiver {
     /// The highest limit there has been, which a message in progress may have been let in under.
     largest_allowed: usize,
     /// Messages for the inbox.
-    pub whole: Vec<Received>,
+    whole: Vec<Received>,
 }
 
 struct Stream {
@@ -46,6 +46,11 @@ impl Receiver {
     /// Whether stream data was left unread.
     pub fn is_paused(&self) -> bool {
         !self.readable.is_empty()
+    }
+
+    /// The messages that have been read since the last call.
+    pub fn take_messages(&mut self) -> impl Iterator<Item = Received> {
+        self.whole.drain(..)
     }
 
     /// Reads all datagrams, and streams until their messages have used up `space`.

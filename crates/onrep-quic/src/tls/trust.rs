@@ -11,7 +11,8 @@ use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, SignatureScheme};
 
-use crate::{Error, Fingerprint, tls};
+use crate::error::Error;
+use crate::tls::{self, Fingerprint};
 
 /// How a client decides that it has reached the right server.
 ///

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
-use bytes::{Bytes, BytesMut};
+use bytes::BytesMut;
 use onrep_core::link::{self, Arrival, Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
 
-use crate::config::DATAGRAM_QUEUE;
-use crate::dial::Dial;
-use crate::mailbox::{Close, Inbox, Mail, Mailbox, Status};
-use crate::thread::{Command, NetworkThread};
-use crate::{Config, Error, Trust, frame};
+use crate::config::{Config, DATAGRAM_QUEUE};
+use crate::error::Error;
+use crate::frame;
+use crate::mailbox::{Close, Inbox, Mailbox, Outgoing, Status};
+use crate::protocol::{Command, Dial, Driver};
+use crate::thread::NetworkThread;
+use crate::tls::Trust;
 
 /// Starts connecting to `addr`, a host name or IP address with a port, and returns at once.
 ///
@@ -24,12 +26,12 @@ pub fn connect(addr: &str, trust: Trust) -> Result<Connection, Error> {
 
 /// [`connect`] with other limits than the default.
 pub fn connect_with(addr: &str, trust: Trust, config: Config) -> Result<Connection, Error> {
-    let mailbox = Mail::new();
-    let mut dial = Dial::new(addr, trust, config.clone(), mailbox.clone())?;
-    let thread = NetworkThread::for_clients()?;
-    dial.resolve(&thread.bell).map_err(Error::Thread)?;
-    thread.bell.send(Command::Dial(Box::new(dial)));
-    Ok(Connection::new(mailbox, thread, config.linger))
+    let mut dial = Dial::new(addr, trust, config, Instant::now())?;
+    let thread = NetworkThread::for_clients().map_err(Error::Thread)?;
+    if dial.needs_lookup() {
+        dial.await_lookup(thread.look_up(addr).map_err(Error::Thread)?);
+    }
+    Ok(Connection::dial(dial, thread))
 }
 
 /// One end of a QUIC connection.
@@ -38,31 +40,53 @@ pub fn connect_with(addr: &str, trust: Trust, config: Config) -> Result<Connecti
 /// listener of a thread waits for that, up to [`Config::linger`], so the process may then exit.
 pub struct Connection {
     mailbox: Mailbox,
-    thread: Arc<NetworkThread>,
+    driver: Arc<dyn Driver>,
     linger: Duration,
-    outbox: Vec<(Channel, Bytes)>,
+    /// What the next flush hands over, apart from `ordered`.
+    outbox: Vec<Outgoing>,
     /// Frames for the ordered stream since the last flush.
     ordered: Vec<u8>,
     /// Datagrams are cut from this, which spares an allocation for each.
     arena: BytesMut,
+    /// Bytes of datagrams and of frames, ever. Less what `status` counts, they are what waits.
     datagrams_sent: u64,
     reliable_sent: u64,
+    /// The holder's time at the last poll.
     polled: Duration,
-    /// The latest poll time that datagrams were sent after, and their bytes.
-    last_burst: (Duration, usize),
+    last_burst: Burst,
+    /// As of the last poll.
     status: Status,
     inbox: Inbox,
     /// One moment on both clocks, from the poll that filled `inbox`.
-    clocks: (Instant, Duration),
+    filled: Moment,
     end: Option<Disconnect>,
 }
 
+/// The datagrams that were sent after one poll.
+#[derive(Default)]
+struct Burst {
+    polled: Duration,
+    bytes: usize,
+}
+
+struct Moment {
+    network: Instant,
+    holder: Duration,
+}
+
 impl Connection {
-    pub(crate) fn new(mailbox: Mailbox, thread: Arc<NetworkThread>, linger: Duration) -> Self {
+    pub(crate) fn dial(dial: Dial, driver: Arc<dyn Driver>) -> Self {
+        let connection = Self::new(dial.mailbox.clone(), driver, dial.config.linger);
+        connection.driver.command(Command::Dial(Box::new(dial)));
+        connection
+    }
+
+    pub(crate) fn new(mailbox: Mailbox, driver: Arc<dyn Driver>, linger: Duration) -> Self {
         let status = mailbox.lock().status;
+        let filled = Moment { network: driver.now(), holder: Duration::ZERO };
         Self {
             mailbox,
-            thread,
+            driver,
             linger,
             outbox: Vec::new(),
             ordered: Vec::new(),
@@ -70,10 +94,10 @@ impl Connection {
             datagrams_sent: 0,
             reliable_sent: 0,
             polled: Duration::ZERO,
-            last_burst: (Duration::ZERO, 0),
+            last_burst: Burst::default(),
             status,
             inbox: Inbox::default(),
-            clocks: (Instant::now(), Duration::ZERO),
+            filled,
             end: None,
         }
     }
@@ -91,10 +115,13 @@ impl Connection {
                 self.arena.reserve(4 * MAX_DATAGRAM);
             }
             self.arena.extend_from_slice(message);
-            self.outbox.push((Channel::Datagram, self.arena.split().freeze()));
+            self.outbox.push(Outgoing::Datagram(self.arena.split().freeze()));
+            // An empty datagram counts too, or any number of them could wait.
             self.datagrams_sent += bytes.max(1) as u64;
-            let earlier = if self.last_burst.0 == self.polled { self.last_burst.1 } else { 0 };
-            self.last_burst = (self.polled, earlier + bytes);
+            if self.last_burst.polled != self.polled {
+                self.last_burst = Burst { polled: self.polled, bytes: 0 };
+            }
+            self.last_burst.bytes += bytes;
         }
     }
 
@@ -105,24 +132,24 @@ impl Connection {
         frame::encode(message, stream)?;
         self.reliable_sent += (stream.len() - before) as u64;
         if channel == Channel::Unordered {
-            self.outbox.push((channel, own.into()));
+            self.outbox.push(Outgoing::Unordered(own.into()));
         }
         Ok(())
     }
 
     fn hand_over(&mut self) {
         if !self.ordered.is_empty() {
-            self.outbox.push((Channel::Ordered, mem::take(&mut self.ordered).into()));
+            self.outbox.push(Outgoing::Ordered(mem::take(&mut self.ordered).into()));
         }
         if self.outbox.is_empty() {
             return;
         }
         let mut mail = self.mailbox.lock();
         mail.outgoing.append(&mut self.outbox);
-        let session = mail.ring();
+        let session = mail.session_to_wake();
         drop(mail);
         if let Some(session) = session {
-            self.thread.bell.ring(session);
+            self.driver.wake(session);
         }
     }
 
@@ -132,15 +159,16 @@ impl Connection {
             return;
         }
         self.end = Some(reason.clone());
-        (self.outbox, self.ordered) = Default::default();
+        self.outbox = Vec::new();
+        self.ordered = Vec::new();
         let mut mail = self.mailbox.lock();
         mail.close = Some(Close { reason, drain });
         mail.inbox = Inbox::default();
         let session = mail.session;
         drop(mail);
         match session {
-            Some(session) => self.thread.bell.ring(session),
-            None => self.thread.bell.send(Command::CheckDials),
+            Some(session) => self.driver.wake(session),
+            None => self.driver.command(Command::CheckDials),
         }
     }
 }
@@ -159,21 +187,21 @@ impl link::Connection for Connection {
         }
         mem::swap(&mut self.inbox, &mut mail.inbox);
         self.end = mail.end.clone();
-        let resume = if mail.paused { mail.ring() } else { None };
+        let resume = if mail.paused { mail.session_to_wake() } else { None };
         drop(mail);
         if !self.inbox.is_empty() {
-            self.clocks = (Instant::now(), now);
+            self.filled = Moment { network: self.driver.now(), holder: now };
         }
         if let Some(session) = resume {
-            self.thread.bell.ring(session);
+            self.driver.wake(session);
         }
     }
 
     fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
         let received = self.inbox.pop()?;
         *message = received.bytes;
-        let age = self.clocks.0.saturating_duration_since(received.at);
-        Some(Arrival::new(received.channel, self.clocks.1.saturating_sub(age)))
+        let age = self.filled.network.saturating_duration_since(received.at);
+        Some(Arrival::new(received.channel, self.filled.holder.saturating_sub(age)))
     }
 
     fn send(&mut self, channel: Channel, message: &[u8]) {
@@ -201,7 +229,8 @@ impl link::Connection for Connection {
         let bytes_in = |time: Duration| (rate * time.as_secs_f64()) as usize;
         let waiting = self.datagrams_waiting();
         // A link too thin for a whole datagram each tick gets one whenever the last is paid for.
-        let paid = bytes_in(self.polled.saturating_sub(self.last_burst.0)) >= self.last_burst.1;
+        let paid =
+            bytes_in(self.polled.saturating_sub(self.last_burst.polled)) >= self.last_burst.bytes;
         let least = if waiting == 0 && paid { MAX_DATAGRAM } else { 0 };
         bytes_in(horizon).min(DATAGRAM_QUEUE / 2).saturating_sub(waiting).max(least)
     }
@@ -235,7 +264,7 @@ impl Drop for Connection {
     fn drop(&mut self) {
         let text = "the peer dropped the connection without closing it";
         self.request_close(Disconnect::new(DisconnectKind::Transport, text), true);
-        self.thread.linger(self.linger);
+        self.driver.linger(self.linger);
     }
 }
 

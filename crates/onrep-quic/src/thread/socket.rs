@@ -8,18 +8,20 @@ use quinn_proto::Transmit;
 use quinn_udp::{EcnCodepoint, RecvMeta, UdpSocketState};
 use socket2::{Domain, SockRef, Type};
 
+use crate::protocol::Socket;
+
 /// A tick's packets to or from every client come in one burst.
 const BUFFER: usize = 4 << 20;
 /// Packets in one system call. More would make bursts that shallow router queues drop.
 const MAX_SEGMENTS: usize = 10;
 
-pub struct Socket {
+pub struct UdpSocket {
     udp: mio::net::UdpSocket,
     state: UdpSocketState,
     refused: Option<(Transmit, Vec<u8>)>,
 }
 
-impl Socket {
+impl UdpSocket {
     pub fn bind(addr: SocketAddr) -> io::Result<Self> {
         let socket = socket2::Socket::new(Domain::for_address(addr), Type::DGRAM, None)?;
         // Each of these is an improvement that some systems refuse.
@@ -53,20 +55,21 @@ impl Socket {
         registry.register(&mut self.udp, token, Interest::READABLE)
     }
 
-    pub fn may_fragment(&self) -> bool {
-        self.state.may_fragment()
-    }
-
-    pub fn max_segments(&self) -> usize {
-        self.state.max_gso_segments().min(MAX_SEGMENTS)
-    }
-
     pub fn recv(&self, buffers: &mut [IoSliceMut<'_>], meta: &mut [RecvMeta]) -> io::Result<usize> {
         self.udp.try_io(|| self.state.recv((&self.udp).into(), buffers, meta))
     }
+}
 
-    /// Whether there is space to send. Tries the refused transmit again.
-    pub fn is_ready(&mut self) -> bool {
+impl Socket for UdpSocket {
+    fn may_fragment(&self) -> bool {
+        self.state.may_fragment()
+    }
+
+    fn max_segments(&self) -> usize {
+        self.state.max_gso_segments().min(MAX_SEGMENTS)
+    }
+
+    fn is_ready(&mut self) -> bool {
         if let Some((transmit, bytes)) = self.refused.take() {
             self.send(transmit, &bytes);
         }
@@ -74,7 +77,7 @@ impl Socket {
     }
 
     /// Any failure but a full buffer is a lost packet, which QUIC repairs or times out on.
-    pub fn send(&mut self, transmit: Transmit, bytes: &[u8]) {
+    fn send(&mut self, transmit: Transmit, bytes: &[u8]) {
         let packets = quinn_udp::Transmit {
             destination: transmit.destination,
             ecn: transmit.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8)),

@@ -5,20 +5,25 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use onrep_core::link::{Channel, Disconnect, DisconnectKind};
+use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::ClientConfig;
 use rustls::pki_types::DnsName;
 
-use crate::mailbox::Mailbox;
-use crate::thread::{Bell, Command};
-use crate::{Config, Error, Trust};
+use super::transport_config;
+use crate::config::Config;
+use crate::error::Error;
+use crate::mailbox::{Mailbox, Outgoing, SessionId};
+use crate::tls::Trust;
 
 /// The head start that each address has over the next.
 const STAGGER: Duration = Duration::from_millis(100);
+
+/// Where the addresses of a host name will arrive.
+pub type Lookup = mpsc::Receiver<io::Result<Vec<SocketAddr>>>;
 
 pub struct Dial {
     pub host: String,
@@ -26,11 +31,11 @@ pub struct Dial {
     pub config: Config,
     pub mailbox: Mailbox,
     /// The sessions that have been started.
-    pub attempts: Vec<usize>,
+    pub attempts: Vec<SessionId>,
     /// Why the latest address could not even be tried.
     pub failure: Option<String>,
     addr: String,
-    lookup: Option<mpsc::Receiver<io::Result<Vec<SocketAddr>>>>,
+    lookup: Option<Lookup>,
     untried: VecDeque<SocketAddr>,
     next_attempt: Instant,
     deadline: Instant,
@@ -43,17 +48,16 @@ pub enum Step {
 }
 
 impl Dial {
-    pub fn new(addr: &str, trust: Trust, config: Config, mailbox: Mailbox) -> Result<Self, Error> {
+    pub fn new(addr: &str, trust: Trust, config: Config, now: Instant) -> Result<Self, Error> {
         let (host, literal) = parse(addr).ok_or_else(|| Error::Address(addr.to_owned()))?;
         let mut client = ClientConfig::new(Arc::new(trust.into_crypto(addr)?));
-        client.transport_config(config.transport());
-        let now = Instant::now();
+        client.transport_config(transport_config(&config));
         Ok(Self {
             host,
             client,
             deadline: now + config.timeout,
             config,
-            mailbox,
+            mailbox: Mailbox::default(),
             attempts: Vec::new(),
             failure: None,
             addr: addr.to_owned(),
@@ -63,22 +67,16 @@ impl Dial {
         })
     }
 
-    /// Looks up a host name. The system's resolver blocks, so it gets a short-lived thread.
-    pub fn resolve(&mut self, bell: &Arc<Bell>) -> io::Result<()> {
-        if self.untried.is_empty() {
-            let (answer, lookup) = mpsc::channel();
-            let (addr, bell) = (self.addr.clone(), bell.clone());
-            std::thread::Builder::new().name("onrep-dns".into()).spawn(move || {
-                if answer.send(addr.to_socket_addrs().map(Vec::from_iter)).is_ok() {
-                    bell.send(Command::CheckDials);
-                }
-            })?;
-            self.lookup = Some(lookup);
-        }
-        Ok(())
+    /// Whether the host is a name and not an address.
+    pub fn needs_lookup(&self) -> bool {
+        self.untried.is_empty()
     }
 
-    pub fn started(&mut self, session: usize, now: Instant) {
+    pub fn await_lookup(&mut self, lookup: Lookup) {
+        self.lookup = Some(lookup);
+    }
+
+    pub fn started(&mut self, session: SessionId, now: Instant) {
         self.attempts.push(session);
         self.next_attempt = now + STAGGER;
     }
@@ -115,12 +113,16 @@ impl Dial {
     /// Whether the race is won or lost, or the holder has left with nothing to deliver.
     fn is_settled(&self) -> bool {
         let mut mail = self.mailbox.lock();
-        if let Some(close) = mail.close.as_ref().filter(|_| mail.session.is_none())
-            && !(close.drain && mail.outgoing.iter().any(|sent| sent.0 != Channel::Datagram))
-        {
-            mail.end = Some(close.reason.clone());
+        if mail.session.is_some() {
+            return true;
         }
-        mail.session.is_some() || mail.end.is_some()
+        if let Some(close) = &mail.close {
+            let has_to_deliver = close.drain && mail.outgoing.iter().any(Outgoing::is_reliable);
+            if !has_to_deliver {
+                mail.end = Some(close.reason.clone());
+            }
+        }
+        mail.end.is_some()
     }
 
     fn fail(&self, kind: DisconnectKind, cause: &str) -> Step {

@@ -1,0 +1,73 @@
+//! What an engine needs from whatever runs it, and how a connection's holder reaches that.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use quinn_proto::{EcnCodepoint, Transmit};
+
+use super::Dial;
+use crate::mailbox::SessionId;
+
+/// Names an endpoint and its socket within an engine. No id is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EndpointId(pub usize);
+
+impl EndpointId {
+    pub const LISTENER: Self = Self(0);
+}
+
+/// The clock and the sockets that an engine runs on.
+pub trait Host {
+    type Socket: Socket;
+
+    fn now(&self) -> Instant;
+
+    /// Opens a client's socket, whose packets are to be handed to the engine under `endpoint`.
+    fn open(&mut self, endpoint: EndpointId, local: SocketAddr) -> io::Result<Self::Socket>;
+}
+
+/// The sending side of a UDP socket. No method blocks.
+pub trait Socket {
+    /// Whether the system may split a packet, in which case the path's MTU cannot be probed.
+    fn may_fragment(&self) -> bool;
+
+    /// How many packets one [`send`](Self::send) may hold.
+    fn max_segments(&self) -> usize;
+
+    /// Whether there is space to send.
+    fn is_ready(&mut self) -> bool;
+
+    fn send(&mut self, transmit: Transmit, bytes: &[u8]);
+}
+
+/// A UDP datagram that has arrived.
+pub struct Packet<'a> {
+    pub from: SocketAddr,
+    /// Which of this machine's addresses it was sent to. Answers have to come from the same one.
+    pub to: Option<IpAddr>,
+    pub ecn: Option<EcnCodepoint>,
+    pub bytes: &'a [u8],
+}
+
+/// Whatever runs an engine, as the holders of its connections see it.
+pub trait Driver: Send + Sync {
+    /// The time on the engine's clock.
+    fn now(&self) -> Instant;
+
+    /// Asks for a session's mailbox to be looked at.
+    fn wake(&self, session: SessionId);
+
+    fn command(&self, command: Command);
+
+    /// Lets closing sessions go on for this long from now, though all their holders are dropped.
+    fn linger(&self, time: Duration);
+}
+
+pub enum Command {
+    Dial(Box<Dial>),
+    /// A name has been resolved, or a connection closed before it was established.
+    CheckDials,
+    /// End when every session has, or at this time.
+    Stop(Instant),
+}
