@@ -1,27 +1,50 @@
-//! Finding the edits between two lists.
+//! The list diff: finding the edits that turn one list of rows into another.
 //!
 //! The steps always turn the old list into the new one. They are the fewest when few will do, and
 //! the work is bounded by a multiple of the lists' length whatever they hold.
 //!
-//! A few edits are found by an exact search. Past that, the lists are divided at long common runs,
-//! and what lies between those is searched a stretch at a time.
+//! # Example
+//!
+//! ```text
+//! old  a b c d e f g       Remove  old 1, new 1, count 2    b and c go
+//! new  a d X f g Y         Change  old 4, new 2, count 1    e becomes X
+//!                          Insert  old 7, new 5, count 1    Y is added
+//! ```
+//!
+//! Rows that no step names are kept.
+//!
+//! # Method
+//!
+//! Maps and sets are sorted by key, so one pass over both lists merges them. For a sequence:
+//!
+//! 1. Rows that match at the start and at the end are set aside. Usually little is left.
+//! 2. [`search`] looks for the fewest edits, and gives up at a small number of them.
+//! 3. If it gives up, [`split`] finds a long run that both lists share, and treats what comes
+//!    before and after it as two smaller problems.
+//! 4. What has no such run is searched one stretch at a time.
+//!
+//! Between the runs that these find, [`gap`] decides which rows changed and which came or went.
 
+mod gap;
 mod search;
+mod split;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
-use std::ops::Range;
 
 use super::{Row, Rows, Size};
 
+/// What a [`Step`] does. The numbers are sent in patches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Op {
     Change = 1,
-    Remove,
-    Insert,
+    Remove = 2,
+    Insert = 3,
 }
 
-/// One operation on `count` rows in a row, starting at these indices of the two lists.
-#[derive(Clone, Copy, Debug)]
+/// One operation on `count` consecutive rows, starting at these indices of the two lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Step {
     pub(crate) op: Op,
     pub(crate) old: usize,
@@ -29,221 +52,211 @@ pub(crate) struct Step {
     pub(crate) count: usize,
 }
 
-/// Comparisons allowed for each row in looking for long common runs.
-const WORK_PER_ROW: usize = 24;
-/// A common run this long is taken to be no accident.
-const SURE_RUN: usize = 24;
-/// Where in the new list to look for a common run, in sixteenths.
-const PROBES: [usize; 7] = [8, 4, 12, 2, 14, 0, 15];
-/// Bounds the stack.
-const MAX_SPLITS: u32 = 48;
+impl Step {
+    /// The index in the old list just after this step.
+    pub(crate) fn old_end(&self) -> usize {
+        if self.op == Op::Insert { self.old } else { self.old + self.count }
+    }
 
-/// Appends the steps from `old` to `new`, in order. With a `key`, both are sorted by it.
+    /// The index in the new list just after this step.
+    fn new_end(&self) -> usize {
+        if self.op == Op::Remove { self.new } else { self.new + self.count }
+    }
+
+    fn end(&self) -> Point {
+        Point { old: self.old_end(), new: self.new_end() }
+    }
+}
+
+/// Comparisons allowed in looking for long common runs: so many for each row, and a few besides.
+const WORK_PER_ROW: usize = 24;
+const BASE_WORK: usize = 1024;
+/// The most rows that are compared at once.
+const MAX_STRIDE: usize = 1024;
+
+/// Appends the steps from `old` to `new`, in order. Rows have this `size`. A map or set gives the
+/// size of the `key` that each row starts with, and by which both lists are sorted.
 pub(crate) fn align(old: &Rows, new: &Rows, size: Size, key: Option<Size>, steps: &mut Vec<Step>) {
-    let work = WORK_PER_ROW * (old.len + new.len) + 1024;
-    let mut aligner = Aligner { old, new, size, work, first: steps.len(), steps };
+    let work_left = WORK_PER_ROW * (old.len + new.len) + BASE_WORK;
+    let mut aligner = Aligner { old, new, size, work_left, first_step: steps.len(), steps };
+    let whole = Point::default().to(Point { old: old.len, new: new.len });
     match key {
-        Some(key) => aligner.merge(key),
-        None => aligner.split(0..old.len, 0..new.len, 0),
+        Some(key) => aligner.merge_by_key(whole, key),
+        None => aligner.diff_sequence(whole, 0),
+    }
+}
+
+/// An index into each list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Point {
+    old: usize,
+    new: usize,
+}
+
+impl Point {
+    fn forward(self, rows: usize) -> Self {
+        Self { old: self.old + rows, new: self.new + rows }
+    }
+
+    fn back(self, rows: usize) -> Self {
+        Self { old: self.old - rows, new: self.new - rows }
+    }
+
+    fn to(self, end: Self) -> Region {
+        debug_assert!(self.old <= end.old && self.new <= end.new);
+        Region { start: self, end }
+    }
+}
+
+/// Some rows of the old list, and the rows of the new list that they have to become.
+#[derive(Clone, Copy, Debug)]
+struct Region {
+    start: Point,
+    end: Point,
+}
+
+impl Region {
+    fn old_len(self) -> usize {
+        self.end.old - self.start.old
+    }
+
+    fn new_len(self) -> usize {
+        self.end.new - self.start.new
+    }
+
+    fn shorter_len(self) -> usize {
+        self.old_len().min(self.new_len())
     }
 }
 
 struct Aligner<'a> {
     old: &'a Rows,
     new: &'a Rows,
+    /// The size of one row.
     size: Size,
-    work: usize,
+    /// The comparisons that `split` may still spend.
+    work_left: usize,
     /// Earlier steps belong to an enclosing list.
-    first: usize,
+    first_step: usize,
     steps: &'a mut Vec<Step>,
 }
 
 impl Aligner<'_> {
+    fn old_row(&self, at: Point) -> Row<'_> {
+        self.old.row(at.old, self.size)
+    }
+
+    fn new_row(&self, at: Point) -> Row<'_> {
+        self.new.row(at.new, self.size)
+    }
+
+    /// Whether `count` rows from `at` are the same in both lists.
     #[inline]
-    fn same(&self, old: usize, new: usize, count: usize) -> bool {
+    fn rows_match(&self, at: Point, count: usize) -> bool {
         let span = self.size.times(count);
-        let old = self.old.all().part(self.size.times(old), span);
-        let new = self.new.all().part(self.size.times(new), span);
+        let old = self.old.all().part(self.size.times(at.old), span);
+        let new = self.new.all().part(self.size.times(at.new), span);
+        // Most rows that differ do so in their first byte, which saves a call to `memcmp`.
         old.bytes.first() == new.bytes.first() && old == new
     }
 
-    /// How many rows match, up to `most`, where `same(done, count)` tests the next `count`.
-    fn run(most: usize, same: impl Fn(usize, usize) -> bool) -> usize {
-        let (mut done, mut stride) = (0, 1);
-        while done < most {
-            stride = stride.min(most - done);
-            if same(done, stride) {
-                done += stride;
-                stride = (stride * 2).min(1024);
-            } else if stride == 1 {
-                break;
-            } else {
-                stride = stride.div_ceil(8);
-            }
-        }
-        done
+    /// How many rows match from `at` onwards, up to `most`.
+    #[inline]
+    fn matching_after(&self, at: Point, most: usize) -> usize {
+        run_length(most, |done, count| self.rows_match(at.forward(done), count))
     }
 
-    fn ahead(&self, old: usize, new: usize, most: usize) -> usize {
-        Self::run(most, |done, count| self.same(old + done, new + done, count))
+    /// How many rows match just before `at`, up to `most`.
+    fn matching_before(&self, at: Point, most: usize) -> usize {
+        run_length(most, |done, count| self.rows_match(at.back(done + count), count))
     }
 
-    fn behind(&self, old: usize, new: usize, most: usize) -> usize {
-        Self::run(most, |done, count| self.same(old - done - count, new - done - count, count))
-    }
-
-    fn push(&mut self, op: Op, old: usize, new: usize, count: usize) {
-        if let Some(last) = self.steps[self.first..].last_mut() {
-            let old_end = last.old + if op == Op::Insert { 0 } else { last.count };
-            let new_end = last.new + if op == Op::Remove { 0 } else { last.count };
-            if last.op == op && (old_end, new_end) == (old, new) {
+    /// Adds a step, or lengthens the last one if this continues it.
+    fn push(&mut self, op: Op, at: Point, count: usize) {
+        if let Some(last) = self.steps[self.first_step..].last_mut() {
+            debug_assert!(
+                last.old_end() <= at.old && last.new_end() <= at.new,
+                "steps are in order"
+            );
+            if last.op == op && last.end() == at {
                 last.count += count;
                 return;
             }
         }
         if count > 0 {
-            self.steps.push(Step { op, old, new, count });
+            self.steps.push(Step { op, old: at.old, new: at.new, count });
         }
     }
 
-    fn merge(&mut self, key: Size) {
-        let (mut old, mut new) = (0, 0);
+    /// Diffs two lists that are sorted by a `key` at the start of each row.
+    fn merge_by_key(&mut self, region: Region, key: Size) {
+        let mut at = region.start;
         loop {
-            let equal = self.ahead(old, new, (self.old.len - old).min(self.new.len - new));
-            (old, new) = (old + equal, new + equal);
-            if old == self.old.len || new == self.new.len {
-                return self.by_position(old..self.old.len, new..self.new.len);
+            at = at.forward(self.matching_after(at, at.to(region.end).shorter_len()));
+            let rest = at.to(region.end);
+            if rest.shorter_len() == 0 {
+                self.diff_by_position(rest);
+                return;
             }
-            let old_key = self.old.row(old, self.size).part(Size::ZERO, key);
-            let op = match old_key.order(self.new.row(new, self.size).part(Size::ZERO, key)) {
-                Ordering::Less => Op::Remove,
-                Ordering::Equal => Op::Change,
-                Ordering::Greater => Op::Insert,
-            };
-            self.push(op, old, new, 1);
-            old += usize::from(op != Op::Insert);
-            new += usize::from(op != Op::Remove);
+            let old_key = self.old_row(at).part(Size::ZERO, key);
+            let new_key = self.new_row(at).part(Size::ZERO, key);
+            match old_key.order(new_key) {
+                Ordering::Less => {
+                    self.push(Op::Remove, at, 1);
+                    at.old += 1;
+                }
+                Ordering::Equal => {
+                    self.push(Op::Change, at, 1);
+                    at = at.forward(1);
+                }
+                Ordering::Greater => {
+                    self.push(Op::Insert, at, 1);
+                    at.new += 1;
+                }
+            }
         }
     }
 
-    fn by_position(&mut self, old: Range<usize>, new: Range<usize>) {
-        let (paired, mut done) = (old.len().min(new.len()), 0);
+    /// Pairs the first old row with the first new one and so on, and changes those that differ.
+    /// What is left of the longer side is removed or inserted.
+    fn diff_by_position(&mut self, region: Region) {
+        let paired = region.shorter_len();
+        let mut done = 0;
         loop {
-            done += self.ahead(old.start + done, new.start + done, paired - done);
+            done += self.matching_after(region.start.forward(done), paired - done);
             if done == paired {
                 break;
             }
-            self.push(Op::Change, old.start + done, new.start + done, 1);
+            self.push(Op::Change, region.start.forward(done), 1);
             done += 1;
         }
-        self.push(Op::Remove, old.start + paired, new.start + paired, old.len() - paired);
-        self.push(Op::Insert, old.end, new.start + paired, new.len() - paired);
-    }
-
-    /// Edits rows that have no match. Where the lengths differ, the surplus goes where it leaves
-    /// the most alike rows paired, so that a changed row is not taken for its removed neighbour.
-    fn gap(&mut self, old: Range<usize>, new: Range<usize>) {
-        let paired = old.len().min(new.len());
-        let (mut from_end, mut gain, mut best) = (0, 0, 0);
-        if old.len() != new.len() && self.size.weight() > 1 {
-            let alike =
-                |old, new| likeness(self.old.row(old, self.size), self.new.row(new, self.size));
-            for back in 1..=paired {
-                gain += alike(old.end - back, new.end - back) as isize;
-                gain -= alike(old.start + paired - back, new.start + paired - back) as isize;
-                if gain > best {
-                    (from_end, best) = (back, gain);
-                }
-            }
+        let surplus = region.start.forward(paired).to(region.end);
+        if surplus.old_len() > 0 {
+            self.push(Op::Remove, surplus.start, surplus.old_len());
+        } else {
+            self.push(Op::Insert, surplus.start, surplus.new_len());
         }
-        self.by_position(old.start..old.end - from_end, new.start..new.end - from_end);
-        self.by_position(old.end - from_end..old.end, new.end - from_end..new.end);
-    }
-
-    /// Trims what matches at both ends, then divides the rest at a common run.
-    fn split(&mut self, mut old: Range<usize>, mut new: Range<usize>, depth: u32) {
-        let head = self.ahead(old.start, new.start, old.len().min(new.len()));
-        (old.start, new.start) = (old.start + head, new.start + head);
-        let tail = self.behind(old.end, new.end, old.len().min(new.len()));
-        (old.end, new.end) = (old.end - tail, new.end - tail);
-        if old.is_empty() || new.is_empty() || old.len() + new.len() == 2 {
-            return self.by_position(old, new);
-        } else if depth == 0 && self.try_few_edits(&old, &new) {
-            return;
-        }
-        match self.anchor(&old, &new).filter(|_| depth < MAX_SPLITS) {
-            Some((at_old, at_new)) if !self.position_is_better(&old, &new, at_old, at_new) => {
-                self.split(old.start..at_old, new.start..at_new, depth + 1);
-                self.split(at_old..old.end, at_new..new.end, depth + 1);
-            }
-            _ => self.search_by_stretches(old, new),
-        }
-    }
-
-    /// Whether fewer rows differ in place than must be added to meet the anchor. Removals cost
-    /// next to nothing.
-    fn position_is_better(
-        &mut self,
-        old: &Range<usize>,
-        new: &Range<usize>,
-        at_old: usize,
-        at_new: usize,
-    ) -> bool {
-        let shifted = (at_new - new.start).saturating_sub(at_old - old.start)
-            + (new.end - at_new).saturating_sub(old.end - at_old);
-        let (paired, mut done) = (old.len().min(new.len()), 0);
-        let mut differing = new.len() - paired;
-        while differing < shifted && done < paired {
-            done += self.ahead(old.start + done, new.start + done, paired - done);
-            differing += usize::from(done < paired);
-            done += 1;
-        }
-        self.work = self.work.saturating_sub(done);
-        differing < shifted
-    }
-
-    /// A pair of equal rows inside a long common run, if a few probes find one.
-    fn anchor(&mut self, old: &Range<usize>, new: &Range<usize>) -> Option<(usize, usize)> {
-        // A row of the shorter list is the likelier to have a match.
-        let grew = old.len() < new.len();
-        let (short, long) = if grew { (old, new) } else { (new, old) };
-        let sure = short.len().min(SURE_RUN);
-        for sixteenths in PROBES {
-            let probe = short.start + short.len() * sixteenths / 16;
-            let expected = long.start + long.len() * sixteenths / 16;
-            for distance in 0..(expected - long.start + 1).max(long.end - expected) {
-                self.work = self.work.checked_sub(2)?;
-                let below = expected.checked_sub(distance).filter(|_| distance > 0);
-                for at in [Some(expected + distance), below].into_iter().flatten() {
-                    let (at_old, at_new) = if grew { (probe, at) } else { (at, probe) };
-                    if !long.contains(&at) || !self.same(at_old, at_new, 1) {
-                        continue;
-                    }
-                    let after = (old.end - at_old).min(new.end - at_new).min(sure);
-                    let before = (at_old - old.start).min(at_new - new.start).min(sure);
-                    let run =
-                        self.ahead(at_old, at_new, after) + self.behind(at_old, at_new, before);
-                    self.work = self.work.saturating_sub(run);
-                    if run >= sure {
-                        return Some((at_old, at_new));
-                    }
-                }
-            }
-        }
-        None
     }
 }
 
-/// How many bytes two rows share: in place, and at either end of each of their lists.
-fn likeness(old: Row<'_>, new: Row<'_>) -> usize {
-    let in_place = old.bytes.iter().zip(new.bytes).filter(|(old, new)| old == new).count();
-    let in_lists = old.lists.iter().zip(new.lists).map(|(old, new)| {
-        let (old_bytes, new_bytes) = (old.bytes.iter(), new.bytes.iter());
-        let head = old_bytes.clone().zip(new_bytes.clone()).take_while(|(a, b)| a == b).count();
-        let tail = old_bytes.skip(head).rev().zip(new_bytes.skip(head).rev());
-        let inner = old.lists.iter().zip(&new.lists).filter(|(old, new)| old == new);
-        head + tail.take_while(|(a, b)| a == b).count()
-            + inner.map(|(old, _)| old.weight()).sum::<usize>()
-    });
-    in_place + in_lists.sum::<usize>()
+/// How many rows match, up to `most`, where `matches(done, count)` tests the `count` rows that
+/// follow the first `done`.
+///
+/// Comparing many rows at once is far faster than one by one. So the stride doubles while rows
+/// match, and shrinks to close in on the first that does not.
+fn run_length(most: usize, matches: impl Fn(usize, usize) -> bool) -> usize {
+    let mut done = 0;
+    let mut stride = 1;
+    while done < most {
+        stride = stride.min(most - done);
+        if matches(done, stride) {
+            done += stride;
+            stride = (stride * 2).min(MAX_STRIDE);
+        } else if stride == 1 {
+            break;
+        } else {
+            stride = stride.div_ceil(8);
+        }
+    }
+    done
 }

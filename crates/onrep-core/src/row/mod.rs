@@ -1,16 +1,31 @@
 //! The flat form of values, and what can be done with it without knowing what it means.
 //!
 //! Diffing, encoding and saving work on rows, so each is written once for all of a game's types.
+//!
+//! A row holds each number little-endian at a fixed offset, and each collection as a list of rows:
+//!
+//! ```text
+//! Player { health: 300_u16, name: "Al", alive: true, path: vec![[1_u8, 2], [3, 4]] }
+//!
+//! bytes   44 1 | 1        health, alive
+//! lists   'A' | 'l'       name: two rows of one byte
+//!         1 2 | 3 4       path: two rows of two bytes
+//! ```
+//!
+//! Its [`Size`] is 3 bytes and 2 lists. What each part means is the business of `schema`.
 
 pub(crate) mod align;
 mod changes;
 mod mode;
+mod order;
 pub(crate) mod quantise;
 mod rows;
+mod size;
 
 pub(crate) use changes::Changes;
 pub use changes::Update;
 pub use mode::Mode;
 pub use quantise::Floats;
 pub(crate) use rows::Rows;
-pub use rows::{Row, RowMut, Size};
+pub use rows::{Row, RowMut};
+pub use size::Size;

@@ -5,6 +5,7 @@ use super::Floats;
 /// How values are copied to and from rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Mode {
+    /// How the floats of the current field are quantised.
     pub(crate) floats: Floats,
     /// For a save: nothing is quantised, and `save_only` fields count.
     pub(crate) saving: bool,
@@ -13,8 +14,11 @@ pub struct Mode {
 }
 
 impl Mode {
+    /// For sending and receiving.
     pub(crate) const WIRE: Self = Self { floats: Floats::Exact, saving: false, tracking: false };
+    /// For saving and loading.
     pub(crate) const SAVE: Self = Self { saving: true, ..Self::WIRE };
+    /// For storing an actor over the row in which it was last stored.
     pub(crate) const TRACKING: Self = Self { tracking: true, ..Self::WIRE };
 
     /// The mode inside a field that says how its floats travel.
@@ -23,7 +27,8 @@ impl Mode {
         if self.saving { self } else { Self { floats, ..self } }
     }
 
-    /// The mode for a value that is not at a fixed place in its actor.
+    /// The mode for a value that is not at a fixed place in its actor, such as an element of a
+    /// list. The row that it overwrites may have held another value, so nothing can be skipped.
     #[inline]
     pub fn untracked(self) -> Self {
         Self { tracking: false, ..self }

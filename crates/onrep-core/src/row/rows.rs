@@ -1,65 +1,24 @@
-//! The flat form of values.
+//! Storage for rows, and views of one row.
 //!
-//! A row holds each number little-endian at a fixed offset, and each collection as a list of rows.
 //! Two values replicate alike exactly when their rows are equal, so unused parts are always zero.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
-/// The size of a row, or an offset within one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Size {
-    pub(crate) bytes: usize,
-    pub(crate) lists: usize,
-}
+use super::Size;
+use super::size::LIST_WEIGHT;
 
-impl Size {
-    /// Nothing.
-    pub const ZERO: Self = Self::bytes(0);
-    pub(crate) const LIST: Self = Self { bytes: 0, lists: 1 };
-
-    /// Only bytes.
-    pub const fn bytes(bytes: usize) -> Self {
-        Self { bytes, lists: 0 }
-    }
-
-    /// One after the other.
-    pub const fn plus(self, other: Self) -> Self {
-        Self { bytes: self.bytes + other.bytes, lists: self.lists + other.lists }
-    }
-
-    pub(crate) const fn times(self, count: usize) -> Self {
-        Self { bytes: self.bytes * count, lists: self.lists * count }
-    }
-
-    /// The memory that limits charge for a row, without the contents of its lists.
-    pub(crate) const fn weight(self) -> usize {
-        let weight = self.bytes + self.lists * LIST_WEIGHT;
-        if weight == 0 { 1 } else { weight }
-    }
-
-    #[inline]
-    pub(crate) fn byte_range(self, size: Self) -> Range<usize> {
-        self.bytes..self.bytes + size.bytes
-    }
-
-    #[inline]
-    pub(crate) fn list_range(self, size: Self) -> Range<usize> {
-        self.lists..self.lists + size.lists
-    }
-}
-
-/// The size of an empty [`Rows`] on a 64-bit machine, fixed so that both sides agree on weights.
-const LIST_WEIGHT: usize = 56;
-
-/// Any number of rows of one size.
+/// Any number of rows of one size. It does not know that size, so callers pass it in.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Rows {
+    /// The number of rows.
     pub(crate) len: usize,
+    /// The bytes of the first row, then of the second, and so on.
     pub(crate) bytes: Vec<u8>,
+    /// The lists of the first row, then of the second, and so on.
     pub(crate) lists: Vec<Rows>,
 }
 
+// A derived `clone_from` would not reuse the buffers.
 impl Clone for Rows {
     fn clone(&self) -> Self {
         Self { len: self.len, bytes: self.bytes.clone(), lists: self.lists.clone() }
@@ -80,6 +39,7 @@ impl Rows {
         rows
     }
 
+    /// Drops rows from the end, or adds rows of zeros.
     #[inline]
     pub(crate) fn resize(&mut self, len: usize, size: Size) {
         self.len = len;
@@ -104,6 +64,7 @@ impl Rows {
         }
     }
 
+    /// Makes this a list of one-byte rows.
     #[inline]
     pub(crate) fn set_bytes(&mut self, bytes: &[u8]) {
         self.len = bytes.len();
@@ -149,9 +110,10 @@ impl Rows {
         (0..self.len).map(move |index| self.row(index, size))
     }
 
-    /// Moves some rows of `source` to the end of this list.
+    /// Moves some rows of `source` to the end of this list. In `source` their lists become empty.
     pub(crate) fn take_from(&mut self, source: &mut Self, rows: Range<usize>, size: Size) {
-        let (at, span) = (size.times(rows.start), size.times(rows.len()));
+        let at = size.times(rows.start);
+        let span = size.times(rows.len());
         self.len += rows.len();
         self.bytes.extend_from_slice(&source.bytes[at.byte_range(span)]);
         self.lists.extend(source.lists[at.list_range(span)].iter_mut().map(std::mem::take));
@@ -159,45 +121,11 @@ impl Rows {
 
     /// The memory that limits charge for the contents.
     pub(crate) fn weight(&self) -> usize {
-        let own = (self.bytes.len() + self.lists.len() * LIST_WEIGHT).max(self.len);
-        own + self.lists.iter().map(Self::weight).sum::<usize>()
+        let own = self.bytes.len() + self.lists.len() * LIST_WEIGHT;
+        let nested: usize = self.lists.iter().map(Self::weight).sum();
+        // Each row weighs at least one, as in `Size::weight`.
+        own.max(self.len) + nested
     }
-
-    fn order(&self, other: &Self) -> Ordering {
-        self.bytes.cmp(&other.bytes).then_with(|| order_lists(&self.lists, &other.lists))
-    }
-
-    /// Puts the entries of a map or set in the one order that both sides use.
-    pub(crate) fn sort(&mut self, size: Size, key: Size) {
-        let key_of = |index: usize| self.row(index, size).part(Size::ZERO, key);
-        if (1..self.len).all(|index| key_of(index - 1).order(key_of(index)).is_le()) {
-            return;
-        }
-        SORTING.with_borrow_mut(|(order, sorted)| {
-            let key_of = |index: usize| self.row(index, size).part(Size::ZERO, key);
-            order.clear();
-            order.extend((0..self.len).map(|index| (key_of(index).sort_prefix(), index)));
-            order.sort_unstable_by(|a, b| {
-                a.0.cmp(&b.0).then_with(|| key_of(a.1).order(key_of(b.1)))
-            });
-            sorted.clear();
-            for &(_, index) in order.iter() {
-                sorted.take_from(self, index..index + 1, size);
-            }
-            self.bytes.copy_from_slice(&sorted.bytes);
-            self.lists.swap_with_slice(&mut sorted.lists);
-        });
-    }
-}
-
-thread_local! {
-    /// Kept so that a touched hash map is sorted without allocating.
-    static SORTING: std::cell::RefCell<(Vec<(u64, usize)>, Rows)> = Default::default();
-}
-
-fn order_lists(a: &[Rows], b: &[Rows]) -> Ordering {
-    let differing = a.iter().zip(b).map(|(a, b)| a.order(b)).find(|order| order.is_ne());
-    differing.unwrap_or_else(|| a.len().cmp(&b.len()))
 }
 
 /// One value to read.
@@ -214,7 +142,7 @@ impl<'a> Row<'a> {
         Self { bytes: &self.bytes[at.byte_range(size)], lists: &self.lists[at.list_range(size)] }
     }
 
-    /// The number of `width` bytes at the byte offset `at`.
+    /// The number at the byte offset `at`, which is 1, 2, 4 or 8 bytes wide.
     #[inline(always)]
     pub fn get(self, at: usize, width: usize) -> u64 {
         match width {
@@ -230,23 +158,6 @@ impl<'a> Row<'a> {
         let mut array = [0; N];
         array.copy_from_slice(&self.bytes[at..at + N]);
         array
-    }
-
-    /// The order of map keys: the bytes as one little-endian number, then the lists.
-    pub(crate) fn order(self, other: Self) -> Ordering {
-        let bytes = self.bytes.iter().rev().cmp(other.bytes.iter().rev());
-        bytes.then_with(|| order_lists(self.lists, other.lists))
-    }
-
-    /// A number that sorts as [`order`](Self::order) does, but for ties.
-    fn sort_prefix(self) -> u64 {
-        let push = |prefix: u64, byte: &u8| prefix << 8 | u64::from(*byte);
-        match self.lists.first() {
-            Some(text) if self.bytes.is_empty() => {
-                text.bytes.iter().chain(&[0; 8]).take(8).fold(0, push)
-            }
-            _ => self.bytes.iter().rev().take(8).fold(0, push),
-        }
     }
 }
 
@@ -267,7 +178,7 @@ impl RowMut<'_> {
         }
     }
 
-    /// Sets the number of `width` bytes at the byte offset `at`.
+    /// Sets the number at the byte offset `at`, which is 1, 2, 4 or 8 bytes wide.
     #[inline(always)]
     pub fn set(&mut self, at: usize, width: usize, value: u64) {
         let bytes = value.to_le_bytes();
@@ -283,7 +194,9 @@ impl RowMut<'_> {
     #[inline]
     pub fn clear(&mut self) {
         self.bytes.fill(0);
-        self.lists.iter_mut().for_each(Rows::clear);
+        for list in self.lists.iter_mut() {
+            list.clear();
+        }
     }
 
     #[inline]
