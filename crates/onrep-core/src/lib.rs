@@ -57,6 +57,7 @@ pub use world::{
 /// What the other crates of onrep share with this one. Not part of the API.
 #[doc(hidden)]
 pub mod __internal {
+    pub use crate::link::tapped::{Tap, Tapped};
     pub use crate::text::Escaped;
 }
 

@@ -1,11 +1,13 @@
-//! Asking for memory ahead of its use.
+//! Prefetching: telling the processor to load memory into its cache before the code needs it.
 //!
 //! A tick visits a few thousand actors scattered over a large world, so it waits on memory more
 //! than it computes. A hint changes no result.
 
-/// How many items ahead each stage of a chain of lookups runs.
+/// How many iterations ahead a loop prefetches. Where one lookup gives the address of the next,
+/// the first is prefetched this much earlier again.
 pub(crate) const AHEAD: usize = 12;
 
+/// The bytes in a cache line.
 const LINE: usize = 64;
 
 /// Starts loading the cache line that holds `value`.
@@ -17,9 +19,16 @@ pub(crate) fn prefetch<T: ?Sized>(value: &T) {
 /// Starts loading the first `lines` cache lines that `items` lie in.
 #[inline(always)]
 pub(crate) fn prefetch_slice<T>(items: &[T], lines: usize) {
-    let (start, bytes) = (items.as_ptr().cast::<i8>(), size_of_val(items));
-    let span = if bytes == 0 { 0 } else { (start.addr() % LINE + bytes).div_ceil(LINE) };
-    (0..span.min(lines)).for_each(|line| hint(start.wrapping_add(line * LINE)));
+    let start = items.as_ptr().cast::<i8>();
+    let bytes = size_of_val(items);
+    if bytes == 0 {
+        return;
+    }
+    let offset_in_line = start.addr() % LINE;
+    let lines_covered = (offset_in_line + bytes).div_ceil(LINE);
+    for line in 0..lines_covered.min(lines) {
+        hint(start.wrapping_add(line * LINE));
+    }
 }
 
 /// Starts loading the cache line of the item at `index`, which need not exist.

@@ -11,12 +11,15 @@ use crate::{
 };
 
 /// How long the `run_until` methods try.
-const PATIENCE: Duration = Duration::from_secs(120);
+const RUN_TIMEOUT: Duration = Duration::from_secs(120);
 
-struct Seat {
+/// A client, with what the harness keeps for it.
+struct TestClient {
     id: ClientId,
     client: Client,
+    /// `None` for the host.
     link: Option<LinkControl>,
+    /// Those that the test has not taken.
     events: Vec<ClientEvent>,
 }
 
@@ -27,8 +30,9 @@ struct Seat {
 pub struct Harness {
     protocol: Protocol,
     server: Server,
+    /// Those that the test has not taken.
     events: Vec<ServerEvent>,
-    seats: Vec<Seat>,
+    clients: Vec<TestClient>,
     tick: Duration,
     now: Duration,
 }
@@ -45,7 +49,7 @@ impl Harness {
             protocol: protocol.clone(),
             server: Server::new(protocol, config),
             events: Vec::new(),
-            seats: Vec::new(),
+            clients: Vec::new(),
             tick: Duration::from_secs(1) / 30,
             now: Duration::ZERO,
         }
@@ -62,27 +66,28 @@ impl Harness {
     }
 
     fn next_id(&self) -> ClientId {
-        ClientId::new(self.seats.len() as u64 + 1)
+        ClientId::new(self.clients.len() as u64 + 1)
     }
 
     /// Adds a client, which logs in over the next steps. Ids count from one.
     pub fn add_client(&mut self, conditions: Conditions) -> ClientId {
-        let (id, (ours, theirs, link)) = (self.next_id(), link::simulated(conditions));
-        self.server.add_connection(ours);
-        let mut client = Client::unconnected(
-            &self.protocol,
-            ClientConfig::default().token(id.get().to_string()),
-        );
+        let id = self.next_id();
+        let (server_end, client_end, link) = link::simulated(conditions);
+        self.server.add_connection(server_end);
+        // `step` reads the id back from the token when it accepts the login.
+        let config = ClientConfig::default().token(id.get().to_string());
+        let mut client = Client::unconnected(&self.protocol, config);
+        // The client learns the time first, so that it does not start connecting at time zero.
         client.receive(self.now);
-        client.reconnect(theirs);
-        self.seats.push(Seat { id, client, link: Some(link), events: Vec::new() });
+        client.reconnect(client_end);
+        self.clients.push(TestClient { id, client, link: Some(link), events: Vec::new() });
         id
     }
 
     /// Adds the player of a listen server.
     pub fn add_host(&mut self) -> ClientId {
         let id = self.next_id();
-        self.seats.push(Seat {
+        self.clients.push(TestClient {
             id,
             client: self.server.connect_local(id),
             link: None,
@@ -94,16 +99,17 @@ impl Harness {
     /// Gives a client a new link, as [`Client::reconnect`] does.
     #[track_caller]
     pub fn reconnect(&mut self, client: ClientId, conditions: Conditions) {
-        let (at, (ours, theirs, link)) = (self.find(client), link::simulated(conditions));
-        self.server.add_connection(ours);
-        self.seats[at].client.reconnect(theirs);
-        self.seats[at].link = Some(link);
+        let index = self.index_of(client);
+        let (server_end, client_end, link) = link::simulated(conditions);
+        self.server.add_connection(server_end);
+        self.clients[index].client.reconnect(client_end);
+        self.clients[index].link = Some(link);
     }
 
     #[track_caller]
-    fn find(&self, client: ClientId) -> usize {
-        let at = self.seats.iter().position(|seat| seat.id == client);
-        at.expect("the harness has no such client; use an id from `add_client`")
+    fn index_of(&self, client: ClientId) -> usize {
+        let index = self.clients.iter().position(|entry| entry.id == client);
+        index.expect("the harness has no such client; use an id from `add_client`")
     }
 
     /// The server.
@@ -119,8 +125,8 @@ impl Harness {
     /// A client.
     #[track_caller]
     pub fn client(&mut self, client: ClientId) -> &mut Client {
-        let at = self.find(client);
-        &mut self.seats[at].client
+        let index = self.index_of(client);
+        &mut self.clients[index].client
     }
 
     /// A client's world.
@@ -132,7 +138,7 @@ impl Harness {
     /// The control of a client's link, whose first side is the server's. The host has none.
     #[track_caller]
     pub fn link(&self, client: ClientId) -> &LinkControl {
-        self.seats[self.find(client)].link.as_ref().expect("the host has no simulated link")
+        self.clients[self.index_of(client)].link.as_ref().expect("the host has no simulated link")
     }
 
     /// The server's events since they were last taken.
@@ -143,8 +149,8 @@ impl Harness {
     /// A client's events since they were last taken.
     #[track_caller]
     pub fn take_events(&mut self, client: ClientId) -> Vec<ClientEvent> {
-        let at = self.find(client);
-        std::mem::take(&mut self.seats[at].events)
+        let index = self.index_of(client);
+        std::mem::take(&mut self.clients[index].events)
     }
 
     /// Runs one tick of the server, then a frame of each client.
@@ -161,9 +167,11 @@ impl Harness {
             }
         }
         self.server.send(self.now);
-        for Seat { client, events, .. } in &mut self.seats {
+        for TestClient { client, events, .. } in &mut self.clients {
             client.receive(self.now);
-            events.extend(std::iter::from_fn(|| client.next_event()));
+            while let Some(event) = client.next_event() {
+                events.push(event);
+            }
             client.send(self.now);
         }
     }
@@ -179,22 +187,24 @@ impl Harness {
     /// Steps at least once, and until `done`. Panics if that takes two simulated minutes.
     #[track_caller]
     pub fn run_until(&mut self, mut done: impl FnMut(&mut Self) -> bool) {
-        let end = self.now + PATIENCE;
+        let end = self.now + RUN_TIMEOUT;
         loop {
             self.step();
             if done(self) {
                 return;
             }
-            assert!(self.now < end, "still waiting after {PATIENCE:?} of simulated time");
+            assert!(self.now < end, "still waiting after {RUN_TIMEOUT:?} of simulated time");
         }
     }
 
     /// Steps until every client has logged in or been disconnected, every change and reliable call
-    /// has arrived and run, and smoothing has come to rest. Panics as [`run_until`](Self::run_until) does.
+    /// has arrived and run, and smoothing has come to rest. Panics as
+    /// [`run_until`](Self::run_until) does.
     #[track_caller]
     pub fn run_until_synced(&mut self) {
         self.run_until(|harness| {
-            harness.server.is_settled() && harness.seats.iter().all(|seat| seat.client.is_settled())
+            harness.server.is_settled()
+                && harness.clients.iter().all(|entry| entry.client.is_settled())
         });
     }
 }

@@ -9,7 +9,7 @@ const MAX_BACKLOG: Duration = Duration::from_millis(250);
 #[derive(Clone, Debug)]
 pub struct FixedStep {
     step: Duration,
-    /// When the next step is due.
+    /// When the next step is due. `None` before the first, which is due at once.
     due: Option<Duration>,
 }
 
@@ -32,9 +32,14 @@ impl FixedStep {
     /// Whether a step is due at `now`, counting it as run if so: `while steps.tick(now) { .. }`.
     /// After a stall it catches up by a quarter of a second at most.
     pub fn tick(&mut self, now: Duration) -> bool {
-        let due = self.due.unwrap_or(now).max(now.saturating_sub(MAX_BACKLOG));
-        self.due = Some(if due <= now { due.saturating_add(self.step) } else { due });
-        due <= now
+        let oldest_allowed = now.saturating_sub(MAX_BACKLOG);
+        let due = self.due.unwrap_or(now).max(oldest_allowed);
+        if due > now {
+            return false;
+        }
+        // Counting from `due` rather than `now` keeps a late frame from delaying later steps.
+        self.due = Some(due.saturating_add(self.step));
+        true
     }
 
     /// How long to sleep until the next step.
@@ -44,6 +49,7 @@ impl FixedStep {
 
     /// How far `now` is from the last step to the next, from 0 to 1, for drawing between them.
     pub fn fraction(&self, now: Duration) -> f32 {
-        (1.0 - self.until_next(now).div_duration_f32(self.step)).max(0.0)
+        let remaining = self.until_next(now).div_duration_f32(self.step);
+        (1.0 - remaining).max(0.0)
     }
 }

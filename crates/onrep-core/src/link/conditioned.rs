@@ -1,5 +1,9 @@
 //! A simulated link spliced between a holder and a real connection.
 //!
+//! ```text
+//! the holder <-> near <- simulated link -> far <-> real <-> the peer
+//! ```
+//!
 //! Only a bounded amount is drawn from the real connection, so it still pushes back on its peer.
 
 use std::net::SocketAddr;
@@ -25,9 +29,10 @@ pub struct Conditioned<C: Connection> {
     /// The end that is joined to `real`.
     far: SimulatedConnection,
     /// Bytes of datagrams sent since the last poll, which `real` has yet to count.
-    unseen: usize,
+    bytes_since_poll: usize,
     /// The latest time that the holder has given.
     now: Duration,
+    /// The message that is being passed between `far` and `real`.
     message: Vec<u8>,
 }
 
@@ -35,34 +40,35 @@ impl<C: Connection> Conditioned<C> {
     /// Wraps `connection`. The handle changes the conditions while it runs.
     pub fn new(connection: C, conditions: Conditions) -> (Self, LinkControl) {
         let (near, far, control) = simulated(conditions);
-        (
-            Self {
-                real: connection,
-                near,
-                far,
-                unseen: 0,
-                now: Duration::ZERO,
-                message: Vec::new(),
-            },
-            control,
-        )
+        let conditioned = Self {
+            real: connection,
+            near,
+            far,
+            bytes_since_poll: 0,
+            now: Duration::ZERO,
+            message: Vec::new(),
+        };
+        (conditioned, control)
     }
 
+    /// Gives the real connection the outgoing messages whose delay is over.
     fn pass_out(&mut self) {
         while let Some(arrival) = self.far.recv(&mut self.message) {
             self.real.send(arrival.channel, &self.message);
         }
     }
 
+    /// Starts the delay of the messages that the real connection has received.
     fn pass_in(&mut self, now: Duration) {
         while self.far.queued() < MAX_HELD
             && let Some(arrival) = self.real.recv(&mut self.message)
         {
             self.far.send(arrival.channel, &self.message);
+            // The delay counts from when the message really arrived, not from this poll.
             self.far.flush(arrival.at.min(now));
         }
         if let Some(reason) = self.real.closed() {
-            self.far.finish(reason);
+            self.far.close_after_messages(reason);
         }
     }
 }
@@ -75,7 +81,9 @@ impl<C: Connection> Connection for Conditioned<C> {
         self.real.flush(now);
         self.pass_in(now);
         self.near.poll(now);
-        (self.unseen, self.now) = (0, now);
+        self.bytes_since_poll = 0;
+        self.now = now;
+        // The simulated link can end by itself, as when a blackout outlasts its timeout.
         if let Some(reason) = self.far.closed()
             && self.real.closed().is_none()
         {
@@ -89,7 +97,7 @@ impl<C: Connection> Connection for Conditioned<C> {
 
     fn send(&mut self, channel: Channel, message: &[u8]) {
         if channel == Channel::Datagram {
-            self.unseen += message.len();
+            self.bytes_since_poll += message.len();
         }
         self.near.send(channel, message);
     }
@@ -103,7 +111,8 @@ impl<C: Connection> Connection for Conditioned<C> {
     }
 
     fn room(&self, horizon: Duration) -> usize {
-        self.near.room(horizon).min(self.real.room(horizon).saturating_sub(self.unseen))
+        let real_room = self.real.room(horizon).saturating_sub(self.bytes_since_poll);
+        self.near.room(horizon).min(real_room)
     }
 
     fn queued(&self) -> usize {
@@ -116,7 +125,7 @@ impl<C: Connection> Connection for Conditioned<C> {
 
     fn close(&mut self, reason: Disconnect) {
         self.near.close(reason.clone());
-        self.far.hurry();
+        self.far.take_in_without_delay();
         self.pass_out();
         self.real.close(reason);
     }
@@ -133,7 +142,7 @@ impl<C: Connection> Connection for Conditioned<C> {
 /// What was flushed is passed on, as it would have been with no conditions.
 impl<C: Connection> Drop for Conditioned<C> {
     fn drop(&mut self) {
-        self.far.hurry();
+        self.far.take_in_without_delay();
         self.pass_out();
         self.real.flush(self.now);
     }

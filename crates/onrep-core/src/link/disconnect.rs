@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Channel;
 use crate::text::Escaped;
 
 /// The kind of a [`Disconnect`], for code to act on.
@@ -34,21 +35,40 @@ pub enum DisconnectKind {
     Untrusted,
 }
 
-/// In wire order: a kind's code is its position.
-const KINDS: [(DisconnectKind, &str); 12] = [
-    (DisconnectKind::Quit, "quit"),
-    (DisconnectKind::Shutdown, "server shut down"),
-    (DisconnectKind::Kicked, "kicked"),
-    (DisconnectKind::Refused, "login refused"),
-    (DisconnectKind::Mismatch, "protocol mismatch"),
-    (DisconnectKind::LimitExceeded, "limit exceeded"),
-    (DisconnectKind::Malformed, "malformed message"),
-    (DisconnectKind::Replaced, "replaced"),
-    (DisconnectKind::Reloaded, "world reloaded"),
-    (DisconnectKind::TimedOut, "timed out"),
-    (DisconnectKind::Transport, "link failed"),
-    (DisconnectKind::Untrusted, "server not trusted"),
-];
+impl DisconnectKind {
+    /// In the order of declaration. A kind's code on the wire is its position.
+    const ALL: [Self; 12] = [
+        Self::Quit,
+        Self::Shutdown,
+        Self::Kicked,
+        Self::Refused,
+        Self::Mismatch,
+        Self::LimitExceeded,
+        Self::Malformed,
+        Self::Replaced,
+        Self::Reloaded,
+        Self::TimedOut,
+        Self::Transport,
+        Self::Untrusted,
+    ];
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Quit => "quit",
+            Self::Shutdown => "server shut down",
+            Self::Kicked => "kicked",
+            Self::Refused => "login refused",
+            Self::Mismatch => "protocol mismatch",
+            Self::LimitExceeded => "limit exceeded",
+            Self::Malformed => "malformed message",
+            Self::Replaced => "replaced",
+            Self::Reloaded => "world reloaded",
+            Self::TimedOut => "timed out",
+            Self::Transport => "link failed",
+            Self::Untrusted => "server not trusted",
+        }
+    }
+}
 
 /// A reason has to fit in one packet.
 const MAX_TEXT: usize = 900;
@@ -66,6 +86,20 @@ impl Disconnect {
         let mut text = text.into();
         text.truncate(text.floor_char_boundary(MAX_TEXT));
         Self { kind, text }
+    }
+
+    /// The reason to close with, if a reliable message of `bytes` is past the receiver's limit.
+    pub(super) fn if_oversized(channel: Channel, bytes: usize, limit: usize) -> Option<Self> {
+        if bytes <= limit || channel == Channel::Datagram {
+            return None;
+        }
+        let text = format!("a message of {bytes} bytes is over the message size limit of {limit}");
+        Some(Self::new(DisconnectKind::LimitExceeded, text))
+    }
+
+    /// What a peer learns when an end is dropped while open.
+    pub(super) fn abandoned() -> Self {
+        Self::new(DisconnectKind::Transport, "the peer dropped the connection without closing it")
     }
 
     /// The kind of reason.
@@ -95,15 +129,17 @@ impl Disconnect {
 
     /// Reads [`to_bytes`](Self::to_bytes). An unknown kind becomes [`DisconnectKind::Transport`].
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let (code, text) = bytes.split_first().unwrap_or((&u8::MAX, &[]));
-        let kind = KINDS.get(usize::from(*code)).map_or(DisconnectKind::Transport, |kind| kind.0);
-        Self::new(kind, String::from_utf8_lossy(text))
+        let Some((&code, text)) = bytes.split_first() else {
+            return Self::new(DisconnectKind::Transport, "");
+        };
+        let kind = DisconnectKind::ALL.get(usize::from(code)).unwrap_or(&DisconnectKind::Transport);
+        Self::new(*kind, String::from_utf8_lossy(text))
     }
 }
 
 impl fmt::Display for Disconnect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(KINDS[self.kind as usize].1)?;
+        f.write_str(self.kind.label())?;
         if !self.text.is_empty() {
             f.write_str(": ")?;
         }

@@ -2,14 +2,15 @@
 //!
 //! A transport moves whole messages and never looks inside them. No method blocks.
 
+mod backlog;
 mod boxed;
 mod conditioned;
 mod conditions;
 mod disconnect;
-mod ledger;
 mod memory;
 mod path;
 mod peak;
+mod side;
 mod simulated;
 pub(crate) mod tapped;
 mod transport;
@@ -18,5 +19,6 @@ pub use conditioned::Conditioned;
 pub use conditions::Conditions;
 pub use disconnect::{Disconnect, DisconnectKind};
 pub use memory::{MemoryConnection, memory};
-pub use simulated::{LinkControl, Side, SimulatedConnection, simulated};
+pub use side::Side;
+pub use simulated::{LinkControl, SimulatedConnection, simulated};
 pub use transport::{Arrival, Channel, Connection, Listener, MAX_DATAGRAM};

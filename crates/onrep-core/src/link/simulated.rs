@@ -2,17 +2,27 @@
 //!
 //! A sender only hands buffers over; the receiver's poll runs the simulation and hands them back.
 
+mod network;
+
 use std::collections::VecDeque;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, mem};
 
-use parking_lot::Mutex;
-
-use super::ledger::{Sent, Taken, abandoned, oversized};
-use super::path::{Message, Path};
+use self::network::Link;
+pub use self::network::LinkControl;
+use super::backlog::{Sent, Taken};
+use super::path::Message;
 use super::peak::Peak;
-use super::{Arrival, Channel, Conditions, Connection, Disconnect, DisconnectKind, MAX_DATAGRAM};
+use super::{
+    Arrival, Channel, Conditions, Connection, Disconnect, DisconnectKind, MAX_DATAGRAM, Side,
+};
+use crate::prefetch::prefetch_slice;
+
+/// Deliveries bunch up, so the buffers of this many flushes may come back at once.
+const SPARE_FLUSHES: usize = 16;
+/// The cache lines that a full datagram covers.
+const DATAGRAM_LINES: usize = MAX_DATAGRAM.div_ceil(64);
 
 /// Makes the two ends of a link with the given conditions, and a handle that changes them.
 ///
@@ -34,274 +44,197 @@ use super::{Arrival, Channel, Conditions, Connection, Disconnect, DisconnectKind
 pub fn simulated(
     conditions: Conditions,
 ) -> (SimulatedConnection, SimulatedConnection, LinkControl) {
-    let network = Network {
-        paths: [0, 1].map(|direction| Path::new(conditions.clone(), direction)),
-        conditions,
-        flushed: [0; 2],
-        clock: None,
-        dark_since: None,
-        cut: false,
-        timed_out: false,
-    };
-    let link = Arc::new(Link { taken: Default::default(), network: Mutex::new(network) });
-    let end = |side| SimulatedConnection::new(link.clone(), side);
-    (end(0), end(1), LinkControl { link })
-}
-
-/// Arrays are indexed by the side that sends.
-struct Link {
-    taken: [Taken; 2],
-    network: Mutex<Network>,
-}
-
-struct Network {
-    paths: [Path; 2],
-    conditions: Conditions,
-    flushed: [u64; 2],
-    /// The latest time that either end has passed in.
-    clock: Option<Duration>,
-    dark_since: Option<Duration>,
-    cut: bool,
-    timed_out: bool,
-}
-
-impl Network {
-    fn now(&self) -> Duration {
-        self.clock.unwrap_or_default()
-    }
-
-    fn observe(&mut self, now: Duration) {
-        let now = self.now().max(now);
-        self.clock = Some(now);
-        if self.conditions.is_blackout() {
-            let since = *self.dark_since.get_or_insert(now);
-            self.timed_out |= now - since > self.conditions.timeout;
-        }
-    }
-
-    fn set(&mut self, conditions: Conditions) {
-        let conditions = if self.cut || self.timed_out { conditions.loss(1.0) } else { conditions };
-        self.dark_since = self.dark_since.or(self.clock).filter(|_| conditions.is_blackout());
-        let now = self.now();
-        self.paths.iter_mut().for_each(|path| path.set(conditions.clone(), now));
-        self.conditions = conditions;
-    }
-}
-
-/// An end of a link, for [`LinkControl`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Side {
-    /// The first end that [`simulated`] returns, or a [`Conditioned`](super::Conditioned) itself.
-    First,
-    /// Its peer.
-    Second,
-}
-
-/// Changes a link while it runs. A change takes effect at the latest time that either end has
-/// been given.
-#[derive(Clone)]
-pub struct LinkControl {
-    link: Arc<Link>,
-}
-
-impl LinkControl {
-    /// Replaces the conditions. Packets already in flight arrive as they would have.
-    ///
-    /// During a blackout (a [loss](Conditions::loss) of `1.0`) datagrams are lost and reliable
-    /// messages wait. One that outlasts the [timeout](Conditions::timeout) ends both sides with
-    /// [`TimedOut`](DisconnectKind::TimedOut).
-    pub fn set(&self, conditions: Conditions) {
-        self.link.network.lock().set(conditions);
-    }
-
-    /// Kills the link for good, with all that is on it. Neither end knows until the timeout.
-    pub fn cut(&self) {
-        let mut network = self.link.network.lock();
-        network.cut = true;
-        let conditions = network.conditions.clone();
-        network.set(conditions);
-        network.paths.iter_mut().for_each(Path::clear);
-    }
-
-    /// The bytes of all the messages that `from` has flushed, whether or not they arrived.
-    pub fn bytes_sent(&self, from: Side) -> u64 {
-        self.link.network.lock().flushed[from as usize]
-    }
-
-    /// Loses the next `count` datagrams that `from` flushes. Zero cancels an earlier request.
-    pub fn drop_next_datagrams(&self, from: Side, count: usize) {
-        let mut network = self.link.network.lock();
-        let now = network.now();
-        let path = &mut network.paths[from as usize];
-        path.advance(now);
-        path.doomed = count;
-    }
-}
-
-impl fmt::Debug for LinkControl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("LinkControl").field(&self.link.network.lock().conditions).finish()
-    }
+    let link = Arc::new(Link::new(conditions));
+    let first = SimulatedConnection::new(link.clone(), Side::First);
+    let second = SimulatedConnection::new(link.clone(), Side::Second);
+    (first, second, LinkControl { link })
 }
 
 /// One end of a [`simulated`] link.
 pub struct SimulatedConnection {
     link: Arc<Link>,
-    side: usize,
+    side: Side,
+    /// Messages sent since the last flush.
     outbox: Vec<Message>,
     sent: Sent,
-    /// Empty buffers for `send`.
-    spare: Vec<Vec<u8>>,
-    /// Messages and bytes per flush, which bound `spare`.
+    /// Buffers for `send` to reuse.
+    spare_buffers: Vec<Vec<u8>>,
+    /// The most messages in a recent flush, which bounds the number of spare buffers.
     count_peak: Peak,
+    /// The largest recent message, which bounds the size of spare buffers.
     size_peak: Peak,
-    /// The bandwidth for datagrams as of the last poll, if it is limited.
-    rate: Option<u64>,
+    /// The bytes per second left for datagrams as of the last poll, if bandwidth is limited.
+    datagram_rate: Option<u64>,
     /// Bytes of datagrams that were waiting at the last poll or have been sent since.
-    waiting: usize,
+    waiting_bytes: usize,
+    /// Messages that `poll` has taken in and `recv` has not returned.
     inbox: VecDeque<Message>,
-    /// Buffers that `recv` is done with.
-    spent: Vec<Vec<u8>>,
+    /// Buffers that `recv` is done with. The next poll returns them to the peer.
+    used_buffers: Vec<Vec<u8>>,
     max_message: usize,
-    end: Option<Disconnect>,
+    close_reason: Option<Disconnect>,
 }
 
 impl SimulatedConnection {
-    fn new(link: Arc<Link>, side: usize) -> Self {
-        let rate = link.network.lock().conditions.bandwidth;
+    fn new(link: Arc<Link>, side: Side) -> Self {
+        let datagram_rate = link.network.lock().conditions.bandwidth;
         Self {
             link,
             side,
             outbox: Vec::new(),
             sent: Sent::default(),
-            spare: Vec::new(),
+            spare_buffers: Vec::new(),
             count_peak: Peak::default(),
             size_peak: Peak::default(),
-            rate,
-            waiting: 0,
+            datagram_rate,
+            waiting_bytes: 0,
             inbox: VecDeque::new(),
-            spent: Vec::new(),
+            used_buffers: Vec::new(),
             max_message: usize::MAX,
-            end: None,
+            close_reason: None,
         }
     }
 
-    /// Takes in all that is still on its way here without waiting for it, unless the link is dark.
-    pub(super) fn hurry(&mut self) {
+    /// Takes in all that is on its way here without waiting for it, except in a blackout.
+    pub(super) fn take_in_without_delay(&mut self) {
         let mut network = self.link.network.lock();
-        if !network.conditions.is_blackout() {
-            let now = network.now();
-            let path = &mut network.paths[1 - self.side];
-            path.set(Conditions::default(), now);
-            path.advance(Duration::MAX);
-            self.inbox.extend(std::iter::from_fn(|| path.arrived(Duration::MAX)));
+        if network.conditions.is_blackout() {
+            return;
+        }
+        let now = network.now();
+        let incoming = &mut network.paths[self.side.incoming()];
+        incoming.set_conditions(Conditions::default(), now);
+        incoming.advance(Duration::MAX);
+        while let Some(message) = incoming.take_arrived(Duration::MAX) {
+            self.inbox.push_back(message);
         }
     }
 
-    /// Flushes, then sends a reason of any kind after the reliable messages.
-    pub(super) fn finish(&mut self, reason: Disconnect) {
-        if self.end.is_none() {
-            let now = self.link.network.lock().now();
-            self.flush(now);
-            self.link.network.lock().paths[self.side].finish(reason.clone(), now);
-            self.end = Some(reason);
+    /// Flushes, then sends a reason that follows the reliable messages even if it is not graceful.
+    pub(super) fn close_after_messages(&mut self, reason: Disconnect) {
+        if self.close_reason.is_some() {
+            return;
         }
+        let now = self.link.network.lock().now();
+        self.flush(now);
+        self.link.network.lock().paths[self.side.outgoing()].send_close(reason.clone(), now);
+        self.close_reason = Some(reason);
     }
 
-    fn trim_spare(&mut self) {
-        // Deliveries bunch up, so several flushes' worth of buffers may come back at once.
-        self.spare.truncate(16 * self.count_peak.get() + 16);
-        self.spare.iter_mut().for_each(|buffer| {
+    fn trim_spare_buffers(&mut self) {
+        self.spare_buffers.truncate(SPARE_FLUSHES * (self.count_peak.get() + 1));
+        for buffer in &mut self.spare_buffers {
             buffer.clear();
             self.size_peak.trim(buffer);
-        });
+        }
+    }
+
+    fn taken_by_peer(&self) -> &Taken {
+        &self.link.taken[self.side.outgoing()]
     }
 }
 
 impl Connection for SimulatedConnection {
     fn poll(&mut self, now: Duration) {
-        if self.end.is_some() {
+        if self.close_reason.is_some() {
             return;
         }
         let mut network = self.link.network.lock();
-        network.observe(now);
-        let outgoing = &mut network.paths[self.side];
-        let load = outgoing.load(now);
-        self.rate = load.map(|load| load.0);
-        self.waiting = load.map_or(0, |load| load.1);
-        self.sent.vanished = outgoing.vanished;
+        network.advance_clock(now);
 
-        let incoming = &mut network.paths[1 - self.side];
-        incoming.spare.append(&mut self.spent);
+        // What `room` needs is copied here, so that it takes no lock.
+        let outgoing = &mut network.paths[self.side.outgoing()];
+        let load = outgoing.load(now);
+        self.datagram_rate = load.as_ref().map(|load| load.datagram_rate);
+        self.waiting_bytes = load.map_or(0, |load| load.waiting_bytes);
+        self.sent.net_lost = outgoing.net_lost;
+
+        let incoming = &mut network.paths[self.side.incoming()];
+        incoming.spare_buffers.append(&mut self.used_buffers);
         incoming.advance(now);
-        self.inbox.extend(std::iter::from_fn(|| incoming.arrived(now)));
-        self.end = incoming.ended(now);
-        if network.timed_out {
+        while let Some(message) = incoming.take_arrived(now) {
+            self.inbox.push_back(message);
+        }
+        self.close_reason = incoming.take_close(now);
+
+        if network.has_timed_out {
             let text = format!("nothing arrived for {:?}", network.conditions.timeout);
-            self.end = Some(Disconnect::new(DisconnectKind::TimedOut, text));
+            self.close_reason = Some(Disconnect::new(DisconnectKind::TimedOut, text));
         }
     }
 
     fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
         let Message { channel, bytes, at } = self.inbox.pop_front()?;
-        if let Some(reason) = oversized(channel, bytes.len(), self.max_message) {
-            self.end = None;
+        if let Some(reason) = Disconnect::if_oversized(channel, bytes.len(), self.max_message) {
+            // This message came before any reason that the peer has sent, so it is the cause.
+            self.close_reason = None;
             self.close(reason);
             return None;
         }
         message.clone_from(&bytes);
-        self.link.taken[1 - self.side].add(channel, bytes.len());
-        self.spent.push(bytes);
+        self.link.taken[self.side.incoming()].add(channel, bytes.len());
+        self.used_buffers.push(bytes);
         Some(Arrival::new(channel, at))
     }
 
     fn send(&mut self, channel: Channel, message: &[u8]) {
-        let taken = &self.link.taken[self.side];
-        if self.end.is_some() || !self.sent.admit(channel, message.len(), taken) {
+        let taken = &self.link.taken[self.side.outgoing()];
+        if self.close_reason.is_some() || !self.sent.admit(channel, message.len(), taken) {
             return;
         }
-        let mut bytes = self.spare.pop().unwrap_or_default();
-        self.spare.last().inspect(|next| crate::prefetch::prefetch_slice(next, 18));
+        let mut bytes = self.spare_buffers.pop().unwrap_or_default();
+        if let Some(next_buffer) = self.spare_buffers.last() {
+            prefetch_slice(next_buffer, DATAGRAM_LINES);
+        }
         bytes.clear();
         if channel == Channel::Datagram {
+            // Then the buffer never has to grow when it is reused for another datagram.
             bytes.reserve_exact(MAX_DATAGRAM);
-            self.waiting += message.len();
+            self.waiting_bytes += message.len();
         }
         bytes.extend_from_slice(message);
         self.size_peak.note(message.len());
+        // The flush sets the time.
         self.outbox.push(Message { channel, bytes, at: Duration::ZERO });
     }
 
     fn flush(&mut self, now: Duration) {
         self.count_peak.note(self.outbox.len());
         self.count_peak.tick();
-        let trim = self.size_peak.tick();
-        if self.outbox.is_empty() && !trim {
+        let is_trim_due = self.size_peak.tick();
+        if self.outbox.is_empty() && !is_trim_due {
             return;
         }
         let mut network = self.link.network.lock();
-        network.observe(now);
-        network.flushed[self.side] = self.sent.total();
-        let path = &mut network.paths[self.side];
-        path.entering.extend(self.outbox.drain(..).map(|message| Message { at: now, ..message }));
-        self.spare.append(&mut path.spare);
+        network.advance_clock(now);
+        network.flushed_bytes[self.side.outgoing()] = self.sent.total();
+        let outgoing = &mut network.paths[self.side.outgoing()];
+        let stamped = self.outbox.drain(..).map(|message| Message { at: now, ..message });
+        outgoing.entering.extend(stamped);
+        self.spare_buffers.append(&mut outgoing.spare_buffers);
         drop(network);
-        if trim {
-            self.trim_spare();
+        if is_trim_due {
+            self.trim_spare_buffers();
         }
     }
 
     fn room(&self, horizon: Duration) -> usize {
-        let room = self.sent.room(&self.link.taken[self.side]);
-        let Some(rate) = self.rate else { return room };
+        let room_at_peer = self.sent.room(self.taken_by_peer());
+        let Some(rate) = self.datagram_rate else { return room_at_peer };
         // The path's queue holds no more than a second.
-        let budget = (rate as f64 * horizon.as_secs_f64().min(1.0)) as usize;
-        let least = if self.waiting == 0 { MAX_DATAGRAM } else { 0 };
-        budget.saturating_sub(self.waiting).max(least).min(room)
+        let seconds = horizon.as_secs_f64().min(1.0);
+        let budget = (rate as f64 * seconds) as usize;
+        let room_on_wire = if self.waiting_bytes == 0 {
+            // An idle wire takes one datagram however slow it is, or nothing would ever be sent.
+            budget.max(MAX_DATAGRAM)
+        } else {
+            budget.saturating_sub(self.waiting_bytes)
+        };
+        room_on_wire.min(room_at_peer)
     }
 
     fn queued(&self) -> usize {
-        self.sent.queued(&self.link.taken[self.side])
+        self.sent.queued(self.taken_by_peer())
     }
 
     fn set_max_message(&mut self, bytes: usize) {
@@ -309,28 +242,30 @@ impl Connection for SimulatedConnection {
     }
 
     fn close(&mut self, reason: Disconnect) {
-        if self.end.is_none() && !reason.is_graceful() {
+        if self.close_reason.is_none() && !reason.is_graceful() {
             self.outbox.clear();
-            self.link.network.lock().paths[self.side].clear();
+            self.link.network.lock().paths[self.side.outgoing()].clear();
         }
-        self.finish(reason);
-        drop(mem::take(&mut self.inbox));
+        self.close_after_messages(reason);
+        self.inbox = VecDeque::new();
     }
 
     fn closed(&self) -> Option<Disconnect> {
-        self.end.as_ref().filter(|_| self.inbox.is_empty()).cloned()
+        if self.inbox.is_empty() { self.close_reason.clone() } else { None }
     }
 }
 
 impl Drop for SimulatedConnection {
     fn drop(&mut self) {
         self.outbox.clear();
-        self.finish(abandoned());
+        self.close_after_messages(Disconnect::abandoned());
     }
 }
 
 impl fmt::Debug for SimulatedConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SimulatedConnection").field("end", &self.end).finish_non_exhaustive()
+        f.debug_struct("SimulatedConnection")
+            .field("end", &self.close_reason)
+            .finish_non_exhaustive()
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
-use onrep::link::{self, Arrival, Channel, Conditions, Connection, Disconnect, LinkControl};
+use onrep::link::{self, Arrival, Conditions, Connection, LinkControl};
 use onrep::prelude::*;
 use onrep::testing::Harness;
+use onrep_core::__internal::{Tap, Tapped};
 
 const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -48,47 +49,24 @@ impl OwnClock {
         net.server().add_connection(ours);
         theirs.poll(net.now());
         let config = ClientConfig::default().token(id.get().to_string());
-        (Client::new(protocol, Drifting(theirs, self.clone()), config), control)
+        let link = Tapped { link: Box::new(theirs), tap: self.clone() };
+        (Client::new(protocol, link, config), control)
     }
 }
 
-struct Drifting(link::SimulatedConnection, OwnClock);
-
-impl Connection for Drifting {
-    fn poll(&mut self, now: Duration) {
-        self.0.poll(self.1.truth(now));
+/// Converts between the client's clock and the true time, which the simulated link keeps.
+impl Tap for OwnClock {
+    fn poll(&mut self, link: &mut dyn Connection, now: Duration) {
+        link.poll(self.truth(now));
     }
 
-    fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
-        self.0.recv(message).map(|arrival| Arrival::new(arrival.channel, self.1.read(arrival.at)))
+    fn recv(&mut self, link: &mut dyn Connection, message: &mut Vec<u8>) -> Option<Arrival> {
+        let arrival = link.recv(message)?;
+        Some(Arrival::new(arrival.channel, self.read(arrival.at)))
     }
 
-    fn send(&mut self, channel: Channel, message: &[u8]) {
-        self.0.send(channel, message);
-    }
-
-    fn flush(&mut self, now: Duration) {
-        self.0.flush(self.1.truth(now));
-    }
-
-    fn room(&self, horizon: Duration) -> usize {
-        self.0.room(horizon)
-    }
-
-    fn queued(&self) -> usize {
-        self.0.queued()
-    }
-
-    fn set_max_message(&mut self, bytes: usize) {
-        self.0.set_max_message(bytes);
-    }
-
-    fn close(&mut self, reason: Disconnect) {
-        self.0.close(reason);
-    }
-
-    fn closed(&self) -> Option<Disconnect> {
-        self.0.closed()
+    fn flush(&mut self, link: &mut dyn Connection, now: Duration) {
+        link.flush(self.truth(now));
     }
 }
 

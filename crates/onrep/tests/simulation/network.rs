@@ -7,7 +7,7 @@ use fastrand::Rng;
 use onrep::link::{self, Conditions, LinkControl, SimulatedConnection};
 
 use crate::calls::Ledger;
-use crate::tap::{Tap, Watch};
+use crate::tap::{Tap, Watch, tap};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
@@ -58,7 +58,7 @@ impl Line {
             if reach == Reach::Random { conditions(rng) } else { Conditions::default() };
         trace!("client {client} dials: {conditions:?}");
         let (ours, theirs, control) = link::simulated(conditions.clone());
-        let (tap, watch) = Tap::new(ours);
+        let (tap, watch) = tap(ours);
         (Self { watch, control: Some(control), conditions, ..Self::host(client) }, tap, theirs)
     }
 

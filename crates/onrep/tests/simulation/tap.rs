@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use onrep::link::{Arrival, Channel, Connection, Disconnect, SimulatedConnection};
+use onrep::link::{Arrival, Channel, Connection, SimulatedConnection};
+use onrep_core::__internal::{self, Tapped};
 
 use crate::secrets;
 
@@ -27,18 +28,18 @@ pub struct Watch {
     pub echoes: [Option<Vec<u8>>; 2],
 }
 
-pub struct Tap {
-    link: SimulatedConnection,
+pub struct Watcher {
     watch: Arc<Mutex<Watch>>,
     held: Vec<(Channel, Vec<u8>)>,
     now: Duration,
 }
 
-impl Tap {
-    pub fn new(link: SimulatedConnection) -> (Self, Arc<Mutex<Watch>>) {
-        let watch = Arc::<Mutex<Watch>>::default();
-        (Self { link, watch: watch.clone(), held: Vec::new(), now: Duration::ZERO }, watch)
-    }
+pub type Tap = Tapped<Watcher>;
+
+pub fn tap(link: SimulatedConnection) -> (Tap, Arc<Mutex<Watch>>) {
+    let watch = Arc::<Mutex<Watch>>::default();
+    let tap = Watcher { watch: watch.clone(), held: Vec::new(), now: Duration::ZERO };
+    (Tapped { link: Box::new(link), tap }, watch)
 }
 
 impl Watch {
@@ -51,11 +52,11 @@ impl Watch {
     }
 }
 
-impl Connection for Tap {
-    fn send(&mut self, channel: Channel, message: &[u8]) {
+impl __internal::Tap for Watcher {
+    fn send(&mut self, link: &mut dyn Connection, channel: Channel, message: &[u8]) {
         let mut watch = self.watch.lock().unwrap();
         if !std::mem::replace(&mut watch.welcomed, true) {
-            return self.link.send(channel, message);
+            return link.send(channel, message);
         }
         secrets::scan(message, &mut watch.markers);
         let mut hasher = DefaultHasher::new();
@@ -67,61 +68,45 @@ impl Connection for Tap {
         if watch.holds(channel) || self.held.iter().any(|held| held.0 == channel) {
             self.held.push((channel, message.to_vec()));
         } else if channel != Channel::Datagram || !watch.lose_datagrams {
-            self.link.send(channel, message);
+            link.send(channel, message);
         }
     }
 
-    fn flush(&mut self, now: Duration) {
+    fn flush(&mut self, link: &mut dyn Connection, now: Duration) {
         let mut watch = self.watch.lock().unwrap();
         if let Some(echo) = watch.echoes[0].take() {
-            self.link.send(Channel::Datagram, &echo);
+            link.send(Channel::Datagram, &echo);
         }
         for (channel, message) in self.held.extract_if(.., |held| !watch.holds(held.0)) {
-            self.link.send(channel, &message);
+            link.send(channel, &message);
         }
-        self.link.flush(now);
+        link.flush(now);
     }
 
-    fn poll(&mut self, now: Duration) {
+    fn poll(&mut self, link: &mut dyn Connection, now: Duration) {
         self.now = now;
-        self.link.poll(now);
+        link.poll(now);
     }
 
-    fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
+    fn recv(&mut self, link: &mut dyn Connection, message: &mut Vec<u8>) -> Option<Arrival> {
         let mut watch = self.watch.lock().unwrap();
         if let Some(echo) = watch.echoes[1].take() {
             *message = echo;
             return Some(Arrival::new(Channel::Datagram, self.now));
         }
-        let arrival = self.link.recv(message)?;
+        let arrival = link.recv(message)?;
         if arrival.channel == Channel::Datagram {
             watch.past[1].push(message.clone());
         }
         Some(arrival)
     }
 
-    fn room(&self, horizon: Duration) -> usize {
-        self.link.room(horizon)
-    }
-
-    fn queued(&self) -> usize {
-        self.link.queued() + self.held.iter().map(|held| held.1.len()).sum::<usize>()
-    }
-
-    fn set_max_message(&mut self, bytes: usize) {
-        self.link.set_max_message(bytes);
-    }
-
-    fn close(&mut self, reason: Disconnect) {
-        self.link.close(reason);
-    }
-
-    fn closed(&self) -> Option<Disconnect> {
-        self.link.closed()
+    fn held_bytes(&self) -> usize {
+        self.held.iter().map(|held| held.1.len()).sum()
     }
 }
 
-impl Drop for Tap {
+impl Drop for Watcher {
     fn drop(&mut self) {
         if let Ok(mut watch) = self.watch.lock() {
             watch.dropped = true;
