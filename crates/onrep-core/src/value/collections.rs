@@ -7,6 +7,7 @@ use super::replicate::Replicate;
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
 use crate::schema::{Describer, Form, Node};
 
+/// Overwrites a list with a row for each item.
 #[inline]
 pub(super) fn store_items<'a, T: Replicate>(
     items: impl ExactSizeIterator<Item = &'a T>,
@@ -21,12 +22,20 @@ pub(super) fn store_items<'a, T: Replicate>(
             item.store(RowMut { bytes, lists: &mut [] }, mode);
         }
     } else {
-        items.enumerate().for_each(|(index, item)| item.store(rows.row_mut(index, T::SIZE), mode));
+        for (index, item) in items.enumerate() {
+            item.store(rows.row_mut(index, T::SIZE), mode);
+        }
     }
 }
 
 fn load_items<T: Replicate, C: FromIterator<T>>(rows: &Rows, mode: Mode) -> Option<C> {
     rows.iter(T::SIZE).map(|row| T::load(row, mode)).collect()
+}
+
+/// Whether a sequence of `T` has so much unused memory that it should give some back.
+fn is_oversized<T>(len: usize, capacity: usize) -> bool {
+    let items_in_a_kilobyte = 1024 / size_of::<T>().max(1);
+    capacity > 4 * len + items_in_a_kilobyte
 }
 
 macro_rules! sequence {
@@ -51,13 +60,14 @@ macro_rules! sequence {
                 Some(items)
             }
 
+            // Unlike the default, this reuses the memory that the sequence has.
             fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
                 if update.is_changed() {
                     self.clear();
                     for row in update.new_row().lists[0].iter(T::SIZE) {
                         self.$push(T::load(row, mode)?);
                     }
-                    if self.capacity() > 4 * self.len() + 1024 / size_of::<T>().max(1) {
+                    if is_oversized::<T>(self.len(), self.capacity()) {
                         self.shrink_to(2 * self.len());
                     }
                 }
@@ -121,7 +131,9 @@ macro_rules! map {
             }
 
             fn store(&self, out: RowMut<'_>, mode: Mode) {
-                let (rows, size, mode) = (&mut out.lists[0], <(K, V)>::SIZE, mode.untracked());
+                let rows = &mut out.lists[0];
+                let size = <(K, V)>::SIZE;
+                let mode = mode.untracked();
                 rows.resize(self.len(), size);
                 for (index, (key, value)) in self.iter().enumerate() {
                     let mut entry = rows.row_mut(index, size);

@@ -6,6 +6,7 @@ use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
 use crate::schema::{Describer, Field, Form, Node, Style};
 use crate::world::Context;
 
+/// The byte before the value of an `Option`: 0 for `None` and 1 for `Some`.
 const TAG: Size = Size::bytes(1);
 
 impl<T: Replicate> Replicate for Option<T> {
@@ -20,7 +21,7 @@ impl<T: Replicate> Replicate for Option<T> {
         match self {
             None => out.clear(),
             Some(value) => {
-                out.set(0, 1, 1);
+                out.set(0, TAG.bytes, 1);
                 value.store(out.part(TAG, T::SIZE), mode.untracked());
             }
         }
@@ -28,10 +29,11 @@ impl<T: Replicate> Replicate for Option<T> {
 
     #[inline]
     fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-        match row.get(0, 1) {
-            0 => Some(None),
-            _ => T::load(row.part(TAG, T::SIZE), mode).map(Some),
+        if row.get(0, TAG.bytes) == 0 {
+            return Some(None);
         }
+        let value = T::load(row.part(TAG, T::SIZE), mode)?;
+        Some(Some(value))
     }
 }
 
@@ -44,11 +46,12 @@ impl<T: Replicate> Replicate for Box<T> {
     }
 
     fn store(&self, out: RowMut<'_>, mode: Mode) {
-        store_items([&**self].into_iter(), &mut out.lists[0], mode);
+        store_items(std::iter::once(self.as_ref()), &mut out.lists[0], mode);
     }
 
     fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-        T::load(row.lists[0].iter(T::SIZE).next()?, mode).map(Box::new)
+        let only_row = row.lists[0].iter(T::SIZE).next()?;
+        T::load(only_row, mode).map(Box::new)
     }
 }
 
@@ -75,7 +78,8 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
     #[inline]
     fn store(&self, mut out: RowMut<'_>, mode: Mode) {
         if N > INLINE_ARRAY {
-            return store_items(self.iter(), &mut out.lists[0], mode);
+            store_items(self.iter(), &mut out.lists[0], mode);
+            return;
         }
         for (index, item) in self.iter().enumerate() {
             item.store(out.part(T::SIZE.times(index), T::SIZE), mode.untracked());
@@ -87,22 +91,24 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         if N > INLINE_ARRAY {
             return Vec::<T>::load(row, mode)?.try_into().ok();
         }
+        // `array::try_from_fn` is not stable, and going through a `Vec` would allocate.
         let items: [Option<T>; N] =
             std::array::from_fn(|index| T::load(array_item::<T, N>(row, index), mode));
-        items.iter().all(Option::is_some).then(|| items.map(|item| item.expect("just checked")))
+        if !items.iter().all(Option::is_some) {
+            return None;
+        }
+        Some(items.map(|item| item.expect("just checked")))
     }
 
     fn blend(&mut self, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
-        for (index, item) in self.iter_mut().enumerate().filter(|_| N <= INLINE_ARRAY) {
+        // A protocol with an interpolated field inside a longer array is refused when it is built.
+        if N > INLINE_ARRAY {
+            return;
+        }
+        for (index, item) in self.iter_mut().enumerate() {
             item.blend(array_item::<T, N>(from, index), array_item::<T, N>(to, index), t, mode);
         }
     }
-}
-
-/// The offset of the next part of a tuple.
-#[inline]
-fn advance(at: &mut Size, size: Size) -> Size {
-    std::mem::replace(at, at.plus(size))
 }
 
 impl<T: ?Sized + 'static> Replicate for std::marker::PhantomData<T>
@@ -136,13 +142,23 @@ impl Replicate for () {
     }
 }
 
+/// Returns the offset `next`, and moves it past a part of `size`.
+#[inline]
+fn advance(next: &mut Size, size: Size) -> Size {
+    let at = *next;
+    *next = at.plus(size);
+    at
+}
+
+/// A tuple's parts lie one after another in its row. Takes each part's type and index.
 macro_rules! tuple {
     ($($T:ident $index:tt)+) => {
         impl<$($T: Replicate),+> Replicate for ($($T,)+) {
             const SIZE: Size = Size::ZERO$(.plus($T::SIZE))+;
 
             fn describe(describer: &mut Describer, floats: Floats) -> Node {
-                Node::structure(Style::Tuple, vec![$(Field::new("", $T::describe(describer, floats))),+])
+                let fields = vec![$(Field::new("", $T::describe(describer, floats))),+];
+                Node::structure(Style::Tuple, fields)
             }
 
             #[inline]
@@ -178,6 +194,7 @@ macro_rules! tuple {
     };
 }
 
+/// Calls `tuple!` for `A 0`, then for `A 0 B 1`, and so on.
 macro_rules! tuples {
     ([$($done:tt)*]) => {};
     ([$($done:tt)*] $T:ident $index:tt $($rest:tt)*) => {

@@ -14,6 +14,12 @@ pub trait Interpolate {
     fn interpolate(&self, to: &Self, t: f32) -> Self;
 }
 
+/// The same direction as an angle from -π up to π.
+#[inline]
+fn wrap_angle(radians: f64) -> f64 {
+    (radians + PI).rem_euclid(TAU) - PI
+}
+
 macro_rules! floats {
     ($($type:ty)*) => {$(
         impl Interpolate for $type {
@@ -25,8 +31,8 @@ macro_rules! floats {
 
         impl Angle for $type {
             fn turn_towards(&self, to: &Self, t: f32) -> Self {
-                let wrap = |angle: f64| (angle + PI).rem_euclid(TAU) - PI;
-                wrap(*self as f64 + wrap((to - self) as f64) * f64::from(t)) as $type
+                let shortest_turn = wrap_angle((to - self) as f64);
+                wrap_angle(*self as f64 + shortest_turn * f64::from(t)) as $type
             }
         }
     )*};
@@ -38,7 +44,9 @@ macro_rules! integers {
     ($($type:ty)*) => {$(
         impl Interpolate for $type {
             fn interpolate(&self, to: &Self, t: f32) -> Self {
-                let moved = ((*to as i128 - *self as i128) as f64 * f64::from(t)).round() as i128;
+                // Only the difference goes through a float, so large values stay exact.
+                let difference = *to as i128 - *self as i128;
+                let moved = (difference as f64 * f64::from(t)).round() as i128;
                 let between = (*self as i128).saturating_add(moved);
                 between.clamp(<$type>::MIN as i128, <$type>::MAX as i128) as $type
             }
@@ -70,17 +78,27 @@ impl<T: Angle, const N: usize> Angle for [T; N] {
     }
 }
 
-/// Blends two rotations the short way round, at a steady speed.
+/// Below this angle between two quaternions, the sines are too small to be accurate, and a straight
+/// line is as good as an arc.
+const MIN_ARC: f32 = 0.01;
+
+/// Blends two rotations the short way round, at a steady speed: spherical linear interpolation.
 pub fn rotate_towards<Q: Quaternion>(from: &Q, to: &Q, t: f32) -> Q {
-    let (from, to) = (from.to_xyzw(), to.to_xyzw());
+    let from = from.to_xyzw();
+    let to = to.to_xyzw();
     let dot: f32 = from.iter().zip(&to).map(|(a, b)| a * b).sum();
     let angle = dot.abs().min(1.0).acos();
-    let (a, b) = match angle > 0.01 {
-        true => (((1.0 - t) * angle).sin(), (t * angle).sin()),
-        false => (1.0 - t, t),
-    };
-    let b = if dot < 0.0 { -b } else { b };
-    let sum: [f32; 4] = std::array::from_fn(|index| from[index] * a + to[index] * b);
+    // The usual division by the sine of `angle` is left to the normalising below.
+    let weight = |share: f32| if angle > MIN_ARC { (share * angle).sin() } else { share };
+    let from_weight = weight(1.0 - t);
+    // `to` and its negation are the same rotation. The nearer of the two is the short way round.
+    let to_weight = if dot < 0.0 { -weight(t) } else { weight(t) };
+
+    let sum: [f32; 4] =
+        std::array::from_fn(|index| from[index] * from_weight + to[index] * to_weight);
     let length = sum.iter().map(|part| part * part).sum::<f32>().sqrt();
-    Q::from_xyzw(if length.is_normal() { sum.map(|part| part / length) } else { to })
+    if !length.is_normal() {
+        return Q::from_xyzw(to);
+    }
+    Q::from_xyzw(sum.map(|part| part / length))
 }

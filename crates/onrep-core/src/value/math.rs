@@ -8,6 +8,7 @@ use super::rotation::Quaternion;
 use crate::row::{Floats, Mode, Row, RowMut, Size};
 use crate::schema::{Describer, Node};
 
+/// Replicates a type as the array that it converts to.
 macro_rules! as_array {
     ($type:ty, $array:ty) => {
         #[diagnostic::do_not_recommend]
@@ -36,6 +37,7 @@ trait FromArray<A> {
     fn convert(array: A) -> Self;
 }
 
+/// Types that are replicated and interpolated as arrays.
 macro_rules! vectors {
     ($($type:ty: $array:ty),*) => {$(
         as_array!($type, $array);
@@ -49,12 +51,15 @@ macro_rules! vectors {
         #[diagnostic::do_not_recommend]
         impl Interpolate for $type {
             fn interpolate(&self, to: &Self, t: f32) -> Self {
-                Into::<$array>::into(*self).interpolate(&(*to).into(), t).into()
+                let from: $array = (*self).into();
+                let to: $array = (*to).into();
+                from.interpolate(&to, t).into()
             }
         }
     )*};
 }
 
+/// Vectors that can also be the position of an actor.
 macro_rules! points {
     ($($type:ty: $array:ty),*) => {$(
         vectors!($type: $array);
@@ -68,6 +73,7 @@ macro_rules! points {
     )*};
 }
 
+/// A quaternion, and the function that makes one from x, y, z, w.
 macro_rules! quaternion {
     ($type:ty, $from:expr) => {
         as_array!($type, [f32; 4]);

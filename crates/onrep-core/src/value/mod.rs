@@ -2,6 +2,10 @@
 //!
 //! [`Replicate`] copies a value to and from a row of plain bytes and lists. Everything after that
 //! (diffing, encoding, saving) works on rows and a schema, so it is written once for all types.
+//!
+//! To support another type, see `scalars` for a number, `composites` for a fixed shape,
+//! `collections` for a list, and `math` for a vector of another crate. `SIZE`, `describe`, `store`
+//! and `load` have to agree on where each part lies in the row.
 
 mod collections;
 mod composites;

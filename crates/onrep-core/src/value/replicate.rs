@@ -16,6 +16,7 @@ use crate::world::Context;
     note = "add `#[derive(Replicate)]` to it; for a type of another crate, wrap it in `Serde<T>` or write `#[rep(with = module)]`"
 )]
 pub trait Replicate: Sized + Send + Sync + 'static {
+    /// The size of its row.
     #[doc(hidden)]
     const SIZE: Size;
 

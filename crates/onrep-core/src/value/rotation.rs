@@ -38,16 +38,19 @@ impl Quaternion for [f32; 4] {
     }
 }
 
+/// Each of a rotation's four cells has this many bytes.
+const CELL: usize = 4;
+
 fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode, bits: u8) {
     let xyzw = value.to_xyzw();
     let cells = if mode.saving { xyzw.map(f32::to_bits) } else { pack_rotation(xyzw, bits) };
     for (index, cell) in cells.into_iter().enumerate() {
-        out.set(index * 4, 4, cell.into());
+        out.set(index * CELL, CELL, cell.into());
     }
 }
 
 fn load_rotation<T: Quaternion>(row: Row<'_>, mode: Mode, bits: u8) -> Option<T> {
-    let cells = [0, 4, 8, 12].map(|at| row.get(at, 4) as u32);
+    let cells = std::array::from_fn(|index| row.get(index * CELL, CELL) as u32);
     let xyzw = if mode.saving { cells.map(f32::from_bits) } else { unpack_rotation(cells, bits) };
     Some(T::from_xyzw(xyzw))
 }

@@ -8,13 +8,18 @@ use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
 use crate::row::{Floats, Mode, Row, RowMut, Size};
 use crate::schema::{Describer, Field, Node, Number, Style};
 
+/// A value that is one number of `width` bytes. `store` turns it into a `u64`, and `load` turns
+/// that back or gives `None`.
 macro_rules! scalar {
-    ($(<$generic:ident>)? => $type:ty, $width:expr, $number:expr, $store:expr, $load:expr) => {
+    (
+        $type:ty $(where $generic:ident)?,
+        width: $width:expr, kind: $kind:expr, store: $store:expr, load: $load:expr $(,)?
+    ) => {
         impl$(<$generic: 'static>)? Replicate for $type {
             const SIZE: Size = Size::bytes($width);
 
             fn describe(_: &mut Describer, _: Floats) -> Node {
-                Node::number($number, $width)
+                Node::number($kind, $width)
             }
 
             #[inline]
@@ -31,20 +36,55 @@ macro_rules! scalar {
 }
 
 macro_rules! integers {
-    ($number:expr => $($type:ty),*) => {$(
-        scalar!(=> $type, size_of::<$type>(), $number, |v| v as u64, |v| Some(v as $type));
+    ($kind:expr => $($type:ty),*) => {$(
+        scalar! {
+            $type, width: size_of::<$type>(), kind: $kind,
+            store: |value| value as u64,
+            load: |cell| Some(cell as $type),
+        }
     )*};
 }
 
 integers!(Number::Unsigned => u8, u16, u32, u64);
 integers!(Number::Signed => i8, i16, i32, i64);
-scalar!(=> usize, 8, Number::Unsigned, |v| v as u64, |v| usize::try_from(v).ok());
-scalar!(=> isize, 8, Number::Signed, |v| v as u64, |v| isize::try_from(v as i64).ok());
-scalar!(=> bool, 1, Number::Bool, u64::from, |v| Some(v != 0));
-scalar!(=> char, 4, Number::Char, u64::from, |v| char::from_u32(v as u32));
-scalar!(=> ClientId, 8, Number::Unsigned, ClientId::get, |v| Some(ClientId::new(v)));
-scalar!(=> Group, 8, Number::Unsigned, Group::get, |v| Some(Group::new(v)));
-scalar!(<T> => Ref<T>, 8, Number::Ref, |v: Self| v.id.0, |v| Some(Ref::new(ActorId(v))));
+
+// These two are 8 bytes everywhere, so that 32-bit and 64-bit machines can play together.
+scalar! {
+    usize, width: 8, kind: Number::Unsigned,
+    store: |value| value as u64,
+    load: |cell| usize::try_from(cell).ok(),
+}
+scalar! {
+    isize, width: 8, kind: Number::Signed,
+    store: |value| value as u64,
+    load: |cell| isize::try_from(cell as i64).ok(),
+}
+
+scalar! {
+    bool, width: 1, kind: Number::Bool,
+    store: u64::from,
+    load: |cell| Some(cell != 0),
+}
+scalar! {
+    char, width: 4, kind: Number::Char,
+    store: u64::from,
+    load: |cell| char::from_u32(cell as u32),
+}
+scalar! {
+    ClientId, width: 8, kind: Number::Unsigned,
+    store: ClientId::get,
+    load: |cell| Some(ClientId::new(cell)),
+}
+scalar! {
+    Group, width: 8, kind: Number::Unsigned,
+    store: Group::get,
+    load: |cell| Some(Group::new(cell)),
+}
+scalar! {
+    Ref<T> where T, width: 8, kind: Number::Ref,
+    store: |reference: Self| reference.id.0,
+    load: |cell| Some(Ref::new(ActorId(cell))),
+}
 
 macro_rules! float {
     ($type:ty, $bits:ty, $pack:ident, $unpack:ident) => {
@@ -57,12 +97,14 @@ macro_rules! float {
 
             #[inline]
             fn store(&self, mut out: RowMut<'_>, mode: Mode) {
-                out.set(0, size_of::<$type>(), $pack(*self, mode.floats).into());
+                let cell = $pack(*self, mode.floats);
+                out.set(0, size_of::<$type>(), cell.into());
             }
 
             #[inline]
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-                Some($unpack(row.get(0, size_of::<$type>()) as $bits, mode.floats))
+                let cell = row.get(0, size_of::<$type>()) as $bits;
+                Some($unpack(cell, mode.floats))
             }
         }
     };
@@ -71,9 +113,13 @@ macro_rules! float {
 float!(f32, u32, pack_f32, unpack_f32);
 float!(f64, u64, pack_f64, unpack_f64);
 
-/// A value that travels as a pair of numbers.
+/// A value that travels as a struct of two numbers. `split` gives the two, and `join` is an
+/// expression that makes the value from them, or `None`.
 macro_rules! pair {
-    ($type:ty, $style:expr, $a:ident: $first:ty, $b:ident: $second:ty, $split:expr, $join:expr) => {
+    (
+        $type:ty as $style:path { $a:ident: $first:ty, $b:ident: $second:ty },
+        split: $split:expr, join: $join:expr $(,)?
+    ) => {
         impl Replicate for $type {
             const SIZE: Size = <($first, $second)>::SIZE;
 
@@ -95,9 +141,18 @@ macro_rules! pair {
     };
 }
 
-pair!(u128, Style::Wide, low: u64, high: u64, |v| (v as u64, (v >> 64) as u64),
-    Some(u128::from(high) << 64 | u128::from(low)));
-pair!(i128, Style::Wide, low: u64, high: i64, |v| (v as u64, (v >> 64) as i64),
-    Some(i128::from(high) << 64 | i128::from(low)));
-pair!(Duration, Style::Named, secs: u64, nanos: u32, |v: Self| (v.as_secs(), v.subsec_nanos()),
-    (nanos < 1_000_000_000).then(|| Duration::new(secs, nanos)));
+pair! {
+    u128 as Style::Wide { low: u64, high: u64 },
+    split: |value| (value as u64, (value >> 64) as u64),
+    join: Some(u128::from(high) << 64 | u128::from(low)),
+}
+pair! {
+    i128 as Style::Wide { low: u64, high: i64 },
+    split: |value| (value as u64, (value >> 64) as i64),
+    join: Some(i128::from(high) << 64 | i128::from(low)),
+}
+pair! {
+    Duration as Style::Named { secs: u64, nanos: u32 },
+    split: |duration: Self| (duration.as_secs(), duration.subsec_nanos()),
+    join: (nanos < 1_000_000_000).then(|| Duration::new(secs, nanos)),
+}

@@ -51,24 +51,31 @@ fn decode<T: DeserializeOwned>(bytes: &[u8], budget: &Budget) -> Option<T> {
     T::deserialize(Bounded::new(decoder.as_deserializer(), budget)).ok()
 }
 
+/// Whether every float in the value is finite, or `None` if the bytes are not a `T`.
+fn check<T: DeserializeOwned>(bytes: &[u8]) -> Option<bool> {
+    let budget = Budget::for_input(bytes.len());
+    decode::<T>(bytes, &budget)?;
+    Some(budget.all_finite())
+}
+
+fn to_json<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<serde_json::Value> {
+    let value: T = decode(bytes, &Budget::for_input(bytes.len()))?;
+    serde_json::to_value(value).ok()
+}
+
+fn from_json<T: Serialize + DeserializeOwned>(json: &serde_json::Value) -> Result<Vec<u8>, String> {
+    let value = T::deserialize(json).map_err(|error| error.to_string())?;
+    let mut bytes = Vec::new();
+    encode(&value, &mut bytes);
+    Ok(bytes)
+}
+
 impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Replicate for Serde<T> {
     const SIZE: Size = Size::LIST;
 
     fn describe(describer: &mut Describer, _: Floats) -> Node {
-        let hooks = SerdeHooks {
-            check: |bytes| {
-                let budget = Budget::for_input(bytes.len());
-                decode::<T>(bytes, &budget).map(|_| budget.all_finite())
-            },
-            to_json: |bytes| {
-                serde_json::to_value(decode::<T>(bytes, &Budget::for_input(bytes.len()))?).ok()
-            },
-            from_json: |json| {
-                let mut bytes = Vec::new();
-                encode(&T::deserialize(json).map_err(|error| error.to_string())?, &mut bytes);
-                Ok(bytes)
-            },
-        };
+        let hooks =
+            SerdeHooks { check: check::<T>, to_json: to_json::<T>, from_json: from_json::<T> };
         describer.list::<u8>(Form::Serde(hooks), Floats::Exact)
     }
 

@@ -10,6 +10,8 @@ use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
 use crate::schema::{Describer, Node};
 use crate::world::Context;
 
+/// A row starts with the version of the value in it, or 0 if that is unknown. The schema does not
+/// describe these bytes, so they are neither sent nor saved.
 const VERSION: Size = Size::bytes(8);
 
 fn next_version() -> u64 {
@@ -40,6 +42,7 @@ impl<T> Tracked<T> {
 }
 
 impl<T: Replicate> Tracked<T> {
+    /// The part of a row that holds the value.
     pub(super) fn inner(row: Row<'_>) -> Row<'_> {
         row.part(VERSION, T::SIZE)
     }
@@ -88,10 +91,12 @@ impl<T: Replicate> Replicate for Tracked<T> {
     }
 
     fn store(&self, mut out: RowMut<'_>, mode: Mode) {
-        if mode.tracking && out.as_row().get(0, 8) == self.version {
+        if mode.tracking && out.as_row().get(0, VERSION.bytes) == self.version {
             return;
         }
-        out.set(0, 8, if mode.tracking { self.version } else { 0 });
+        // Outside tracking the version is left out, so that equal values have equal rows.
+        let version = if mode.tracking { self.version } else { 0 };
+        out.set(0, VERSION.bytes, version);
         self.value.store(out.part(VERSION, T::SIZE), mode);
     }
 
@@ -101,7 +106,8 @@ impl<T: Replicate> Replicate for Tracked<T> {
 
     fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
         if update.is_changed() {
-            (**self).assign(update.part(VERSION, T::SIZE), mode)?;
+            // Going through `deref_mut` gives the value a new version.
+            self.deref_mut().assign(update.part(VERSION, T::SIZE), mode)?;
         }
         Some(())
     }

@@ -9,14 +9,18 @@ use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
+/// Bounds the stack.
 const MAX_DEPTH: u32 = 64;
 /// Values that take no bytes, such as units, that any input may hold.
 const FREE_VALUES: usize = 4096;
 /// Wrappers such as newtypes are values too, so one byte may stand for several.
 const VALUES_PER_BYTE: usize = 16;
 
+/// What all the wrappers of one decoding share.
 pub(super) struct Budget {
+    /// How many more values may be decoded.
     values: Cell<usize>,
+    /// Whether every float so far was finite.
     finite: Cell<bool>,
 }
 
@@ -31,6 +35,7 @@ impl Budget {
     }
 }
 
+/// A deserializer, visitor, seed or accessor, at some depth in the value.
 pub(super) struct Bounded<'a, T> {
     inner: T,
     budget: &'a Budget,
@@ -42,17 +47,23 @@ impl<'a, T> Bounded<'a, T> {
         Self { inner, budget, depth: 0 }
     }
 
+    /// Wraps something at the same depth.
     fn wrap<U>(&self, inner: U) -> Bounded<'a, U> {
         Bounded { inner, budget: self.budget, depth: self.depth }
     }
 
+    /// Wraps the visitor of a value one level down, and charges the budget for that value.
     fn descend<U, E: Error>(&self, inner: U) -> Result<Bounded<'a, U>, E> {
-        let left = self.budget.values.get().checked_sub(1).filter(|_| self.depth < MAX_DEPTH);
-        self.budget.values.set(left.ok_or_else(|| E::custom("too deep or too many elements"))?);
+        let values_left = self.budget.values.get();
+        if values_left == 0 || self.depth >= MAX_DEPTH {
+            return Err(E::custom("too deep or too many elements"));
+        }
+        self.budget.values.set(values_left - 1);
         Ok(Bounded { inner, budget: self.budget, depth: self.depth + 1 })
     }
 }
 
+/// Methods of `Deserializer` that descend and then forward.
 macro_rules! forward_deserialize {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, D::Error> {
@@ -95,6 +106,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
     }
 }
 
+/// Methods of `Visitor` for values with nothing inside them.
 macro_rules! forward_visit {
     ($($method:ident($($type:ty)?))*) => {$(forward_visit!(@one $method $(value: $type)?);)*};
     (@one $method:ident $($value:ident: $type:ty)?) => {
@@ -104,6 +116,7 @@ macro_rules! forward_visit {
     };
 }
 
+/// Methods of `Visitor` that are handed a way to read further, which has to be wrapped too.
 macro_rules! wrap_visit {
     ($($method:ident($access:ident))*) => {$(
         fn $method<A: $access<'de>>(self, access: A) -> Result<V::Value, A::Error> {
