@@ -7,7 +7,6 @@ mod floor;
 mod galaxy;
 mod inventory;
 mod load;
-mod meter;
 mod rig;
 mod soak;
 

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use onrep::link::{self, Conditions, Connection};
 use onrep::prelude::*;
+use onrep_meter::Meter;
 use onrep_workloads::{Options, Report, Samples, TICK, heap, process_cpu, thread_cpu};
-
-use crate::meter::Meter;
 
 /// A wait longer than this many ticks is a failure.
 const PATIENCE: usize = 30 * 120;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use onrep_meter::Flow;
 use onrep_workloads::{TICK, WARM_UP_TICKS, process_cpu};
 use quinn::rustls::RootCertStore;
 use quinn::rustls::pki_types::PrivatePkcs8KeyDer;
@@ -14,7 +15,6 @@ use tokio::runtime::Builder;
 use tokio::time::{Interval, interval, timeout};
 
 use super::{PATIENCE, Process, Role, Traffic};
-use crate::meter::Flow;
 
 static FILLER: [u8; 1 << 16] = [0x5a; 1 << 16];
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use onrep::link::Listener;
 use onrep::prelude::*;
+use onrep_meter::Meter;
 use onrep_workloads::{
     Options, Report, Samples, Scene, TICK, TICK_RATE, WARM_UP_TICKS, process_cpu, thread_cpu,
 };
@@ -13,7 +14,6 @@ use onrep_workloads::{
 use super::{PATIENCE, Process, Role, Traffic};
 use crate::actors::{self, Unit};
 use crate::check::is_right;
-use crate::meter::Meter;
 use crate::rig;
 
 /// Handshakes that the clients' process starts in one frame.

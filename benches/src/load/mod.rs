@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use onrep_meter::Flow;
 use onrep_workloads::{Options, Report};
 
 use crate::actors::{Exact, Quantised, Unit};
-use crate::meter::Flow;
 
 /// No phase of the workload waits longer for the other process.
 const PATIENCE: Duration = Duration::from_secs(120);

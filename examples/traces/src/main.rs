@@ -4,7 +4,6 @@ mod crowd;
 mod edits;
 mod history;
 mod lockstep;
-mod meter;
 mod replay;
 mod source;
 mod trajectories;

@@ -1,14 +1,12 @@
 //! A server and one client on the link that the options ask for, under a simulated clock.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use onrep::link::{self, Conditioned, Conditions, Connection};
 use onrep::prelude::*;
+use onrep_meter::Meter;
 
-use crate::meter::{Meter, Metered};
 use crate::{Options, lockstep};
 
 /// How long the client may take to log in, or to catch up at the end.
@@ -22,7 +20,9 @@ pub struct Replay {
     /// The replicas that have gone, as they last were, until the caller takes them.
     pub despawned: Vec<onrep::FinalState>,
     _listener: Option<quic::Listener>,
-    meter: Arc<Meter>,
+    meter: Meter,
+    /// As of the last call of `has_streamed`.
+    streamed_bytes: u64,
     tick: Duration,
     now: Duration,
 }
@@ -42,12 +42,12 @@ impl Replay {
                 let (ours, theirs, _) = link::simulated(conditions);
                 (Box::new(ours), Box::new(theirs), None)
             };
-        let meter = Arc::default();
+        let mut meter = Meter::default();
         let mut server = Server::new(protocol, ServerConfig::default());
         if options.profile.is_some() {
             server.start_profiling();
         }
-        server.add_connection(Metered { link: ours, meter: Arc::clone(&meter) });
+        server.add_connection(meter.wrap(ours));
         let lag = if delay.is_zero() { 0 } else { delay.div_duration_f64(tick) as usize + 1 };
         let mut replay = Self {
             server,
@@ -56,6 +56,7 @@ impl Replay {
             despawned: Vec::new(),
             _listener: listener,
             meter,
+            streamed_bytes: 0,
             tick,
             now: Duration::ZERO,
         };
@@ -98,8 +99,9 @@ impl Replay {
     }
 
     /// Whether a record has gone by stream since this was last asked.
-    pub fn has_streamed(&self) -> bool {
-        self.meter.streamed.swap(false, Ordering::Relaxed)
+    pub fn has_streamed(&mut self) -> bool {
+        let total = self.meter.unordered_bytes_sent();
+        std::mem::replace(&mut self.streamed_bytes, total) < total
     }
 
     /// Ends the replay, writes its profile if asked, and gives the bytes that the server sent.
@@ -111,6 +113,6 @@ impl Replay {
                 println!("{profile}\n");
             }
         }
-        Ok(self.meter.bytes.load(Ordering::Relaxed))
+        Ok(self.meter.sent().bytes())
     }
 }
