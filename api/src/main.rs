@@ -26,12 +26,12 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let released_file = folder.join("released.txt");
-    let target = folder.with_file_name("target").join("api");
+    let released_file = Path::new(env!("CARGO_MANIFEST_DIR")).join("released.txt");
+    let workspace = options.workspace.canonicalize().context("cannot find the workspace")?;
+    let target = workspace.join("target/api");
     let current_file = target.join("current.txt");
 
-    let crates = rustdoc::document(&options.workspace, &target)?;
+    let crates = rustdoc::document(&workspace, &target)?;
     let current = listing::lines(&merge::into_one_crate(crates)?)?;
     let text: String = current.iter().map(|line| format!("{line}\n")).collect();
     fs::write(&current_file, &text)?;
