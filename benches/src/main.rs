@@ -1,5 +1,9 @@
 //! Runs one workload on onrep, checks the clients against the server, and prints what it measured.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(println, eprintln)]
+extern crate anstream;
+
 mod actors;
 mod check;
 mod crowd;

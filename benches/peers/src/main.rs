@@ -3,6 +3,10 @@
 //! Every run is a process of its own, one at a time, so no contender inherits another's heap and
 //! a panic costs one cell of the table.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(print, println, eprint, eprintln)]
+extern crate anstream;
+
 mod chart;
 mod comparison;
 mod interest;

@@ -20,6 +20,10 @@
 //! # Ok::<(), onrep_workloads::SizeError>(())
 //! ```
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(print, println)]
+extern crate anstream;
+
 mod actor;
 pub mod heap;
 mod inventory;

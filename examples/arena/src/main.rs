@@ -2,6 +2,10 @@
 //!
 //! Read `game.rs` first, then `server.rs` and `pilot.rs`. The rest is bots, keys and drawing.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(println, eprintln)]
+extern crate anstream;
+
 mod bot;
 mod draw;
 mod game;

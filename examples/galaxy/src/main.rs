@@ -1,5 +1,9 @@
 //! A persistent galaxy. Read `game.rs` first, then `serve.rs` and `follow.rs`.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(eprintln)]
+extern crate anstream;
+
 mod follow;
 mod game;
 mod generate;

@@ -3,6 +3,10 @@
 //! Read `game.rs` first, then `server.rs` and `client.rs`. The other two files only drive them:
 //! `scene.rs` from a script, and `terminal.rs` from the keyboard.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(println, eprintln)]
+extern crate anstream;
+
 mod client;
 mod game;
 mod scene;

@@ -91,3 +91,12 @@ fn join_pins_the_identity_kept_here_or_the_fingerprint_given() {
     );
     assert_ends(server.finish(b"look\nquit\n"), true, &["Ada joined", "a chest at [5, 5]"]);
 }
+
+#[test]
+fn the_scene_plays_to_its_end_when_nobody_reads_it() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = Command::new(env!("CARGO_BIN_EXE_inventory")).stdout(writer).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert!(output.status.success());
+}

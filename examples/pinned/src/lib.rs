@@ -3,6 +3,10 @@
 //! A server keeps its identity in the user's own state folder. A client on the same machine pins
 //! that identity, and any other is given its fingerprint. No connection is ever unverified.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(println)]
+extern crate anstream;
+
 use std::env;
 use std::path::PathBuf;
 

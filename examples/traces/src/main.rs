@@ -1,5 +1,9 @@
 //! Replays a recording from a server to one client, checks what arrives, and counts the bytes.
 
+// The standard macros panic when a reader such as `head` closes the pipe.
+#[macro_use(println, eprintln)]
+extern crate anstream;
+
 mod crowd;
 mod edits;
 mod history;
