@@ -7,7 +7,8 @@ use onrep::{Error, Viewer};
 use crate::actors::{Flare, Thing, level_actor};
 use crate::calls::Sent;
 use crate::changes::{Changer, place};
-use crate::model::{CLIENTS, Eye, GROUPS, Kind, Model, Owner, Rules};
+use crate::model::{Eye, GROUPS, Kind, Model, Owner, Rules};
+use crate::scale::Scale;
 use crate::secrets::Secrets;
 
 /// A call of this tick.
@@ -28,8 +29,7 @@ pub struct Authority {
     weights: [u8; 9],
     /// The actor of the last move, since most races need two moves on one actor.
     focus: usize,
-    /// The most living actors.
-    room: usize,
+    pub scale: Scale,
 }
 
 pub fn client_id(client: usize) -> ClientId {
@@ -59,27 +59,25 @@ fn group(rng: &mut Rng) -> Option<u8> {
 }
 
 impl Authority {
-    pub fn new(mut rng: Rng, margin: f32, room: usize) -> Self {
+    pub fn new(mut rng: Rng, margin: f32, scale: Scale) -> Self {
         let weights = [16, 3, 2, 2, 2, 2, 2, 1, 4].map(|weight| weight * rng.u8(..4));
-        let mut model = Model::default();
-        model.margin = margin;
         Self {
-            model,
+            model: Model::new(scale.clients, margin),
             secrets: Secrets::default(),
             made: Vec::new(),
             rng,
             calls: 0,
             weights,
             focus: 0,
-            room,
+            scale,
         }
     }
 
     pub fn set_up(&mut self, world: &mut World) {
         (0..self.rng.u8(..3)).for_each(|_| self.spawn(world, true));
-        (0..self.rng.usize(1..=self.room / 2)).for_each(|_| self.spawn(world, false));
-        (0..6).for_each(|_| self.regroup(world));
-        (0..2).for_each(|_| self.look(world));
+        (0..self.rng.usize(self.scale.first_actors.clone())).for_each(|_| self.spawn(world, false));
+        (0..self.scale.clients * 3 / 2).for_each(|_| self.regroup(world));
+        (0..self.scale.clients / 2).for_each(|_| self.look(world));
     }
 
     /// Despawns what was torn off in the last tick, and is local now.
@@ -104,7 +102,7 @@ impl Authority {
             .position(|weight| roll.checked_sub(*weight).map(|rest| roll = rest).is_none());
         match chosen.unwrap_or(0) {
             0 => self.write(world, actor),
-            1 if self.model.living().count() < self.room => self.spawn(world, false),
+            1 if self.model.living().count() < self.scale.room => self.spawn(world, false),
             1 | 2 => self.end(world, actor),
             3 => self.hand_over(world, actor),
             4 => self.change_rule(world, actor),
@@ -136,7 +134,7 @@ impl Authority {
     fn pick_owner(&mut self) -> Owner {
         match self.rng.u8(..5) {
             0 => Owner::Nobody,
-            1 | 2 => Owner::Client(self.rng.usize(..CLIENTS)),
+            1 | 2 => Owner::Client(self.rng.usize(..self.scale.clients)),
             _ => self.pick_other().map_or(Owner::Nobody, Owner::Actor),
         }
     }
@@ -152,7 +150,7 @@ impl Authority {
             stays: rng.u8(..4) == 0,
             hertz: hertz(rng),
             on_leave: rng.choice([OnLeave::Despawn, OnLeave::Release, OnLeave::Keep]).unwrap(),
-            shown: [None; CLIENTS],
+            shown: vec![None; self.scale.clients],
         };
         let mut options = Spawn::new()
             .relevancy(rules.relevancy)
@@ -174,7 +172,8 @@ impl Authority {
             1 if !level => Kind::Flare,
             _ => Kind::Small,
         };
-        let mut state = Thing { name: actor as u32 + 1, at: place(rng), ..Thing::default() };
+        let mut state =
+            Thing { name: actor as u32 + 1, at: place(rng, self.scale.side), ..Thing::default() };
         if level {
             let key;
             (key, state) = level_actor(actor);
@@ -182,7 +181,8 @@ impl Authority {
         } else if kind != Kind::Flare {
             let other = rng.choice(&self.model.actors).map_or(AnyRef::default(), |other| other.id);
             let changes = rng.u8(..16);
-            let mut changer = Changer { rng, secrets: &mut self.secrets, actor, other };
+            let mut changer =
+                Changer { rng, secrets: &mut self.secrets, actor, other, side: self.scale.side };
             (0..changes).for_each(|_| changer.change(&mut state, kind == Kind::Bulky));
         }
         let id = match kind {
@@ -197,7 +197,13 @@ impl Authority {
     fn write(&mut self, world: &mut World, actor: usize) {
         let other = self.pick_any();
         let other = self.model.actors[other].id;
-        let mut changer = Changer { rng: &mut self.rng, secrets: &mut self.secrets, actor, other };
+        let mut changer = Changer {
+            rng: &mut self.rng,
+            secrets: &mut self.secrets,
+            actor,
+            other,
+            side: self.scale.side,
+        };
         let written = &mut self.model.actors[actor];
         if written.kind == Kind::Flare {
             changer.change_flare(&mut written.state);
@@ -263,7 +269,7 @@ impl Authority {
     }
 
     fn show(&mut self, world: &mut World, index: usize) {
-        let (actor, client) = (&mut self.model.actors[index], self.rng.usize(..CLIENTS));
+        let (actor, client) = (&mut self.model.actors[index], self.rng.usize(..self.scale.clients));
         let shown = self.rng.choice([Some(true), Some(false), None]).unwrap();
         trace!("show {index} to client {client}: {shown:?}");
         match shown {
@@ -276,7 +282,7 @@ impl Authority {
     }
 
     fn regroup(&mut self, world: &mut World) {
-        let (client, group) = (self.rng.usize(..CLIENTS), self.rng.u8(..GROUPS));
+        let (client, group) = (self.rng.usize(..self.scale.clients), self.rng.u8(..GROUPS));
         let member = !self.model.audience[client].groups[usize::from(group)];
         trace!("client {client} in group {group}: {member}");
         match member {
@@ -287,9 +293,13 @@ impl Authority {
     }
 
     fn look(&mut self, world: &mut World) {
-        let (client, count) = (self.rng.usize(..CLIENTS), self.rng.u8(..4));
+        let (client, count) = (self.rng.usize(..self.scale.clients), self.rng.u8(..4));
         let eye = |_| {
-            if self.rng.bool() { Eye::On(self.pick_any()) } else { Eye::At(place(&mut self.rng)) }
+            if self.rng.bool() {
+                Eye::On(self.pick_any())
+            } else {
+                Eye::At(place(&mut self.rng, self.scale.side))
+            }
         };
         let eyes: Vec<Eye> = (0..count).map(eye).collect();
         trace!("client {client} looks from {eyes:?}");

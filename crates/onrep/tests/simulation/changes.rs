@@ -16,10 +16,12 @@ pub struct Changer<'a> {
     pub actor: usize,
     /// What new references point at.
     pub other: AnyRef,
+    /// The side of the square on which actors are placed.
+    pub side: f32,
 }
 
-pub fn place(rng: &mut Rng) -> [f32; 2] {
-    [0; 2].map(|_| rng.i8(-64..64) as f32 / 4.0)
+pub fn place(rng: &mut Rng, side: f32) -> [f32; 2] {
+    [0; 2].map(|_| rng.i8(-64..64) as f32 / 128.0 * side)
 }
 
 /// A step of any size, mostly small.
@@ -41,7 +43,7 @@ impl Changer<'_> {
     /// Changes a field that both types have.
     pub fn change_flare(&mut self, thing: &mut Thing) {
         match self.rng.u8(..6) {
-            0 => thing.at = place(self.rng),
+            0 => thing.at = place(self.rng, self.side),
             1 | 2 => thing.at[self.rng.usize(..2)] += self.rng.i8(-12..=12) as f32 / 4.0,
             3 => thing.score ^= 1,
             _ => thing.score = thing.score.wrapping_add(step(self.rng)),

@@ -21,12 +21,14 @@ mod network;
 mod player;
 mod replica;
 mod run;
+mod scale;
 mod secrets;
 mod tap;
 
 use std::ops::Range;
 use std::panic::catch_unwind;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
+use std::thread;
 
 use onrep::ServerConfig;
 
@@ -48,18 +50,33 @@ fn seeds(quick: Range<u64>) -> Range<u64> {
     seeds
 }
 
+/// Runs each seed on whichever core is free.
 fn for_each_seed(quick: Range<u64>, test: fn(u64)) {
-    let fails = |&seed: &u64| {
-        let failed = catch_unwind(|| test(seed)).is_err();
-        if failed {
-            let features = if cfg!(feature = "threads") { " --features threads" } else { "" };
-            eprintln!(
-                "seed {seed} failed. Replay it with:\n  ONREP_SEEDS={seed} ONREP_TRACE=1 cargo test -p onrep{features} --test simulation -- --nocapture"
-            );
-        }
-        failed
+    let waiting = Mutex::new(seeds(quick));
+    let failed = Mutex::new(Vec::new());
+    let next_seed = || {
+        let is_enough = failed.lock().unwrap().len() >= MAX_FAILURES;
+        if is_enough { None } else { waiting.lock().unwrap().next() }
     };
-    let failed: Vec<u64> = seeds(quick).filter(fails).take(MAX_FAILURES).collect();
+    let work = || {
+        while let Some(seed) = next_seed() {
+            if catch_unwind(|| test(seed)).is_err() {
+                let features = if cfg!(feature = "threads") { " --features threads" } else { "" };
+                eprintln!(
+                    "seed {seed} failed. Replay it with:\n  ONREP_SEEDS={seed} ONREP_TRACE=1 cargo test -p onrep{features} --test simulation -- --nocapture"
+                );
+                failed.lock().unwrap().push(seed);
+            }
+        }
+    };
+    // The traces of two seeds would interleave.
+    let threads = if *TRACING { 1 } else { thread::available_parallelism().map_or(1, usize::from) };
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(work);
+        }
+    });
+    let failed = failed.into_inner().unwrap();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
@@ -77,7 +94,7 @@ fn a_seed_replays_byte_for_byte() {
 #[cfg(feature = "threads")]
 #[test]
 fn threads_send_the_same_bytes_as_one() {
-    for_each_seed(0..40, |seed| {
+    for_each_seed(0..51, |seed| {
         let play = |threads| Run::new(seed, ServerConfig::default().threads(threads)).play();
         assert!(play(1) == play(2 + seed as usize % 3), "the bytes depend on the threads");
     });

@@ -10,7 +10,6 @@ use onrep::{AnyRef, OnLeave, Relevancy};
 
 use crate::actors::{Stash, Thing, level_actor};
 
-pub const CLIENTS: usize = 4;
 pub const GROUPS: u8 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +41,8 @@ pub struct Rules {
     pub stays: bool,
     pub hertz: f32,
     pub on_leave: OnLeave,
-    pub shown: [Option<bool>; CLIENTS],
+    /// By client.
+    pub shown: Vec<Option<bool>>,
 }
 
 /// One actor at the end of one tick.
@@ -51,7 +51,7 @@ pub struct Frame {
     /// As it would be sent to a client with every right.
     pub state: Rc<Thing>,
     /// `None` for a client to which it is not relevant.
-    pub rights: [Option<Rights>; CLIENTS],
+    pub rights: Vec<Option<Rights>>,
     /// The oldest tick whose state its frequency still lets the server send.
     pub oldest: usize,
 }
@@ -95,12 +95,13 @@ pub struct Audience {
     since: usize,
 }
 
-#[derive(Default)]
 pub struct Model {
     /// The level's come first.
     pub actors: Vec<Actor>,
-    pub audience: [Audience; CLIENTS],
-    pub margin: f32,
+    pub audience: Vec<Audience>,
+    margin: f32,
+    /// Where each client sees from, in the tick that is being finished.
+    viewpoints: Vec<Vec<[f32; 2]>>,
     /// Of each finished tick.
     times: Vec<Duration>,
 }
@@ -176,6 +177,11 @@ impl Actor {
 }
 
 impl Model {
+    pub fn new(clients: usize, margin: f32) -> Self {
+        let audience = (0..clients).map(|_| Audience::default()).collect();
+        Self { actors: Vec::new(), audience, margin, viewpoints: Vec::new(), times: Vec::new() }
+    }
+
     /// The tick that is being played. Those before it are finished.
     pub fn tick(&self) -> usize {
         self.times.len()
@@ -290,25 +296,28 @@ impl Model {
         self.actors[actor].end.is_none_or(|end| end.0 == self.tick())
     }
 
-    fn is_within(&self, client: usize, at: [f32; 2], distance: f32) -> bool {
-        let near = |eye: [f32; 2]| {
-            let squared = |axis: usize| f64::from(eye[axis] - at[axis]).powi(2);
-            squared(0) + squared(1) <= f64::from(distance).powi(2)
-        };
+    fn sees_from(&self, client: usize) -> Vec<[f32; 2]> {
         let eyes = &self.audience[client].eyes;
         if eyes.is_empty() {
-            return self.actors.iter().enumerate().any(|(pawn, actor)| {
-                actor.rules.owner == Owner::Client(client)
-                    && self.exists(pawn)
-                    && near(actor.state.at)
+            let pawns = self.actors.iter().enumerate().filter(|(pawn, actor)| {
+                actor.rules.owner == Owner::Client(client) && self.exists(*pawn)
             });
+            return pawns.map(|(_, actor)| actor.state.at).collect();
         }
-        eyes.iter().any(|eye| match *eye {
-            Eye::At(point) => near(point),
+        let place = |eye: &Eye| match *eye {
+            Eye::At(point) => Some(point),
             Eye::On(actor) => {
                 let actor = &self.actors[actor];
-                actor.end.is_none_or(|end| end == (self.tick(), true)) && near(actor.state.at)
+                actor.end.is_none_or(|end| end == (self.tick(), true)).then_some(actor.state.at)
             }
+        };
+        eyes.iter().filter_map(place).collect()
+    }
+
+    fn is_within(&self, client: usize, at: [f32; 2], distance: f32) -> bool {
+        self.viewpoints[client].iter().any(|from| {
+            let squared = |axis: usize| f64::from(from[axis] - at[axis]).powi(2);
+            squared(0) + squared(1) <= f64::from(distance).powi(2)
         })
     }
 
@@ -346,14 +355,15 @@ impl Model {
 
     fn next_frame(&self, index: usize, state: Rc<Thing>, now: Duration) -> Frame {
         let actor = &self.actors[index];
-        let rights = std::array::from_fn(|client| {
+        let rights_of = |client| {
             self.is_relevant(index, client).then(|| Rights {
                 owner: self.owning_client(index) == Some(client),
                 autonomous: actor.rules.owner == Owner::Client(client),
                 teammate: self.audience[client].groups[usize::from(state.team)]
                     && actor.kind != Kind::Flare,
             })
-        });
+        };
+        let rights: Vec<Option<Rights>> = (0..self.audience.len()).map(rights_of).collect();
         let may_wait = |last: &&Frame| {
             let kept = |pair: (&Option<Rights>, &Option<Rights>)| {
                 pair.0.zip(*pair.1).is_none_or(|(a, b)| a == b)
@@ -393,6 +403,7 @@ impl Model {
             state
         };
         let states: Vec<Rc<Thing>> = existing.iter().map(publish).collect();
+        self.viewpoints = (0..self.audience.len()).map(|client| self.sees_from(client)).collect();
         for (&actor, state) in existing.iter().zip(states) {
             let frame = self.next_frame(actor, state, now);
             self.actors[actor].frames.push(frame);

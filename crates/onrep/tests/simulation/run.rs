@@ -9,9 +9,10 @@ use onrep::{RejectReason, Rejection};
 use crate::actors::{NOTIFIED, PROTOCOL, Thing, ThingCall, is_allowed};
 use crate::authority::{Authority, Made, client_id};
 use crate::calls::Sent;
-use crate::model::{CLIENTS, Kind};
+use crate::model::Kind;
 use crate::network::{Line, Reach};
 use crate::player::{Player, check_reason};
+use crate::scale::Scale;
 
 /// In the quiet, links keep their faults for this many ticks, and then lose them.
 const BAD_QUIET_TICKS: u32 = 24;
@@ -31,15 +32,13 @@ pub struct Run {
     server: Server,
     authority: Authority,
     reaches: Vec<Reach>,
-    players: [Option<Player>; CLIENTS],
+    players: Vec<Option<Player>>,
     lines: Vec<Line>,
     /// The line that the server last accepted for each client.
-    serving: [Option<usize>; CLIENTS],
+    serving: Vec<Option<usize>>,
     playing: bool,
     /// Whether the game sleeps when all is quiet, and then plays on.
     sleeps: bool,
-    /// The server's game makes fewer moves than this in a tick.
-    pace: u8,
 }
 
 /// Just below a point at which some counter's low bits wrap, or where a new server starts.
@@ -58,30 +57,24 @@ impl Run {
             .cull_margin(margin)
             .first_tick(first_tick(&mut rng))
             .resume_grace(Duration::from_millis(rng.choice([0, 700, 30_000, 30_000]).unwrap()));
-        let mut reaches = vec![Reach::Random; rng.usize(1..=CLIENTS)];
+        let scale = Scale::choose(seed, &mut rng);
+        let mut reaches = vec![Reach::Random; rng.usize(scale.players.clone())];
         for reach in [Reach::Host, Reach::Scripted] {
             if reaches.len() > 1 && rng.bool() {
                 *rng.choice(&mut reaches).unwrap() = reach;
             }
         }
-        // A few games are busy enough to wrap the server's history and fill several packets a tick.
-        let (pace, room) = match rng.u8(..60) {
-            0 => (40, 3),
-            1 => (40, 40),
-            _ => (5, 8),
-        };
-        trace!("{config:?} {reaches:?}");
+        trace!("{config:?} {scale:?} {reaches:?}");
         Self {
             now: Duration::from_secs(rng.choice([0, 30 * 86_400]).unwrap()),
             server: Server::new(&PROTOCOL, config),
-            authority: Authority::new(rng.fork(), margin, room),
+            authority: Authority::new(rng.fork(), margin, scale.clone()),
+            players: reaches.iter().map(|_| None).collect(),
             reaches,
-            players: Default::default(),
             lines: Vec::new(),
-            serving: [None; CLIENTS],
+            serving: vec![None; scale.clients],
             playing: true,
             sleeps: seed % 200 == 100,
-            pace,
             rng,
         }
     }
@@ -142,7 +135,7 @@ impl Run {
         if held_back {
             return Some("a frequency holds a change back".into());
         }
-        self.players[..self.reaches.len()].iter().enumerate().find_map(|(number, player)| {
+        self.players.iter().enumerate().find_map(|(number, player)| {
             let synced = player.as_ref().filter(|player| player.client.is_synced());
             let Some((player, line)) =
                 synced.and_then(|player| Some((player, &self.lines[player.line?])))
@@ -176,7 +169,7 @@ impl Run {
         self.note_welcomes();
         self.check_host_was_heard();
         if self.playing {
-            (0..self.rng.u8(..self.pace))
+            (0..self.rng.u8(..self.authority.scale.pace))
                 .for_each(|_| self.authority.make_move(self.server.world_mut()));
         }
         self.server.send(self.now);
