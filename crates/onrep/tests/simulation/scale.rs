@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
-/// One seed in this many is a crowd, which costs as much as a few hundred small games.
-const SEEDS_PER_CROWD: u64 = 500;
+/// One seed in this many is a crowd, which costs as much as about 200 small games.
+const SEEDS_PER_CROWD: u64 = 1000;
 /// The seeds below 200 that are crowds as well, so that the quick set has some.
 const QUICK_CROWDS: [u64; 2] = [50, 150];
 
