@@ -4,24 +4,27 @@
 // The macros name `::onrep`, and `Movement` uses them.
 extern crate self as onrep;
 
+mod calls;
 mod changes;
 mod client;
 mod collections;
 mod error;
+mod expansion;
 pub mod feed;
 mod hash;
+mod host;
 mod ids;
 mod json;
 pub mod link;
 mod prediction;
 mod prefetch;
 pub mod profile;
-mod protocol;
 mod relevancy;
 mod replicas;
 mod row;
 pub mod save;
 mod schema;
+mod secret;
 mod send;
 mod server;
 mod stream;
@@ -32,13 +35,12 @@ mod value;
 mod wire;
 mod world;
 
-pub use client::{Client, ClientConfig};
+pub use calls::{Call, RejectReason, Rejection};
+pub use client::Client;
 pub use error::Error;
 pub use ids::{AnyActor, AnyRef, ClientId, Group, Ref};
 pub use prediction::Predict;
-pub use protocol::calls::{Rpcs, Verdict};
-pub use protocol::{Actor, Protocol, ProtocolBuilder};
-pub use replicas::{ClientEvent, Start};
+pub use replicas::{ClientConfig, ClientEvent, Start};
 pub use schema::Limits;
 pub use server::{Login, Server, ServerConfig, ServerEvent};
 pub use stream::{StreamReader, StreamWriter};
@@ -49,9 +51,10 @@ pub use value::movement::{Movement, Position};
 pub use value::replicate::Replicate;
 pub use value::serde::Serde;
 pub use value::tracked::Tracked;
+pub use wire::messages::DespawnReason;
 pub use world::{
-    Call, Context, DespawnReason, FinalState, Mut, OnLeave, Owner, RejectReason, Rejection,
-    Relevancy, Role, Spawn, Viewer, World,
+    Actor, Context, FinalState, Mut, OnLeave, Owner, Protocol, ProtocolBuilder, Relevancy, Role,
+    Rpcs, Spawn, Verdict, Viewer, World,
 };
 
 /// What the other crates of onrep share with this one. Not part of the API.
@@ -64,17 +67,15 @@ pub mod __internal {
 /// What the macros expand to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::protocol::actor::{ActorSpec, blank};
-    pub use crate::protocol::calls::{CallSpec, Calls, NoCalls, Route};
-    pub use crate::protocol::debug::{DebugProbe, HasDebug, NoDebug};
-    pub use crate::protocol::signatures::{Argument, OnChange, OnEdits, OnSpawn};
+    pub use crate::expansion::debug::{DebugProbe, HasDebug, NoDebug};
+    pub use crate::expansion::signatures::{Argument, OnChange, OnEdits, OnSpawn};
     pub use crate::row::quantise::ROTATION;
     pub use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
-    pub use crate::schema::{
-        Condition, DefaultProbe, Describer, Field, HasDefault, NoDefault, Node, Style,
-    };
+    pub use crate::schema::{CallSpec, Condition, Field, Node, Route, Style};
+    pub use crate::value::describe::{DefaultProbe, Describer, HasDefault, NoDefault};
     pub use crate::value::edits::Collection;
     pub use crate::value::interpolate::{Angle, rotate_towards};
+    pub use crate::value::replicate::ErasedContext;
     pub use crate::value::rotation::Quaternion;
-    pub use crate::world::CallSender;
+    pub use crate::world::{ActorSpec, CallSender, Calls, NoCalls, blank, notification_context};
 }

@@ -11,8 +11,7 @@ use parking_lot::Mutex;
 use crate::link::{Channel, Connection};
 use crate::schema::Limits;
 use crate::wire::bits::{BitReader, BitWriter};
-use crate::wire::message::Kind;
-use crate::wire::packet::read_counter;
+use crate::wire::messages::{BAD_STREAM_STEP, StreamMessage, StreamStep};
 use crate::wire::{Decoded, Fault};
 
 const WINDOW: usize = 512 << 10;
@@ -20,15 +19,6 @@ const CHUNK: usize = 16 << 10;
 /// Chunks that may wait for an earlier one. A tick adds at most one that is short.
 const MAX_EARLY_CHUNKS: usize = 1 << 14;
 const MAX_NAME: usize = 1024;
-
-// From the writer.
-const OPEN: u64 = 0;
-const DATA: u64 = 1;
-const FINISH: u64 = 2;
-const ABORT: u64 = 3;
-// From the reader.
-const CREDIT: u64 = 4;
-const CLOSE: u64 = 5;
 
 /// What the game's handle and the connection share.
 #[derive(Default)]
@@ -148,13 +138,6 @@ pub(crate) struct Streams {
     opened: u64,
 }
 
-fn begin(out: &mut BitWriter, op: u64, id: u64, number: u64) -> &mut BitWriter {
-    Kind::Stream.begin(out).put(op, 3);
-    out.number(id);
-    out.number(number);
-    out
-}
-
 fn is_abandoned(pipe: &Shared) -> bool {
     Arc::strong_count(pipe) == 1
 }
@@ -188,31 +171,37 @@ impl Streams {
         reader: &mut BitReader<'_>,
         limits: &Limits,
     ) -> Decoded<Option<StreamReader>> {
-        let (op, id, number) = (reader.take(3)?, reader.number()?, read_counter(reader)?);
-        match (op, self.receiving.get_mut(&id)) {
-            (OPEN, None) => {
-                let name = reader.text()?;
+        let StreamMessage { id, step } = StreamMessage::read(reader)?;
+        match (step, self.receiving.get_mut(&id)) {
+            (StreamStep::Open { name }, None) => {
                 if self.receiving.len() >= limits.streams || name.len() > MAX_NAME {
                     return Err(Fault::Limit(Limits::STREAMS));
                 }
                 let pipe = self.receiving.entry(id).or_default().pipe.clone();
                 return Ok(Some(StreamReader { name, pipe }));
             }
-            (DATA, Some(stream)) => stream.take_in(number, reader.rest())?,
-            (FINISH, Some(stream)) => {
-                stream.total = Some(number);
-                stream.pipe.lock().finished = stream.received == number;
+            (StreamStep::Open { .. }, Some(_)) => return Err(BAD_STREAM_STEP),
+            (StreamStep::Data { offset, bytes }, Some(stream)) => stream.take_in(offset, bytes)?,
+            (StreamStep::Finish { total }, Some(stream)) => {
+                stream.total = Some(total);
+                stream.pipe.lock().finished = stream.received == total;
             }
-            (ABORT, Some(stream)) => stream.pipe.lock().broken = true,
+            (StreamStep::Abort { .. }, Some(stream)) => stream.pipe.lock().broken = true,
             // The reader closed it first.
-            (DATA | FINISH | ABORT, None) => {}
-            (CREDIT, _) => {
-                self.sending.get_mut(&id).into_iter().for_each(|stream| stream.credit = number)
+            (
+                StreamStep::Data { .. } | StreamStep::Finish { .. } | StreamStep::Abort { .. },
+                None,
+            ) => {}
+            (StreamStep::Credit { offset }, _) => {
+                if let Some(stream) = self.sending.get_mut(&id) {
+                    stream.credit = offset;
+                }
             }
-            (CLOSE, _) => {
-                self.sending.remove(&id).iter().for_each(|stream| stream.pipe.lock().broken = true)
+            (StreamStep::Close, _) => {
+                if let Some(stream) = self.sending.remove(&id) {
+                    stream.pipe.lock().broken = true;
+                }
             }
-            _ => return Err(Fault::Invalid("a stream message makes no sense")),
         }
         Ok(None)
     }
@@ -228,9 +217,10 @@ impl Streams {
         let share =
             room.min(WINDOW.saturating_sub(link.queued())).div_ceil(self.sending.len().max(1));
         let mut sent = 0;
-        let mut send = |channel, out: &mut BitWriter| {
-            link.send(channel, out.bytes());
-            sent += out.bytes().len();
+        let mut send = |channel, id, step: StreamStep<'_>| {
+            let message = StreamMessage { id, step }.write(out);
+            link.send(channel, message);
+            sent += message.len();
         };
         self.receiving.retain(|&id, stream| {
             let pipe = stream.pipe.lock();
@@ -239,32 +229,37 @@ impl Streams {
                 || is_abandoned(&stream.pipe);
             let credit = stream.received + (WINDOW - pipe.bytes.len()) as u64;
             if over {
-                send(Channel::Ordered, begin(out, CLOSE, id, 0));
+                send(Channel::Ordered, id, StreamStep::Close);
             } else if credit >= stream.credit + CHUNK as u64 {
                 stream.credit = credit;
-                send(Channel::Ordered, begin(out, CREDIT, id, credit));
+                send(Channel::Ordered, id, StreamStep::Credit { offset: credit });
             }
             !over
         });
         for (&id, stream) in self.sending.iter_mut().filter(|(_, stream)| !stream.ended) {
             if let Some(name) = stream.name.take() {
-                begin(out, OPEN, id, 0).blob(name.as_bytes());
-                send(Channel::Ordered, out);
+                send(Channel::Ordered, id, StreamStep::Open { name });
             }
             let (abandoned, mut pipe) = (is_abandoned(&stream.pipe), stream.pipe.lock());
             let allowed = stream.credit.saturating_sub(stream.sent).min(share as u64) as usize;
             let taken = allowed.min(pipe.bytes.len());
             for chunk in pipe.bytes.make_contiguous()[..taken].chunks(CHUNK) {
-                begin(out, DATA, id, stream.sent).align();
-                out.append(chunk, chunk.len() * 8);
-                send(Channel::Unordered, out);
+                send(
+                    Channel::Unordered,
+                    id,
+                    StreamStep::Data { offset: stream.sent, bytes: chunk },
+                );
                 stream.sent += chunk.len() as u64;
             }
             pipe.bytes.drain(..taken);
             stream.ended = if pipe.finished { pipe.bytes.is_empty() } else { abandoned };
             if stream.ended {
-                let op = if pipe.finished { FINISH } else { ABORT };
-                send(Channel::Ordered, begin(out, op, id, stream.sent));
+                let step = if pipe.finished {
+                    StreamStep::Finish { total: stream.sent }
+                } else {
+                    StreamStep::Abort { sent: stream.sent }
+                };
+                send(Channel::Ordered, id, step);
             }
         }
         sent

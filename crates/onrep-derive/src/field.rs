@@ -376,7 +376,7 @@ impl<'a> Field<'a> {
             .is_direct()
             .then(|| quote!(#stored::notify(&mut self.#member, __cx, __part, #mode);));
         let old = self.load_from(&quote!(__part.old_row()));
-        let cx = quote!(&mut __cx.retype::<#context>());
+        let cx = quote!(&mut __p::notification_context::<#context>(__cx));
         let notify = self.notify.as_ref().map(|method| {
             let call =
                 quote_at!(method.span()=> __p::OnChange::<Self, #context, #ty, _>::run(Self::#method, self, #cx, &__old));

@@ -156,7 +156,7 @@ pub(crate) fn structure(
             ::core::option::Option::Some(())
         }
 
-        fn notify(&mut self, __cx: &mut ::onrep::Context<'_>, __update: __p::Update<'_>, __mode: __p::Mode) {
+        fn notify(&mut self, __cx: &mut __p::ErasedContext<'_>, __update: __p::Update<'_>, __mode: __p::Mode) {
             let __next = __p::Size::ZERO;
             #notify
         }

@@ -1,33 +1,183 @@
 //! Comparing one actor with its shadow.
 //!
-//! The shadow moves to the new value whole or not at all, and never holds a field that `when`
-//! withholds.
+//! The actor is stored in its table's *fresh* row, the leaves that differ are listed, and only if
+//! the new value is within the limits are they stamped and copied. So the shadow moves to the new
+//! value whole or not at all. It never holds a field that `when` withholds.
 
-use super::{EARLY, Shadows, Stamp, Table};
+use super::motion::update_internal_fields;
+use super::table::{Stamp, Table, stamps_of};
+use super::{Revisit, Shadows};
 use crate::error::Error;
-use crate::protocol::{ActorType, Protocol};
+use crate::ids::{ActorIndex, RowIndex, Tick};
 use crate::row::{Mode, Row, Rows};
-use crate::schema::{Leaf, LeafKind};
+use crate::schema::{ActorLayout, ActorSchema, Leaf, LeafKind, Schema};
 use crate::world::{Entry, World};
 
 /// The length of a fresh list that a `Tracked` field did not store, because it is unchanged.
-const SKIPPED: usize = usize::MAX;
+const NOT_STORED: usize = usize::MAX;
 
-#[inline]
-fn differs(leaf: &Leaf, old: Row<'_>, new: Row<'_>) -> bool {
-    match leaf.kind {
-        LeafKind::Cell(cell) => cell.get(old) != cell.get(new),
-        LeafKind::List(at, _) => new.lists[at].len != SKIPPED && new.lists[at] != old.lists[at],
+/// What a diff found, besides what it wrote to the shadow.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Diff {
+    /// A `group` method gave another group, so other clients get that field.
+    pub(super) changed_field_group: bool,
+}
+
+/// What sorts of leaf differ.
+#[derive(Clone, Copy, Default)]
+struct Differences {
+    interpolated: bool,
+    lists: bool,
+}
+
+impl Shadows {
+    /// Brings an actor's shadow up to date, if its frequency allows.
+    pub(super) fn diff(
+        &mut self,
+        world: &World,
+        index: ActorIndex,
+        entry: Entry,
+        tick: Tick,
+    ) -> Result<Diff, Error> {
+        let schema = world.schema();
+        let actor = schema.actor(entry.type_index);
+        let layout = &actor.layout;
+        let status = &mut self.statuses[index];
+        let table = &mut self.tables[entry.type_index];
+        let revisit = Revisit { index, id: entry.id };
+
+        // A change in who may see a field cannot wait for the frequency, so an actor with such
+        // fields is read even when it is early.
+        let is_early = status.pace.is_early(world.time()) && !entry.is_forced();
+        if is_early && layout.switches.is_empty() && layout.groups.is_empty() {
+            self.deferred.defer(revisit, &mut status.pace);
+            return Ok(Diff::default());
+        }
+        table.store_fresh(actor, world, index, entry.row);
+
+        let is_first = !status.has_shadow;
+        if is_first {
+            table.check_limits(schema, actor, entry.row)?;
+            // A level actor starts as clients have it, so that only its differences are sent.
+            let placed = world.level().placed_row(entry.id);
+            let born = if placed.is_some() { Tick::ZERO } else { tick };
+            table.begin(layout, entry.row, placed, born);
+            status.has_shadow = true;
+            status.last_change = born;
+        }
+
+        let shadow = table.shadows.row(entry.row.as_usize(), layout.size());
+        let changed_field_group = any_group_differs(layout, shadow, table.fresh.all());
+        if is_early
+            && !changed_field_group
+            && !any_switch_differs(layout, shadow, table.fresh.all())
+        {
+            self.deferred.defer(revisit, &mut status.pace);
+            return Ok(Diff::default());
+        }
+
+        let differences =
+            list_differences(layout, shadow, table.fresh.all(), is_first, &mut self.differing);
+        if differences.lists {
+            table.check_limits(schema, actor, entry.row)?;
+        }
+        let rules = world.rules(index);
+        if layout.motion.is_some() || layout.input.is_some() {
+            let moved = differences.interpolated;
+            let fresh = table.fresh.all_mut();
+            update_internal_fields(layout, rules, moved, shadow, fresh, &mut self.differing);
+            if moved {
+                self.moving.push(revisit);
+            }
+        }
+
+        if !self.differing.is_empty() && status.last_change != tick {
+            status.previous_change = status.last_change;
+            status.last_change = tick;
+        }
+        if is_first || differences.lists {
+            status.last_list_change = tick;
+        }
+        if is_first || entry.is_forced() {
+            status.pace.follow_rules(rules, world.time());
+        }
+        if status.last_change == tick {
+            status.pace.note_update(rules, world.time());
+        }
+        self.commit(schema, layout, entry, tick, is_first);
+        Ok(Diff { changed_field_group })
+    }
+
+    /// Stamps the differing leaves, keeps what they replace, and copies the fresh row to the shadow.
+    #[inline]
+    fn commit(
+        &mut self,
+        schema: &Schema,
+        layout: &ActorLayout,
+        entry: Entry,
+        tick: Tick,
+        is_first: bool,
+    ) {
+        let table = &mut self.tables[entry.type_index];
+        let stamps = &mut table.stamps[stamps_of(layout, entry.row)];
+        let shadow = table.shadows.row_mut(entry.row.as_usize(), layout.size());
+        let fresh = table.fresh.all();
+        for &leaf in &self.differing {
+            let stamp = &mut stamps[leaf];
+            match layout.leaves[leaf].kind {
+                LeafKind::Cell(cell) if cell.drifts => {
+                    self.history.record(stamp, cell.get(shadow.as_row()), tick);
+                }
+                LeafKind::Cell(_) => {}
+                LeafKind::List(at, list) => {
+                    let old = &mut shadow.lists[at];
+                    self.logs.record(schema, stamp, list, old, &fresh.lists[at], tick);
+                    old.clone_from(&fresh.lists[at]);
+                }
+            }
+            stamp.tick = tick;
+        }
+        for switch in layout.switches.iter().filter(|switch| fresh.bytes[switch.flag] == 0) {
+            // Earlier values and edits would spell out what is now withheld.
+            for leaf in switch.leaves.clone() {
+                match layout.leaves[leaf].kind {
+                    LeafKind::List(..) => self.logs.discard(&mut stamps[leaf]),
+                    LeafKind::Cell(_) => stamps[leaf].link = 0,
+                }
+            }
+        }
+        if entry.id.is_level() {
+            stamp_whole_units(layout, stamps, tick);
+        }
+        if layout.has_frozen && !is_first {
+            // The copy below takes every byte, so `initial_only` numbers are first put back.
+            for leaf in layout.leaves.iter().filter(|leaf| leaf.frozen) {
+                if let LeafKind::Cell(cell) = leaf.kind {
+                    cell.set(&mut table.fresh.all_mut(), cell.get(shadow.as_row()));
+                }
+            }
+        }
+        shadow.bytes.copy_from_slice(&table.fresh.bytes);
     }
 }
 
 impl Table {
-    /// Stores an actor in `fresh`, with defaults in place of the fields that `when` withholds.
+    /// Stores an actor in the fresh row, with defaults in place of the fields that `when` withholds.
     #[inline]
-    fn store(&mut self, actor: &ActorType, world: &World, index: u32, row: usize) {
-        let old = self.rows.ensure_row(row, actor.layout.size());
-        self.fresh.bytes.copy_from_slice(old.bytes);
-        self.fresh.lists.iter_mut().for_each(|list| list.len = SKIPPED);
+    fn store_fresh(
+        &mut self,
+        actor: &ActorSchema,
+        world: &World,
+        index: ActorIndex,
+        row: RowIndex,
+    ) {
+        // A `Tracked` field finds its last version among these bytes, and stores nothing if that
+        // is still its version.
+        let shadow = self.shadows.ensure_row(row.as_usize(), actor.layout.size());
+        self.fresh.bytes.copy_from_slice(shadow.bytes);
+        for list in &mut self.fresh.lists {
+            list.len = NOT_STORED;
+        }
         world.store(index, self.fresh.all_mut(), Mode::TRACKING);
         for switch in &actor.layout.switches {
             if self.fresh.bytes[switch.flag] == 0 {
@@ -36,205 +186,81 @@ impl Table {
         }
     }
 
-    fn check(&self, protocol: &Protocol, actor: &ActorType, row: usize) -> Result<(), Error> {
-        let (old, limits) = (self.rows.row(row, actor.layout.size()), protocol.limits());
-        let lists = self.fresh.lists.iter().zip(old.lists);
-        let lists = lists.map(|(new, old)| if new.len == SKIPPED { old } else { new });
-        let name = || actor.spec.name.to_owned();
-        if let Some(limit) = limits.broken_by(lists.clone(), limits.actor_budget()) {
-            return Err(Error::OverLimit { name: name(), limit });
+    /// Fails if a client would refuse the fresh row.
+    fn check_limits(
+        &self,
+        schema: &Schema,
+        actor: &ActorSchema,
+        row: RowIndex,
+    ) -> Result<(), Error> {
+        let shadow = self.shadow(&actor.layout, row);
+        let lists = self.fresh.lists.iter().zip(shadow.lists);
+        let lists = lists.map(|(fresh, kept)| if fresh.len == NOT_STORED { kept } else { fresh });
+        if let Some(limit) = schema.limits.broken_by(lists.clone(), schema.limits.actor_budget()) {
+            return Err(Error::OverLimit { name: actor.name.to_owned(), limit });
         }
         if actor.layout.has_serde {
             let lists: Vec<Rows> = lists.cloned().collect();
             let whole = Row { bytes: &self.fresh.bytes, lists: &lists };
-            if !protocol.schema().serde_decodes(&actor.layout.root, whole) {
-                return Err(Error::Unencodable(name()));
+            if !schema.serde_decodes(&actor.layout.root, whole) {
+                return Err(Error::Unencodable(actor.name.to_owned()));
             }
         }
         Ok(())
     }
 }
 
-impl Shadows {
-    /// Brings an actor's shadow up to date if it is due. True if a field's group changed.
-    pub(super) fn diff(
-        &mut self,
-        protocol: &Protocol,
-        world: &World,
-        index: u32,
-        entry: Entry,
-        tick: u64,
-    ) -> Result<bool, Error> {
-        let (actor, row) = (protocol.actor(entry.kind), entry.row as usize);
-        let (layout, status) = (&actor.layout, *self.status(index));
-        let early = status.due > world.time + EARLY && !entry.is(Entry::FORCED);
-        if early && layout.switches.is_empty() && layout.groups.is_empty() {
-            self.defer(index, entry.id);
-            return Ok(false);
-        }
-        let table = &mut self.tables[usize::from(entry.kind)];
-        table.store(actor, world, index, row);
-        let first = !status.shadowed;
-        if first {
-            table.check(protocol, actor, row)?;
-            self.begin(actor, world, index, entry, tick);
-        }
-        let table = &mut self.tables[usize::from(entry.kind)];
-        let (old, new) = (table.rows.row(row, layout.size()), table.fresh.all());
-        let regrouped = layout.groups.iter().any(|at| old.get(*at, 8) != new.get(*at, 8));
-        let switched =
-            layout.switches.iter().any(|switch| old.bytes[switch.flag] != new.bytes[switch.flag]);
-        // A change in who may see a field cannot wait for the actor's frequency.
-        if early && !regrouped && !switched {
-            self.defer(index, entry.id);
-            return Ok(false);
-        }
+#[inline]
+fn any_group_differs(layout: &ActorLayout, shadow: Row<'_>, fresh: Row<'_>) -> bool {
+    layout.groups.iter().any(|at| shadow.get(*at, 8) != fresh.get(*at, 8))
+}
 
-        self.differing.clear();
-        let (mut moved, mut lists) = (false, false);
-        for (at, leaf) in layout.leaves.iter().enumerate() {
-            if differs(leaf, old, new) && (first || !leaf.frozen) && leaf.is_sent() {
-                self.differing.push(at);
-                moved |= leaf.interpolated;
-                lists |= matches!(leaf.kind, LeafKind::List(..));
-            }
-        }
-        if lists {
-            table.check(protocol, actor, row)?;
-        }
-        let rules = &world.rules[index as usize];
-        if layout.motion.is_some() || layout.input.is_some() {
-            let period = rules.period().map_or(0, |period| period.as_millis().min(0xffff) as u64);
-            let motion = u64::from(rules.teleports << 1 | u8::from(moved));
-            let steps = layout.steps.zip(layout.motion).map_or(0, |(steps, was)| {
-                if (motion | was.get(old)) & 1 == 1 {
-                    u64::from(rules.input as u8)
-                } else {
-                    steps.get(old)
-                }
-            });
-            let internal = [
-                (layout.motion, motion),
-                (layout.period, period),
-                (layout.steps, steps),
-                (layout.input, rules.input.into()),
-            ];
-            let cells = internal.iter().filter_map(|(cell, value)| cell.zip(Some(*value)));
-            for (at, (cell, value)) in (layout.leaves.len() - cells.clone().count()..).zip(cells) {
-                if cell.get(table.fresh.all()) != value {
-                    cell.set(&mut table.fresh.all_mut(), value);
-                    self.differing.push(at);
-                }
-            }
-            if moved {
-                self.moving.push((index, entry.id));
-            }
-        }
-        self.commit(protocol, actor, entry, tick, first);
+#[inline]
+fn any_switch_differs(layout: &ActorLayout, shadow: Row<'_>, fresh: Row<'_>) -> bool {
+    layout.switches.iter().any(|switch| shadow.bytes[switch.flag] != fresh.bytes[switch.flag])
+}
 
-        let status = &mut self.statuses[index as usize];
-        if !self.differing.is_empty() && status.last != tick {
-            (status.previous, status.last) = (status.last, tick);
+#[inline]
+fn differs(leaf: &Leaf, shadow: Row<'_>, fresh: Row<'_>) -> bool {
+    match leaf.kind {
+        LeafKind::Cell(cell) => cell.get(shadow) != cell.get(fresh),
+        LeafKind::List(at, _) => {
+            fresh.lists[at].len != NOT_STORED && fresh.lists[at] != shadow.lists[at]
         }
-        if first || lists {
-            status.numbers_since = tick;
-        }
-        if first || entry.is(Entry::FORCED) {
-            status.paced = rules.frequency.is_some();
-            // Its frequency may have gone up, and then the wait that the old one set is void.
-            let latest = world.time + rules.period().unwrap_or_default();
-            if status.due > latest + EARLY {
-                (status.due, status.waiting) = (latest, false);
-            }
-        }
-        if status.last == tick
-            && status.paced
-            && let Some(period) = rules.period()
-        {
-            // An update ahead of its time starts a new beat, or each would put off the next further.
-            let on_beat = status.due <= world.time + EARLY && world.time < status.due + period;
-            status.due = if on_beat { status.due } else { world.time } + period;
-        }
-        Ok(regrouped)
     }
+}
 
-    /// Makes an actor's first shadow: what the level placed, or else the fresh row.
-    fn begin(&mut self, actor: &ActorType, world: &World, index: u32, entry: Entry, tick: u64) {
-        let (table, layout) = (&mut self.tables[usize::from(entry.kind)], &actor.layout);
-        let (row, leaves) = (entry.row as usize, layout.leaves.len());
-        let placed = world.level.placed.get(&entry.id).filter(|_| entry.id.is_level());
-        let source = placed.map_or(table.fresh.all(), |(_, placed)| placed.all());
-        table.rows.row_mut(row, layout.size()).copy_from(source);
-        if layout.has_initial_or_owner {
-            table.initial.ensure_row(row, layout.size()).copy_from(source);
+/// Fills `differing` with the leaves whose change is to be sent.
+#[inline]
+fn list_differences(
+    layout: &ActorLayout,
+    shadow: Row<'_>,
+    fresh: Row<'_>,
+    is_first: bool,
+    differing: &mut Vec<usize>,
+) -> Differences {
+    differing.clear();
+    let mut differences = Differences::default();
+    for (position, leaf) in layout.leaves.iter().enumerate() {
+        // An `initial_only` leaf can change only in the tick of the spawn.
+        if differs(leaf, shadow, fresh) && (is_first || !leaf.frozen) && leaf.is_sent() {
+            differing.push(position);
+            differences.interpolated |= leaf.interpolated;
+            differences.lists |= matches!(leaf.kind, LeafKind::List(..));
         }
-        let born = if placed.is_some() { 0 } else { tick };
-        table.stamps.resize(table.stamps.len().max((row + 1) * leaves), Stamp::default());
-        table.stamps[row * leaves..][..leaves].fill(Stamp { tick: born, link: 0 });
-        let status = &mut self.statuses[index as usize];
-        (status.shadowed, status.last) = (true, born);
     }
+    differences
+}
 
-    /// Stamps the differing leaves and copies the fresh row to the shadow.
-    fn commit(
-        &mut self,
-        protocol: &Protocol,
-        actor: &ActorType,
-        entry: Entry,
-        tick: u64,
-        first: bool,
-    ) {
-        let (table, layout) = (&mut self.tables[usize::from(entry.kind)], &actor.layout);
-        let stamps =
-            &mut table.stamps[entry.row as usize * layout.leaves.len()..][..layout.leaves.len()];
-        let mut shadow = table.rows.row_mut(entry.row as usize, layout.size());
-        let fresh = table.fresh.all();
-        for &at in &self.differing {
-            let stamp = &mut stamps[at];
-            match layout.leaves[at].kind {
-                LeafKind::Cell(cell) if cell.drifts => {
-                    self.history.record(stamp, cell.get(shadow.as_row()), tick);
-                }
-                LeafKind::Cell(_) => {}
-                LeafKind::List(at, list) => {
-                    self.logs.record(
-                        protocol.schema(),
-                        stamp,
-                        list,
-                        &shadow.lists[at],
-                        &fresh.lists[at],
-                        tick,
-                    );
-                    shadow.lists[at].clone_from(&fresh.lists[at]);
-                }
-            }
-            stamp.tick = tick;
-        }
-        for switch in layout.switches.iter().filter(|switch| fresh.bytes[switch.flag] == 0) {
-            // Old edits would spell out what is now withheld.
-            for at in switch.leaves.clone() {
-                match layout.leaves[at].kind {
-                    LeafKind::List(..) => self.logs.discard(&mut stamps[at]),
-                    LeafKind::Cell(_) => stamps[at].link = 0,
-                }
+/// For a level actor: once any part of an enum or a rotation changes, all of it counts as changed.
+/// A client that has not placed the level yet could not make sense of the part alone.
+fn stamp_whole_units(layout: &ActorLayout, stamps: &mut [Stamp], tick: Tick) {
+    for unit in &layout.units {
+        let stamps = &mut stamps[unit.clone()];
+        if stamps.iter().any(|stamp| stamp.tick == tick) {
+            for stamp in stamps.iter_mut().filter(|stamp| stamp.is_as_placed()) {
+                stamp.tick = tick;
             }
         }
-        if entry.id.is_level() {
-            // A client that has not placed the level yet cannot use a part of one of these.
-            for unit in &layout.units {
-                if stamps[unit.clone()].iter().any(|stamp| stamp.tick == tick) {
-                    let placed = stamps[unit.clone()].iter_mut().filter(|stamp| stamp.tick == 0);
-                    placed.for_each(|stamp| stamp.tick = tick);
-                }
-            }
-        }
-        if layout.has_frozen && !first {
-            for leaf in layout.leaves.iter().filter(|leaf| leaf.frozen) {
-                if let LeafKind::Cell(cell) = leaf.kind {
-                    cell.set(&mut table.fresh.all_mut(), cell.get(shadow.as_row()));
-                }
-            }
-        }
-        shadow.reborrow().bytes.copy_from_slice(&table.fresh.bytes);
     }
 }

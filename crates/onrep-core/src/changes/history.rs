@@ -1,8 +1,25 @@
 //! The recent values of every number, in one ring that all clients share.
 //!
-//! A value that has left the ring is never guessed at: the number is then sent whole.
+//! A changed number is sent as its low bits, and the client takes the nearest value that has them.
+//! The server knows only that the client holds *some* version from its base on, so it must send
+//! enough bits to be right from each. The history says how many that is.
+//!
+//! # Example
+//!
+//! | tick | 10 | 11 | 12 | 13 |
+//! | --- | --- | --- | --- | --- |
+//! | value | 100 | 140 | 101 | 103 |
+//!
+//! At tick 13, a client whose base is 12 holds 101, which is 2 away, and 4 bits do. One whose base
+//! is 10 may hold 100, 140 or 101. The furthest is 37 away, so it needs 8 bits, though its base is
+//! only 3 from the new value.
+//!
+//! Each change adds an entry that points to the number's entry before, so finding the distance
+//! walks back one entry for each change since the base. A value that has left the ring is never
+//! guessed at: the number is then sent whole.
 
-use super::Stamp;
+use super::table::Stamp;
+use crate::ids::Tick;
 use crate::prefetch::{AHEAD, prefetch};
 use crate::schema::Cell;
 use crate::wire::number::distance;
@@ -14,21 +31,25 @@ const FIRST_LEN: usize = 1 << 10;
 const MAX_LEN: usize = 1 << 20;
 /// Past this many changes the low bits would save little.
 const MAX_STEPS: usize = 64;
+/// The spread that has a number sent whole.
+const UNKNOWN: u64 = u64::MAX;
 
+/// A value that a number once had.
 #[derive(Clone, Copy, Debug, Default)]
 struct Past {
     value: u64,
     /// The number's stamp while it had this value.
     stamp: Stamp,
-    replaced: u64,
+    replaced: Tick,
 }
 
 #[derive(Debug)]
 pub(super) struct History {
+    /// Its length is a power of two.
     ring: Vec<Past>,
-    /// The link of the next entry. Each sits at its link modulo the ring's length.
+    /// The link of the next entry. Links count up from one, and never repeat.
     next: u64,
-    /// The oldest link still in the ring.
+    /// The oldest link that is still in the ring.
     oldest: u64,
 }
 
@@ -39,49 +60,140 @@ impl Default for History {
 }
 
 impl History {
+    /// Where the entry with this link is: the link modulo the ring's length.
     #[inline]
-    fn place(&self, link: u64) -> usize {
+    fn position(&self, link: u64) -> usize {
         link as usize & (self.ring.len() - 1)
     }
 
-    /// Notes that the number with this stamp held `value` until `tick`.
+    /// Notes that the number with this stamp held `value` until `tick`, and links the stamp to that.
     #[inline]
-    pub(super) fn record(&mut self, stamp: &mut Stamp, value: u64, tick: u64) {
-        // A client may not have the level that a placed value came from.
-        if stamp.tick == 0 {
+    pub(super) fn record(&mut self, stamp: &mut Stamp, value: u64, tick: Tick) {
+        if stamp.is_as_placed() {
             return;
         }
         if self.next - self.oldest == self.ring.len() as u64 {
-            let age = tick - self.ring[self.place(self.oldest)].replaced;
-            if age < WANTED_TICKS && self.ring.len() < MAX_LEN {
-                // Each entry is now at both places that its link could mean.
-                self.ring.extend_from_within(..);
-            } else {
-                self.oldest += 1;
-            }
+            self.make_room(tick);
         }
-        let place = self.place(self.next);
-        self.ring[place] = Past { value, stamp: *stamp, replaced: tick };
+        let position = self.position(self.next);
+        self.ring[position] = Past { value, stamp: *stamp, replaced: tick };
         stamp.link = self.next;
         self.next += 1;
     }
 
-    /// How far `value` is from any that the number has had since `base`.
     #[inline]
-    pub(super) fn spread(&self, cell: Cell, value: u64, mut stamp: Stamp, base: u64) -> u64 {
+    fn make_room(&mut self, tick: Tick) {
+        let age = tick.since(self.ring[self.position(self.oldest)].replaced);
+        if age < WANTED_TICKS && self.ring.len() < MAX_LEN {
+            // Doubling adds one bit to a position. A copy puts each entry at both places that its
+            // link could now mean, so no stamp has to change.
+            self.ring.extend_from_within(..);
+        } else {
+            self.oldest += 1;
+        }
+    }
+
+    /// The [distances](distance) from `value` to all that the number has had since `base`, ORed.
+    #[inline]
+    pub(super) fn spread(&self, cell: Cell, value: u64, mut stamp: Stamp, base: Tick) -> u64 {
         let mut spread = 0;
         for _ in 0..MAX_STEPS {
             if stamp.tick <= base {
                 return spread;
-            } else if stamp.link < self.oldest {
+            }
+            if stamp.link < self.oldest {
                 break;
             }
             // Actors are encoded in the order in which they were diffed, so later entries are next.
-            prefetch(&self.ring[self.place(stamp.link + AHEAD as u64)]);
-            let past = &self.ring[self.place(stamp.link)];
+            prefetch(&self.ring[self.position(stamp.link + AHEAD as u64)]);
+            let past = &self.ring[self.position(stamp.link)];
             spread |= distance(cell, value, past.value);
             stamp = past.stamp;
         }
-        u64::MAX
+        UNKNOWN
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::{Kind, Node, Number};
+
+    /// One `u32`, and its stamp.
+    struct Counter {
+        value: u64,
+        stamp: Stamp,
+    }
+
+    impl Counter {
+        fn new(value: u64, tick: u64) -> Self {
+            Self { value, stamp: Stamp { tick: Tick(tick), link: 0 } }
+        }
+
+        fn set(&mut self, history: &mut History, value: u64, tick: u64) {
+            history.record(&mut self.stamp, self.value, Tick(tick));
+            self.value = value;
+            self.stamp.tick = Tick(tick);
+        }
+
+        fn spread(&self, history: &History, base: u64) -> u64 {
+            let Kind::Number(cell) = Node::number(Number::Unsigned, 4).kind else { unreachable!() };
+            history.spread(cell, self.value, self.stamp, Tick(base))
+        }
+    }
+
+    #[test]
+    fn spread_covers_every_value_since_the_base() {
+        let mut history = History::default();
+        let mut number = Counter::new(100, 10);
+        for (value, tick) in [(140, 11), (101, 12), (103, 13)] {
+            number.set(&mut history, value, tick);
+        }
+        assert_eq!(number.spread(&history, 13), 0);
+        assert_eq!(number.spread(&history, 12), 2);
+        // A negative difference counts as one less, since two's complement reaches one further.
+        assert_eq!(number.spread(&history, 10), 2 | 36 | 3);
+    }
+
+    #[test]
+    fn base_before_the_first_value_is_unknown() {
+        let mut history = History::default();
+        let mut number = Counter::new(100, 10);
+        number.set(&mut history, 101, 11);
+        assert_eq!(number.spread(&history, 9), UNKNOWN);
+    }
+
+    #[test]
+    fn placed_value_is_never_a_base() {
+        let mut history = History::default();
+        let mut number = Counter::new(100, 0);
+        number.set(&mut history, 101, 5);
+        assert_eq!(number.spread(&history, 4), UNKNOWN);
+    }
+
+    #[test]
+    fn ring_grows_to_keep_recent_values() {
+        let mut history = History::default();
+        let mut numbers: Vec<_> = (0..3000).map(|value| Counter::new(value, 1)).collect();
+        for tick in 2..6 {
+            for number in &mut numbers {
+                number.set(&mut history, number.value + 1, tick);
+            }
+        }
+        assert!(numbers.iter().all(|number| number.spread(&history, 1) == 1 | 2 | 3 | 4));
+    }
+
+    #[test]
+    fn value_that_left_the_ring_is_unknown() {
+        let mut history = History::default();
+        let mut slow = Counter::new(7, 1);
+        slow.set(&mut history, 8, 2);
+        let mut busy = Counter::new(0, 2);
+        for tick in 3..3 + FIRST_LEN as u64 {
+            busy.set(&mut history, tick, tick);
+        }
+        assert_eq!(history.ring.len(), FIRST_LEN);
+        assert_eq!(slow.spread(&history, 1), UNKNOWN);
+        assert_eq!(slow.spread(&history, 2), 0);
     }
 }

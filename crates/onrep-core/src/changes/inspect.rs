@@ -1,24 +1,43 @@
-//! Reading shadows as whole rows, with the same values that a `Full` record would carry.
+//! Questions about shadows, for the feed and for explanations. Nothing here writes one.
+
+use std::ops::Range;
 
 use super::Shadows;
+use crate::ids::{ActorIndex, Tick};
 use crate::row::{Row, RowMut, Rows};
 use crate::schema::{ActorLayout, Condition, Kind, Node, View};
 use crate::world::Entry;
 
 impl Shadows {
+    /// Whether an actor index was in use by the last tick.
+    pub(crate) fn covers(&self, index: ActorIndex) -> bool {
+        index < self.statuses.next_key()
+    }
+
+    /// The last tick at which any of these leaves of a replicating actor changed.
+    pub(crate) fn changed_at(
+        &self,
+        layout: &ActorLayout,
+        entry: Entry,
+        leaves: Range<usize>,
+    ) -> Tick {
+        let stamps = self.tables[entry.type_index].stamps(layout, entry.row);
+        stamps[leaves].iter().map(|stamp| stamp.tick).max().unwrap_or_default()
+    }
+
     /// Whether any of these leaves of a replicating actor last changed at `tick`.
     pub(crate) fn any_changed_at(
         &self,
         layout: &ActorLayout,
         entry: Entry,
         leaves: &[usize],
-        tick: u64,
+        tick: Tick,
     ) -> bool {
-        let stamps = &self.tables[usize::from(entry.kind)].stamps;
-        leaves.iter().any(|at| stamps[entry.row as usize * layout.leaves.len() + at].tick == tick)
+        let stamps = self.tables[entry.type_index].stamps(layout, entry.row);
+        leaves.iter().any(|leaf| stamps[*leaf].tick == tick)
     }
 
-    /// A replicating actor's row, right in each field that `view` sees.
+    /// A replicating actor's row, with the values that a `Full` record for `view` would carry.
     pub(crate) fn row_for<'a>(
         &'a self,
         layout: &ActorLayout,
@@ -27,27 +46,24 @@ impl Shadows {
         scratch: &'a mut Rows,
     ) -> Row<'a> {
         let row = self.row(layout, entry);
-        if !layout.has_initial_or_owner || view.has(View::OWNER) {
+        if !layout.has_initial_or_owner || view.contains(View::OWNER) {
             return row;
         }
-        let initial = &self.tables[usize::from(entry.kind)].initial;
         scratch.resize(1, layout.size());
         scratch.all_mut().copy_from(row);
-        freeze(
-            &layout.root,
-            initial.row(entry.row as usize, layout.size()),
-            &mut scratch.all_mut(),
-        );
+        let initial = self.tables[entry.type_index].initial(layout, entry.row);
+        restore_initial_fields(&layout.root, initial, &mut scratch.all_mut());
         scratch.all()
     }
 }
 
-fn freeze(node: &Node, initial: Row<'_>, row: &mut RowMut<'_>) {
+/// Gives each `initial_or_owner` field below `node` the value that it had at the spawn.
+fn restore_initial_fields(node: &Node, initial: Row<'_>, row: &mut RowMut<'_>) {
     let Kind::Struct { fields, .. } = &node.kind else { return };
     for field in fields {
         match field.condition {
             Condition::InitialOrOwner => row.copy_part(initial, field.node.at, field.node.size),
-            _ => freeze(&field.node, initial, row),
+            _ => restore_initial_fields(&field.node, initial, row),
         }
     }
 }

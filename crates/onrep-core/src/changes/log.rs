@@ -1,10 +1,16 @@
 //! The recent edits of each changing collection, found once and shared by all clients.
 //!
-//! A log holds every batch after some tick, and about as many bytes as its collection at most.
+//! A log holds one *batch* for each tick at which its list changed: the patch from the value
+//! before. A record carries every batch after its base, each with its tick, and the client skips
+//! those that it already has. A log keeps about as many bytes as its list at most, since beyond
+//! that the list is cheaper to send whole.
 
 use std::collections::VecDeque;
 
-use super::Stamp;
+use slab::Slab;
+
+use super::table::Stamp;
+use crate::ids::Tick;
 use crate::row::Rows;
 use crate::row::align::Step;
 use crate::schema::{List, Schema};
@@ -16,41 +22,79 @@ use crate::wire::record::MAX_PATCH_WORK;
 const TINY: usize = 8;
 /// Any log may hold this many bytes.
 const MIN_BYTES: usize = 256;
+/// What a batch counts for in its log besides its patch, and about what it adds to a record.
+const BATCH_BYTES_KEPT: usize = 4;
+const BATCH_BYTES_SENT: usize = 2;
 
 /// The edits of one tick.
 #[derive(Clone, Copy, Debug)]
 struct Batch {
-    tick: u64,
+    tick: Tick,
     bits: usize,
-    /// What applying it costs a client.
+    /// What applying it costs a client, in bytes handled.
     work: usize,
+}
+
+impl Batch {
+    fn bytes(self) -> usize {
+        self.bits.div_ceil(8)
+    }
 }
 
 #[derive(Debug, Default)]
 struct Log {
     /// The log serves any base from this tick on.
-    since: u64,
+    oldest_base: Tick,
     batches: VecDeque<Batch>,
-    /// The batches, each padded to a byte, after `dropped` bytes that are no longer used.
+    /// The batches' patches, each padded to a byte, after `dropped` bytes that are no longer used.
     bytes: Vec<u8>,
     dropped: usize,
+    /// The list's present weight.
     weight: usize,
+}
+
+impl Log {
+    fn push(&mut self, patch: &BitWriter, weight: usize, tick: Tick) {
+        self.weight = weight;
+        self.batches.push_back(Batch { tick, bits: patch.len(), work: 2 * weight });
+        self.bytes.extend_from_slice(patch.bytes());
+        while self.size() > weight.max(MIN_BYTES)
+            && let Some(oldest) = self.batches.pop_front()
+        {
+            self.oldest_base = oldest.tick;
+            self.dropped += oldest.bytes();
+        }
+        // Moving the rest down only now and then keeps the cost for each byte constant.
+        if self.dropped > self.bytes.len() / 2 {
+            self.bytes.drain(..self.dropped);
+            self.dropped = 0;
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.bytes.len() - self.dropped + self.batches.len() * BATCH_BYTES_KEPT
+    }
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Logs {
-    /// A stamp's link is one more than its index here.
-    logs: Vec<Log>,
-    free: Vec<u64>,
+    logs: Slab<Log>,
+    /// Scratch.
     patch: BitWriter,
     steps: Vec<Step>,
 }
 
+/// The key of a list's log. A stamp's link is one more, so that zero can mean none.
+fn key_of(stamp: Stamp) -> Option<usize> {
+    (stamp.link as usize).checked_sub(1)
+}
+
 impl Logs {
+    /// Drops the log of the list with this stamp, if it has one.
     pub(super) fn discard(&mut self, stamp: &mut Stamp) {
-        if let link @ 1.. = std::mem::take(&mut stamp.link) {
-            self.logs[link as usize - 1] = Log::default();
-            self.free.push(link);
+        if let Some(key) = key_of(*stamp) {
+            self.logs.remove(key);
+            stamp.link = 0;
         }
     }
 
@@ -62,60 +106,46 @@ impl Logs {
         list: List,
         old: &Rows,
         new: &Rows,
-        tick: u64,
+        tick: Tick,
     ) {
         let weight = new.weight();
-        // A client may not have the level that a placed list came from. A list of fixed length is
-        // empty while its enum is another variant, which no patch can say.
-        let unpatchable =
-            stamp.tick == 0 || (list.form.fixed_len().is_some() && old.len != new.len);
-        if unpatchable || (weight <= TINY && stamp.link == 0) {
+        // A list of fixed length is empty while its enum is another variant, which no patch can say.
+        let changes_variant = list.form.fixed_len().is_some() && old.len != new.len;
+        let is_tiny = weight <= TINY && key_of(*stamp).is_none();
+        if stamp.is_as_placed() || changes_variant || is_tiny {
             return self.discard(stamp);
         }
-        if stamp.link == 0 {
-            stamp.link = self.free.pop().unwrap_or_else(|| {
-                self.logs.push(Log::default());
-                self.logs.len() as u64
-            });
-            self.logs[stamp.link as usize - 1].since = stamp.tick;
-        }
+        let key = key_of(*stamp)
+            .unwrap_or_else(|| self.logs.insert(Log { oldest_base: stamp.tick, ..Log::default() }));
+        stamp.link = key as u64 + 1;
         self.patch.clear();
         PatchWriter { schema, out: &mut self.patch, steps: &mut self.steps }.list(list, old, new);
-        let log = &mut self.logs[stamp.link as usize - 1];
-        log.weight = weight;
-        log.batches.push_back(Batch { tick, bits: self.patch.len(), work: 2 * weight });
-        log.bytes.extend_from_slice(self.patch.bytes());
-        while log.bytes.len() - log.dropped + log.batches.len() * 4 > weight.max(MIN_BYTES)
-            && let Some(oldest) = log.batches.pop_front()
-        {
-            log.since = oldest.tick;
-            log.dropped += oldest.bits.div_ceil(8);
-        }
-        if log.dropped > log.bytes.len() / 2 {
-            log.bytes.drain(..std::mem::take(&mut log.dropped));
-        }
+        self.logs[key].push(&self.patch, weight, tick);
     }
 
     /// Writes the batches after `base` and gives true, if the log has them and they are worth it.
-    pub(super) fn write(&self, out: &mut BitWriter, stamp: Stamp, base: u64, tick: u64) -> bool {
-        let log = stamp.link.checked_sub(1).map(|index| &self.logs[index as usize]);
-        let Some(log) = log.filter(|log| log.since <= base) else { return false };
-        let batches = log.batches.range(log.batches.partition_point(|batch| batch.tick <= base)..);
-        let (count, bytes, work) =
-            batches.clone().fold((0, 0, 0), |(count, bytes, work), batch| {
-                (count + 1, bytes + batch.bits.div_ceil(8), work + batch.work as u64)
-            });
-        if count == 0 || bytes + 2 * count >= log.weight || work > MAX_PATCH_WORK as u64 {
+    pub(super) fn write(&self, out: &mut BitWriter, stamp: Stamp, base: Tick, tick: Tick) -> bool {
+        let Some(log) = key_of(stamp).map(|key| &self.logs[key]) else { return false };
+        if base < log.oldest_base {
+            return false;
+        }
+        let first = log.batches.partition_point(|batch| batch.tick <= base);
+        let batches = log.batches.range(first..);
+        let bytes: usize = batches.clone().map(|batch| batch.bytes()).sum();
+        let work: u64 = batches.clone().map(|batch| batch.work as u64).sum();
+        let is_larger_than_whole = bytes + BATCH_BYTES_SENT * batches.len() >= log.weight;
+        if batches.len() == 0 || is_larger_than_whole || work > MAX_PATCH_WORK as u64 {
             return false;
         }
         out.control(1, 1);
         let mut start = log.bytes.len() - bytes;
         for batch in batches {
-            out.count(tick - batch.tick);
+            out.count(tick.since(batch.tick));
             out.count(batch.bits as u64);
             out.append(&log.bytes[start..], batch.bits);
-            start += batch.bits.div_ceil(8);
-            out.flag(start < log.bytes.len());
+            start += batch.bytes();
+            let more_follow = start < log.bytes.len();
+            out.flag(more_follow);
         }
         true
     }

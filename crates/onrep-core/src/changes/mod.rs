@@ -1,116 +1,113 @@
 //! Finding what changed.
 //!
-//! The shadow of an actor is its row as of one tick, with the tick at which each leaf last
-//! changed. Records are written from the shadow alone, never from the game's struct.
+//! The *shadow* of an actor is its row as of the last tick, with a [`Stamp`] for each leaf that
+//! says when the leaf last changed. Each tick compares the touched actors with their shadows.
+//! Records are written from the shadow alone, never from the game's struct.
 
 mod diff;
+mod frequency;
 mod history;
 mod inspect;
 mod log;
+mod motion;
 mod record;
-mod standing;
+mod table;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::time::Duration;
+pub(crate) use record::{RecordRequest, RecordScratch};
 
-pub(crate) use record::RecordScratch;
-
+use self::frequency::{Deferred, Pace};
 use self::history::History;
 use self::log::Logs;
+use self::table::{Stamp, Table};
 use crate::error::Error;
-use crate::ids::{ActorId, AnyRef, Group};
+use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, Group, Tick};
 use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
-use crate::row::{Row, Rows};
-use crate::schema::ActorLayout;
+use crate::row::Row;
+use crate::schema::{ActorLayout, LeafKind};
 use crate::world::{Entry, World};
 
-/// A tick this much early for an actor's frequency is on time.
-const EARLY: Duration = Duration::from_millis(1);
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Stamp {
-    /// Zero for a level actor's leaf that is as it was placed.
-    tick: u64,
-    /// A number's place in the history, or a list's log. Zero is none.
-    link: u64,
-}
-
-/// The shadows of one actor type, by row.
-#[derive(Debug, Default)]
-struct Table {
-    rows: Rows,
-    stamps: Vec<Stamp>,
-    /// The rows at spawn, for `initial_or_owner`.
-    initial: Rows,
-    /// The row being compared.
-    fresh: Rows,
-}
-
+/// What is known of one actor's changes, without reading its shadow.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Status {
-    /// The tick of the last change, and of the one before.
-    pub(crate) last: u64,
-    pub(crate) previous: u64,
-    /// Since this tick, only numbers have changed.
-    pub(crate) numbers_since: u64,
-    /// When its frequency next allows a diff.
-    due: Duration,
-    waiting: bool,
-    /// It has a frequency. Kept here so that most diffs need not read its rules.
-    paced: bool,
-    shadowed: bool,
+    pub(crate) last_change: Tick,
+    pub(crate) previous_change: Tick,
+    /// After this tick, no list has changed.
+    pub(crate) last_list_change: Tick,
+    pace: Pace,
+    /// It has been found fit to send at least once.
+    pub(crate) has_shadow: bool,
     /// False for a level actor that every client can be trusted to have as it is.
-    awake: bool,
+    is_awake: bool,
     /// Its value is past a limit, and the game has been told.
-    pub(crate) failing: bool,
+    pub(crate) is_failing: bool,
 }
 
 impl Status {
     /// Whether there is anything to send.
     #[inline]
     pub(crate) fn is_replicating(&self) -> bool {
-        self.shadowed && self.awake
+        self.has_shadow && self.is_awake
+    }
+
+    /// Whether its frequency has put off a diff.
+    pub(crate) fn is_deferred(&self) -> bool {
+        self.pace.is_deferred
     }
 }
 
+/// An actor to come back to. The id tells whether the index still holds it by then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Revisit {
+    index: ActorIndex,
+    id: ActorId,
+}
+
+impl Revisit {
+    fn is_still_there(self, world: &World) -> bool {
+        world.entry(self.index).id == self.id
+    }
+}
+
+/// The shadows of all of a server's actors.
 #[derive(Debug, Default)]
 pub(crate) struct Shadows {
-    tables: Vec<Table>,
-    /// By actor index.
-    statuses: Vec<Status>,
+    tables: ByType<Table>,
+    statuses: ByActor<Status>,
     history: History,
     logs: Logs,
-    /// Actors whose diff their frequency has put off.
-    waiting: BinaryHeap<Reverse<(Duration, u32, ActorId)>>,
+    deferred: Deferred,
     /// Interpolated actors that moved, and must be looked at again to see them stop.
-    moving: Vec<(u32, ActorId)>,
-    /// The actors that changed this tick, in rising order.
-    pub(crate) changed: Vec<u32>,
+    moving: Vec<Revisit>,
+    changed: Vec<ActorIndex>,
     /// Scratch: the leaves of one actor that differ.
     differing: Vec<usize>,
 }
 
 impl Shadows {
     pub(crate) fn new(world: &World) -> Self {
-        let table =
-            |layout: &ActorLayout| Table { fresh: Rows::single(layout.size()), ..Table::default() };
-        let tables = world.protocol.types().iter().map(|actor| table(&actor.layout)).collect();
-        Self { tables, ..Self::default() }
+        let tables = world.protocol().types().iter().map(|actor| Table::new(&actor.layout));
+        Self { tables: tables.collect(), ..Self::default() }
     }
 
     #[inline]
-    pub(crate) fn status(&self, index: u32) -> &Status {
-        &self.statuses[index as usize]
+    pub(crate) fn status(&self, index: ActorIndex) -> &Status {
+        &self.statuses[index]
+    }
+
+    /// The actors that changed this tick, in rising order.
+    #[inline]
+    pub(crate) fn changed(&self) -> &[ActorIndex] {
+        &self.changed
     }
 
     /// The shadow of an actor that is replicating.
     #[inline]
     pub(crate) fn row(&self, layout: &ActorLayout, entry: Entry) -> Row<'_> {
-        self.tables[usize::from(entry.kind)].rows.row(entry.row as usize, layout.size())
+        self.tables[entry.type_index].shadow(layout, entry.row)
     }
 
     /// The groups that the fields of a replicating actor are limited to, in view order.
+    #[inline]
     pub(crate) fn field_groups<'a>(
         &'a self,
         layout: &'a ActorLayout,
@@ -119,132 +116,116 @@ impl Shadows {
         layout.groups.iter().map(move |at| Group::new(self.row(layout, entry).get(*at, 8)))
     }
 
+    /// Whether no actor is due to be diffed later.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.deferred.is_empty() && self.moving.is_empty()
+    }
+
     /// Diffs the touched actors that are due. `failed` hears of each that is newly past a limit.
     pub(crate) fn update(
         &mut self,
         world: &mut World,
-        tick: u64,
+        tick: Tick,
         mut failed: impl FnMut(AnyRef, Error),
     ) {
-        self.statuses.resize(world.entries.len(), Status::default());
+        self.statuses.resize(world.entries().len(), Status::default());
         self.changed.clear();
-        self.wake_due(world);
-        world.journal.touched.sort_unstable();
-        let protocol = world.protocol.clone();
-        for at in 0..world.journal.touched.len() {
-            self.prefetch(world, at);
-            let index = world.journal.touched[at];
-            let entry = world.entry(index);
-            world.entries[index as usize].flags &= !(Entry::TOUCHED | Entry::FORCED);
-            let was = *self.status(index);
-            let result = self.diff(&protocol, world, index, entry, tick);
-            let status = &mut self.statuses[index as usize];
-            status.failing = result.is_err();
-            status.awake |= entry.is(Entry::FORCED) || status.last == tick;
+        self.touch_due_actors(world);
+        world.sort_touched();
+        for position in 0..world.journal().touched().len() {
+            self.prefetch_diffs(world, position);
+            let index = world.journal().touched()[position];
+            let entry = world.begin_diff(index);
+            let before = self.statuses[index];
+            let result = self.diff(world, index, entry, tick);
+
+            let status = &mut self.statuses[index];
+            let has_changed = status.last_change == tick;
+            status.is_failing = result.is_err();
+            status.is_awake |= has_changed || entry.is_forced();
+            let starts_replicating = status.is_replicating() && !before.is_replicating();
             match result {
-                Ok(regrouped) if regrouped || was.is_replicating() != status.is_replicating() => {
-                    world.mark_ruled(index);
+                Ok(diff) if diff.changed_field_group || starts_replicating => {
+                    world.note_rules_changed(index);
                 }
-                Err(error) if !was.failing => failed(world.any_ref(index), error),
+                Err(error) if !before.is_failing => failed(world.any_ref(index), error),
                 _ => {}
             }
-            if status.last == tick {
+            if has_changed {
                 self.changed.push(index);
             }
         }
     }
 
-    /// An actor's shadow and its stamps, once it has them.
-    #[inline(always)]
-    fn shadow(&self, world: &World, index: u32) -> Option<(Row<'_>, &[Stamp])> {
-        let entry = world.entry(index);
-        let (table, row) = (&self.tables[usize::from(entry.kind)], entry.row as usize);
-        let layout = &world.protocol.actor(entry.kind).layout;
-        let stamps =
-            table.stamps.get(row * layout.leaves.len()..(row + 1) * layout.leaves.len())?;
-        (row < table.rows.len).then(|| (table.rows.row(row, layout.size()), stamps))
+    /// Touches the actors that need a diff though the game has not borrowed them.
+    fn touch_due_actors(&mut self, world: &mut World) {
+        while let Some(actor) = self.deferred.pop_due(world.time()) {
+            if actor.is_still_there(world) {
+                self.statuses[actor.index].pace.is_deferred = false;
+                world.touch(actor.index);
+            }
+        }
+        for actor in self.moving.drain(..) {
+            if actor.is_still_there(world) {
+                world.touch(actor.index);
+            }
+        }
     }
 
-    /// Asks for what writing an actor's record will read.
+    /// Drops the shadow of an actor that has stopped replicating.
+    pub(crate) fn forget(&mut self, world: &World, index: ActorIndex) {
+        let status = std::mem::take(&mut self.statuses[index]);
+        if !status.has_shadow {
+            return;
+        }
+        let entry = world.entry(index);
+        let layout = &world.type_of(index).layout;
+        let table = &mut self.tables[entry.type_index];
+        for (leaf, stamp) in layout.leaves.iter().zip(table.stamps_mut(layout, entry.row)) {
+            if matches!(leaf.kind, LeafKind::List(..)) {
+                self.logs.discard(stamp);
+            }
+        }
+        table.clear(layout, entry.row);
+    }
+
+    /// An actor's shadow and its stamps, if its row has been used.
     #[inline(always)]
-    pub(crate) fn prefetch_record(&self, world: &World, index: u32) {
+    fn stored(&self, world: &World, index: ActorIndex) -> Option<(Row<'_>, &[Stamp])> {
+        let entry = world.entry(index);
+        self.tables[entry.type_index].get(&world.type_of(index).layout, entry.row)
+    }
+
+    /// Prefetches what writing an actor's record will read.
+    #[inline(always)]
+    pub(crate) fn prefetch_record(&self, world: &World, index: ActorIndex) {
         prefetch(self.status(index));
-        if let Some((row, stamps)) = self.shadow(world, index) {
+        if let Some((row, stamps)) = self.stored(world, index) {
             prefetch_slice(row.bytes, 2);
             prefetch_slice(row.lists, 2);
             prefetch_slice(stamps, 3);
         }
     }
 
-    /// Asks for what the diffs of the next few touched actors will read, a step of each at a time.
+    /// Prefetches for the diffs that follow the one at `position` among the touched actors.
+    ///
+    /// An entry leads to a shadow, which leads to its lists. Each of the three loads runs
+    /// [`AHEAD`] actors before the next needs its result, so none waits.
     #[inline]
-    fn prefetch(&self, world: &World, at: usize) {
-        let ahead = |stage: usize| world.journal.touched.get(at + stage * AHEAD).copied();
+    fn prefetch_diffs(&self, world: &World, position: usize) {
+        let ahead = |stage: usize| world.journal().touched().get(position + stage * AHEAD).copied();
         if let Some(index) = ahead(3) {
-            prefetch(&world.entries[index as usize]);
+            prefetch(&world.entries()[index]);
         }
-        ahead(2).inspect(|index| self.prefetch_record(world, *index));
-        if let Some((row, _)) = ahead(1).and_then(|index| self.shadow(world, index)) {
-            row.lists.iter().for_each(|list| prefetch_slice(&list.bytes, 1));
+        if let Some(index) = ahead(2) {
+            self.prefetch_record(world, index);
         }
-    }
-
-    fn wake_due(&mut self, world: &mut World) {
-        while let Some(&Reverse((due, index, id))) = self.waiting.peek()
-            && due <= world.time + EARLY
+        if let Some(index) = ahead(1)
+            && let Some((row, _)) = self.stored(world, index)
         {
-            self.waiting.pop();
-            if world.entry(index).id == id {
-                self.statuses[index as usize].waiting = false;
-                world.touch(index);
+            for list in row.lists {
+                prefetch_slice(&list.bytes, 1);
             }
-        }
-        for (index, id) in self.moving.drain(..) {
-            if world.entry(index).id == id {
-                world.touch(index);
-            }
-        }
-    }
-
-    /// Whether no actor is due to be diffed later.
-    pub(crate) fn is_settled(&self) -> bool {
-        self.waiting.is_empty() && self.moving.is_empty()
-    }
-
-    /// Whether an actor may have changes that its frequency will not let through at `time`.
-    pub(crate) fn may_hold_back(&self, index: u32, touched: bool, time: Duration) -> bool {
-        let status = self.statuses.get(index as usize);
-        status.is_some_and(|status| (status.waiting || touched) && status.due > time + EARLY)
-    }
-
-    /// Puts off an actor's diff until it is due.
-    fn defer(&mut self, index: u32, id: ActorId) {
-        let status = &mut self.statuses[index as usize];
-        if !std::mem::replace(&mut status.waiting, true) {
-            self.waiting.push(Reverse((status.due, index, id)));
-        }
-    }
-
-    /// Drops the shadow of an actor that has stopped replicating.
-    pub(crate) fn forget(&mut self, world: &World, index: u32) {
-        let (entry, status) =
-            (world.entry(index), std::mem::take(&mut self.statuses[index as usize]));
-        if !status.shadowed {
-            return;
-        }
-        let layout = &world.protocol.actor(entry.kind).layout;
-        let (table, row) = (&mut self.tables[usize::from(entry.kind)], entry.row as usize);
-        let stamps = &mut table.stamps[row * layout.leaves.len()..];
-        for (leaf, stamp) in layout.leaves.iter().zip(stamps) {
-            if matches!(leaf.kind, crate::schema::LeafKind::List(..)) {
-                self.logs.discard(stamp);
-            }
-        }
-        for rows in [&mut table.rows, &mut table.initial].into_iter().filter(|rows| row < rows.len)
-        {
-            let row = rows.row_mut(row, layout.size());
-            row.bytes.fill(0);
-            row.lists.fill_with(Rows::default);
         }
     }
 }

@@ -6,9 +6,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::wire::Decoded;
-use crate::wire::bits::{BitReader, BitWriter};
-use crate::wire::message::{Kind, read_time};
+use crate::wire::messages::{Ping, Pong};
 
 /// The first pings come quickly, to settle the estimate; later ones only follow drift.
 const EAGER: (u64, Duration) = (96, Duration::from_millis(30));
@@ -89,22 +87,22 @@ impl Clock {
         Duration::from_micros((micros(now) + self.offset).max(0) as u64)
     }
 
-    /// Writes a ping if one is due.
-    pub(crate) fn ping(&mut self, now: Duration, out: &mut BitWriter) -> bool {
-        let due = now >= self.next_ping;
-        if due {
-            self.sent[self.pings as usize % 256] = now;
-            Kind::Ping.begin(out).put(self.pings % 256, 8);
-            self.pings += 1;
-            let eager = self.pings < self.eager_until && !self.in_process;
-            self.next_ping = now + if eager { EAGER.1 } else { PERIOD };
+    /// A ping, if one is due.
+    pub(crate) fn ping(&mut self, now: Duration) -> Option<Ping> {
+        if now < self.next_ping {
+            return None;
         }
-        due
+        let id = self.pings as u8;
+        self.sent[usize::from(id)] = now;
+        self.pings += 1;
+        let eager = self.pings < self.eager_until && !self.in_process;
+        self.next_ping = now + if eager { EAGER.1 } else { PERIOD };
+        Some(Ping { id })
     }
 
-    pub(crate) fn pong(&mut self, reader: &mut BitReader<'_>, at: Duration) -> Decoded<()> {
-        let sent = self.sent[reader.take(8)? as usize];
-        let (replied, held) = (read_time(reader)?, read_time(reader)?);
+    pub(crate) fn pong(&mut self, pong: Pong, at: Duration) {
+        let Pong { id, time: replied, held } = pong;
+        let sent = self.sent[usize::from(id)];
         let up = micros(replied) - micros(held) - micros(sent);
         let down = micros(at) - micros(replied);
         // One of the clocks has jumped, as when a machine sleeps.
@@ -126,6 +124,5 @@ impl Clock {
         self.target = if self.in_process { -down } else { (up - down) / 2 };
         let sample = at.saturating_sub(sent).saturating_sub(held);
         self.round_trip = Some(self.round_trip.map_or(sample, |smooth| (smooth * 3 + sample) / 4));
-        Ok(())
     }
 }

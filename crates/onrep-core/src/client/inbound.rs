@@ -5,15 +5,16 @@
 use std::time::Duration;
 
 use super::Client;
+use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
 use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::ClientEvent;
 use crate::replicas::slots::Applied;
 use crate::wire::bits::{BitReader, Shape};
-use crate::wire::datagram_calls::{fresh_calls, split_call};
-use crate::wire::message::{Gone, Kind, UNEXPECTED, Welcome, read_slot};
+use crate::wire::messages::{
+    Gone, Kind, Pong, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls, Welcome, split_call,
+};
 use crate::wire::packet::{Moment, SHORT_REACH, read_header};
 use crate::wire::{Decoded, Fault};
-use crate::world::{Delivered, RejectReason};
 
 /// What may overtake the `Welcome`, beyond one message of the largest size.
 const MAX_EARLY: usize = 32 << 20;
@@ -45,8 +46,10 @@ impl Client {
             line.link.poll(now);
             line.link.tap.sample(now);
             // Sent from here, where `now` is the true time of sending.
-            if line.accepted && line.clock.ping(now, &mut self.out) {
-                line.link.send(Channel::Datagram, self.out.bytes());
+            if line.accepted
+                && let Some(ping) = line.clock.ping(now)
+            {
+                line.link.send(Channel::Datagram, ping.write(&mut self.out));
                 line.link.flush(now);
             }
         } else if let Some((_, reason)) = self
@@ -61,11 +64,12 @@ impl Client {
     pub(super) fn advance(&mut self, now: Duration) -> Duration {
         let elapsed = now.saturating_sub(self.now);
         self.now += elapsed;
-        self.world.time = match self.line.as_mut().filter(|line| line.accepted) {
-            Some(line) => line.clock.advance(self.now, elapsed).max(self.world.time),
-            None if self.session.is_some() => self.world.time + elapsed,
-            None => self.world.time,
-        };
+        let time = self.world.time();
+        self.world.set_time(match self.line.as_mut().filter(|line| line.accepted) {
+            Some(line) => line.clock.advance(self.now, elapsed).max(time),
+            None if self.session.is_some() => time + elapsed,
+            None => time,
+        });
         self.replicas.now = self.now;
         self.now
     }
@@ -93,7 +97,7 @@ impl Client {
     /// Applies one thing, or gives `None` if nothing is waiting.
     #[inline]
     fn step(&mut self) -> Decoded<Option<Applied>> {
-        if let Some(delivered) = self.world.run_local_call() {
+        if let Some(delivered) = run_local_call(&mut self.world) {
             return Ok(Some(self.delivered(delivered)));
         } else if self.replicas.work > FRAME_WORK {
             return Ok(None);
@@ -106,11 +110,13 @@ impl Client {
                 let (call, rest) = split_call(&self.message[self.message.len() - left..])?;
                 self.reading =
                     if rest.is_empty() { Reading::Nothing } else { Reading::Calls(rest.len()) };
-                let delivered = self.world.run_received_call(
+                let delivered = run_received_call(
+                    &mut self.world,
                     &self.protocol,
                     call,
                     None,
-                    (&mut self.arguments, &mut self.replicas.work),
+                    &mut self.arguments,
+                    &mut self.replicas.work,
                 )?;
                 Ok(Some(self.delivered(delivered)))
             }
@@ -183,17 +189,20 @@ impl Client {
             return Err(UNEXPECTED);
         };
         let (protocol, world, replicas) = (&self.protocol, &mut self.world, &mut self.replicas);
-        let near = Moment { tick: line.newest.1, time: protocol.is_timed().then_some(world.time) };
+        let near = Moment {
+            tick: line.newest.1,
+            time: protocol.schema().is_timed().then_some(world.time()),
+        };
         let (kind, mut reader) = Kind::of(&self.message)?;
         match (kind, arrival.channel) {
-            (Kind::LongState, Channel::Datagram) => {
+            (Kind::State, Channel::Datagram) => {
                 reader.position = 0;
                 let (seq, moment) = read_header(&mut reader, line.newest.0, near)?;
                 if seq < line.horizon.0 {
                     return Ok(Applied::Nothing);
                 }
                 line.newest = (line.newest.0.max(seq), line.newest.1.max(moment.tick));
-                if line.newest.1 - line.horizon.1 > 2 * SHORT_REACH {
+                if line.newest.1.since(line.horizon.1) > 2 * SHORT_REACH {
                     line.horizon = line.newest;
                 }
                 replicas.interpolation.observe(moment, arrival.at);
@@ -201,12 +210,14 @@ impl Client {
                 self.reading = Reading::Records { at: reader.position, seq, moment };
             }
             (Kind::Record, Channel::Ordered | Channel::Unordered) => {
-                let (moment, slot) = (Moment::read(&mut reader, near)?, read_slot(&mut reader)?);
+                let RecordHeader { moment, slot, wants_receipt } =
+                    RecordHeader::read(&mut reader, near)?;
                 replicas.interpolation.observe_reliable(moment, arrival.at);
-                if reader.flag()? {
-                    Kind::Receipt.begin(&mut self.out).count(slot.into());
-                    self.out.number(moment.tick);
-                    line.link.send(Channel::Ordered, self.out.bytes());
+                if wants_receipt {
+                    line.link.send(
+                        Channel::Ordered,
+                        Receipt { slot, tick: moment.tick }.write(&mut self.out),
+                    );
                 }
                 let shape = Shape::read(&mut reader)?;
                 reader.set_shape(shape);
@@ -222,21 +233,24 @@ impl Client {
                 };
             }
             (Kind::Call, Channel::Ordered) => {
-                let delivered = world.run_received_call(
+                let delivered = run_received_call(
+                    world,
                     protocol,
                     &self.message,
                     None,
-                    (&mut self.arguments, &mut replicas.work),
+                    &mut self.arguments,
+                    &mut replicas.work,
                 )?;
                 return Ok(self.delivered(delivered));
             }
             (Kind::UnreliableCalls, Channel::Datagram) => {
-                if let left @ 1.. = fresh_calls(&mut reader, &mut line.calls_in)?.len() {
-                    self.reading = Reading::Calls(left);
+                let UnreliableCalls { seq, calls } = UnreliableCalls::read(&mut reader)?;
+                if line.calls_in.insert(seq) && !calls.is_empty() {
+                    self.reading = Reading::Calls(calls.len());
                 }
             }
             (Kind::Pong, Channel::Datagram) => {
-                line.clock.pong(&mut reader, arrival.at)?;
+                line.clock.pong(Pong::read(&mut reader)?, arrival.at);
                 self.advance(self.now);
             }
             (Kind::Synced, Channel::Ordered) => {

@@ -1,7 +1,6 @@
 //! The client. What arrives is applied one event at a time, as the game takes events.
 
 mod clock;
-mod config;
 mod inbound;
 mod outbound;
 mod session;
@@ -12,19 +11,16 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
-pub use config::ClientConfig;
-
 use self::inbound::Reading;
 use self::session::{Line, Session};
 use crate::error::Error;
 use crate::ids::{ClientId, Ref};
 use crate::link::{Connection, Disconnect, DisconnectKind};
-use crate::protocol::{Actor, Protocol};
-use crate::replicas::{ClientEvent, Replicas};
+use crate::replicas::{ClientConfig, ClientEvent, Replicas};
 use crate::row::{Mode, Rows, Size};
 use crate::stream::StreamWriter;
 use crate::wire::bits::BitWriter;
-use crate::world::World;
+use crate::world::{Actor, Protocol, World};
 
 /// Holds a copy of the part of a server's world that this player may see.
 ///
@@ -143,8 +139,8 @@ impl Client {
             line.synced && line.link.queued() == 0 && self.replicas.prediction.is_settled()
         };
         self.line.as_ref().is_none_or(idle)
-            && self.world.outbox.is_empty()
-            && self.world.journal.placed.is_empty()
+            && self.world.outbox().is_empty()
+            && !self.world.level().has_newly_placed()
             && self.replicas.interpolation.is_settled()
     }
 }

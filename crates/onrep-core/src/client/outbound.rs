@@ -7,7 +7,7 @@ use super::Client;
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::wire::acks::Received;
 use crate::wire::bits::BitWriter;
-use crate::wire::message::Kind;
+use crate::wire::messages::{Ack, GoneAck};
 
 /// Each packet is named in this many acknowledgements, in case some are lost.
 const MENTIONS: usize = 12;
@@ -43,7 +43,7 @@ impl Acks {
         if self.news.len() > MENTIONS {
             self.news.pop_front();
         }
-        self.received.write(Kind::Ack.begin(out), self.news.iter().copied().min().unwrap_or(0));
+        Ack::write(&self.received, self.news.iter().copied().min().unwrap_or(0), out);
         true
     }
 }
@@ -52,7 +52,7 @@ impl Client {
     /// Ends the frame: sends calls, inputs and acknowledgements.
     pub fn send(&mut self, now: Duration) {
         let now = self.advance(now);
-        let (Some(line), out, outbox) = (&mut self.line, &mut self.out, &mut self.world.outbox)
+        let (Some(line), out, outbox) = (&mut self.line, &mut self.out, self.world.outbox_mut())
         else {
             return;
         };
@@ -63,12 +63,11 @@ impl Client {
             }
             if session.gone.0 != session.gone.1 {
                 session.gone.1 = session.gone.0;
-                Kind::GoneAck.begin(out).number(session.gone.0);
-                link.send(Channel::Ordered, out.bytes());
+                link.send(Channel::Ordered, GoneAck { total: session.gone.0 }.write(out));
             }
             self.replicas.prediction.send(link, out, now);
-            for call in &outbox.calls {
-                let message = &outbox.messages[call.message.clone()];
+            for call in outbox.calls() {
+                let message = outbox.message(call);
                 if call.reliable {
                     link.send(Channel::Ordered, message)
                 } else {
@@ -81,7 +80,7 @@ impl Client {
             }
             line.streams.send(link, out, usize::MAX);
             outbox.clear();
-            outbox.backlog = Some(link.queued());
+            outbox.set_backlog(Some(link.queued()));
         }
         link.flush(now);
         if link.queued() > MAX_BACKLOG + 2 * self.protocol.limits().client_message() {

@@ -8,6 +8,7 @@ use super::clock::Clock;
 use super::inbound::Reading;
 use super::outbound::Acks;
 use super::stats::Meter;
+use crate::ids::Tick;
 use crate::link::tapped::Tapped;
 use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Slots;
@@ -15,8 +16,7 @@ use crate::replicas::{ClientEvent, Start};
 use crate::stream::Streams;
 use crate::wire::VERSION;
 use crate::wire::acks::Received;
-use crate::wire::datagram_calls::CallPacker;
-use crate::wire::message::{Hello, Welcome};
+use crate::wire::messages::{CallPacker, Hello, Resume, Welcome};
 
 /// What lasts for one connection.
 pub(crate) struct Line {
@@ -27,9 +27,9 @@ pub(crate) struct Line {
     pub(crate) early: VecDeque<(Arrival, Vec<u8>)>,
     pub(crate) early_bytes: usize,
     /// The newest sequence number and tick heard of.
-    pub(crate) newest: (u64, u64),
+    pub(crate) newest: (u64, Tick),
     /// The same for a recent packet. Those before it may be too old for their tick to be read.
-    pub(crate) horizon: (u64, u64),
+    pub(crate) horizon: (u64, Tick),
     pub(crate) acks: Acks,
     pub(crate) clock: Clock,
     pub(crate) streams: Streams,
@@ -46,8 +46,8 @@ impl Line {
             synced: false,
             early: VecDeque::new(),
             early_bytes: 0,
-            newest: (0, 0),
-            horizon: (0, 0),
+            newest: (0, Tick::ZERO),
+            horizon: (0, Tick::ZERO),
             acks: Acks::default(),
             clock: Clock::new(in_process),
             streams: Streams::default(),
@@ -80,8 +80,11 @@ impl Client {
         ));
         let link = &mut self.line.insert(Line::new(Box::new(connection), false)).link;
         link.set_max_message(self.protocol.limits().server_message());
-        let resume = self.session.as_ref().map(|session| (session.welcome.token, session.gone.0));
-        let (manifest, token) = (self.protocol.manifest(), self.config.token.clone());
+        let resume = self
+            .session
+            .as_ref()
+            .map(|session| Resume { token: session.welcome.token, gone: session.gone.0 });
+        let (manifest, token) = (self.protocol.schema().manifest(), self.config.token.clone());
         Hello { version: VERSION, manifest, token, resume }.write(&mut self.out);
         link.send(Channel::Ordered, self.out.bytes());
         // The game may load a level before its first frame, and the server will not wait.
@@ -93,8 +96,8 @@ impl Client {
             line.link.close(reason);
         }
         self.reading = Reading::Nothing;
-        self.world.outbox.clear();
-        self.world.outbox.backlog = None;
+        self.world.outbox_mut().clear();
+        self.world.outbox_mut().set_backlog(None);
     }
 
     pub(crate) fn welcomed(&mut self, welcome: Welcome, at: Duration) {
@@ -115,9 +118,9 @@ impl Client {
         let Some(line) = &mut self.line else { return };
         (line.accepted, line.newest) = (true, (welcome.seq, welcome.tick));
         line.horizon = line.newest;
-        let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time };
-        self.world.time = line.clock.start(welcome.time, at, self.now, floor);
-        self.world.outbox.backlog = Some(0);
+        let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time() };
+        self.world.set_time(line.clock.start(welcome.time, at, self.now, floor));
+        self.world.outbox_mut().set_backlog(Some(0));
         self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
     }
 

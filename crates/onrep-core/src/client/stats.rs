@@ -52,7 +52,7 @@ impl Client {
         Stats {
             round_trip: line.clock.round_trip,
             corrections,
-            interpolation_delay: drawn.map(|drawn| self.world.time.saturating_sub(drawn)),
+            interpolation_delay: drawn.map(|drawn| self.world.time().saturating_sub(drawn)),
             ..line
                 .link
                 .tap

@@ -10,8 +10,8 @@ pub(crate) mod source;
 pub use replica::Replica;
 
 use crate::hash::Fingerprint;
-use crate::protocol::Protocol;
-use crate::world::DespawnReason;
+use crate::wire::messages::DespawnReason;
+use crate::world::Protocol;
 
 /// The most changes that one page may be asked for.
 pub const MAX_LIMIT: usize = 10_000;
@@ -28,8 +28,8 @@ pub(crate) const REASONS: [(DespawnReason, &str); 3] = [
 
 /// The same for two builds that read each other's pages rightly.
 pub(crate) fn fingerprint(protocol: &Protocol) -> u64 {
-    let manifest = protocol.manifest();
-    let parts = manifest.iter().map(|(name, signature)| format!("{name}={signature};"));
+    let manifest = protocol.schema().manifest();
+    let parts = manifest.iter().map(|part| format!("{}={};", part.name, part.fingerprint));
     Fingerprint::of(&parts.collect::<String>()).0
 }
 

@@ -11,15 +11,13 @@ use super::step::MAX_CATCH_UP;
 use crate::client::Client;
 use crate::collections::Map;
 use crate::error::Error;
-use crate::ids::{ActorId, Ref};
+use crate::ids::{ActorId, ActorIndex, Ref};
 use crate::link::{Channel, Connection, MAX_DATAGRAM};
-use crate::protocol::ActorType;
 use crate::row::{Changes, Mode, Row, Rows};
-use crate::schema::View;
+use crate::schema::{ActorSchema, View};
 use crate::value::replicate::flatten;
 use crate::wire::bits::BitWriter;
-use crate::wire::datagram_calls::MAX_UNRELIABLE;
-use crate::wire::message::Kind;
+use crate::wire::messages::{InputsHeader, MAX_UNRELIABLE};
 use crate::wire::whole::write_value;
 use crate::world::{World, check_arguments};
 
@@ -60,34 +58,33 @@ impl Predicted {
     /// Writes the leaves that steps write from `row` to the game's struct.
     fn assign(
         &self,
-        actor: &ActorType,
+        actor: &ActorSchema,
         world: &mut World,
-        index: u32,
+        index: ActorIndex,
         row: Row<'_>,
         changes: &mut Changes,
     ) {
         let written =
             actor.layout.leaves.iter().zip(&self.written).filter(|(_, written)| **written);
         changes.mark(row, written.map(|(leaf, _)| leaf.span()));
-        let entry = world.entry(index);
-        world.columns[usize::from(entry.kind)].assign(entry.row, changes.update(row), Mode::WIRE);
+        world.assign(index, changes.update(row), Mode::WIRE);
     }
 
     /// Ends a correction at once.
-    fn drop_ghost(&mut self, world: &mut World, index: u32) {
+    fn drop_ghost(&mut self, world: &mut World, index: ActorIndex) {
         if self.ghost.take().is_some() {
-            let (entry, state) = (world.entry(index), self.state().all());
-            world.columns[usize::from(entry.kind)].blend(entry.row, state, state, 0.0);
+            let state = self.state().all();
+            world.blend(index, state, state, 0.0);
         }
     }
 
     /// Draws what is left of a correction.
-    fn blend(&mut self, world: &mut World, index: u32, now: Duration, time: Duration) {
+    fn blend(&mut self, world: &mut World, index: ActorIndex, now: Duration, time: Duration) {
         let Some((ghost, since)) = &self.ghost else { return };
-        let (entry, state, passed) = (world.entry(index), self.state().all(), now - *since);
+        let (state, passed) = (self.state().all(), now - *since);
         let (from, t) =
             if passed < time { (ghost.all(), passed.div_duration_f32(time)) } else { (state, 0.0) };
-        world.columns[usize::from(entry.kind)].blend(entry.row, from, state, t);
+        world.blend(index, from, state, t);
         self.ghost.take_if(|_| passed >= time);
     }
 }
@@ -126,15 +123,20 @@ impl Prediction {
     /// Takes a predicted type's received state, after it was copied to the game's struct.
     pub(crate) fn reconcile(
         &mut self,
-        actor: &ActorType,
+        actor: &ActorSchema,
         world: &mut World,
-        index: u32,
+        index: ActorIndex,
         row: Row<'_>,
         now: Duration,
     ) {
         let (entry, layout) = (world.entry(index), &actor.layout);
-        let (Some(predictor), Some(input)) = (&actor.predictor, layout.input) else { return };
-        if !entry.view.has(View::AUTONOMOUS) {
+        let (Some(code), Some(input)) =
+            (&world.protocol().code(entry.type_index).input, layout.input)
+        else {
+            return;
+        };
+        let advance = code.advance;
+        if !entry.view.contains(View::AUTONOMOUS) {
             if let Some(mut predicted) = self.actors.remove(&entry.id) {
                 predicted.steps.clear();
                 predicted.expected.all_mut().copy_from(row);
@@ -163,7 +165,7 @@ impl Prediction {
         let mut before = row;
         for step in &mut predicted.steps {
             step.after.all_mut().copy_from(before);
-            (predictor.advance)(world, index, step.after.all_mut(), step.input.all());
+            advance(world, index, step.after.all_mut(), step.input.all());
             note_written(actor, &mut predicted.written, before, step.after.all());
             before = step.after.all();
         }
@@ -184,7 +186,7 @@ impl Prediction {
             if let Some((old, since)) = &predicted.ghost {
                 // Start from where the last correction had got to.
                 let t = (now - *since).div_duration_f32(self.correction_time).min(1.0);
-                world.columns[usize::from(entry.kind)].blend(entry.row, old.all(), ghost.all(), t);
+                world.blend(index, old.all(), ghost.all(), t);
                 let mut shown = ghost.clone();
                 world.store(index, shown.all_mut(), Mode::WIRE);
                 let interpolated = layout.leaves.iter().filter(|leaf| leaf.interpolated);
@@ -219,8 +221,7 @@ impl Prediction {
                     bits <= MAX_DATAGRAM * 8
                 });
                 let count @ 1.. = fitting.count() else { break };
-                Kind::Inputs.begin(out).number(id.0);
-                out.put(u64::from(number) | (count as u64) << 16, 24);
+                InputsHeader { actor: *id, first: number, count: count as u8 }.write(out);
                 rest[..count]
                     .iter()
                     .for_each(|step| out.append(step.encoded.bytes(), step.encoded.len()));
@@ -231,7 +232,7 @@ impl Prediction {
     }
 }
 
-fn note_written(actor: &ActorType, written: &mut [bool], before: Row<'_>, after: Row<'_>) {
+fn note_written(actor: &ActorSchema, written: &mut [bool], before: Row<'_>, after: Row<'_>) {
     for (leaf, written) in actor.layout.leaves.iter().zip(written) {
         *written |= leaf.of(before) != leaf.of(after);
     }
@@ -245,13 +246,15 @@ impl Client {
     pub fn input<T: Predict>(&mut self, actor: Ref<T>, input: T::Input) -> Result<(), Error> {
         let (world, prediction) = (&mut self.world, &mut self.replicas.prediction);
         let index = world.get(actor).and(world.find(actor))?;
-        let declared = self.protocol.actor(world.entry(index).kind);
-        let predictor = declared.predictor.as_ref().ok_or_else(|| {
-            Error::Protocol(format!(
-                "`{0}` is not predicted; register it with `.predicted::<{0}>()`",
-                T::SPEC.name
-            ))
-        })?;
+        let declared = self.protocol.actor(world.entry(index).type_index);
+        let code = self.protocol.code(world.entry(index).type_index).input.as_ref();
+        let (predictor, advance) =
+            declared.input.as_ref().zip(code.map(|code| code.advance)).ok_or_else(|| {
+                Error::Protocol(format!(
+                    "`{0}` is not predicted; register it with `.predicted::<{0}>()`",
+                    T::SPEC.name
+                ))
+            })?;
         if world.has_authority(actor) {
             return world.with(actor, |actor, cx| {
                 actor.step(&input, cx);
@@ -268,8 +271,8 @@ impl Client {
             return Err(Error::QueueFull);
         }
         let (input, node) =
-            (flatten(&input, Mode::WIRE), self.protocol.schema().layout(predictor.input));
-        check_arguments(&self.protocol, (&predictor.name, node), &input, false)?;
+            (flatten(&input, Mode::WIRE), self.protocol.schema().layout(predictor.layout));
+        check_arguments(self.protocol.schema(), &predictor.name, node, input.all(), false)?;
         let mut encoded = BitWriter::default();
         write_value(self.protocol.schema(), &mut encoded, node, input.all());
         if let bytes @ MAX_UNRELIABLE.. = encoded.bytes().len() {
@@ -277,10 +280,10 @@ impl Client {
         }
         let (before, mut written) = (predicted.state(), predicted.written.clone());
         let mut after = before.clone();
-        (predictor.advance)(world, index, after.all_mut(), input.all());
+        advance(world, index, after.all_mut(), input.all());
         note_written(declared, &mut written, before.all(), after.all());
         if let Some((ghost, _)) = &mut predicted.ghost {
-            (predictor.advance)(world, index, ghost.all_mut(), input.all());
+            advance(world, index, ghost.all_mut(), input.all());
         }
         predicted.steps.push_back(Step { input, encoded, after });
         (predicted.written, predicted.next_send) = (written, Duration::ZERO);
@@ -305,7 +308,7 @@ impl Client {
             let Some(index) = self.world.index_of(*id) else { continue };
             predicted.drop_ghost(&mut self.world, index);
             let row = if on { predicted.state() } else { &predicted.expected }.all();
-            let actor = self.protocol.actor(self.world.entry(index).kind);
+            let actor = self.protocol.actor(self.world.entry(index).type_index);
             predicted.assign(actor, &mut self.world, index, row, &mut prediction.changes);
         }
     }

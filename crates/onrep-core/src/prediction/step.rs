@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use crate::ids::ClientId;
-use crate::protocol::Actor;
-use crate::protocol::calls::{Outcome, Verdict};
+use crate::ids::{ActorIndex, ClientId};
 use crate::row::{Changes, Floats, Mode, Row, RowMut, Rows, Size};
-use crate::schema::{ActorLayout, Describer, LayoutId, Leaf, LeafKind};
+use crate::schema::{ActorLayout, InputSchema, Leaf, LeafKind};
+use crate::value::describe::Describer;
 use crate::value::replicate::{Replicate, flatten};
-use crate::world::{Context, World};
+use crate::world::{Actor, Context, InputCode, Outcome, ProtocolBuilder, Verdict, World};
 
 /// How far the server lets inputs catch up after a gap, and so how long a client predicts blind.
 pub(crate) const MAX_CATCH_UP: Duration = Duration::from_secs(1);
@@ -42,34 +41,25 @@ pub trait Predict: Actor {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Predictor {
-    /// `Actor::input`
-    pub(crate) name: String,
-    pub(crate) input: LayoutId,
-    pub(crate) step: Duration,
-    /// On the server: validates an input and steps the actor at this index.
-    pub(crate) run: fn(&mut World, u32, &ActorLayout, ClientId, Row<'_>, &mut Changes) -> Outcome,
-    /// On the client: steps a state row of the actor at this index by an input row.
-    pub(crate) advance: fn(&mut World, u32, RowMut<'_>, Row<'_>),
+impl ProtocolBuilder {
+    /// Adds an actor type whose owner moves it ahead of the server.
+    pub fn predicted<T: Predict>(self) -> Self {
+        self.actor_with_input::<T>(describe_input::<T>)
+    }
 }
 
-impl Predictor {
-    pub(crate) fn new<T: Predict>(describer: &mut Describer) -> Self {
-        let input = describer.layout::<T::Input>(Floats::Exact);
-        Self {
-            name: format!("{}::input", T::SPEC.name),
-            input,
-            step: T::STEP,
-            run: run::<T>,
-            advance: advance::<T>,
-        }
-    }
+fn describe_input<T: Predict>(describer: &mut Describer) -> (InputSchema, InputCode) {
+    let schema = InputSchema {
+        name: format!("{}::input", T::SPEC.name),
+        layout: describer.layout::<T::Input>(Floats::Exact),
+        step: T::STEP,
+    };
+    (schema, InputCode { run: run::<T>, advance: advance::<T> })
 }
 
 fn run<T: Predict>(
     world: &mut World,
-    index: u32,
+    index: ActorIndex,
     layout: &ActorLayout,
     client: ClientId,
     input: Row<'_>,
@@ -126,7 +116,12 @@ fn step_rounded<T: Predict>(
     assign(actor, &wire, Mode::WIRE, &|leaf| written(leaf) && differs(leaf, &after, &wire));
 }
 
-fn advance<T: Predict>(world: &mut World, index: u32, mut state: RowMut<'_>, input: Row<'_>) {
+fn advance<T: Predict>(
+    world: &mut World,
+    index: ActorIndex,
+    mut state: RowMut<'_>,
+    input: Row<'_>,
+) {
     let mut state = state.part(Size::ZERO, T::SIZE);
     if let Some(mut actor) = T::load(state.as_row(), Mode::WIRE)
         && let Some(input) = T::Input::load(input, Mode::WIRE)

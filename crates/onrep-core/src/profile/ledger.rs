@@ -4,17 +4,19 @@
 //! then moved to their properties, so the accounts add up whatever the wire's layout.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::report::Interval;
 use super::{Cost, CostKind, Profile, Stats};
-use crate::ids::ClientId;
-use crate::protocol::Protocol;
+use crate::ids::{ByType, ClientId, TypeIndex};
+use crate::link::tapped::Tap;
 use crate::wire::Decoded;
-use crate::wire::acks::Received;
 use crate::wire::bits::BitReader;
-use crate::wire::datagram_calls::{fresh_calls, split_call};
-use crate::wire::message::Kind;
+use crate::wire::messages::{CallHeader, Kind, UnreliableCalls, split_call};
+use crate::world::Protocol;
 
 const FIRST_PERIOD: Duration = Duration::from_millis(100);
 /// With this many points the timeline halves its resolution, so a long profile takes no more memory.
@@ -62,9 +64,26 @@ struct Accounts {
     end: usize,
 }
 
+/// Empty while profiling is off. A tap cannot be taken out again, so it waits for the next profile.
+pub(crate) type SharedLedger = Arc<Mutex<Option<Ledger>>>;
+
+impl Tap for SharedLedger {
+    fn sent(&mut self, message: &[u8]) {
+        if let Some(ledger) = &mut *self.lock() {
+            ledger.message(Way::Sent, message);
+        }
+    }
+
+    fn received(&mut self, message: &[u8]) {
+        if let Some(ledger) = &mut *self.lock() {
+            ledger.message(Way::Received, message);
+        }
+    }
+}
+
 pub(crate) struct Ledger {
     protocol: Protocol,
-    types: Vec<Accounts>,
+    types: ByType<Accounts>,
     /// By way, then by account.
     costs: [Vec<Cost>; 2],
     /// Unset until the server has been given a time.
@@ -85,9 +104,9 @@ impl Ledger {
             count: 0,
         };
         let mut costs = OVERHEAD_NAMES.map(|name| cost(CostKind::Overhead, None, name)).to_vec();
-        let mut types = Vec::new();
+        let mut types = ByType::new();
         for actor in protocol.types() {
-            let (name, spawn) = (Some(actor.spec.name), costs.len());
+            let (name, spawn) = (Some(actor.name), costs.len());
             costs.push(cost(CostKind::Spawn, name, "actor ids"));
             let mut by_leaf = vec![spawn; actor.layout.leaves.len()];
             for property in actor.layout.properties() {
@@ -121,21 +140,24 @@ impl Ledger {
         let overhead = match Kind::of(message) {
             Ok((Kind::Call, _)) if self.call(way, message) => return,
             Ok((Kind::UnreliableCalls, mut reader)) => {
-                let mut calls = fresh_calls(&mut reader, &mut Received::default()).unwrap_or(&[]);
+                let mut calls =
+                    UnreliableCalls::read(&mut reader).map_or(&[][..], |datagram| datagram.calls);
                 while let Ok((call, rest)) = split_call(calls) {
                     bytes -= if self.call(way, call) { call.len() } else { 0 };
                     calls = rest;
                 }
                 Overhead::CallDatagrams
             }
-            Ok((Kind::LongState, _)) => Overhead::Packets,
+            Ok((Kind::State, _)) => Overhead::Packets,
             Ok((Kind::Record, _)) => Overhead::LoneRecords,
             Ok((Kind::Gone, _)) => Overhead::Despawns,
             Ok((Kind::Ping | Kind::Pong, _)) => Overhead::Clock,
             Ok((Kind::Ack | Kind::GoneAck | Kind::Receipt, _)) => Overhead::Acks,
             Ok((Kind::Inputs, _)) => Overhead::Inputs,
             Ok((Kind::Stream, _)) => Overhead::Streams,
-            _ => Overhead::Session,
+            Ok((Kind::Hello | Kind::Welcome | Kind::Synced | Kind::Call, _)) | Err(_) => {
+                Overhead::Session
+            }
         };
         self.enter(way, overhead as usize, bytes as u64 * 8, 1);
     }
@@ -143,29 +165,27 @@ impl Ledger {
     /// False if the message names no call.
     fn call(&mut self, way: Way, message: &[u8]) -> bool {
         let account = Kind::of(message).and_then(|(_, reader)| self.account_of_call(reader));
-        let account = account.ok().flatten();
+        let account = account.ok();
         account.inspect(|account| self.enter(way, *account, message.len() as u64 * 8, 1)).is_some()
     }
 
-    fn account_of_call(&self, mut reader: BitReader<'_>) -> Decoded<Option<usize>> {
-        reader.number()?;
-        let kind = reader.take(self.protocol.kind_bits())? as usize;
-        let Some(actor) = self.protocol.types().get(kind) else { return Ok(None) };
-        let call = reader.take(actor.call_bits())? as usize;
-        Ok((call < actor.calls.len()).then(|| self.types[kind].first_call + call))
+    fn account_of_call(&self, mut reader: BitReader<'_>) -> Decoded<usize> {
+        let header = CallHeader::read(self.protocol.schema(), &mut reader)?;
+        Ok(self.types[header.type_index].first_call + usize::from(header.call))
     }
 
     /// Moves a record's bits out of the messages that carried it `count` times. Each of `parts`
     /// has the leaf that its bits follow, or none for the record's head.
     pub(crate) fn record(
         &mut self,
-        kind: u16,
+        kind: TypeIndex,
         parts: &[(Option<usize>, u64)],
-        (carrier, count): (Overhead, u64),
+        carrier: Overhead,
+        count: u64,
     ) {
         let mut last = None;
         for &(leaf, bits) in parts {
-            let Accounts { spawn, by_leaf, .. } = &self.types[usize::from(kind)];
+            let Accounts { spawn, by_leaf, .. } = &self.types[kind];
             let account = *leaf.and_then(|leaf| by_leaf.get(leaf)).unwrap_or(spawn);
             let carried = &mut self.costs[Way::Sent as usize][carrier as usize].bits;
             let moved = (bits * count).min(*carried);
@@ -228,7 +248,7 @@ impl Ledger {
             sent,
             received,
             connections: connections.into_iter().collect(),
-            types: self.protocol.types().iter().map(|actor| actor.spec.name.into()).collect(),
+            types: self.protocol.types().iter().map(|actor| actor.name.into()).collect(),
             timeline: timeline.collect(),
         }
     }

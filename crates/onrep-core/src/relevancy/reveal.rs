@@ -3,34 +3,36 @@
 //! A frequency holds changes back, so the shadow may still have what the game removed before it
 //! gave the right. Coming into range gives no such promise, or a crowd would undo every frequency.
 
-use super::Interest;
+use super::RelevancyTracker;
 use crate::changes::Shadows;
-use crate::collections::members;
-use crate::world::{Entry, Relevancy, World};
+use crate::ids::ActorIndex;
+use crate::world::World;
 
-impl Interest {
+impl RelevancyTracker {
     /// Forces each actor with changes held back whose audience the game has changed this tick.
-    pub(crate) fn freshen_revealed(&self, world: &mut World, shadows: &Shadows) {
-        for at in 0..world.journal.ruled.len() {
-            freshen(world, shadows, world.journal.ruled[at]);
+    pub(crate) fn force_revealed(&self, world: &mut World, shadows: &Shadows) {
+        for position in 0..world.journal().rules_changed().len() {
+            let actor = world.journal().rules_changed()[position];
+            force_with_followers(world, shadows, actor);
         }
-        for at in 0..world.journal.regrouped.len() {
-            let group = world.journal.regrouped[at].1;
-            let actors = members(&self.by_group, group).chain(members(&self.by_field_group, group));
-            actors.for_each(|index| freshen(world, shadows, index));
+        for position in 0..world.journal().memberships().len() {
+            let group = world.journal().memberships()[position].group;
+            for actor in self.listings.concerning(group) {
+                force_with_followers(world, shadows, actor);
+            }
         }
     }
 }
 
-/// Freshens an actor and those that are relevant with it.
-fn freshen(world: &mut World, shadows: &Shadows, index: u32) {
-    let (mut next, mut below) = (Some(index), Vec::new());
-    while let Some(index) = next {
-        if shadows.may_hold_back(index, world.entry(index).is(Entry::TOUCHED), world.time) {
-            world.force(index);
+/// Forces an actor, and those that are relevant with it, where a frequency may hold changes back.
+fn force_with_followers(world: &mut World, shadows: &Shadows, actor: ActorIndex) {
+    let mut followers = Vec::new();
+    let mut next = Some(actor);
+    while let Some(actor) = next {
+        if shadows.may_hold_back(world, actor) {
+            world.force(actor);
         }
-        let follows = |child: &u32| world.rules[*child as usize].relevancy == Relevancy::WithOwner;
-        below.extend(members(&world.children, index).filter(follows));
-        next = below.pop();
+        followers.extend(world.followers_of(actor));
+        next = followers.pop();
     }
 }

@@ -1,9 +1,11 @@
 //! What a client tells the game.
 
+use crate::calls::{Call, Rejection};
 use crate::ids::{AnyRef, ClientId};
 use crate::link::Disconnect;
 use crate::stream::StreamReader;
-use crate::world::{Call, DespawnReason, FinalState, Rejection};
+use crate::wire::messages::DespawnReason;
+use crate::world::FinalState;
 
 /// Something that happened on a client, from [`Client::next_event`](crate::Client::next_event).
 #[derive(Debug)]

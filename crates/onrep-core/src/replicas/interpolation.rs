@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::collections::Map;
+use crate::ids::{ActorIndex, Tick};
 use crate::row::{Mode, Row, Rows};
 use crate::schema::{ActorLayout, View};
 use crate::wire::packet::Moment;
@@ -87,7 +88,13 @@ impl Track {
 }
 
 /// Sets an actor to where two samples put it at `time`. False once a later time changes nothing.
-fn draw(world: &mut World, index: u32, [from, to]: [&Sample; 2], time: f64, reach: f64) -> bool {
+fn draw(
+    world: &mut World,
+    index: ActorIndex,
+    [from, to]: [&Sample; 2],
+    time: f64,
+    reach: f64,
+) -> bool {
     let (past, joined) = (time >= to.time, from.teleports == to.teleports && to.time > from.time);
     let (from, t) = if past && !(joined && to.moving) {
         (to, 0.0)
@@ -96,8 +103,7 @@ fn draw(world: &mut World, index: u32, [from, to]: [&Sample; 2], time: f64, reac
     } else {
         (from, 0.0)
     };
-    let entry = world.entry(index);
-    world.columns[usize::from(entry.kind)].blend(entry.row, from.row.all(), to.row.all(), t as f32);
+    world.blend(index, from.row.all(), to.row.all(), t as f32);
     !past || (t > 0.0 && time < to.time + reach)
 }
 
@@ -106,13 +112,13 @@ pub(crate) struct Interpolation {
     disabled: bool,
     max_extrapolation: f64,
     /// By actor index.
-    tracks: Map<u32, Track>,
-    active: Vec<u32>,
+    tracks: Map<ActorIndex, Track>,
+    active: Vec<ActorIndex>,
     spare: Vec<Rows>,
     /// For recent ticks, the time of arrival, and that minus the game time of sending.
     lateness: VecDeque<(f64, f64)>,
     /// The newest tick and its game time.
-    newest: Option<(u64, f64)>,
+    newest: Option<(Tick, f64)>,
     /// Seconds between ticks.
     interval: Option<f64>,
     /// Our time minus the game time that is drawn, and when it was last moved.
@@ -172,7 +178,8 @@ impl Interpolation {
             Some((tick, _)) if tick > moment.tick => {}
             before => {
                 if let Some((tick, earlier)) = before {
-                    let sample = ((time - earlier) / (moment.tick - tick) as f64).clamp(0.0, 1.0);
+                    let sample =
+                        ((time - earlier) / moment.tick.since(tick) as f64).clamp(0.0, 1.0);
                     // One stall of the server says little about its rate.
                     let blend =
                         |smooth: f64| smooth + (sample.min(smooth * 2.0 + 0.001) - smooth) / 8.0;
@@ -195,17 +202,17 @@ impl Interpolation {
         &mut self,
         layout: &ActorLayout,
         world: &mut World,
-        index: u32,
+        index: ActorIndex,
         row: Row<'_>,
         time: Option<Duration>,
     ) {
         let entry = world.entry(index);
-        let smooth = !self.disabled && !entry.view.has(View::AUTONOMOUS);
+        let smooth = !self.disabled && !entry.view.contains(View::AUTONOMOUS);
         let (Some(time), Some(motion), Some(period), true) =
             (time, layout.motion, layout.period, smooth)
         else {
             if self.forget(index).is_some() {
-                world.columns[usize::from(entry.kind)].blend(entry.row, row, row, 0.0);
+                world.blend(index, row, row, 0.0);
             }
             return;
         };
@@ -219,7 +226,7 @@ impl Interpolation {
         }
         let (mut time, held) = (time, track.waiting);
         if let Some((steps, predictor)) =
-            layout.steps.zip(world.protocol.actor(entry.kind).predictor.as_ref())
+            layout.steps.zip(world.protocol().actor(entry.type_index).input.as_ref())
         {
             let steps = steps.get(row) as u8;
             let mut leaves = layout.leaves.iter().filter(|leaf| leaf.interpolated);
@@ -281,7 +288,7 @@ impl Interpolation {
         track.samples.drain(..track.samples.len().saturating_sub(MAX_SAMPLES));
     }
 
-    fn forget(&mut self, index: u32) -> Option<Track> {
+    fn forget(&mut self, index: ActorIndex) -> Option<Track> {
         let track = self.tracks.remove(&index)?;
         if let Some(at) = track.active {
             self.deactivate(at);
@@ -297,15 +304,9 @@ impl Interpolation {
     }
 
     /// Leaves a replica at its newest state.
-    pub(crate) fn stop(&mut self, world: &mut World, index: u32) {
+    pub(crate) fn stop(&mut self, world: &mut World, index: ActorIndex) {
         if let Some(last) = self.forget(index).and_then(|mut track| track.samples.pop_back()) {
-            let entry = world.entry(index);
-            world.columns[usize::from(entry.kind)].blend(
-                entry.row,
-                last.row.all(),
-                last.row.all(),
-                0.0,
-            );
+            world.blend(index, last.row.all(), last.row.all(), 0.0);
         }
     }
 
@@ -354,14 +355,14 @@ impl Interpolation {
             });
             if let Some((guess, since)) = track.guess.as_deref() {
                 let entry = world.entry(index);
-                let size = world.protocol.actor(entry.kind).layout.size();
+                let size = world.protocol().actor(entry.type_index).layout.size();
                 for (path, pair) in self.paths.iter_mut().zip([guess.each_ref(), pair]) {
                     draw(world, index, pair, time, reach);
                     path.resize(1, size);
                     world.store(index, path.all_mut(), Mode::WIRE);
                 }
                 let ([from, to], t) = (&self.paths, ((now - since) / REJOIN) as f32);
-                world.columns[usize::from(entry.kind)].blend(entry.row, from.all(), to.all(), t);
+                world.blend(index, from.all(), to.all(), t);
             } else if !going {
                 track.active = None;
                 self.deactivate(at);

@@ -3,6 +3,7 @@
 //! An update is applied whole to the received row, then copied to the game's struct where it
 //! changed, and only then do notifications run.
 
+mod config;
 mod event;
 mod interpolation;
 mod level;
@@ -13,25 +14,25 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use bitvec::vec::BitVec;
+pub use config::ClientConfig;
 pub use event::{ClientEvent, Start};
 
 use self::interpolation::Interpolation;
 use self::references::References;
 use self::slots::Applied;
-use crate::client::ClientConfig;
 use crate::collections::Map;
-use crate::ids::ActorId;
+use crate::ids::{ActorId, ActorIndex, ByActor, ByType, RowIndex, Slot, Tick, TypeIndex};
 use crate::prediction::client::Prediction;
 use crate::prefetch::{prefetch, prefetch_slice};
-use crate::protocol::{ActorType, Protocol};
 use crate::row::{Changes, Mode, Row, RowMut, Rows, Size};
-use crate::schema::{Limits, View};
+use crate::schema::{ActorSchema, Limits, View};
 use crate::wire::bits::BitReader;
+use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
 use crate::wire::record::{FullHeader, RecordReader};
 use crate::wire::whole::Decoder;
 use crate::wire::{Decoded, Fault};
-use crate::world::{DespawnReason, Entry, World};
+use crate::world::{Entry, Protocol, Rules, World};
 
 const INVALID: Fault = Fault::Invalid("a field holds no valid value");
 /// What a replica costs besides its row.
@@ -49,8 +50,8 @@ pub(crate) enum Body<'a, 'b> {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct State {
-    pub(crate) tick: u64,
-    pub(crate) slot: Option<u32>,
+    pub(crate) tick: Tick,
+    pub(crate) slot: Option<Slot>,
     /// Zero until it has a received row.
     weight: usize,
 }
@@ -67,9 +68,9 @@ struct Scratch {
 
 pub(crate) struct Replicas {
     /// The received rows of each type, by the actor's row.
-    tables: Vec<Rows>,
+    tables: ByType<Rows>,
     /// By actor index.
-    states: Vec<State>,
+    states: ByActor<State>,
     /// For a level actor that the game has not placed, the leaves that the server has sent.
     sent_leaves: Map<ActorId, BitVec>,
     references: References,
@@ -89,8 +90,8 @@ impl Scratch {
     fn read(
         &mut self,
         protocol: &Protocol,
-        (actor, placed): (&ActorType, Option<Row<'_>>),
-        (tick, held): (u64, u64),
+        (actor, placed): (&ActorSchema, Option<Row<'_>>),
+        (tick, held): (Tick, Tick),
         body: Body<'_, '_>,
         (row, mut read_leaves): (&mut RowMut<'_>, Option<&mut BitVec>),
     ) -> Decoded<()> {
@@ -150,8 +151,8 @@ impl Scratch {
     fn read_fresh(
         &mut self,
         protocol: &Protocol,
-        actor: &ActorType,
-        tick: u64,
+        actor: &ActorSchema,
+        tick: Tick,
         body: Body<'_, '_>,
         read_leaves: Option<&mut BitVec>,
     ) -> Decoded<()> {
@@ -160,7 +161,7 @@ impl Scratch {
         let result = self.read(
             protocol,
             (actor, None),
-            (tick, u64::MAX),
+            (tick, Tick::MAX),
             body,
             (&mut row.all_mut(), read_leaves),
         );
@@ -172,8 +173,8 @@ impl Scratch {
 impl Replicas {
     pub(crate) fn new(protocol: &Protocol, config: &ClientConfig) -> Self {
         Self {
-            tables: vec![Rows::default(); protocol.types().len()],
-            states: Vec::new(),
+            tables: vec![Rows::default(); protocol.types().len()].into(),
+            states: ByActor::new(),
             sent_leaves: Map::default(),
             references: References::default(),
             interpolation: Interpolation::new(config.max_extrapolation),
@@ -201,44 +202,49 @@ impl Replicas {
     }
 
     #[inline]
-    pub(crate) fn state(&self, index: u32) -> State {
-        self.states.get(index as usize).copied().unwrap_or_default()
+    pub(crate) fn state(&self, index: ActorIndex) -> State {
+        self.states.get(index).copied().unwrap_or_default()
     }
 
     #[inline]
-    fn state_mut(&mut self, index: u32) -> &mut State {
-        if self.states.len() <= index as usize {
-            self.states.resize(index as usize + 1, State::default());
+    fn state_mut(&mut self, index: ActorIndex) -> &mut State {
+        if self.states.len() <= index.as_usize() {
+            self.states.resize(index.as_usize() + 1, State::default());
         }
-        &mut self.states[index as usize]
+        &mut self.states[index]
     }
 
     /// Asks for what an update of a replica will read.
     #[inline]
-    pub(crate) fn prefetch(&self, world: &World, index: u32, kind: u16, row: u32) {
-        let (table, size) =
-            (&self.tables[usize::from(kind)], world.protocol.actor(kind).layout.size());
-        world.entries.get(index as usize).inspect(|entry| prefetch(*entry));
-        self.states.get(index as usize).inspect(|state| prefetch(*state));
-        world.columns[usize::from(kind)].prefetch(row);
-        if (row as usize) < table.len {
-            prefetch_slice(table.row(row as usize, size).bytes, 2);
+    pub(crate) fn prefetch(
+        &self,
+        world: &World,
+        index: ActorIndex,
+        kind: TypeIndex,
+        row: RowIndex,
+    ) {
+        let (table, size) = (&self.tables[kind], world.protocol().actor(kind).layout.size());
+        world.entries().get(index).inspect(|entry| prefetch(*entry));
+        self.states.get(index).inspect(|state| prefetch(*state));
+        world.prefetch_struct(kind, row);
+        if (row.as_usize()) < table.len {
+            prefetch_slice(table.row(row.as_usize(), size).bytes, 2);
         }
     }
 
-    pub(crate) fn bind(&mut self, index: u32, slot: Option<u32>) {
+    pub(crate) fn bind(&mut self, index: ActorIndex, slot: Option<Slot>) {
         self.state_mut(index).slot = slot;
     }
 
     /// A replica's received row, which for an untouched level actor is the one placed.
-    pub(crate) fn received<'a>(&'a self, world: &'a World, index: u32) -> Option<Row<'a>> {
+    pub(crate) fn received<'a>(&'a self, world: &'a World, index: ActorIndex) -> Option<Row<'a>> {
         let entry = world.entry(index);
         if self.state(index).weight == 0 {
-            return world.level.placed.get(&entry.id).map(|(_, placed)| placed.all());
+            return world.level().placed_row(entry.id);
         }
         Some(
-            self.tables[usize::from(entry.kind)]
-                .row(entry.row as usize, world.protocol.actor(entry.kind).layout.size()),
+            self.tables[entry.type_index]
+                .row(entry.row.as_usize(), world.protocol().actor(entry.type_index).layout.size()),
         )
     }
 
@@ -246,7 +252,7 @@ impl Replicas {
     pub(crate) fn skip(
         &mut self,
         protocol: &Protocol,
-        kind: u16,
+        kind: TypeIndex,
         moment: Moment,
         body: Body<'_, '_>,
     ) -> Decoded<Applied> {
@@ -259,22 +265,25 @@ impl Replicas {
         &mut self,
         protocol: &Protocol,
         world: &mut World,
-        FullHeader { kind, view, id }: FullHeader,
+        FullHeader { type_index: kind, view, id }: FullHeader,
         moment: Moment,
         body: Body<'_, '_>,
-    ) -> Decoded<(u32, Applied)> {
+    ) -> Decoded<(ActorIndex, Applied)> {
         let actor = protocol.actor(kind);
         let leaves = || BitVec::repeat(false, actor.layout.leaves.len());
         let sent = id.is_level().then(|| self.sent_leaves.entry(id).or_insert_with(leaves));
         self.scratch.read_fresh(protocol, actor, moment.tick, body, sent)?;
-        let entry = Entry { id, kind, view, ..Entry::default() };
-        let index = world.adopt(entry, self.scratch.row.all(), Mode::WIRE).ok_or(INVALID)?;
-        let (row, fresh) = (world.entry(index).row as usize, &mut self.scratch.row);
-        let row = self.tables[usize::from(kind)].ensure_row(row, actor.layout.size());
+        let rules = Rules::of_replica(id, protocol.spec(kind));
+        let index = world
+            .add_from_row(Entry::new(id, kind), self.scratch.row.all(), Mode::WIRE, rules)
+            .ok_or(INVALID)?;
+        world.set_view(index, view);
+        let (row, fresh) = (world.entry(index).row.as_usize(), &mut self.scratch.row);
+        let row = self.tables[kind].ensure_row(row, actor.layout.size());
         row.bytes.copy_from_slice(&fresh.bytes);
         row.lists.swap_with_slice(&mut fresh.lists);
         self.announce(protocol, world, index, moment)?;
-        (actor.operations.spawned)(world, index);
+        world.run_on_spawn(index);
         self.references.arrived(id);
         Ok((index, Applied::Event(ClientEvent::Spawned(world.any_ref(index)))))
     }
@@ -284,17 +293,17 @@ impl Replicas {
         &mut self,
         protocol: &Protocol,
         world: &mut World,
-        index: u32,
+        index: ActorIndex,
         moment: Moment,
         body: Body<'_, '_>,
     ) -> Decoded<Applied> {
         let (entry, state) = (world.entry(index), self.state(index));
-        let actor = protocol.actor(entry.kind);
-        let mut row = self.tables[usize::from(entry.kind)]
-            .ensure_row(entry.row as usize, actor.layout.size());
+        let actor = protocol.actor(entry.type_index);
+        let mut row =
+            self.tables[entry.type_index].ensure_row(entry.row.as_usize(), actor.layout.size());
         let (mut placed, mut sent) = (None, None);
         if entry.id.is_level() {
-            placed = world.level.placed.get(&entry.id).map(|(_, placed)| placed.all());
+            placed = world.level().placed_row(entry.id);
             sent = self.sent_leaves.get_mut(&entry.id);
             placed.filter(|_| state.weight == 0).inspect(|placed| row.copy_from(*placed));
         }
@@ -310,13 +319,11 @@ impl Replicas {
             body,
             (&mut row, sent),
         )?;
-        world.entries[index as usize].view = view;
+        world.set_view(index, view);
         let update = self.scratch.changes.update(row.as_row());
         let changed = update.part(Size::ZERO, actor.layout.own).is_changed();
         if changed {
-            world.columns[usize::from(entry.kind)]
-                .assign(entry.row, update, Mode::WIRE)
-                .ok_or(INVALID)?;
+            world.assign(index, update, Mode::WIRE).ok_or(INVALID)?;
         }
         self.announce(protocol, world, index, moment)?;
         let event =
@@ -330,15 +337,15 @@ impl Replicas {
         &mut self,
         protocol: &Protocol,
         world: &mut World,
-        index: u32,
+        index: ActorIndex,
         moment: Moment,
     ) -> Decoded<()> {
         let entry = world.entry(index);
-        let actor = protocol.actor(entry.kind);
+        let actor = protocol.actor(entry.type_index);
         self.state_mut(index).tick = moment.tick;
         let mut work = std::mem::take(&mut self.scratch.work);
-        let row = self.tables[usize::from(entry.kind)].row(entry.row as usize, actor.layout.size());
-        let state = &mut self.states[index as usize];
+        let row = self.tables[entry.type_index].row(entry.row.as_usize(), actor.layout.size());
+        let state = &mut self.states[index];
         let first = state.weight == 0;
         if first || self.scratch.changes.lists.contains(&true) {
             let lists: usize = row.lists.iter().map(Rows::weight).sum();
@@ -350,7 +357,7 @@ impl Replicas {
                 return Err(Fault::Limit("ClientConfig::max_world_bytes"));
             }
         }
-        if actor.predictor.is_some() {
+        if actor.input.is_some() {
             self.prediction.reconcile(actor, world, index, row, self.now);
             work = work.saturating_add(self.prediction.work_of(entry.id));
         }
@@ -378,7 +385,7 @@ impl Replicas {
         protocol: &Protocol,
         world: &mut World,
     ) -> Decoded<Option<Applied>> {
-        if let Some(id) = world.journal.placed.pop() {
+        if let Some(id) = world.level_mut().take_newly_placed() {
             return self.place(protocol, world, id).map(Some);
         }
         let Some((holder, target)) = self.references.next_resolved() else { return Ok(None) };
@@ -387,8 +394,8 @@ impl Replicas {
             return Ok(Some(Applied::Nothing));
         };
         let entry = world.entry(index);
-        let actor = protocol.actor(entry.kind);
-        let row = self.tables[usize::from(entry.kind)].row(entry.row as usize, actor.layout.size());
+        let actor = protocol.actor(entry.type_index);
+        let row = self.tables[entry.type_index].row(entry.row.as_usize(), actor.layout.size());
         let leaves = actor
             .layout
             .leaves
@@ -404,7 +411,7 @@ impl Replicas {
     pub(crate) fn remove(
         &mut self,
         world: &mut World,
-        index: u32,
+        index: ActorIndex,
         reason: DespawnReason,
     ) -> Applied {
         let (entry, actor) = (world.entry(index), world.any_ref(index));
@@ -415,28 +422,28 @@ impl Replicas {
         self.sent_leaves.remove(&entry.id);
         if state.weight > 0 {
             self.weight -= state.weight;
-            let size = world.protocol.actor(entry.kind).layout.size();
-            self.tables[usize::from(entry.kind)]
-                .row_mut(entry.row as usize, size)
+            let size = world.protocol().actor(entry.type_index).layout.size();
+            self.tables[entry.type_index]
+                .row_mut(entry.row.as_usize(), size)
                 .lists
                 .fill_with(Rows::default);
         }
-        world.evict(index).map_or(Applied::Nothing, |state| {
+        world.remove_replica(index).map_or(Applied::Nothing, |state| {
             Applied::Event(ClientEvent::Despawned { actor, state, reason })
         })
     }
 
     pub(crate) fn remove_all(&mut self, world: &mut World, events: &mut VecDeque<ClientEvent>) {
-        for index in 0..world.entries.len() as u32 {
+        for index in world.entries().keys() {
             if world.entry(index).is_alive()
-                && !world.entry(index).is(Entry::LOCAL)
+                && !world.entry(index).is_local()
                 && let Applied::Event(event) =
                     self.remove(world, index, DespawnReason::Disconnected)
             {
                 events.push_back(event);
             }
         }
-        world.level.removed.clear();
+        world.level_mut().forget_removed();
         self.weight = 0;
         self.interpolation.restart();
     }
@@ -450,9 +457,9 @@ impl Replicas {
 
 /// Runs the notifications of the fields that changed. True if there were any.
 fn notify(
-    actor: &ActorType,
+    actor: &ActorSchema,
     world: &mut World,
-    index: u32,
+    index: ActorIndex,
     row: Row<'_>,
     changes: &mut Changes,
 ) -> bool {
@@ -464,7 +471,7 @@ fn notify(
         }
     }
     if any {
-        (actor.operations.notify)(world, index, changes.update(row));
+        world.run_notifications(index, changes.update(row));
     }
     any
 }

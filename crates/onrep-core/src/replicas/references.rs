@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use crate::collections::{Map, Set, members, remove_member};
 use crate::ids::ActorId;
-use crate::protocol::{ActorType, Protocol};
 use crate::row::Row;
+use crate::schema::ActorSchema;
+use crate::world::Protocol;
 
 #[derive(Debug, Default)]
 pub(super) struct References {
@@ -20,7 +21,7 @@ impl References {
     pub(super) fn watch(
         &mut self,
         protocol: &Protocol,
-        actor: &ActorType,
+        actor: &ActorSchema,
         holder: ActorId,
         row: Row<'_>,
     ) {

@@ -4,14 +4,14 @@
 //! tie. An actor has one replica, bound to the newest slot that it was seen in.
 
 use super::{Body, ClientEvent, Replicas};
-use crate::ids::ActorId;
+use crate::ids::{ActorId, ActorIndex, RowIndex, Slot, Tick, TypeIndex};
 use crate::prefetch::prefetch_slice;
-use crate::protocol::Protocol;
 use crate::wire::bits::BitReader;
+use crate::wire::messages::DespawnReason;
 use crate::wire::packet::{Moment, RecordCursor};
 use crate::wire::record::read_header;
 use crate::wire::{Decoded, Fault};
-use crate::world::{DespawnReason, World};
+use crate::world::{Protocol, World};
 
 pub(crate) enum Applied {
     Nothing,
@@ -21,43 +21,50 @@ pub(crate) enum Applied {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Slot {
+struct Binding {
     /// The actor last seen here, and its index while it had a replica.
     id: ActorId,
-    index: u32,
-    row: u32,
-    kind: u16,
+    index: ActorIndex,
+    row: RowIndex,
+    type_index: TypeIndex,
     /// The tick of that actor's first record here.
-    born: u64,
+    born: Tick,
     /// The tick of the last `Gone`.
-    ended: u64,
+    ended: Tick,
 }
 
 /// The slots this near to a record's were asked for by the records before it.
 const NEAR_SLOTS: usize = 12;
 
-const UNUSED: Slot = Slot { id: ActorId(0), index: 0, row: 0, kind: 0, born: u64::MAX, ended: 0 };
+const UNUSED: Binding = Binding {
+    id: ActorId(0),
+    index: ActorIndex(0),
+    row: RowIndex(0),
+    type_index: TypeIndex(0),
+    born: Tick::MAX,
+    ended: Tick::ZERO,
+};
 
 #[derive(Debug, Default)]
 pub(crate) struct Slots {
-    slots: Vec<Slot>,
+    slots: Vec<Binding>,
     pub(crate) cursor: RecordCursor,
 }
 
 impl Slots {
-    fn grow_to(&mut self, slot: u32, replicas: &mut Replicas) -> Decoded<&mut Slot> {
-        if self.slots.len() <= slot as usize {
-            replicas.charge((slot as usize + 1 - self.slots.len()) * size_of::<Slot>())?;
-            self.slots.resize(slot as usize + 1, UNUSED);
+    fn grow_to(&mut self, slot: Slot, replicas: &mut Replicas) -> Decoded<&mut Binding> {
+        if self.slots.len() <= slot.as_usize() {
+            replicas.charge((slot.as_usize() + 1 - self.slots.len()) * size_of::<Binding>())?;
+            self.slots.resize(slot.as_usize() + 1, UNUSED);
         }
-        Ok(&mut self.slots[slot as usize])
+        Ok(&mut self.slots[slot.as_usize()])
     }
 
     /// The index of the replica that is bound to a slot.
     #[inline]
-    fn bound(&self, world: &World, replicas: &Replicas, slot: u32) -> Option<u32> {
-        let Slot { id, index, born, .. } = *self.slots.get(slot as usize)?;
-        (born != u64::MAX
+    fn bound(&self, world: &World, replicas: &Replicas, slot: Slot) -> Option<ActorIndex> {
+        let Binding { id, index, born, .. } = *self.slots.get(slot.as_usize())?;
+        (born != Tick::MAX
             && world.entry(index).id == id
             && replicas.state(index).slot == Some(slot))
         .then_some(index)
@@ -69,35 +76,35 @@ impl Slots {
         protocol: &Protocol,
         world: &mut World,
         replicas: &mut Replicas,
-        slot: u32,
+        slot: Slot,
         moment: Moment,
         reader: &mut BitReader<'_>,
     ) -> Decoded<Applied> {
         // Slots rise within a packet. What this one needs is asked for all at once, not in a chain.
-        if let Some([held, later @ ..]) = self.slots.get(slot as usize..) {
-            replicas.prefetch(world, held.index, held.kind, held.row);
+        if let Some([held, later @ ..]) = self.slots.get(slot.as_usize()..) {
+            replicas.prefetch(world, held.index, held.type_index, held.row);
             prefetch_slice(later.get(NEAR_SLOTS..).unwrap_or(&[]), 6);
         }
         let (held, bound) =
-            (self.slots.get(slot as usize).unwrap_or(&UNUSED), self.bound(world, replicas, slot));
-        let is_news = |index: u32| moment.tick > replicas.state(index).tick;
-        let Some(header) = read_header(protocol, reader)? else {
+            (self.slots.get(slot.as_usize()).unwrap_or(&UNUSED), self.bound(world, replicas, slot));
+        let is_news = |index: ActorIndex| moment.tick > replicas.state(index).tick;
+        let Some(header) = read_header(protocol.schema(), reader)? else {
             return match bound.filter(|index| is_news(*index)) {
                 _ if moment.tick < held.born => Ok(Applied::Unreadable),
                 Some(index) => replicas.update(protocol, world, index, moment, Body::Delta(reader)),
-                None => replicas.skip(protocol, held.kind, moment, Body::Delta(reader)),
+                None => replicas.skip(protocol, held.type_index, moment, Body::Delta(reader)),
             };
         };
         let existing = world.index_of(header.id);
-        let removed = header.id.is_level() && world.level.removed.contains(&header.id);
+        let removed = world.level().is_removed(header.id);
         if removed
             || moment.tick <= held.ended
             || ![bound, existing].into_iter().flatten().all(is_news)
         {
-            return replicas.skip(protocol, header.kind, moment, Body::Full(header, reader));
+            return replicas.skip(protocol, header.type_index, moment, Body::Full(header, reader));
         } else if bound.is_some_and(|index| existing != Some(index)) {
             return Err(Fault::Invalid("a slot was reused before its end"));
-        } else if existing.is_some_and(|index| world.entry(index).kind != header.kind) {
+        } else if existing.is_some_and(|index| world.entry(index).type_index != header.type_index) {
             return Err(Fault::Invalid(
                 "an actor has another type here; check that both sides place the same level",
             ));
@@ -112,11 +119,11 @@ impl Slots {
         };
         replicas.bind(index, Some(slot));
         let held = self.grow_to(slot, replicas)?;
-        *held = Slot {
+        *held = Binding {
             id: header.id,
             index,
             row: world.entry(index).row,
-            kind: header.kind,
+            type_index: header.type_index,
             born,
             ..*held
         };
@@ -129,15 +136,13 @@ impl Slots {
         protocol: &Protocol,
         world: &mut World,
         replicas: &mut Replicas,
-        slot: u32,
-        tick: u64,
+        slot: Slot,
+        tick: Tick,
         reason: DespawnReason,
     ) -> Decoded<Applied> {
         self.grow_to(slot, replicas)?.ended = tick;
         let Some(index) = self.bound(world, replicas, slot) else { return Ok(Applied::Nothing) };
-        if reason == DespawnReason::Irrelevant
-            && world.level.placed.contains_key(&world.entry(index).id)
-        {
+        if reason == DespawnReason::Irrelevant && world.level().is_placed(world.entry(index).id) {
             replicas.bind(index, None);
             return replicas.update(
                 protocol,

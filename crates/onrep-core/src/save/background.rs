@@ -5,7 +5,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::SaveError;
-use crate::Server;
+use super::Snapshot;
+use crate::world::World;
 
 /// A save that another thread is writing. Dropping it waits, and logs a failure.
 #[derive(Debug)]
@@ -58,19 +59,17 @@ impl Autosave {
         Self { file: file.into(), interval, since: None, running: None }
     }
 
-    /// Call it each tick. It gives the result of a save that has ended, or else starts one if that
-    /// is due and none is running.
-    #[must_use = "a failed save should be reported"]
-    pub fn update(&mut self, server: &Server) -> Option<Result<(), SaveError>> {
+    /// What [`update`](Self::update) does, given the server's world.
+    pub(crate) fn update_from(&mut self, world: &World) -> Option<Result<(), SaveError>> {
         if self.running.is_some() {
             return self.running.take_if(|saving| saving.is_finished()).map(Saving::wait);
         }
-        let time = server.world().time();
+        let time = world.time();
         // A load can set the time back.
         let since = self.since.insert(self.since.map_or(time, |since| since.min(time)));
         if time - *since >= self.interval {
             *since = time;
-            self.running = Some(server.snapshot().save_in_background(&self.file));
+            self.running = Some(Snapshot::of(world).save_in_background(&self.file));
         }
         None
     }

@@ -2,14 +2,13 @@
 
 use std::io::Write;
 
-use super::kept::Members;
 use super::rules::write_key;
 use super::snapshot::{Packed, scratch_rows, unpack, write_numbers};
 use super::{FORMAT, PROGRESS_STEP, SaveError, Snapshot};
 use crate::ids::Ref;
 use crate::json::{Writer, write_plain};
 use crate::row::{Mode, Rows};
-use crate::world::Owner;
+use crate::world::{Members, Owner};
 
 /// Text is handed on in pieces of about this size.
 const PIECE: usize = 256 << 10;
@@ -51,7 +50,7 @@ pub(super) fn write(mut snapshot: Snapshot, sink: &mut dyn Write) -> Result<(), 
         }
         let Some(actor) = actor else { break };
         lines.next(out);
-        write_actor(&snapshot, actor, &mut rows[usize::from(actor.kind)], out)?;
+        write_actor(&snapshot, actor, &mut rows[actor.kind], out)?;
         if out.len() >= PIECE {
             sink.write_all(out).map_err(SaveError::io)?;
             out.clear();
@@ -113,7 +112,7 @@ fn write_actor(
     out.extend_from_slice(br#"{"id": "#);
     write_plain(out, &actor.id.0);
     out.extend_from_slice(br#", "type": "#);
-    write_plain(out, kind.spec.name);
+    write_plain(out, kind.name);
     if let Some(owner) = actor.owner.or_else(|| Some(Owner::Actor(Ref::new(unknown?.owner?)))) {
         let (start, id) = match owner {
             Owner::Client(client) => (r#", "owner": {"client": "#, client.get()),
@@ -140,6 +139,6 @@ fn write_actor(
         fields,
     );
     out.push(b'}');
-    let (actor, name) = (Ref::new(actor.id), kind.spec.name);
+    let (actor, name) = (Ref::new(actor.id), kind.name);
     written.map_err(|reason| SaveError::Unsavable { actor, name, reason })
 }

@@ -10,11 +10,10 @@ use super::report::count;
 use super::snapshot::scratch_rows;
 use super::staging::Staging;
 use super::{FORMAT, Load, LoadError, LoadReport, Migration, PROGRESS_STEP, encoding};
-use crate::ids::{ActorId, ClientId, Group, Ref};
+use crate::ids::{ActorId, ByType, ClientId, Group, Ref, TypeIndex};
 use crate::json::{Cursor, Fault, Parsed, Reader, Unknown};
-use crate::protocol::Protocol;
 use crate::row::{Mode, Rows};
-use crate::world::World;
+use crate::world::{Protocol, World};
 
 /// About 126 years, which leaves clocks room to count signed nanoseconds.
 const MAX_SECONDS: f64 = 4e9;
@@ -46,7 +45,7 @@ pub(crate) fn load_bytes(
         invalid(&before, Fault::new(before.len(), message))
     })?;
     let (format, version) = versions(&text).map_err(|fault| invalid(&text, fault))?;
-    let protocol = old.protocol.clone();
+    let protocol = old.protocol().clone();
     if format > FORMAT {
         return Err(LoadError::NewerFormat { file: file(), found: format, supported: FORMAT });
     } else if version > protocol.save_version() {
@@ -59,7 +58,11 @@ pub(crate) fn load_bytes(
         staging: Staging::new(&protocol, version),
         reader: Reader::new(protocol.schema(), Mode::SAVE),
         rows: scratch_rows(&protocol),
-        defaults: protocol.types().iter().map(|actor| (actor.operations.saved_default)()).collect(),
+        defaults: protocol
+            .types()
+            .keys()
+            .map(|kind| (protocol.code(kind).saved_default)())
+            .collect(),
         migrate: options.migrate.filter(|_| version < protocol.save_version()),
         progress: options.progress.unwrap_or_else(|| Box::new(drop)),
     };
@@ -106,7 +109,7 @@ fn read_time(cursor: &mut Cursor<'_>) -> Parsed<Duration> {
 }
 
 /// An actor's fields, once they are in the scratch row of its kind.
-type Fields = (u16, Option<Box<Unknown>>);
+type Fields = (TypeIndex, Option<Box<Unknown>>);
 
 struct Loader<'a, 'o> {
     protocol: &'a Protocol,
@@ -114,8 +117,8 @@ struct Loader<'a, 'o> {
     staging: Staging,
     reader: Reader<'a>,
     /// By kind.
-    rows: Vec<Rows>,
-    defaults: Vec<Rows>,
+    rows: ByType<Rows>,
+    defaults: ByType<Rows>,
     migrate: Option<Box<super::options::Hook<'o>>>,
     progress: Box<dyn FnMut(f32) + 'o>,
 }
@@ -127,10 +130,10 @@ impl Loader<'_, '_> {
             keys.add(cursor, key)?;
             match key {
                 "format" | "version" => drop(cursor.skip()?),
-                "time" => self.staging.world.time = read_time(cursor)?,
+                "time" => self.staging.world.set_time(read_time(cursor)?),
                 "next_id" => {
                     let next = cursor.unsigned(MAX_ID + 1)?;
-                    self.staging.world.next_id = self.staging.world.next_id.max(next);
+                    self.staging.world.raise_next_id(next);
                 }
                 "clients" => drop(cursor.list(|cursor, _| self.client(cursor))?),
                 "destroyed" => drop(cursor.list(|cursor, _| self.destroyed(cursor))?),
@@ -181,24 +184,25 @@ impl Loader<'_, '_> {
             b'"' => ActorId::of_level_key(&cursor.string()?),
             _ => ActorId(cursor.unsigned(u64::MAX)?),
         };
-        self.staging.world.level.removed.insert(id);
+        self.staging.world.level_mut().mark_removed(id);
         if id.is_level() { Ok(()) } else { Err(start.expected("a level actor's id or key")) }
     }
 
-    fn kind_named(&self, name: &str) -> Option<u16> {
+    fn kind_named(&self, name: &str) -> Option<TypeIndex> {
         let types = self.protocol.types();
-        let kind = types.binary_search_by_key(&name, |actor| actor.spec.name).ok();
-        let aliased = || types.iter().position(|actor| actor.spec.aliases.contains(&name));
-        kind.or_else(aliased).map(|kind| kind as u16)
+        let kind = types.binary_search_by_key(&name, |actor| actor.name).ok();
+        let aliased =
+            || types.keys().find(|kind| self.protocol.spec(*kind).aliases.contains(&name));
+        kind.or_else(aliased)
     }
 
     /// Reads fields over the type's defaults, or over the values of the placed level actor.
-    fn fields(&mut self, cursor: &mut Cursor<'_>, kind: u16, id: ActorId) -> Parsed<Fields> {
-        let (layout, row) = (&self.protocol.actor(kind).layout, &mut self.rows[usize::from(kind)]);
-        match self.old.placed_index(id).filter(|index| self.old.entry(*index).kind == kind) {
+    fn fields(&mut self, cursor: &mut Cursor<'_>, kind: TypeIndex, id: ActorId) -> Parsed<Fields> {
+        let (layout, row) = (&self.protocol.actor(kind).layout, &mut self.rows[kind]);
+        match self.old.placed_index(id).filter(|index| self.old.entry(*index).type_index == kind) {
             Some(index) => super::staging::store_placed(self.old, index, row),
             None => {
-                let default = self.defaults[usize::from(kind)].all();
+                let default = self.defaults[kind].all();
                 row.all_mut().part(Default::default(), layout.own).copy_from(default);
             }
         }
@@ -279,7 +283,7 @@ impl Loader<'_, '_> {
     #[inline]
     fn check_placed_type(&self, id: ActorId, name: &str, at: usize) -> Parsed<()> {
         let Some(index) = self.old.placed_index(id) else { return Ok(()) };
-        let placed = self.protocol.actor(self.old.entry(index).kind).spec.name;
+        let placed = self.protocol.actor(self.old.entry(index).type_index).name;
         let wrong = || {
             let cure = "give the placed actor a new key, or migrate the saved one";
             format!("the level has a `{placed}` under this key, not a `{name}`; {cure}")
@@ -295,11 +299,11 @@ impl Loader<'_, '_> {
         place: usize,
         fields: Fields,
     ) -> Parsed<()> {
-        let (actor, row) = (self.protocol.actor(fields.0), &mut self.rows[usize::from(fields.0)]);
+        let (actor, row) = (self.protocol.actor(fields.0), &mut self.rows[fields.0]);
         let at = record.at;
         let index = self.staging.add(actor, record, (id, place), fields, row)?;
         self.staging.refer(index, &self.reader.refs);
-        self.check_placed_type(id, actor.spec.name, at)
+        self.check_placed_type(id, actor.name, at)
     }
 }
 

@@ -20,7 +20,6 @@ mod cells;
 mod document;
 mod encoding;
 mod error;
-mod kept;
 mod load;
 mod options;
 mod record;
@@ -37,7 +36,6 @@ pub use report::{Dangling, LoadReport};
 pub use serde_json::{Map, Value, json};
 pub use snapshot::Snapshot;
 
-pub(crate) use kept::Kept;
 pub(crate) use load::{load_bytes, load_file};
 
 /// The version of the file format. A release reads every format up to its own.

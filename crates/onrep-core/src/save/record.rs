@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use super::document::write_members;
-use super::kept::Members;
 use super::rules;
 use crate::ids::{ActorId, ClientId, Group, Ref};
 use crate::json::{Cursor, Fault, Parsed, write_plain};
-use crate::world::{Owner, Spawn};
+use crate::world::{Members, Owner, Spawn};
 
 /// Ids stop far short of the level's, so that the allocator cannot run into them.
 pub(super) const MAX_ID: u64 = 1 << 61;

@@ -3,8 +3,7 @@
 
 use crate::ids::ActorId;
 use crate::json::{Cursor, Parsed, write_plain};
-use crate::protocol::actor::ActorSpec;
-use crate::world::{OnLeave, Relevancy, Rules, Spawn};
+use crate::world::{ActorSpec, OnLeave, Relevancy, Rules, Spawn};
 
 const RELEVANCIES: [(Relevancy, &str); 4] = [
     (Relevancy::Distance, "distance"),

@@ -9,14 +9,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::atomic::Replacement;
-use super::kept::UnknownData;
 use super::rules::write_key;
 use super::{SaveError, Saving, rules};
-use crate::ids::{ActorId, ClientId, Group};
+use crate::ids::{ActorId, ActorIndex, ByType, ClientId, Group, TypeIndex};
 use crate::json::write_plain;
-use crate::protocol::Protocol;
 use crate::row::{Mode, Rows};
-use crate::world::{Entry, Owner, World};
+use crate::world::{Entry, Owner, Protocol, UnknownData, World};
 
 /// The world as it was at [`Server::snapshot`](crate::Server::snapshot), ready to be written on
 /// any thread.
@@ -36,7 +34,7 @@ pub struct Snapshot {
 
 pub(super) struct Packed {
     pub(super) id: ActorId,
-    pub(super) kind: u16,
+    pub(super) kind: TypeIndex,
     pub(super) owner: Option<Owner>,
     pub(super) group: Option<Group>,
     pub(super) keys: Range<usize>,
@@ -91,18 +89,17 @@ pub(super) fn write_numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u64
 
 /// Appends the keys that most actors do not have.
 #[inline]
-fn write_rare_keys(out: &mut Vec<u8>, world: &World, index: u32, entry: Entry) {
+fn write_rare_keys(out: &mut Vec<u8>, world: &World, index: ActorIndex, entry: Entry) {
     if entry.id.is_level() {
-        let placed = world.level.placed.get(&entry.id).map(|placed| &placed.0);
         write_key(out, "level_key");
-        write_plain(out, &placed.or(world.kept.unplaced.get(&entry.id)));
+        write_plain(out, &world.level().key_of(entry.id));
     }
-    if entry.is(Entry::LOCAL | Entry::TORN) {
+    if entry.is_local() || entry.is_torn() {
         out.extend_from_slice(br#", "local": true"#);
     }
-    let spec = &world.protocol.actor(entry.kind).spec;
-    rules::write(out, entry.id, spec, &world.rules[index as usize]);
-    let Some(overrides) = world.audience.overrides.get(&index) else { return };
+    let spec = world.protocol().spec(entry.type_index);
+    rules::write(out, entry.id, spec, world.rules(index));
+    let Some(overrides) = world.audience().overrides_of(index) else { return };
     for (key, shown) in [("shown_to", true), ("hidden_from", false)] {
         let clients = overrides.iter().filter(|client| *client.1 == shown);
         let mut clients: Vec<_> = clients.map(|client| client.0.get()).collect();
@@ -116,32 +113,30 @@ fn write_rare_keys(out: &mut Vec<u8>, world: &World, index: u32, entry: Entry) {
 
 impl Snapshot {
     pub(crate) fn of(world: &World) -> Self {
-        let mut rows = scratch_rows(&world.protocol);
+        let mut rows = scratch_rows(world.protocol());
         let (mut actors, mut bytes) = (Vec::with_capacity(world.len()), Vec::new());
-        for (index, &entry) in (0..).zip(&world.entries).filter(|entry| entry.1.is_alive()) {
-            let (rules, start) = (&world.rules[index as usize], bytes.len());
+        for (index, &entry) in world.entries().iter_enumerated().filter(|entry| entry.1.is_alive())
+        {
+            let (rules, start) = (world.rules(index), bytes.len());
             write_rare_keys(&mut bytes, world, index, entry);
             // An owner that was despawned in this tick lets go only at its end.
             let owner =
                 rules.owner.filter(|_| rules.parent.is_none_or(|up| world.entry(up).is_alive()));
-            let Entry { id, kind, .. } = entry;
+            let Entry { id, type_index: kind, .. } = entry;
             actors.push(Packed { id, kind, owner, group: rules.group, keys: start..bytes.len() });
-            let row = &mut rows[usize::from(kind)];
+            let row = &mut rows[kind];
             world.store(index, row.all_mut(), Mode::SAVE);
             pack(row, &mut bytes);
         }
-        let groups = world.audience.groups.iter();
         Self {
-            protocol: world.protocol.clone(),
-            time: world.time,
-            next_id: world.next_id,
-            memberships: groups
-                .flat_map(|(client, groups)| groups.iter().map(|group| (*client, *group)))
-                .collect(),
-            destroyed: world.level.removed.iter().copied().collect(),
+            protocol: world.protocol().clone(),
+            time: world.time(),
+            next_id: world.next_id(),
+            memberships: world.audience().memberships().collect(),
+            destroyed: world.level().removed(),
             actors,
             bytes,
-            unknown: world.kept.unknown.clone(),
+            unknown: world.unknown().clone(),
             progress: None,
         }
     }
@@ -177,7 +172,7 @@ impl Snapshot {
 }
 
 /// A row of each actor type.
-pub(super) fn scratch_rows(protocol: &Protocol) -> Vec<Rows> {
+pub(super) fn scratch_rows(protocol: &Protocol) -> ByType<Rows> {
     protocol.types().iter().map(|actor| Rows::single(actor.layout.size())).collect()
 }
 

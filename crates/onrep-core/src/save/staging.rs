@@ -2,21 +2,17 @@
 //!
 //! No id that the save mentions, even in a dangling reference, is ever given to a new actor.
 
-use std::sync::Arc;
-
 use super::cells::each_cell;
-use super::kept::UnknownData;
 use super::record::{MAX_ID, Record};
 use super::report::count;
 use super::snapshot::scratch_rows;
 use super::{Dangling, LoadReport};
 use crate::collections::{Map, Set};
-use crate::ids::{ActorId, Ref};
+use crate::ids::{ActorId, ActorIndex, ByActor, Ref, TypeIndex};
 use crate::json::{Fault, Parsed, Unknown};
-use crate::protocol::{ActorType, Protocol};
 use crate::row::{Mode, Rows};
-use crate::schema::Number;
-use crate::world::{Entry, Owner, Rules, World};
+use crate::schema::{ActorSchema, Number};
+use crate::world::{Entry, Owner, Protocol, Rules, UnknownData, World};
 
 /// An actor's offset in the text, and its place in the list.
 type Source = (usize, usize);
@@ -32,18 +28,19 @@ pub(super) struct Staging {
     /// Actors that the save has and the world will not.
     pub(super) absent: Vec<(ActorId, Source)>,
     /// By actor index.
-    sources: Vec<Source>,
+    sources: ByActor<Source>,
     /// By actor index, in order. Linked once every actor is there.
-    owners: Vec<(u32, Owner)>,
+    owners: Vec<(ActorIndex, Owner)>,
     /// Every reference, by the index of the holder, in order.
-    references: Vec<(u32, ActorId)>,
+    references: Vec<(ActorIndex, ActorId)>,
 }
 
 /// Stores a placed level actor without its references to spawned actors, whose ids mean other
 /// actors in the loaded world.
-pub(super) fn store_placed(old: &World, index: u32, row: &mut Rows) {
+pub(super) fn store_placed(old: &World, index: ActorIndex, row: &mut Rows) {
     old.store(index, row.all_mut(), Mode::SAVE);
-    let (schema, actor) = (old.protocol.schema(), old.protocol.actor(old.entry(index).kind));
+    let (schema, actor) =
+        (old.protocol().schema(), old.protocol().actor(old.entry(index).type_index));
     each_cell(
         schema,
         &actor.layout.root,
@@ -64,7 +61,7 @@ impl Staging {
             report: LoadReport { version, ..LoadReport::default() },
             unknown: UnknownData::default(),
             absent: Vec::new(),
-            sources: Vec::new(),
+            sources: ByActor::new(),
             owners: Vec::new(),
             references: Vec::new(),
         }
@@ -73,20 +70,22 @@ impl Staging {
     #[inline]
     pub(super) fn add(
         &mut self,
-        actor: &ActorType,
+        actor: &ActorSchema,
         record: &mut Record<'_>,
         (id, place): (ActorId, usize),
-        (kind, fields): (u16, Option<Box<Unknown>>),
+        (kind, fields): (TypeIndex, Option<Box<Unknown>>),
         row: &mut Rows,
-    ) -> Parsed<u32> {
-        let flags = if record.local { Entry::LOCAL } else { 0 };
-        let entry = Entry { id, kind, flags, ..Entry::default() };
+    ) -> Parsed<ActorIndex> {
+        let entry = Entry::new(id, kind).local_if(record.local);
         if let Some(key) = record.level_key.take() {
             record.options = record.options.clone().level_key("");
-            self.world.kept.unplaced.insert(id, key);
-            self.world.level.removed.extend(record.local.then_some(id));
+            self.world.level_mut().add_unplaced(id, key);
+            if record.local {
+                self.world.level_mut().mark_removed(id);
+            }
         }
-        let rules = Rules { group: record.group, ..record.options.rules(&actor.spec) };
+        let rules =
+            Rules { group: record.group, ..record.options.rules(self.world.protocol().spec(kind)) };
         let index = self.world.append(entry, row.all(), rules);
         let index = index.ok_or_else(|| self.refusal(actor, row, record.at))?;
         self.sources.push((record.at, place));
@@ -98,7 +97,7 @@ impl Staging {
             let counts = &mut self.report.unknown_fields;
             record.unknown.keys().for_each(|key| count(counts, &format!("actors[].{key}")));
             if let Some(fields) = &fields {
-                fields.each_path(&mut actor.spec.name.into(), &mut |path| count(counts, path));
+                fields.each_path(&mut actor.name.into(), &mut |path| count(counts, path));
             }
             let parts = self.unknown.parts.entry(id).or_default();
             (parts.members, parts.fields) = (std::mem::take(&mut record.unknown), fields);
@@ -108,9 +107,9 @@ impl Staging {
 
     /// Explains a row that is well formed and yet no value. Only `Duration` has a rule of its own.
     #[cold]
-    fn refusal(&self, actor: &ActorType, row: &mut Rows, at: usize) -> Box<Fault> {
+    fn refusal(&self, actor: &ActorSchema, row: &mut Rows, at: usize) -> Box<Fault> {
         let mut fault = Fault::new(at, "a number is too large for this machine; make it smaller");
-        let (schema, path) = (self.world.protocol.schema(), &mut String::new());
+        let (schema, path) = (self.world.protocol().schema(), &mut String::new());
         each_cell(schema, &actor.layout.root, &mut row.all_mut(), path, &mut |path, _, value| {
             if path.ends_with(".nanos") && *value >= 1_000_000_000 {
                 fault.path = path.into();
@@ -121,7 +120,7 @@ impl Staging {
     }
 
     #[inline]
-    pub(super) fn refer(&mut self, index: u32, targets: &[u64]) {
+    pub(super) fn refer(&mut self, index: ActorIndex, targets: &[u64]) {
         self.references.extend(targets.iter().map(|id| (index, ActorId(*id))));
     }
 
@@ -130,33 +129,18 @@ impl Staging {
         self.claim_ids(text)?;
         self.report.actors = self.world.len();
         self.check_destroyed()?;
-        let mut placed: Vec<_> =
-            old.level.placed.keys().filter_map(|id| old.placed_index(*id)).collect();
-        placed.sort_unstable();
-        self.add_unsaved(old, &placed);
+        self.add_unsaved(old, &old.placed_indexes());
         self.link_owners()?;
         self.find_dangling();
 
         // Nothing fails from here on.
-        for index in placed {
-            self.world.take_placed(old, index);
-        }
-        // Clients place what the game placed and has since destroyed, which nothing can restore.
-        let lost = old.level.removed.iter().filter(|id| !old.kept.unplaced_removed.contains(id));
-        let lost: Vec<_> = lost.filter(|id| self.world.index_of(**id).is_none()).collect();
-        self.world.level.removed.extend(lost);
-        self.world.kept.unplaced_removed = self.world.level.removed.clone();
-        let was_placed = |id: &ActorId| {
-            old.level.placed.contains_key(id)
-                || (old.level.removed.contains(id) && !old.kept.unplaced_removed.contains(id))
-        };
-        self.world.kept.unplaced_removed.retain(|id| !was_placed(id));
-        self.world.kept.unknown = Arc::new(self.unknown);
+        self.world.take_level_from(old);
+        self.world.keep_unknown(self.unknown);
         Ok((self.world, self.report))
     }
 
-    fn fault_at(&self, index: u32, key: &str, message: &str) -> Box<Fault> {
-        fault(self.sources.get(index as usize).copied().unwrap_or_default(), key, message)
+    fn fault_at(&self, index: ActorIndex, key: &str, message: &str) -> Box<Fault> {
+        fault(self.sources.get(index).copied().unwrap_or_default(), key, message)
     }
 
     /// Checks that each id is used once, and moves the allocator past them all.
@@ -166,8 +150,8 @@ impl Staging {
             let message = format!("duplicate id {}, first used on line {line}; change one", id.0);
             fault(a.max(b), "id", &message)
         };
-        let source = |index: u32| self.sources[index as usize];
-        if let Err([first, second]) = self.world.index_all() {
+        let source = |index: ActorIndex| self.sources[index];
+        if let Err([first, second]) = self.world.index_appended() {
             return Err(duplicate(self.world.entry(first).id, source(first), source(second)));
         }
         let mut absent = Map::default();
@@ -176,36 +160,36 @@ impl Staging {
                 return Err(duplicate(id, here, other));
             }
         }
-        let ids = self.world.entries.iter().map(|entry| entry.id).chain(absent.into_keys());
+        let ids = self.world.entries().iter().map(|entry| entry.id).chain(absent.into_keys());
         let highest = ids.filter(|id| !id.is_level()).max().unwrap_or_default();
-        self.world.next_id = self.world.next_id.max(highest.0 + 1);
+        self.world.raise_next_id(highest.0 + 1);
         Ok(())
     }
 
     fn check_destroyed(&self) -> Parsed<()> {
-        let living = self.world.level.removed.iter().filter_map(|id| self.world.index_of(*id));
+        let living =
+            self.world.level().removed().into_iter().filter_map(|id| self.world.index_of(id));
         let message = "this actor is also listed in `destroyed`; remove one of the two";
-        let wrong = living.filter(|index| !self.world.entry(*index).is(Entry::LOCAL)).min();
+        let wrong = living.filter(|index| !self.world.entry(*index).is_local()).min();
         wrong.map_or(Ok(()), |index| Err(self.fault_at(index, "level_key", message)))
     }
 
     /// Adds the placed actors of which the save knows nothing.
-    fn add_unsaved(&mut self, old: &World, placed: &[u32]) {
-        let mut rows = scratch_rows(&old.protocol);
+    fn add_unsaved(&mut self, old: &World, placed: &[ActorIndex]) {
+        let mut rows = scratch_rows(old.protocol());
         for &from in placed {
-            let (Entry { id, kind, .. }, rules) = (old.entry(from), old.rules[from as usize]);
-            if self.world.index_of(id).is_some() || self.world.level.removed.contains(&id) {
+            let (Entry { id, type_index: kind, .. }, rules) = (old.entry(from), *old.rules(from));
+            if self.world.index_of(id).is_some() || self.world.level().is_removed(id) {
                 continue;
             }
-            let (row, entry) =
-                (&mut rows[usize::from(kind)], Entry { id, kind, ..Entry::default() });
+            let (row, entry) = (&mut rows[kind], Entry::new(id, kind));
             store_placed(old, from, row);
-            let Some(index) = self.world.adopt(entry, row.all(), Mode::SAVE) else { continue };
-            self.world.rules[index as usize] =
-                Rules { owner: None, parent: None, client: None, ..rules };
+            let Some(index) = self.world.add_from_row(entry, row.all(), Mode::SAVE, rules) else {
+                continue;
+            };
             let lasting = |owner: &Owner| !matches!(owner, Owner::Actor(it) if !it.id.is_level());
             self.owners.extend(rules.owner.filter(lasting).map(|owner| (index, owner)));
-            for (client, shown) in old.audience.overrides.get(&from).into_iter().flatten() {
+            for (client, shown) in old.audience().overrides_of(from).into_iter().flatten() {
                 self.world.set_override(index, *client, Some(*shown));
             }
         }
@@ -214,7 +198,7 @@ impl Staging {
     /// Links each chain from the top, which takes linear time however long it is.
     fn link_owners(&mut self) -> Parsed<()> {
         let owners = std::mem::take(&mut self.owners);
-        let mut unlinked: Map<u32, Owner> = owners.iter().copied().collect();
+        let mut unlinked: Map<ActorIndex, Owner> = owners.iter().copied().collect();
         let (mut chain, mut in_chain) = (Vec::new(), Set::default());
         for (first, _) in owners {
             let mut next = Some(first);
@@ -231,24 +215,24 @@ impl Staging {
                 in_chain.remove(&index);
                 match (owner, parent) {
                     (Owner::Actor(missing), None) => self.lose_owner(index, missing.id),
-                    _ => self.world.link(index, Some(owner), parent),
+                    _ => self.world.attach_to_owner(index, Some(owner), parent),
                 }
             }
         }
         Ok(())
     }
 
-    fn lose_owner(&mut self, index: u32, owner: ActorId) {
+    fn lose_owner(&mut self, index: ActorIndex, owner: ActorId) {
         self.dangle(index, "owner", owner);
         if self.unknown.actors.contains_key(&owner) {
             self.unknown.parts.entry(self.world.entry(index).id).or_default().owner = Some(owner);
         }
     }
 
-    fn dangle(&mut self, index: u32, path: &str, target: ActorId) {
+    fn dangle(&mut self, index: ActorIndex, path: &str, target: ActorId) {
         // No game spawns enough actors to reach a higher one.
         if target.0 < MAX_ID / 2 {
-            self.world.next_id = self.world.next_id.max(target.0 + 1);
+            self.world.raise_next_id(target.0 + 1);
         }
         let (actor, target) = (self.world.any_ref(index), Ref::new(target));
         self.report.dangling.push(Dangling { actor, path: path.into(), target });
@@ -256,15 +240,15 @@ impl Staging {
 
     fn find_dangling(&mut self) {
         let (protocol, mut holders) =
-            (self.world.protocol.clone(), std::mem::take(&mut self.references));
+            (self.world.protocol().clone(), std::mem::take(&mut self.references));
         holders.retain(|(_, target)| self.world.index_of(*target).is_none());
         holders.dedup_by_key(|(index, _)| *index);
         let mut rows = scratch_rows(&protocol);
         for (index, _) in holders {
-            let kind = self.world.entry(index).kind;
-            let (actor, row) = (protocol.actor(kind), &mut rows[usize::from(kind)]);
+            let kind = self.world.entry(index).type_index;
+            let (actor, row) = (protocol.actor(kind), &mut rows[kind]);
             self.world.store(index, row.all_mut(), Mode::SAVE);
-            let (root, path) = (&actor.layout.root, &mut actor.spec.name.into());
+            let (root, path) = (&actor.layout.root, &mut actor.name.into());
             each_cell(protocol.schema(), root, &mut row.all_mut(), path, &mut |path, cell, id| {
                 if cell.number == Number::Ref
                     && *id != 0

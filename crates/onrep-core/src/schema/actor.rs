@@ -5,42 +5,9 @@
 
 use std::ops::Range;
 
-use super::Schema;
 use super::node::{Cell, Condition, Field, Kind, List, Node, Number, Style};
+use super::{Schema, View};
 use crate::row::{Row, RowMut, Size};
-
-/// How one client sees one actor.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct View(pub(crate) u8);
-
-impl View {
-    pub(crate) const OWNER: u8 = 1;
-    pub(crate) const AUTONOMOUS: u8 = 2;
-    /// Each of the next bits says that the client is in one of the actor's field groups.
-    pub(crate) const MAX_GROUPS: usize = 4;
-    /// No view has this bit.
-    const NOBODY: u8 = 0x80;
-
-    pub(crate) const fn group(index: usize) -> u8 {
-        4 << index
-    }
-
-    #[inline]
-    pub(crate) fn has(self, bits: u8) -> bool {
-        self.0 & bits == bits
-    }
-
-    #[inline]
-    pub(crate) fn sees(self, field: &Field) -> bool {
-        self.has(field.need) && self.0 & field.deny == 0
-    }
-
-    /// Whether changes to a leaf are sent.
-    #[inline]
-    pub(crate) fn follows(self, leaf: &Leaf) -> bool {
-        self.has(leaf.need) && self.0 & leaf.deny == 0
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LeafKind {
@@ -52,8 +19,8 @@ pub(crate) enum LeafKind {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leaf {
     pub(crate) kind: LeafKind,
-    need: u8,
-    deny: u8,
+    pub(super) need: View,
+    pub(super) deny: View,
     /// Keeps the value it had at spawn.
     pub(crate) frozen: bool,
     pub(crate) interpolated: bool,
@@ -61,7 +28,7 @@ pub(crate) struct Leaf {
 
 impl Leaf {
     pub(crate) fn is_sent(&self) -> bool {
-        self.need & View::NOBODY == 0
+        !self.need.contains(View::NOBODY)
     }
 
     pub(crate) fn of<'a>(&self, row: Row<'a>) -> Row<'a> {
@@ -125,8 +92,8 @@ pub(crate) struct ActorLayout {
 /// What the enclosing fields impose.
 #[derive(Clone, Copy, Default)]
 struct Inherited {
-    need: u8,
-    deny: u8,
+    need: View,
+    deny: View,
     /// Changes go to the owner alone.
     owner_follows: bool,
     frozen: bool,
@@ -210,7 +177,7 @@ impl ActorLayout {
         }
         if matches!(node.kind, Kind::Enum { .. } | Kind::List(_))
             && !from.interpolated
-            && from.need & View::NOBODY == 0
+            && !from.need.contains(View::NOBODY)
         {
             schema.check_not_interpolated(node)?;
         }
@@ -226,7 +193,7 @@ impl ActorLayout {
         };
         self.leaves.extend(kind.map(|kind| Leaf {
             kind,
-            need: from.need | if from.owner_follows { View::OWNER } else { 0 },
+            need: from.need | if from.owner_follows { View::OWNER } else { View::empty() },
             deny: from.deny,
             frozen: from.frozen,
             interpolated: from.interpolated,
@@ -251,7 +218,7 @@ impl ActorLayout {
         schema: &Schema,
         field: &mut Field,
         mut from: Inherited,
-        groups: &mut Vec<(&'static str, u8)>,
+        groups: &mut Vec<(&'static str, View)>,
     ) -> Result<Inherited, String> {
         let node = &field.node;
         match field.condition {
@@ -283,8 +250,10 @@ impl ActorLayout {
                     groups.push((method, View::group(self.groups.len())));
                     self.groups.push(node.start().bytes);
                 }
-                from.need |=
-                    groups.iter().find(|group| group.0 == method).map_or(0, |group| group.1);
+                from.need |= groups
+                    .iter()
+                    .find(|group| group.0 == method)
+                    .map_or(View::empty(), |group| group.1);
             }
         }
         if from.switched && (from.frozen || from.owner_follows) {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::LayoutId;
+use super::{LayoutId, View};
 use crate::row::quantise::ROTATION;
 use crate::row::{Floats, Row, RowMut, Size};
 
@@ -212,8 +212,8 @@ pub struct Field {
     pub(crate) interpolated: bool,
     pub(crate) quantised: bool,
     /// The bits that a view must have, and must not have, to receive the field.
-    pub(crate) need: u8,
-    pub(crate) deny: u8,
+    pub(crate) need: View,
+    pub(crate) deny: View,
     pub(crate) node: Node,
 }
 
@@ -227,8 +227,8 @@ impl Field {
             watched: false,
             interpolated: false,
             quantised: false,
-            need: 0,
-            deny: 0,
+            need: View::empty(),
+            deny: View::empty(),
             node,
         }
     }
@@ -265,7 +265,7 @@ fn total(fields: &[Field]) -> Size {
 }
 
 impl Node {
-    pub(super) fn new(size: Size, kind: Kind) -> Self {
+    pub(crate) fn new(size: Size, kind: Kind) -> Self {
         Self { at: Size::ZERO, size, lead: Size::ZERO, leaves: 0..0, kind, default: None }
     }
 
@@ -336,7 +336,7 @@ impl Node {
     }
 
     /// Gives this node and all below it their offsets and leaves.
-    pub(super) fn place(&mut self, start: Size, first_leaf: usize) {
+    pub(crate) fn place(&mut self, start: Size, first_leaf: usize) {
         self.at = start.plus(self.lead);
         let (mut at, mut leaf) = (self.at, first_leaf);
         if let Kind::Number(cell) | Kind::Enum { tag: cell, .. } = &mut self.kind {

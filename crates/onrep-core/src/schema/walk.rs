@@ -121,7 +121,12 @@ impl Schema {
             Kind::Struct { fields, .. } | Kind::Enum { variants: fields, .. } => {
                 text.push_str(if matches!(node.kind, Kind::Enum { .. }) { "enum(" } else { "(" });
                 for field in fields.iter().filter(|field| field.is_sent()) {
-                    text.push_str(&format!("{}/{}/{}:", field.name, field.need, field.deny));
+                    text.push_str(&format!(
+                        "{}/{}/{}:",
+                        field.name,
+                        field.need.bits(),
+                        field.deny.bits()
+                    ));
                     self.sign(&field.node, open, text);
                     text.push(',');
                 }

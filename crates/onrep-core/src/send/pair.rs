@@ -1,189 +1,319 @@
-//! What the server keeps for one actor and one client: 16 bytes.
+//! What the server keeps for one actor and one client, in 16 bytes.
 //!
-//! An acknowledgement touches no pair. A pair notes the ticks at which it was sent, a loss strikes
-//! that tick out, and the next visit takes as base the last one that the client has resolved.
+//! A pair's *base* is the newest tick at which the client is known to have had the actor, and its
+//! next delta starts from there. An acknowledgement touches no pair, since a packet may carry
+//! hundreds. Instead a pair notes the ticks at which it was sent, a loss strikes its tick out, and
+//! the next visit takes the last surviving tick that the client has *resolved*: one up to which
+//! every packet has either arrived or been declared lost.
+//!
+//! # Example
+//!
+//! | event | sent at | base |
+//! | --- | --- | --- |
+//! | The actor is sent at ticks 10, 11 and 12, from the base 7. | 10, 11, 12 | 7 |
+//! | The packet of 10 is acknowledged. The pair is not touched. | 10, 11, 12 | 7 |
+//! | The actor changes at 13, so the pair is visited. 10 is resolved. | 11, 12, 13 | 10 |
+//! | 11 arrives, and 12 is lost. 13 is on its way, so nothing is sent again. | 11, 13 | 10 |
+//! | 13 is lost too. Nothing later is on its way, so the pair waits to be sent. | 11 | 10 |
+//! | It is visited, and its delta starts from 11. | | 11 |
 
+use bitflags::bitflags;
 use smallvec::SmallVec;
 
+use super::recipient::RecipientIndex;
+use crate::ids::{Slot, Tick};
 use crate::schema::View;
 use crate::wire::packet::MAX_SLOTS;
 
-const FLAGS: u32 = MAX_SLOTS.ilog2();
-const VIEW: u32 = FLAGS + 4;
-const SPAN: u32 = u16::BITS;
+// [`Pair::packed`] holds the slot, then the flags, then the view.
+const SLOT_MASK: u32 = MAX_SLOTS - 1;
+const FLAGS_SHIFT: u32 = MAX_SLOTS.ilog2();
+const VIEW_SHIFT: u32 = FLAGS_SHIFT + 4;
+
+/// How many consecutive ticks a pair can note as sent.
+const WINDOW: u32 = u16::BITS;
 
 /// Pairs keep the low 32 bits of ticks. They are swept this often, so none is ever ambiguous.
 pub(super) const SWEEP_TICKS: u64 = 1 << 29;
+
+bitflags! {
+    #[derive(Clone, Copy, Debug)]
+    pub(super) struct PairFlags: u32 {
+        const HAS_BASE = 1 << FLAGS_SHIFT;
+        /// It is in its queue's waiting list.
+        const WAITING = 2 << FLAGS_SHIFT;
+        /// A large record is on its way, and no datagram is sent until its receipt.
+        const AWAITS_RECEIPT = 4 << FLAGS_SHIFT;
+        /// The client may have heard of the actor, so it has to be told when that goes.
+        const ANNOUNCED = 8 << FLAGS_SHIFT;
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub(super) struct Pair {
     base: u32,
-    /// Bit `n` of `sent` stands for the tick `anchor + n`.
-    anchor: u32,
-    /// The slot, the flags and the view.
-    word: u32,
+    /// Bit `n` of `sent` stands for the tick `window_start + n`.
+    window_start: u32,
+    packed: u32,
     sent: u16,
-    /// The client's place in its shard.
-    pub(super) lane: u16,
+    pub(super) recipient: RecipientIndex,
 }
 
-impl Pair {
-    /// `base` is set.
-    pub(super) const BASED: u32 = 1 << FLAGS;
-    /// In its lane's waiting list.
-    pub(super) const WAITING: u32 = 2 << FLAGS;
-    /// A record is in flight on a stream, and no other is sent until its receipt.
-    pub(super) const STREAMING: u32 = 4 << FLAGS;
-    /// The client may have heard of it, so it has to be told when it goes.
-    pub(super) const ANNOUNCED: u32 = 8 << FLAGS;
+/// All that a visit to a pair depends on, as two words that compare quickly.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct VisitKey(pub(super) [u64; 2]);
 
-    pub(super) fn new(lane: u16, slot: u32, view: View) -> Self {
-        Self { base: 0, anchor: 0, word: slot | u32::from(view.0) << VIEW, sent: 0, lane }
+impl Pair {
+    pub(super) fn new(recipient: RecipientIndex, slot: Slot, view: View) -> Self {
+        let packed = slot.0 | u32::from(view.bits()) << VIEW_SHIFT;
+        Self { base: 0, window_start: 0, packed, sent: 0, recipient }
     }
 
     #[inline]
-    pub(super) fn slot(&self) -> u32 {
-        self.word & (MAX_SLOTS - 1)
+    pub(super) fn slot(&self) -> Slot {
+        Slot(self.packed & SLOT_MASK)
     }
 
     #[inline]
     pub(super) fn view(&self) -> View {
-        View((self.word >> VIEW) as u8)
+        View::from_bits_retain((self.packed >> VIEW_SHIFT) as u8)
     }
 
     #[inline]
-    pub(super) fn is(&self, flag: u32) -> bool {
-        self.word & flag != 0
+    pub(super) fn has(&self, flag: PairFlags) -> bool {
+        PairFlags::from_bits_retain(self.packed).contains(flag)
     }
 
     #[inline]
-    pub(super) fn set(&mut self, flag: u32, on: bool) {
-        self.word = if on { self.word | flag } else { self.word & !flag };
+    pub(super) fn set(&mut self, flags: PairFlags, on: bool) {
+        let mut packed = PairFlags::from_bits_retain(self.packed);
+        packed.set(flags, on);
+        self.packed = packed.bits();
     }
 
     /// Whether nothing is waiting or known to be in flight.
     pub(super) fn is_quiet(&self) -> bool {
-        self.sent == 0 && !self.is(Self::WAITING | Self::STREAMING)
+        self.sent == 0 && !self.has(PairFlags::WAITING) && !self.has(PairFlags::AWAITS_RECEIPT)
     }
 
-    /// All of it but the slot and the lane, together with its lane's resolved tick.
+    /// All of the pair but its slot and its recipient, together with that one's resolved tick.
     #[inline(always)]
-    pub(super) fn state(&self, resolved: u32) -> [u64; 2] {
-        let rest = self.word & !(MAX_SLOTS - 1) | u32::from(self.sent);
-        [
-            u64::from(self.base) | u64::from(self.anchor) << 32,
+    pub(super) fn visit_key(&self, resolved: u32) -> VisitKey {
+        // `sent` fits where the slot was.
+        let rest = (self.packed & !SLOT_MASK) | u32::from(self.sent);
+        VisitKey([
+            u64::from(self.base) | u64::from(self.window_start) << 32,
             u64::from(rest) | u64::from(resolved) << 32,
-        ]
+        ])
     }
 
-    /// Takes another pair's state.
+    /// Takes all of another pair but its slot and its recipient.
     #[inline(always)]
-    pub(super) fn follow(&mut self, other: &Self) {
-        *self =
-            Self { word: other.word & !(MAX_SLOTS - 1) | self.slot(), lane: self.lane, ..*other };
+    pub(super) fn copy_state(&mut self, other: &Self) {
+        let packed = (other.packed & !SLOT_MASK) | (self.packed & SLOT_MASK);
+        *self = Self { packed, recipient: self.recipient, ..*other };
     }
 
+    /// The base, given any tick that is not before it.
     #[inline]
-    pub(super) fn base(&self, now: u64) -> Option<u64> {
-        self.is(Self::BASED).then(|| now - u64::from((now as u32).wrapping_sub(self.base)))
+    pub(super) fn base(&self, now: Tick) -> Option<Tick> {
+        let age = now.low_bits().wrapping_sub(self.base);
+        self.has(PairFlags::HAS_BASE).then(|| now - u64::from(age))
     }
 
-    /// Sets the base, which voids the acknowledgements still to come.
-    pub(super) fn rebase(&mut self, base: Option<u64>) {
-        self.set(Self::BASED, base.is_some());
-        (self.base, self.sent) = (base.unwrap_or(0) as u32, 0);
+    /// Sets the base, which voids the acknowledgements that are still to come.
+    pub(super) fn set_base(&mut self, base: Option<Tick>) {
+        self.set(PairFlags::HAS_BASE, base.is_some());
+        self.base = base.unwrap_or_default().low_bits();
+        self.sent = 0;
     }
 
+    /// A client holds nothing that a delta for another view could start from.
     pub(super) fn change_view(&mut self, view: View) {
-        self.word = self.word & !(u32::MAX << VIEW) | u32::from(view.0) << VIEW;
-        self.rebase(None);
+        let below_view = self.packed & !(u32::MAX << VIEW_SHIFT);
+        self.packed = below_view | u32::from(view.bits()) << VIEW_SHIFT;
+        self.set_base(None);
     }
 
-    /// Advances the base, given that every packet up to the tick `resolved` has arrived or been
-    /// struck out.
+    /// Moves the base up to the last send that has arrived, given that every packet up to the tick
+    /// `resolved` has either arrived or been struck out.
     #[inline]
-    pub(super) fn settle(&mut self, resolved: u32) {
-        let span = resolved.wrapping_add(1).wrapping_sub(self.anchor) as i32;
-        let span = span.clamp(0, SPAN as i32) as u32;
-        let arrived = u32::from(self.sent) & ((1 << span) - 1);
+    pub(super) fn advance_base(&mut self, resolved: u32) {
+        // How many ticks at the start of the window are resolved. It may start after `resolved`.
+        let count = resolved.wrapping_add(1).wrapping_sub(self.window_start) as i32;
+        let count = count.clamp(0, WINDOW as i32) as u32;
+        let arrived = u32::from(self.sent) & ((1 << count) - 1);
         if arrived != 0 {
-            self.base = self.anchor.wrapping_add(arrived.ilog2());
-            self.word |= Self::BASED;
+            self.base = self.window_start.wrapping_add(arrived.ilog2());
+            self.set(PairFlags::HAS_BASE, true);
         }
-        self.sent = (u32::from(self.sent) >> span) as u16;
-        self.anchor = self.anchor.wrapping_add(span);
+        self.sent = (u32::from(self.sent) >> count) as u16;
+        self.window_start = self.window_start.wrapping_add(count);
     }
 
-    /// A send too long after the oldest in flight goes unnoted, which only delays the base.
+    /// Notes a record in a datagram. One past the window goes unnoted, which only delays the base.
     #[inline]
-    pub(super) fn note_sent(&mut self, tick: u32) {
+    pub(super) fn note_sent(&mut self, tick: Tick) {
         if self.sent == 0 {
-            self.anchor = tick;
+            self.window_start = tick.low_bits();
         }
-        let offset = tick.wrapping_sub(self.anchor);
-        self.sent |= if offset < SPAN { 1 << offset } else { 0 };
-        self.word = self.word & !Self::WAITING | Self::ANNOUNCED;
+        let offset = tick.low_bits().wrapping_sub(self.window_start);
+        self.sent |= if offset < WINDOW { 1 << offset } else { 0 };
+        self.set(PairFlags::WAITING, false);
+        self.set(PairFlags::ANNOUNCED, true);
     }
 
     /// Strikes out a lost record. True if no later one is known to be on its way.
-    pub(super) fn note_lost(&mut self, tick: u32) -> bool {
-        match tick.wrapping_sub(self.anchor) {
-            offset @ ..SPAN => {
-                self.sent &= !(1 << offset);
-                self.sent >> offset == 0
-            }
-            offset => offset as i32 > 0 || self.sent == 0,
+    pub(super) fn note_lost(&mut self, tick: Tick) -> bool {
+        let offset = tick.low_bits().wrapping_sub(self.window_start);
+        if offset < WINDOW {
+            self.sent &= !(1 << offset);
+            return self.sent >> offset == 0;
         }
+        // It went unnoted. Whatever is noted is earlier if it was past the window, else later.
+        let is_past_window = offset as i32 > 0;
+        is_past_window || self.sent == 0
     }
 
     /// Drops a base that is about to become ambiguous.
-    pub(super) fn sweep(&mut self, resolved: u32, now: u64) {
-        self.settle(resolved);
-        if self.base(now).is_some_and(|base| now - base > SWEEP_TICKS) {
-            self.rebase(None);
+    pub(super) fn sweep(&mut self, resolved: u32, now: Tick) {
+        self.advance_base(resolved);
+        if self.base(now).is_some_and(|base| now.since(base) > SWEEP_TICKS) {
+            self.set_base(None);
         }
     }
 }
 
-/// The pairs of one actor, sorted by lane.
+/// The pairs of one actor, sorted by recipient, which is the order in which a tick visits them.
 #[derive(Debug, Default)]
 pub(super) struct Pairs {
-    /// Most actors of a large world have one viewer at most, which then needs no allocation.
+    /// Most actors of a large world have one client at most, which then needs no allocation.
     pub(super) list: SmallVec<[Pair; 1]>,
-    /// Where this tick's records of the actor start in the cache, if there are any.
-    pub(super) cached: u32,
+    /// The record cache's note of where this tick's records of the actor are, if it has any.
+    pub(super) cache_hint: u32,
 }
 
 impl Pairs {
+    /// Where a recipient's pair is, or where it would go.
     #[inline]
-    pub(super) fn search(&self, lane: u16) -> Result<usize, usize> {
-        // Where every client sees the actor, a lane is its own index.
-        match self.list.get(usize::from(lane)).or(self.list.last()) {
-            Some(pair) if pair.lane == lane => Ok(usize::from(lane).min(self.list.len() - 1)),
-            Some(pair) if pair.lane < lane => Err(self.list.len()),
-            _ => self.list.binary_search_by_key(&lane, |pair| pair.lane),
+    pub(super) fn search(&self, recipient: RecipientIndex) -> Result<usize, usize> {
+        // Where every client sees the actor, a recipient's index is its position. Failing that, a
+        // client that joins usually goes last.
+        let guess = recipient.as_usize().min(self.list.len().saturating_sub(1));
+        match self.list.get(guess) {
+            Some(pair) if pair.recipient == recipient => Ok(guess),
+            Some(pair) if pair.recipient < recipient => Err(self.list.len()),
+            _ => self.list.binary_search_by_key(&recipient, |pair| pair.recipient),
         }
     }
 
     #[inline]
-    pub(super) fn get_mut(&mut self, lane: u16) -> Option<&mut Pair> {
-        self.search(lane).ok().map(|at| &mut self.list[at])
+    pub(super) fn get(&self, recipient: RecipientIndex) -> Option<&Pair> {
+        Some(&self.list[self.search(recipient).ok()?])
     }
 
-    pub(super) fn insert(&mut self, at: usize, pair: Pair) {
+    #[inline]
+    pub(super) fn get_mut(&mut self, recipient: RecipientIndex) -> Option<&mut Pair> {
+        let position = self.search(recipient).ok()?;
+        Some(&mut self.list[position])
+    }
+
+    pub(super) fn insert(&mut self, position: usize, pair: Pair) {
         if self.list.len() == self.list.capacity() {
             // Doubling would waste more memory than all else that is kept for a pair.
             self.list.reserve_exact(self.list.len() / 8 + 3);
         }
-        self.list.insert(at, pair);
+        self.list.insert(position, pair);
     }
 
-    pub(super) fn remove(&mut self, lane: u16) -> Option<Pair> {
-        let pair = self.list.remove(self.search(lane).ok()?);
+    pub(super) fn remove(&mut self, recipient: RecipientIndex) -> Option<Pair> {
+        let pair = self.list.remove(self.search(recipient).ok()?);
         if self.list.capacity() > 2 * self.list.len() + 8 {
+            // `grow` sets any capacity, a smaller one too.
             self.list.grow(self.list.len() + 4);
         }
         Some(pair)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pair_sent_at(base: Tick, ticks: impl IntoIterator<Item = u64>) -> Pair {
+        let mut pair = Pair::new(RecipientIndex(3), Slot(5), View::OWNER);
+        pair.set_base(Some(base));
+        for tick in ticks {
+            pair.note_sent(Tick(tick));
+        }
+        pair
+    }
+
+    #[test]
+    fn pair_takes_sixteen_bytes() {
+        assert_eq!(size_of::<Pair>(), 16);
+    }
+
+    #[test]
+    fn base_is_the_last_send_that_was_not_lost() {
+        let mut pair = pair_sent_at(Tick(7), [10, 11, 12]);
+        pair.advance_base(10);
+        assert_eq!(pair.base(Tick(13)), Some(Tick(10)));
+        pair.note_sent(Tick(13));
+        assert!(!pair.note_lost(Tick(12)), "13 is still on its way");
+        assert!(pair.note_lost(Tick(13)));
+        pair.advance_base(13);
+        assert_eq!(pair.base(Tick(14)), Some(Tick(11)));
+        assert!(pair.is_quiet());
+    }
+
+    #[test]
+    fn unresolved_send_is_no_base() {
+        let mut pair = pair_sent_at(Tick(7), [10]);
+        pair.advance_base(9);
+        assert_eq!(pair.base(Tick(11)), Some(Tick(7)));
+        assert!(!pair.is_quiet());
+    }
+
+    #[test]
+    fn loss_of_an_unnoted_send_has_the_pair_sent_again() {
+        let late = 10 + u64::from(WINDOW);
+        let mut pair = pair_sent_at(Tick(7), [10, late]);
+        assert!(pair.note_lost(Tick(late)));
+        pair.advance_base(late as u32);
+        assert_eq!(pair.base(Tick(late + 1)), Some(Tick(10)));
+    }
+
+    #[test]
+    fn ticks_wrap_in_their_low_bits() {
+        let wrap = 1 << 32;
+        let mut pair = pair_sent_at(Tick(wrap - 5), [wrap - 1, wrap, wrap + 1]);
+        assert!(pair.note_lost(Tick(wrap + 1)));
+        pair.advance_base(1);
+        assert_eq!(pair.base(Tick(wrap + 2)), Some(Tick(wrap)));
+    }
+
+    #[test]
+    fn new_view_voids_the_base_and_what_is_in_flight() {
+        let mut pair = pair_sent_at(Tick(7), [10]);
+        pair.change_view(View::group(3));
+        pair.advance_base(10);
+        assert_eq!(pair.base(Tick(11)), None);
+        assert_eq!((pair.view(), pair.slot()), (View::group(3), Slot(5)));
+        assert!(pair.has(PairFlags::ANNOUNCED));
+    }
+
+    #[test]
+    fn search_agrees_with_a_binary_search() {
+        for members in 0..64_u16 {
+            let recipients = (0..6).filter(|bit| members >> bit & 1 == 1).map(RecipientIndex);
+            let list = recipients.map(|it| Pair::new(it, Slot(0), View::empty())).collect();
+            let pairs = Pairs { list, cache_hint: 0 };
+            for wanted in (0..7).map(RecipientIndex) {
+                let plain = pairs.list.binary_search_by_key(&wanted, |pair| pair.recipient);
+                assert_eq!(pairs.search(wanted), plain);
+            }
+        }
     }
 }

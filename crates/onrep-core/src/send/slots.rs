@@ -1,60 +1,70 @@
 //! The small numbers by which one client knows its actors.
 //!
 //! A slot that the client may have heard of is reused only once its `Gone` is acknowledged.
+//! Otherwise a record of the new actor could be applied to the old one.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use crate::wire::message::Gone;
+use typed_index_collections::TiVec;
+
+use crate::ids::{ActorIndex, Slot};
+use crate::wire::messages::Gone;
 use crate::wire::packet::MAX_SLOTS;
 
-const NO_ACTOR: u32 = u32::MAX;
+/// Marks an empty slot, in half the memory of an `Option`.
+const NO_ACTOR: ActorIndex = ActorIndex(u32::MAX);
 
 #[derive(Debug, Default)]
 pub(super) struct Slots {
-    /// The actor index in each slot.
-    actors: Vec<u32>,
+    actors: TiVec<Slot, ActorIndex>,
     /// Lowest first, which keeps the gaps between records short.
-    free: BinaryHeap<Reverse<u32>>,
+    free: BinaryHeap<Reverse<Slot>>,
     /// Not yet acknowledged, oldest first.
     gone: VecDeque<Gone>,
     /// How many of those have been sent on this connection.
     gone_sent: usize,
+    /// How many have been acknowledged in this session.
     gone_acked: u64,
 }
 
 impl Slots {
-    pub(super) fn take(&mut self, actor: u32) -> Option<u32> {
+    /// A slot for an actor, or `None` if all are in use.
+    pub(super) fn assign(&mut self, actor: ActorIndex) -> Option<Slot> {
         if let Some(Reverse(slot)) = self.free.pop() {
-            self.actors[slot as usize] = actor;
+            self.actors[slot] = actor;
             return Some(slot);
-        } else if self.actors.len() == MAX_SLOTS as usize {
+        }
+        if self.actors.len() == MAX_SLOTS as usize {
             return None;
-        } else if self.actors.len() == self.actors.capacity() {
+        }
+        if self.actors.len() == self.actors.capacity() {
+            // Doubling would add a large share to the memory for each pair.
             self.actors.reserve_exact(self.actors.len() / 8 + 16);
         }
-        self.actors.push(actor);
-        Some(self.actors.len() as u32 - 1)
+        Some(self.actors.push_and_get_key(actor))
     }
 
     #[inline]
-    pub(super) fn actor(&self, slot: u32) -> Option<u32> {
-        self.actors.get(slot as usize).copied().filter(|actor| *actor != NO_ACTOR)
+    pub(super) fn actor(&self, slot: Slot) -> Option<ActorIndex> {
+        self.actors.get(slot).copied().filter(|actor| *actor != NO_ACTOR)
     }
 
+    /// One past the highest slot that has been used.
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.actors.len()
     }
 
     /// Each slot in use, with its actor.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (u32, u32)> {
-        (0..).zip(self.actors.iter().copied()).filter(|(_, actor)| *actor != NO_ACTOR)
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Slot, ActorIndex)> {
+        let slots = self.actors.iter_enumerated().map(|(slot, actor)| (slot, *actor));
+        slots.filter(|(_, actor)| *actor != NO_ACTOR)
     }
 
     /// Empties a slot, which is free at once if there is nothing to tell the client.
-    pub(super) fn vacate(&mut self, slot: u32, gone: Option<Gone>) {
-        self.actors[slot as usize] = NO_ACTOR;
+    pub(super) fn vacate(&mut self, slot: Slot, gone: Option<Gone>) {
+        self.actors[slot] = NO_ACTOR;
         match gone {
             Some(gone) => self.push_gone(gone),
             None => self.free.push(Reverse(slot)),
@@ -66,25 +76,37 @@ impl Slots {
     }
 
     #[inline]
-    pub(super) fn next_unsent(&mut self) -> Option<Gone> {
-        self.gone.get(self.gone_sent).copied().inspect(|_| self.gone_sent += 1)
+    pub(super) fn next_unsent_gone(&mut self) -> Option<Gone> {
+        let gone = *self.gone.get(self.gone_sent)?;
+        self.gone_sent += 1;
+        Some(gone)
     }
 
-    /// Frees the slots of the first `total` that were ever sent. False if fewer were.
-    pub(super) fn acknowledge(&mut self, total: u64) -> bool {
-        let fresh =
-            total.checked_sub(self.gone_acked).filter(|fresh| *fresh <= self.gone.len() as u64);
-        let Some(fresh) = fresh else { return false };
-        for gone in self.gone.drain(..fresh as usize) {
+    /// Frees the slots of the session's first `total` `Gone` messages. False if that is fewer than
+    /// were acknowledged before, or more than there are.
+    pub(super) fn acknowledge_gone(&mut self, total: u64) -> bool {
+        let Some(count) = total.checked_sub(self.gone_acked) else { return false };
+        if count > self.gone.len() as u64 {
+            return false;
+        }
+        for gone in self.gone.drain(..count as usize) {
             if let Gone::Slot { slot, .. } = gone {
                 self.free.push(Reverse(slot));
             }
         }
-        (self.gone_acked, self.gone_sent) = (total, self.gone_sent.saturating_sub(fresh as usize));
+        self.gone_acked = total;
+        self.gone_sent = self.gone_sent.saturating_sub(count as usize);
         true
     }
 
+    /// For a new connection, on which none has been sent.
     pub(super) fn resend_gone(&mut self) {
         self.gone_sent = 0;
+    }
+
+    /// Panics unless each slot is in use, free, or waiting for its `Gone` to be acknowledged.
+    pub(super) fn check_invariants(&self) {
+        let ending = self.gone.iter().filter(|gone| matches!(gone, Gone::Slot { .. })).count();
+        assert_eq!(self.iter().count() + self.free.len() + ending, self.len(), "a slot has leaked");
     }
 }

@@ -2,73 +2,86 @@
 //!
 //! A shard counts by itself, and takes the ledger's lock once a tick.
 
+use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::Seats;
-use crate::profile::ledger::Overhead;
-use crate::server::observe::SharedLedger;
+use typed_index_collections::TiVec;
+
+use super::Sender;
+use super::queue::QueuedRecord;
+use super::record_cache::RecordIndex;
+use crate::ids::TypeIndex;
+use crate::profile::ledger::{Overhead, SharedLedger};
 
 struct Record {
-    kind: u16,
+    type_index: TypeIndex,
+    /// In [`Tally::parts`].
     parts: Range<usize>,
+    /// How many times it was sent in each way.
     in_packets: u64,
     alone: u64,
 }
 
 pub(super) struct Tally {
     ledger: SharedLedger,
-    /// In the order of the cache's records.
-    records: Vec<Record>,
+    records: TiVec<RecordIndex, Record>,
+    /// The leaf that starts a field, or none for a record's header, and the bits that it took.
     parts: Vec<(Option<usize>, u64)>,
 }
 
-impl std::fmt::Debug for Tally {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tally").finish_non_exhaustive()
     }
 }
 
 impl Tally {
     /// Adds the cache's next record, which took these `bits` of a writer, and uses up its `marks`.
+    /// Each mark is a leaf and the bit at which its field starts.
     #[cold]
-    pub(super) fn encoded(
+    pub(super) fn note_encoded(
         &mut self,
-        kind: u16,
+        type_index: TypeIndex,
         bits: Range<usize>,
         marks: &mut Vec<(usize, usize)>,
     ) {
-        let first = self.parts.len();
-        let (mut leaf, mut from) = (None, bits.start);
-        for (next, at) in
-            marks.drain(..).map(|(leaf, at)| (Some(leaf), at)).chain([(None, bits.end)])
-        {
-            if leaf.is_some() || at > from {
-                self.parts.push((leaf, (at - from) as u64));
-            }
-            (leaf, from) = (next, at);
+        let first_part = self.parts.len();
+        let start_of = |mark: usize| marks.get(mark).map_or(bits.end, |(_, start)| *start);
+        let header_bits = start_of(0) - bits.start;
+        if header_bits > 0 {
+            self.parts.push((None, header_bits as u64));
         }
-        self.records.push(Record { kind, parts: first..self.parts.len(), in_packets: 0, alone: 0 });
+        for (mark, &(leaf, start)) in marks.iter().enumerate() {
+            self.parts.push((Some(leaf), (start_of(mark + 1) - start) as u64));
+        }
+        marks.clear();
+        let parts = first_part..self.parts.len();
+        self.records.push(Record { type_index, parts, in_packets: 0, alone: 0 });
     }
 
     #[cold]
-    pub(super) fn sent_in_packets(&mut self, records: impl Iterator<Item = u32>) {
-        records.for_each(|record| self.records[record as usize].in_packets += 1);
+    pub(super) fn note_sent_in_packets(&mut self, records: &[QueuedRecord]) {
+        for queued in records {
+            self.records[queued.record()].in_packets += 1;
+        }
     }
 
     #[cold]
-    pub(super) fn sent_alone(&mut self, record: u32) {
-        self.records[record as usize].alone += 1;
+    pub(super) fn note_sent_alone(&mut self, record: RecordIndex) {
+        self.records[record].alone += 1;
     }
 
-    /// Ends the tick.
+    /// Enters the tick's records in the ledger.
     #[cold]
-    pub(super) fn post(&mut self) {
+    pub(super) fn end_tick(&mut self) {
         if let Some(ledger) = &mut *self.ledger.lock() {
-            for Record { kind, parts, in_packets, alone } in &self.records {
-                let uses = [(Overhead::Packets, *in_packets), (Overhead::LoneRecords, *alone)];
-                for uses in uses.into_iter().filter(|uses| uses.1 > 0) {
-                    ledger.record(*kind, &self.parts[parts.clone()], uses);
+            for record in &self.records {
+                let parts = &self.parts[record.parts.clone()];
+                if record.in_packets > 0 {
+                    ledger.record(record.type_index, parts, Overhead::Packets, record.in_packets);
+                }
+                if record.alone > 0 {
+                    ledger.record(record.type_index, parts, Overhead::LoneRecords, record.alone);
                 }
             }
         }
@@ -77,17 +90,13 @@ impl Tally {
     }
 }
 
-impl Seats {
-    /// Call it between ticks, when the caches are empty.
+impl Sender {
+    /// Starts or stops the tally. Call it between ticks, when the caches are empty.
     pub(crate) fn tally_records(&mut self, ledger: Option<&SharedLedger>) {
         for shard in &mut self.shards {
-            shard.cache.arena.marks = ledger.map(|_| Vec::new());
-            shard.cache.tally = ledger.map(|ledger| {
-                Box::new(Tally {
-                    ledger: Arc::clone(ledger),
-                    records: Vec::new(),
-                    parts: Vec::new(),
-                })
+            shard.records.data.marks = ledger.map(|_| Vec::new());
+            shard.records.tally = ledger.map(|ledger| {
+                Box::new(Tally { ledger: ledger.clone(), records: TiVec::new(), parts: Vec::new() })
             });
         }
     }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::send::Seats;
-use crate::world::within;
+use super::rate::RateLimit;
+use crate::send::Sender;
+use crate::world::clamp_setting;
 
 /// Durations are capped here, so that adding one to a time cannot overflow.
 const LONGEST: Duration = Duration::from_secs(1 << 30);
@@ -54,7 +55,7 @@ impl ServerConfig {
     /// How far past its cull distance an actor stays relevant, as a fraction of that distance, so
     /// that one on the edge does not flicker. 0.1 by default.
     pub fn cull_margin(self, fraction: f32) -> Self {
-        Self { margin: within(fraction, 0.0, 100.0), ..self }
+        Self { margin: clamp_setting(fraction, 0.0, 100.0), ..self }
     }
 
     /// Spreads the work for each client over this many threads. The bytes sent are the same.
@@ -81,7 +82,7 @@ impl ServerConfig {
 
     /// The most sessions. 8,192 by default, and at most 65,535.
     pub fn max_clients(self, clients: usize) -> Self {
-        Self { max_clients: clients.min(Seats::MAX), ..self }
+        Self { max_clients: clients.min(Sender::MAX_SESSIONS), ..self }
     }
 
     /// The most connections that have not finished logging in. 2,048 by default.
@@ -102,12 +103,18 @@ impl ServerConfig {
         Self { max_decoded_bytes_per_second: bytes, ..self }
     }
 
-    pub(super) fn call_rate(&self) -> (f64, &'static str) {
-        (self.max_calls_per_second.into(), "ServerConfig::max_calls_per_second")
+    pub(super) fn call_limit(&self) -> RateLimit {
+        RateLimit {
+            per_second: self.max_calls_per_second.into(),
+            name: "ServerConfig::max_calls_per_second",
+        }
     }
 
-    pub(super) fn work_rate(&self) -> (f64, &'static str) {
-        (self.max_decoded_bytes_per_second as f64, "ServerConfig::max_decoded_bytes_per_second")
+    pub(super) fn work_limit(&self) -> RateLimit {
+        RateLimit {
+            per_second: self.max_decoded_bytes_per_second as f64,
+            name: "ServerConfig::max_decoded_bytes_per_second",
+        }
     }
 
     /// The most reliable data that may wait for one client. 64 MiB by default.

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::net::SocketAddr;
 
+use crate::calls::{Call, Rejection};
 use crate::error::Error;
 use crate::ids::{AnyRef, ClientId};
 use crate::link::Disconnect;
 use crate::stream::StreamReader;
-use crate::world::{Call, Rejection};
 
 /// Something that happened on a server, from [`Server::next_event`](crate::Server::next_event).
 #[derive(Debug)]

@@ -10,7 +10,7 @@ impl Server {
     /// [`send`](Self::send). Until this is called the feed costs nothing. Calling it again resets
     /// every cursor.
     pub fn enable_feed(&mut self, config: FeedConfig) {
-        self.feed = Some(Box::new(Feed::new(&self.world.protocol, config, self.epoch)));
+        self.feed = Some(Box::new(Feed::new(self.world.protocol(), config, self.epoch)));
     }
 
     /// A page of JSON with up to `limit` changes after `cursor`, as of the last
@@ -25,7 +25,7 @@ impl Server {
         limit: usize,
     ) -> Result<Vec<u8>, RequestError> {
         let feed = self.feed.as_mut().ok_or(RequestError::Disabled)?;
-        feed.follow_epoch(&self.world.protocol, self.epoch);
+        feed.follow_epoch(self.world.protocol(), self.epoch);
         feed.page(&self.world, &self.shadows, self.tick, client, cursor, limit)
     }
 
@@ -33,7 +33,7 @@ impl Server {
     #[inline]
     pub(super) fn update_feed(&mut self) {
         if let Some(feed) = &mut self.feed {
-            feed.follow_epoch(&self.world.protocol, self.epoch);
+            feed.follow_epoch(self.world.protocol(), self.epoch);
             feed.update(&self.world, &self.shadows, self.tick);
         }
     }

@@ -1,148 +1,188 @@
-//! Connections that have no session yet. They may send one `Hello`, and are sent nothing.
+//! Connections that have no session yet. Each may send one `Hello`, and is sent nothing.
 
 use std::time::Duration;
 
-use super::inbound::Pending;
 use super::{Login, Server, ServerEvent};
 use crate::error::Error;
-use crate::ids::ClientId;
+use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Connection, Disconnect, DisconnectKind};
-use crate::protocol::manifest::difference;
-use crate::wire::message::{Hello, Kind, UNEXPECTED};
+use crate::schema::manifest::{ManifestPart, difference};
+use crate::wire::messages::{Hello, Kind, UNEXPECTED};
 use crate::wire::{Fault, VERSION};
+use crate::world::Protocol;
 
 /// A `Hello` may be this much longer than our own manifest, for its token and another build's parts.
 const HELLO_SLACK: usize = 64 << 10;
+/// The most bytes that a part of the manifest takes besides its name.
+const PART_BYTES: usize = 12;
 
-pub(super) struct Applicant {
-    pub(super) link: Box<dyn Connection>,
+struct PendingLogin {
+    link: Box<dyn Connection>,
+    /// Matches it with its [`Login`].
     serial: u64,
-    /// When it connected, or when the game was asked; unset until the next `receive`.
+    /// When it connected, or when the game was asked. Unset until the next `receive`.
     since: Option<Duration>,
-    asked: bool,
+    /// Its `Hello` has come, and the game has been asked.
+    has_said_hello: bool,
+}
+
+pub(super) struct PendingLogins {
+    /// Oldest first.
+    logins: Vec<PendingLogin>,
+    manifest: Vec<ManifestPart>,
+    serials: u64,
+}
+
+/// What has become of a pending login.
+enum Progress {
+    Waiting,
+    Resumes { session: SessionIndex, gone: u64 },
+}
+
+impl PendingLogins {
+    pub(super) fn new(protocol: &Protocol) -> Self {
+        Self { logins: Vec::new(), manifest: protocol.schema().manifest(), serials: 0 }
+    }
+
+    fn add(&mut self, mut link: Box<dyn Connection>) {
+        let manifest_bytes: usize =
+            self.manifest.iter().map(|part| part.name.len() + PART_BYTES).sum();
+        link.set_max_message(manifest_bytes + HELLO_SLACK);
+        self.serials += 1;
+        let serial = self.serials;
+        self.logins.push(PendingLogin { link, serial, since: None, has_said_hello: false });
+    }
+
+    /// The connection of a login, unless it has ended.
+    fn take(&mut self, login: &Login) -> Option<Box<dyn Connection>> {
+        let position = self.logins.iter().position(|pending| pending.serial == login.serial)?;
+        Some(self.logins.remove(position).link)
+    }
+
+    /// Why a client cannot play with this server, if it cannot.
+    fn mismatch(&self, hello: &Hello) -> Option<String> {
+        match hello.version {
+            VERSION => difference(&self.manifest, &hello.manifest),
+            other => Some(format!(
+                "the server speaks wire version {VERSION} and the client {other}; build both with the same onrep"
+            )),
+        }
+    }
+
+    pub(super) fn close_all(&mut self, reason: &Disconnect) {
+        for mut pending in self.logins.drain(..) {
+            pending.link.close(reason.clone());
+        }
+    }
 }
 
 impl Server {
     /// Takes a connection that came by some other way than a listener, such as a
     /// [simulated link](crate::link::simulated). Its client logs in as any other.
     pub fn add_connection(&mut self, link: impl Connection) {
-        self.add_applicant(Box::new(link));
+        self.begin_login(Box::new(link));
     }
 
-    fn add_applicant(&mut self, mut link: Box<dyn Connection>) {
-        if self.applicants.len() >= self.config.max_pending_logins {
+    fn begin_login(&mut self, mut link: Box<dyn Connection>) {
+        if self.logins.logins.len() >= self.config.max_pending_logins {
             return link.close(Fault::Limit("ServerConfig::max_pending_logins").into());
         }
-        link.set_max_message(
-            self.manifest.iter().map(|part| part.0.len() + 12).sum::<usize>() + HELLO_SLACK,
-        );
-        self.serials += 1;
-        self.applicants.push(Applicant { link, serial: self.serials, since: None, asked: false });
+        self.logins.add(link);
     }
 
     /// Lets a client in under an id of the game's choice. A session that has that id ends first.
     /// Fails if the client has gone meanwhile, or the server is full.
     pub fn accept(&mut self, login: Login, client: ClientId) -> Result<(), Error> {
-        let mut link = self.take_applicant(&login).ok_or(Error::NotConnected(Some(client)))?;
-        if self.seats.len() >= self.config.max_clients && self.seats.seat_of(client).is_none() {
+        let mut link = self.logins.take(&login).ok_or(Error::NotConnected(Some(client)))?;
+        let replaces_a_session = self.sessions.index_of(client).is_some();
+        if self.sessions.len() >= self.config.max_clients && !replaces_a_session {
             let limit = "ServerConfig::max_clients";
             link.close(Fault::Limit(limit).into());
             return Err(Error::OverLimit { name: client.to_string(), limit });
         }
-        self.open_session(client, link, self.config.bandwidth);
+        self.open_remote_session(client, link);
         Ok(())
     }
 
     /// Turns a client away, with a reason that it can read.
     pub fn refuse(&mut self, login: Login, reason: &str) {
-        if let Some(mut link) = self.take_applicant(&login) {
+        if let Some(mut link) = self.logins.take(&login) {
             link.close(Disconnect::new(DisconnectKind::Refused, reason));
         }
     }
 
-    fn take_applicant(&mut self, login: &Login) -> Option<Box<dyn Connection>> {
-        let at = self.applicants.iter().position(|applicant| applicant.serial == login.serial)?;
-        Some(self.applicants.remove(at).link)
-    }
-
-    pub(super) fn receive_applicants(&mut self, now: Duration) {
+    /// Takes new connections, and reads those that have no session.
+    pub(super) fn receive_logins(&mut self) {
         while let Some(link) = self.listeners.iter_mut().find_map(|listener| listener.accept()) {
-            self.add_applicant(link);
+            self.begin_login(link);
         }
-        let mut at = 0;
-        while at < self.applicants.len() {
-            match self.hear_applicant(at, now) {
-                Ok(None) => at += 1,
-                Ok(Some((seat, gone))) => {
-                    let link = self.applicants.remove(at).link;
-                    self.resume_session(seat, link, gone);
+        let mut position = 0;
+        while position < self.logins.logins.len() {
+            match self.poll_login(position) {
+                Ok(Progress::Waiting) => position += 1,
+                Ok(Progress::Resumes { session, gone }) => {
+                    let link = self.logins.logins.remove(position).link;
+                    self.resume_session(session, link, gone);
                 }
                 Err(reason) => {
-                    let mut link = self.applicants.remove(at).link;
-                    tracing::info!(addr = ?link.peer_addr(), %reason, "a connection ended before login");
+                    let mut link = self.logins.logins.remove(position).link;
+                    let addr = link.peer_addr();
+                    tracing::info!(?addr, %reason, "a connection ended before login");
                     link.close(reason);
                 }
             }
         }
     }
 
-    /// Gives the seat that the applicant resumes, with its count of `Gone` messages.
-    fn hear_applicant(
-        &mut self,
-        at: usize,
-        now: Duration,
-    ) -> Result<Option<(u32, u64)>, Disconnect> {
-        let (applicant, message) = (&mut self.applicants[at], &mut self.buffers.message);
-        applicant.link.poll(now);
-        while applicant.link.recv(message).is_some() {
-            let (Kind::Hello, mut reader) = Kind::of(message)? else {
-                return Err(UNEXPECTED.into());
-            };
-            if std::mem::replace(&mut applicant.asked, true) {
-                return Err(UNEXPECTED.into());
-            }
-            let hello = Hello::read(&mut reader)?;
-            let mismatch = match hello.version {
-                VERSION => difference(&self.manifest, &hello.manifest),
-                other => Some(format!(
-                    "the server speaks wire version {VERSION} and the client {other}; build both with the same onrep"
-                )),
-            };
-            if let Some(mismatch) = mismatch {
+    /// An error is why the connection has to end.
+    fn poll_login(&mut self, position: usize) -> Result<Progress, Disconnect> {
+        let now = self.clock.now();
+        self.logins.logins[position].link.poll(now);
+        while let Some(hello) = self.read_hello(position)? {
+            let addr = self.logins.logins[position].link.peer_addr();
+            if let Some(mismatch) = self.logins.mismatch(&hello) {
                 let reason = Disconnect::new(DisconnectKind::Mismatch, mismatch);
-                let (addr, told) = (applicant.link.peer_addr(), reason.clone());
-                self.pending
-                    .push_back(Pending::Event(ServerEvent::Mismatched { addr, reason: told }));
+                self.raise(ServerEvent::Mismatched { addr, reason: reason.clone() });
                 return Err(reason);
             }
-            if let Some(resumed) =
-                hello.resume.and_then(|(token, gone)| Some((*self.tokens.get(&token)?, gone)))
+            // A client whose session has ended meanwhile logs in as a new one.
+            if let Some(resume) = hello.resume
+                && let Some(session) = self.sessions.resumable(resume.token)
             {
-                return Ok(Some(resumed));
+                return Ok(Progress::Resumes { session, gone: resume.gone });
             }
-            applicant.since = Some(now);
-            let login = Login {
-                serial: applicant.serial,
-                token: hello.token,
-                addr: applicant.link.peer_addr(),
-            };
-            self.pending.push_back(Pending::Event(ServerEvent::Login(login)));
+            let pending = &mut self.logins.logins[position];
+            pending.since = Some(now);
+            let login = Login { serial: pending.serial, token: hello.token, addr };
+            self.raise(ServerEvent::Login(login));
         }
-        let (timeout, why) = match applicant.asked {
-            true => (
-                self.config.login_timeout,
-                "the game did not answer the login within `ServerConfig::login_timeout`",
-            ),
-            false => {
-                (self.config.hello_timeout, "no login came within `ServerConfig::hello_timeout`")
-            }
+
+        let pending = &mut self.logins.logins[position];
+        if let Some(reason) = pending.link.closed() {
+            return Err(reason);
+        }
+        let waited = now.saturating_sub(*pending.since.get_or_insert(now));
+        let text = if pending.has_said_hello && waited > self.config.login_timeout {
+            "the game did not answer the login within `ServerConfig::login_timeout`"
+        } else if !pending.has_said_hello && waited > self.config.hello_timeout {
+            "no login came within `ServerConfig::hello_timeout`"
+        } else {
+            return Ok(Progress::Waiting);
         };
-        match applicant.link.closed() {
-            Some(reason) => Err(reason),
-            None if now > *applicant.since.get_or_insert(now) + timeout => {
-                Err(Disconnect::new(DisconnectKind::TimedOut, why))
-            }
-            None => Ok(None),
+        Err(Disconnect::new(DisconnectKind::TimedOut, text))
+    }
+
+    /// The next message of a pending login, which has to be its first `Hello`.
+    fn read_hello(&mut self, position: usize) -> Result<Option<Hello>, Fault> {
+        let pending = &mut self.logins.logins[position];
+        if pending.link.recv(&mut self.scratch.message).is_none() {
+            return Ok(None);
         }
+        let (kind, mut reader) = Kind::of(&self.scratch.message)?;
+        if kind != Kind::Hello || pending.has_said_hello {
+            return Err(UNEXPECTED);
+        }
+        pending.has_said_hello = true;
+        Hello::read(&mut reader).map(Some)
     }
 }

@@ -1,12 +1,18 @@
-//! The server. Data flows one way: world, changes, interest, schedule, wire.
+//! The server: sessions, and the thin code that joins the lower layers into a tick.
+//!
+//! `inbound.rs` reads what clients send, `dispatch.rs` runs it as the game takes events, and
+//! `tick.rs` sends. Data flows one way there: world, changes, relevancy, send, wire.
 
+mod clock;
 mod config;
+mod dispatch;
 mod event;
 mod feed;
-pub(crate) mod inbound;
-mod inputs;
+mod inbound;
+mod intake;
+mod lifecycle;
 mod login;
-pub(crate) mod observe;
+mod observe;
 mod rate;
 mod saves;
 mod sessions;
@@ -14,23 +20,28 @@ mod tick;
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::time::Duration;
 
 pub use config::ServerConfig;
 pub use event::{Login, ServerEvent};
 
-use self::inbound::{Buffers, Pending};
-use self::login::Applicant;
+use self::clock::Clock;
+use self::dispatch::{Departure, Pending};
+use self::intake::SpareBuffers;
+use self::login::PendingLogins;
+use self::observe::Observer;
+use self::sessions::Sessions;
 use crate::changes::Shadows;
-use crate::collections::Map;
 use crate::feed::source::Feed;
-use crate::ids::{ActorId, AnyRef, ClientId};
+use crate::ids::{SessionIndex, Tick};
 use crate::link::{Disconnect, DisconnectKind, Listener};
-use crate::protocol::Protocol;
-use crate::relevancy::Interest;
-use crate::send::{Notice, Seats};
-use crate::wire::message::ResumeToken;
-use crate::world::World;
+use crate::prediction::server::InputRunner;
+use crate::relevancy::RelevancyTracker;
+use crate::row::Rows;
+use crate::secret::secret;
+use crate::send::{Notice, Sender};
+use crate::wire::bits::BitWriter;
+use crate::wire::messages::Ack;
+use crate::world::{Protocol, World};
 
 /// Holds the true world, and keeps each client's copy of its part up to date.
 ///
@@ -38,43 +49,41 @@ use crate::world::World;
 /// and call [`send`](Self::send). `now` is any clock that does not run backwards, such as the time
 /// since the program started. Nothing blocks. Dropping a server tells its clients that it shut down.
 pub struct Server {
-    world: World,
     config: ServerConfig,
+    world: World,
     shadows: Shadows,
-    interest: Interest,
+    relevancy: RelevancyTracker,
+    sender: Sender,
+    inputs: InputRunner,
     feed: Option<Box<Feed>>,
-    seats: Seats,
-    applicants: Vec<Applicant>,
+    sessions: Sessions,
+    logins: PendingLogins,
     /// After the connections, which a listener may wait for when it is dropped.
     listeners: Vec<Box<dyn Listener>>,
-    manifest: Vec<(String, u64)>,
-    tokens: Map<ResumeToken, u32>,
     /// What `next_event` has yet to apply, in order.
     pending: VecDeque<Pending>,
-    /// The client of the last `Left` event, and the actors that it owned when it left.
-    departed: Option<(ClientId, Vec<AnyRef>)>,
-    /// For each predicted actor, the time up to which its inputs have run.
-    input_clocks: Map<ActorId, Duration>,
-    buffers: Buffers,
-    notices: Vec<(u32, Notice)>,
-    observer: observe::Observer,
+    /// The client of the last `Left` event, whose actors have yet to meet their `OnLeave`.
+    departure: Option<Departure>,
+    observer: Observer,
     /// Drawn afresh at each start and load.
     epoch: u64,
-    tick: u64,
-    serials: u64,
-    /// The latest `now`; and the `now` of the last `receive`, and of the last `send`.
-    now: Option<Duration>,
-    received: Duration,
-    sent: Option<Duration>,
-    /// Between the last two ticks.
-    interval: Duration,
+    /// The last tick that was sent.
+    tick: Tick,
+    clock: Clock,
+    scratch: Scratch,
 }
 
-/// A number that no client can guess.
-pub(crate) fn secret() -> u64 {
-    use std::hash::{BuildHasher, RandomState};
-    // The standard hasher's keys come from the system too, by another road.
-    getrandom::u64().unwrap_or_else(|_| RandomState::new().hash_one(0))
+/// Memory that is reused from tick to tick.
+#[derive(Default)]
+struct Scratch {
+    /// The message that is being read, and the one that is being written.
+    message: Vec<u8>,
+    out: BitWriter,
+    spare: SpareBuffers,
+    ack: Ack,
+    arguments: Rows,
+    sessions: Vec<SessionIndex>,
+    notices: Vec<(SessionIndex, Notice)>,
 }
 
 impl Server {
@@ -83,26 +92,20 @@ impl Server {
         let world = World::new(protocol, true);
         Self {
             shadows: Shadows::new(&world),
-            interest: Interest::new(config.margin),
+            relevancy: RelevancyTracker::new(config.margin),
+            sender: Sender::new(config.threads),
+            inputs: InputRunner::default(),
             feed: None,
-            seats: Seats::new(config.threads),
-            applicants: Vec::new(),
+            sessions: Sessions::default(),
+            logins: PendingLogins::new(protocol),
             listeners: Vec::new(),
-            manifest: protocol.manifest(),
-            tokens: Map::default(),
             pending: VecDeque::new(),
-            departed: None,
-            input_clocks: Map::default(),
-            buffers: Buffers::default(),
-            notices: Vec::new(),
-            observer: Default::default(),
+            departure: None,
+            observer: Observer::default(),
             epoch: secret(),
-            tick: config.first_tick,
-            serials: 0,
-            now: None,
-            received: Duration::ZERO,
-            sent: None,
-            interval: Duration::ZERO,
+            tick: Tick(config.first_tick),
+            clock: Clock::default(),
+            scratch: Scratch::default(),
             world,
             config,
         }
@@ -126,31 +129,29 @@ impl Server {
     /// Sends the changes and calls that are queued, then ends every session and stops listening.
     /// Clients read `reason` after the last reliable call. The world stays, to be saved.
     pub fn shutdown(&mut self, reason: &str) {
-        self.send(self.now());
+        self.send(self.clock.now());
         self.close_all(&Disconnect::new(DisconnectKind::Shutdown, reason));
         self.listeners.clear();
     }
 
     /// Whether nothing is left to send, to hear back about, or to run.
     pub(crate) fn is_settled(&self) -> bool {
-        let journal = &self.world.journal;
-        journal.touched.is_empty()
-            && journal.ruled.is_empty()
-            && self.world.outbox.is_empty()
+        let is_session_settled = |(index, session): (SessionIndex, &sessions::Session)| {
+            let connection = session.downlink.connection.as_ref();
+            connection.is_none_or(|link| link.queued() == 0 && self.sender.is_settled(index))
+        };
+        let journal = self.world.journal();
+        journal.touched().is_empty()
+            && journal.rules_changed().is_empty()
+            && self.world.outbox().is_empty()
             && self.pending.is_empty()
             && self.shadows.is_settled()
-            && self.seats.is_settled()
+            && self.sessions.iter().all(is_session_settled)
     }
 
-    fn now(&self) -> Duration {
-        self.now.unwrap_or_default()
-    }
-
-    /// Moves the game time on, and gives `now` made steady.
-    fn advance(&mut self, now: Duration) -> Duration {
-        let before = self.now.unwrap_or(now);
-        self.world.time += now.saturating_sub(before);
-        *self.now.insert(now.max(before))
+    /// Has the game hear of something, after all that is already waiting.
+    fn raise(&mut self, event: ServerEvent) {
+        self.pending.push_back(Pending::Event(event));
     }
 }
 
@@ -164,7 +165,7 @@ impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
             .field("world", &self.world)
-            .field("clients", &self.seats.len())
+            .field("clients", &self.sessions.len())
             .finish_non_exhaustive()
     }
 }

@@ -1,16 +1,19 @@
 //! Saving and loading. Nothing that refers to the world before a load acts on the one after it.
 
 use std::path::Path;
-use std::time::Duration;
 
-use super::inbound::Pending;
-use super::{Server, ServerEvent, secret};
+use super::dispatch::Pending;
+use super::{Server, ServerEvent};
 use crate::changes::Shadows;
 use crate::collections::Set;
 use crate::link::{Disconnect, DisconnectKind};
-use crate::relevancy::Interest;
-use crate::save::{Load, LoadError, LoadReport, SaveError, Snapshot, load_bytes, load_file};
-use crate::send::Seats;
+use crate::prediction::server::InputRunner;
+use crate::relevancy::RelevancyTracker;
+use crate::save::{
+    Autosave, Load, LoadError, LoadReport, SaveError, Snapshot, load_bytes, load_file,
+};
+use crate::secret::secret;
+use crate::send::Sender;
 use crate::world::World;
 
 impl Server {
@@ -56,34 +59,44 @@ impl Server {
 
     fn replace_world(&mut self, world: World) {
         let reason = Disconnect::new(DisconnectKind::Reloaded, "connect again");
-        (0..self.seats.end()).for_each(|seat| self.end_session(seat, reason.clone()));
+        for index in self.sessions.indexes() {
+            self.end_session(index, reason.clone());
+        }
         self.drop_stale_events();
         self.world = world;
         self.shadows = Shadows::new(&self.world);
-        self.interest = Interest::new(self.config.margin);
-        self.seats = Seats::new(self.config.threads);
+        self.relevancy = RelevancyTracker::new(self.config.margin);
+        self.sender = Sender::new(self.config.threads);
         self.tally_while_profiling();
-        self.input_clocks.clear();
+        self.inputs = InputRunner::default();
         self.epoch = secret();
-        // The time that the load took is not game time.
-        (self.now, self.sent, self.received) = (None, None, Duration::ZERO);
+        self.clock.restart();
     }
 
     /// Keeps logins, and the `Left` of each session whose `Joined` the game has had.
     fn drop_stale_events(&mut self) {
         let mut unannounced = Set::default();
-        self.departed = None;
+        self.departure = None;
         self.pending.retain_mut(|pending| match pending {
             Pending::Event(ServerEvent::Login(_) | ServerEvent::Mismatched { .. }) => true,
             Pending::Event(ServerEvent::Joined(client)) => {
                 unannounced.insert(*client);
                 false
             }
-            Pending::Left { client, owned, .. } => {
-                owned.clear();
-                !unannounced.remove(client)
+            Pending::Left { departure, .. } => {
+                departure.owned.clear();
+                !unannounced.remove(&departure.client)
             }
             _ => false,
         });
+    }
+}
+
+impl Autosave {
+    /// Call it each tick. It gives the result of a save that has ended, or else starts one if that
+    /// is due and none is running.
+    #[must_use = "a failed save should be reported"]
+    pub fn update(&mut self, server: &Server) -> Option<Result<(), SaveError>> {
+        self.update_from(&server.world)
     }
 }

@@ -5,164 +5,192 @@
 
 use std::time::Duration;
 
-use super::inbound::Pending;
+use super::dispatch::Pending;
+use super::sessions::Sessions;
 use super::{Server, ServerEvent};
+use crate::calls::{Attempt, RejectReason, Rejection};
+use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
-use crate::protocol::calls::Route;
-use crate::send::{Notice, Seats, Tick};
-use crate::wire::message::Gone;
+use crate::relevancy::PairStore;
+use crate::schema::Route;
+use crate::send::{Notice, Sender, TickContext};
+use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
-use crate::world::{Attempt, DespawnReason, Entry, Outgoing, RejectReason, Rejection};
+use crate::world::QueuedCall;
+
+/// A debug build checks a world with up to this many actors and pairs after every tick, and a
+/// larger one that much less often. So a large game stays playable in a debug build.
+const CHECKED_PER_TICK: usize = 1 << 14;
 
 impl Server {
     /// Ends the tick: finds what changed, and sends each client its part and its calls.
     pub fn send(&mut self, now: Duration) {
-        let now = self.advance(now);
-        self.interval = now - self.sent.replace(now).unwrap_or(now);
-        self.tick += 1;
-        self.part_with_departed();
+        self.clock.note_send(now, &mut self.world);
+        self.tick = self.tick + 1;
         self.prepare_world();
-        self.start_input_clocks(now);
-        self.interest.freshen_revealed(&mut self.world, &self.shadows);
+        self.find_changes();
+        self.relevancy.update(&self.world, &self.shadows, &mut self.sender, self.tick);
+        self.update_feed();
+        self.send_to_clients();
+        self.forget_ended_actors();
+        self.world.end_tick();
+        self.act_on_notices();
+        if cfg!(debug_assertions) {
+            self.check_invariants();
+        }
+    }
+
+    /// Makes the last changes to the world that follow from what the game did in this tick.
+    fn prepare_world(&mut self) {
+        self.apply_on_leave();
+        self.world.orphan_children_of_despawned();
+        self.world.force_actors_of_calls();
+        self.inputs.start_clocks(&self.world, self.clock.now());
+        self.relevancy.force_revealed(&mut self.world, &self.shadows);
+    }
+
+    fn find_changes(&mut self) {
         self.shadows.update(&mut self.world, self.tick, |actor, error| {
             tracing::warn!(?actor, %error, "an actor cannot be sent");
             self.pending.push_back(Pending::Event(ServerEvent::Unsendable { actor, error }));
         });
-        self.interest.update(&self.world, &self.shadows, &mut self.seats, self.tick);
-        self.update_feed();
+    }
 
-        let time = self.world.protocol.is_timed().then_some(self.world.time);
-        let tick = Tick {
+    fn send_to_clients(&mut self) {
+        let time = self.world.schema().is_timed().then_some(self.world.time());
+        let context = TickContext {
             world: &self.world,
             shadows: &self.shadows,
-            interest: &self.interest,
+            relevancy: &self.relevancy,
             moment: Moment { tick: self.tick, time },
-            now,
-            elapsed: self.interval,
+            now: self.clock.now(),
+            elapsed: self.clock.interval(),
             max_queued: self.config.max_queued_bytes,
         };
-        for call in &self.world.outbox.calls {
-            if let Err(rejection) = send_call(&tick, &mut self.seats, call, &mut self.buffers.seats)
-            {
+        let mut ordered = OrderedSender {
+            context: &context,
+            sender: &mut self.sender,
+            sessions: &mut self.sessions,
+            recipients: &mut self.scratch.sessions,
+        };
+        for call in self.world.outbox().calls() {
+            if let Err(rejection) = ordered.send_call(call) {
                 self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection)));
             }
         }
-        for &index in &self.world.journal.ending {
-            send_end(&tick, &mut self.seats, index, &mut self.buffers.seats);
+        for &actor in self.world.journal().ending() {
+            ordered.send_end(actor);
         }
-        self.seats.send(&tick, &mut self.notices);
+        self.sender.send(&context, self.sessions.as_mut_slice(), &mut self.scratch.notices);
+    }
 
-        self.clear_journal();
-        for (seat, notice) in std::mem::take(&mut self.notices) {
+    fn forget_ended_actors(&mut self) {
+        for &actor in self.world.journal().ending() {
+            self.shadows.forget(&self.world, actor);
+            self.relevancy.forget_actor(actor);
+            self.inputs.forget_actor(self.world.entry(actor).id);
+        }
+    }
+
+    fn act_on_notices(&mut self) {
+        for (index, notice) in std::mem::take(&mut self.scratch.notices) {
+            let Some(session) = self.sessions.get(index) else { continue };
             match notice {
-                Notice::Synced => self
-                    .pending
-                    .push_back(Pending::Event(ServerEvent::Synced(self.seats.client(seat)))),
-                Notice::Overflowed(reason) => self.end_session(seat, reason),
+                Notice::Synced => self.raise(ServerEvent::Synced(session.client)),
+                Notice::Overflowed(reason) => self.end_session(index, reason),
             }
         }
     }
 
-    fn prepare_world(&mut self) {
-        let world = &mut self.world;
-        for at in 0..world.journal.ending.len() {
-            let index = world.journal.ending[at];
-            if world.entry(index).is(Entry::DYING) {
-                world.orphan_children(index);
-            }
+    /// Panics if onrep's own tables disagree, which no game can cause.
+    fn check_invariants(&self) {
+        let size = self.world.entries().len() + self.sender.slot_count();
+        let period = size.div_ceil(CHECKED_PER_TICK).max(1);
+        if self.tick.0.is_multiple_of(period as u64) {
+            self.world.check_invariants();
+            self.relevancy.check_invariants(&self.world);
+            self.sender.check_invariants(&self.world);
         }
-        // A reliable call promises the state of its tick, whatever the actors' frequencies.
-        for at in 0..world.outbox.calls.len() {
-            let Outgoing { index, reliable, mentioned, .. } = world.outbox.calls[at].clone();
-            if reliable || world.entry(index).id.is_level() {
-                world.force(index);
-                mentioned.for_each(|at| world.force(world.outbox.mentioned[at]));
-            }
-        }
-    }
-
-    fn clear_journal(&mut self) {
-        let world = &mut self.world;
-        world.outbox.clear();
-        world.journal.touched.clear();
-        world.journal.regrouped.clear();
-        for index in world.journal.ruled.drain(..) {
-            world.entries[index as usize].flags &= !Entry::RULED;
-        }
-        for at in 0..world.journal.ending.len() {
-            let index = world.journal.ending[at];
-            self.shadows.forget(world, index);
-            self.interest.unlist(index);
-            self.input_clocks.remove(&world.entry(index).id);
-            if world.entry(index).is(Entry::DYING) {
-                world.release(index);
-            } else {
-                world.entries[index as usize].flags = Entry::LOCAL;
-                // What was relevant with it no longer is.
-                let children: Vec<_> =
-                    crate::collections::members(&world.children, index).collect();
-                children.into_iter().for_each(|child| world.mark_ruled(child));
-            }
-        }
-        world.journal.ending.clear();
     }
 }
 
-fn send_call(
-    tick: &Tick<'_>,
-    seats: &mut Seats,
-    call: &Outgoing,
-    recipients: &mut Vec<u32>,
-) -> Result<(), Rejection> {
-    let (world, entry) = (tick.world, tick.world.entry(call.index));
-    let connected = |seat: &u32| seats.session(*seat).is_some_and(|session| session.link.is_some());
-    recipients.clear();
-    if call.route == Route::Multicast {
-        recipients.extend(seats.holders(call.index).filter(connected));
-    } else {
-        let name = &world.protocol.actor(entry.kind).calls[usize::from(call.call)].name;
-        let attempt = Attempt { actor: world.any_ref(call.index), name, client: call.owner };
-        if world.rules[call.index as usize].client != call.owner {
+/// Sends what has to go in order, ahead of the tick's state.
+struct OrderedSender<'a> {
+    context: &'a TickContext<'a>,
+    sender: &'a mut Sender,
+    sessions: &'a mut Sessions,
+    /// Scratch.
+    recipients: &'a mut Vec<SessionIndex>,
+}
+
+impl OrderedSender<'_> {
+    fn send_call(&mut self, call: &QueuedCall) -> Result<(), Rejection> {
+        self.recipients.clear();
+        if call.route == Route::Multicast {
+            let holders = self.sender.holders(call.actor);
+            self.recipients.extend(holders.filter(|index| self.sessions.is_connected(*index)));
+        } else {
+            let owner = self.owner_of(call)?;
+            self.recipients.push(owner);
+        }
+
+        let world = self.context.world;
+        let message = world.outbox().message(call);
+        // A datagram would lose the race with the actor's end.
+        let is_ordered = call.reliable || world.entry(call.actor).is_ending();
+        for &index in &*self.recipients {
+            let Some(session) = self.sessions.get_mut(index) else { continue };
+            if !is_ordered {
+                session.downlink.unreliable.push(message);
+                continue;
+            }
+            for &actor in [call.actor].iter().chain(world.outbox().mentioned(call)) {
+                self.sender.send_in_order(self.context, actor, index, &mut session.downlink);
+            }
+            session.downlink.send(Channel::Ordered, message);
+        }
+        Ok(())
+    }
+
+    /// The session that a client call is for.
+    fn owner_of(&self, call: &QueuedCall) -> Result<SessionIndex, Rejection> {
+        let world = self.context.world;
+        let name = &world.type_of(call.actor).calls[usize::from(call.call)].name;
+        let attempt = Attempt { actor: world.any_ref(call.actor), name, client: call.owner };
+        // A call that was meant for one player never goes to the next owner.
+        if world.rules(call.actor).client != call.owner {
             return Err(attempt.rejection(RejectReason::NotOwner));
         }
-        let seat = call.owner.and_then(|owner| seats.seat_of(owner)).filter(connected);
-        let seat = seat.filter(|seat| seats.holds(call.index, *seat));
-        recipients.push(seat.ok_or_else(|| attempt.rejection(RejectReason::Unreachable))?);
+        let index = call.owner.and_then(|owner| self.sessions.index_of(owner));
+        let is_reachable = |index: &SessionIndex| {
+            self.sessions.is_connected(*index) && self.sender.holds(call.actor, *index)
+        };
+        index.filter(is_reachable).ok_or_else(|| attempt.rejection(RejectReason::Unreachable))
     }
-    // A datagram would lose the race with the actor's end.
-    let ordered = call.reliable || entry.is(Entry::DYING | Entry::TORN);
-    let message = &world.outbox.messages[call.message.clone()];
-    for &seat in &*recipients {
-        if ordered {
-            for &index in [call.index].iter().chain(&world.outbox.mentioned[call.mentioned.clone()])
+
+    /// Sends an actor's final state and its end.
+    fn send_end(&mut self, actor: ActorIndex) {
+        let entry = self.context.world.entry(actor);
+        let reason =
+            if entry.is_torn() { DespawnReason::TornOff } else { DespawnReason::Destroyed };
+        // A client keeps a torn actor and has placed a level actor, so those matter even to one
+        // that was never sent them. Any other can come and go unseen.
+        let matters_unseen = entry.is_torn() || entry.id.is_level();
+        self.recipients.clear();
+        self.recipients.extend(self.sender.holders(actor));
+        // From the back, so that no pair has to move.
+        for &index in self.recipients.iter().rev() {
+            if (matters_unseen || self.sender.is_announced(actor, index))
+                && let Some(session) = self.sessions.get_mut(index)
             {
-                seats.send_in_order(tick, index, seat);
+                self.sender.send_in_order(self.context, actor, index, &mut session.downlink);
+            }
+            self.sender.end_pair(actor, index, reason, self.context.moment.tick);
+        }
+        if entry.id.is_level() {
+            for (index, _) in self.sessions.iter() {
+                self.sender.end_level_actor(entry.id, index);
             }
         }
-        match seats.session_mut(seat) {
-            Some(session) if ordered => session.send(Channel::Ordered, message),
-            Some(session) => session.unreliable.push(message),
-            None => {}
-        }
-    }
-    Ok(())
-}
-
-/// Sends an actor's final state and its end.
-fn send_end(tick: &Tick<'_>, seats: &mut Seats, index: u32, holders: &mut Vec<u32>) {
-    let entry = tick.world.entry(index);
-    let torn = entry.is(Entry::TORN);
-    let reason = if torn { DespawnReason::TornOff } else { DespawnReason::Destroyed };
-    holders.clear();
-    holders.extend(seats.holders(index));
-    // From the back, so that no pair has to move.
-    for &seat in holders.iter().rev() {
-        if torn || entry.id.is_level() || seats.is_announced(index, seat) {
-            seats.send_in_order(tick, index, seat);
-        }
-        seats.withdraw(index, seat, reason, tick.moment.tick);
-    }
-    if entry.id.is_level() {
-        (0..seats.end()).for_each(|seat| seats.push_gone(seat, Gone::Level(entry.id)));
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
+use super::describe::Describer;
 use super::replicate::Replicate;
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
-use crate::schema::{Describer, Form, Node};
+use crate::schema::{Form, Node};
 
 /// Overwrites a list with a row for each item.
 #[inline]

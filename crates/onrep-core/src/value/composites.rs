@@ -1,10 +1,10 @@
 //! Values of a fixed shape: options, boxes, tuples and arrays.
 
 use super::collections::store_items;
-use super::replicate::Replicate;
+use super::describe::Describer;
+use super::replicate::{ErasedContext, Replicate};
 use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
-use crate::schema::{Describer, Field, Form, Node, Style};
-use crate::world::Context;
+use crate::schema::{Field, Form, Node, Style};
 
 /// The byte before the value of an `Option`: 0 for `None` and 1 for `Some`.
 const TAG: Size = Size::bytes(1);
@@ -180,7 +180,7 @@ macro_rules! tuple {
                 Some(())
             }
 
-            fn notify(&mut self, cx: &mut Context<'_>, update: Update<'_>, mode: Mode) {
+            fn notify(&mut self, cx: &mut ErasedContext<'_>, update: Update<'_>, mode: Mode) {
                 let mut at = Size::ZERO;
                 $(self.$index.notify(cx, update.part(advance(&mut at, $T::SIZE), $T::SIZE), mode);)+
             }

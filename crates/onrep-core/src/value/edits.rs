@@ -8,12 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use super::composites::array_item;
+use super::describe::Describer;
 use super::replicate::{Replicate, flatten};
 use super::tracked::Tracked;
 use crate::ids::ActorId;
 use crate::row::align::{Op, align};
 use crate::row::{Mode, Row, Rows, Size, Update};
-use crate::schema::Describer;
 
 /// One change to a collection, as `#[rep(edits = handler)]` reports it.
 ///

@@ -1,12 +1,13 @@
 //! glam's and mint's types, which travel as the arrays they convert to.
 #![cfg(any(feature = "glam", feature = "mint"))]
 
+use super::describe::Describer;
 use super::interpolate::{Interpolate, rotate_towards};
 use super::movement::Position;
 use super::replicate::Replicate;
 use super::rotation::Quaternion;
 use crate::row::{Floats, Mode, Row, RowMut, Size};
-use crate::schema::{Describer, Node};
+use crate::schema::Node;
 
 /// Replicates a type as the array that it converts to.
 macro_rules! as_array {

@@ -9,6 +9,7 @@
 
 mod collections;
 mod composites;
+pub(crate) mod describe;
 pub(crate) mod edits;
 pub(crate) mod interpolate;
 mod math;

@@ -1,8 +1,9 @@
 //! The trait of values that can be sent and saved.
 
+use super::describe::Describer;
+use crate::ids::ActorId;
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
-use crate::schema::{Describer, Node};
-use crate::world::Context;
+use crate::schema::Node;
 
 /// A value that can be a replicated field or a call's argument. Derive it; its methods are not
 /// part of the API.
@@ -44,12 +45,20 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     /// Runs the notifications for the parts that `update` changes.
     #[doc(hidden)]
     #[inline]
-    fn notify(&mut self, _cx: &mut Context<'_>, _update: Update<'_>, _mode: Mode) {}
+    fn notify(&mut self, _cx: &mut ErasedContext<'_>, _update: Update<'_>, _mode: Mode) {}
 
     /// Sets the interpolated fields to `t` of the way from one row to another.
     #[doc(hidden)]
     #[inline]
     fn blend(&mut self, _from: Row<'_>, _to: Row<'_>, _t: f32, _mode: Mode) {}
+}
+
+/// What a notification's `Context` is made from. A world holds values, so values cannot name it.
+pub struct ErasedContext<'w> {
+    /// Always a `World`.
+    pub(crate) world: &'w mut dyn std::any::Any,
+    /// The actor whose notifications are running.
+    pub(crate) this: ActorId,
 }
 
 /// A value as a single row.

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use super::describe::Describer;
 use super::replicate::Replicate;
 use crate::ids::{ActorId, ClientId, Group, Ref};
 use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
 use crate::row::{Floats, Mode, Row, RowMut, Size};
-use crate::schema::{Describer, Field, Node, Number, Style};
+use crate::schema::{Field, Node, Number, Style};
 
 /// A value that is one number of `width` bytes. `store` turns it into a `u64`, and `load` turns
 /// that back or gives `None`.

@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::bounded::{Bounded, Budget};
+use super::describe::Describer;
 use super::replicate::Replicate;
 use crate::row::{Floats, Mode, Row, RowMut, Size};
-use crate::schema::{Describer, Form, Node, SerdeHooks};
+use crate::schema::{Form, Node, SerdeHooks};
 
 /// What bincode may allocate for one value. It charges 8 bytes for any `u64`.
 const MAX_DECODED: usize = 64 << 20;

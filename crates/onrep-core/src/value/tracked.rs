@@ -5,10 +5,10 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::replicate::Replicate;
+use super::describe::Describer;
+use super::replicate::{ErasedContext, Replicate};
 use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
-use crate::schema::{Describer, Node};
-use crate::world::Context;
+use crate::schema::Node;
 
 /// A row starts with the version of the value in it, or 0 if that is unknown. The schema does not
 /// describe these bytes, so they are neither sent nor saved.
@@ -112,7 +112,7 @@ impl<T: Replicate> Replicate for Tracked<T> {
         Some(())
     }
 
-    fn notify(&mut self, cx: &mut Context<'_>, update: Update<'_>, mode: Mode) {
+    fn notify(&mut self, cx: &mut ErasedContext<'_>, update: Update<'_>, mode: Mode) {
         self.value.notify(cx, update.part(VERSION, T::SIZE), mode);
     }
 

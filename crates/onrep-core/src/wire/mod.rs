@@ -4,8 +4,7 @@
 
 pub(crate) mod acks;
 pub(crate) mod bits;
-pub(crate) mod datagram_calls;
-pub(crate) mod message;
+pub(crate) mod messages;
 pub(crate) mod number;
 pub(crate) mod packer;
 pub(crate) mod packet;

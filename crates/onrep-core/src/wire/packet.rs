@@ -9,8 +9,9 @@
 use std::time::Duration;
 
 use super::bits::{BitReader, BitWriter, Shape, low_mask};
-use super::message::Kind;
+use super::messages::Kind;
 use super::{Decoded, Fault};
+use crate::ids::{Slot, Tick};
 
 /// A client sees at most this many actors at once.
 pub(crate) const MAX_SLOTS: u32 = 1 << 22;
@@ -40,7 +41,7 @@ pub(crate) fn read_counter(reader: &mut BitReader<'_>) -> Decoded<u64> {
 /// When records were made.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Moment {
-    pub(crate) tick: u64,
+    pub(crate) tick: Tick,
     /// Game time, sent only if the protocol has an interpolated type.
     pub(crate) time: Option<Duration>,
 }
@@ -59,23 +60,23 @@ impl Moment {
     }
 
     pub(crate) fn write(self, out: &mut BitWriter) {
-        out.number(self.tick);
+        out.number(self.tick.0);
         self.write_time(out);
     }
 
     pub(crate) fn read(reader: &mut BitReader<'_>, near: Self) -> Decoded<Self> {
-        Ok(Self { tick: read_counter(reader)?, time: Self::read_time(reader, near)? })
+        Ok(Self { tick: Tick(read_counter(reader)?), time: Self::read_time(reader, near)? })
     }
 }
 
 #[inline]
 pub(crate) fn write_header(out: &mut BitWriter, seq: u64, moment: Moment, short: bool) {
     if short {
-        let tick = moment.tick & low_mask(TICK_BITS);
+        let tick = moment.tick.0 & low_mask(TICK_BITS);
         out.put((seq & low_mask(SEQ_BITS) | tick << SEQ_BITS) << 1, 1 + SEQ_BITS + TICK_BITS);
         moment.write_time(out);
     } else {
-        out.put(Kind::LongState.code().into(), 8);
+        out.put(Kind::State.code().into(), 8);
         out.number(seq);
         moment.write(out);
     }
@@ -92,7 +93,7 @@ pub(crate) fn read_header(
         return Ok((read_counter(reader)?, Moment::read(reader, near)?));
     }
     let seq = expand(reader.take(SEQ_BITS)?, SEQ_BITS, seq);
-    let tick = expand(reader.take(TICK_BITS)?, TICK_BITS, near.tick);
+    let tick = Tick(expand(reader.take(TICK_BITS)?, TICK_BITS, near.tick.0));
     Ok((seq, Moment { tick, time: Moment::read_time(reader, near)? }))
 }
 
@@ -142,7 +143,7 @@ impl RecordCursor {
 
     /// The next record's slot, with `reader` ready to read the record.
     #[inline]
-    pub(crate) fn next(&mut self, reader: &mut BitReader<'_>) -> Decoded<Option<u32>> {
+    pub(crate) fn next(&mut self, reader: &mut BitReader<'_>) -> Decoded<Option<Slot>> {
         const BAD_SLOT: Fault = Fault::Invalid("a slot is out of range");
         let size = reader.peek().trailing_zeros();
         if size > MAX_SLOTS.ilog2() {
@@ -164,6 +165,6 @@ impl RecordCursor {
             }
         };
         reader.set_shape(shape);
-        Ok(Some(self.end - 1))
+        Ok(Some(Slot(self.end - 1)))
     }
 }

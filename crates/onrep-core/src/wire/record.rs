@@ -1,4 +1,4 @@
-//! Reading records. `server/changes/record.rs` writes them.
+//! Reading records. `changes/record.rs` writes them.
 //!
 //! A record can be read to its end without knowing the receiver's state, so one that is out of
 //! date can be skipped.
@@ -10,10 +10,9 @@ use super::number::read_change;
 use super::patch::sent_fields;
 use super::whole::Decoder;
 use super::{Decoded, Fault};
-use crate::ids::ActorId;
-use crate::protocol::{ActorType, Protocol};
+use crate::ids::{ActorId, Tick, TypeIndex};
 use crate::row::{Changes, RowMut, Rows};
-use crate::schema::{Cell, Kind, Limits, List, Node, View};
+use crate::schema::{ActorSchema, Cell, Kind, Limits, List, Node, Schema, View};
 
 /// Each batch of edits passes over its list, so a record's batches for one list may pass over
 /// this many bytes in all. The server sends the list whole long before.
@@ -22,7 +21,7 @@ pub(crate) const MAX_PATCH_WORK: usize = 1 << 27;
 /// What starts a `Full` record.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FullHeader {
-    pub(crate) kind: u16,
+    pub(crate) type_index: TypeIndex,
     pub(crate) view: View,
     pub(crate) id: ActorId,
 }
@@ -30,21 +29,20 @@ pub(crate) struct FullHeader {
 /// The header of a `Full` record, or `None` for a `Delta`.
 #[inline]
 pub(crate) fn read_header(
-    protocol: &Protocol,
+    schema: &Schema,
     reader: &mut BitReader<'_>,
 ) -> Decoded<Option<FullHeader>> {
     if reader.control(1)? == 0 {
         return Ok(None);
     }
-    let kind = reader.control(protocol.kind_bits())? as u16;
-    let actor =
-        protocol.types().get(usize::from(kind)).ok_or(Fault::Invalid("unknown actor type"))?;
-    let view = View(reader.control(actor.layout.view_bits())? as u8);
+    let type_index = TypeIndex(reader.control(schema.type_bits())? as u16);
+    let actor = schema.actors().get(type_index).ok_or(Fault::Invalid("unknown actor type"))?;
+    let view = View::from_bits_retain(reader.control(actor.layout.view_bits())? as u8);
     match ActorId(reader.number()?) {
         id if id.0 == 0 || id.is_client_made() => {
             Err(Fault::Invalid("an actor's id is out of range"))
         }
-        id => Ok(Some(FullHeader { kind, view, id })),
+        id => Ok(Some(FullHeader { type_index, view, id })),
     }
 }
 
@@ -54,9 +52,9 @@ pub(crate) struct RecordReader<'a, 'b> {
     pub(crate) changes: &'a mut Changes,
     pub(crate) spare: &'a mut Rows,
     /// The record's tick.
-    pub(crate) tick: u64,
+    pub(crate) tick: Tick,
     /// The tick of what the row holds. Edits up to it are skipped.
-    pub(crate) held: u64,
+    pub(crate) held: Tick,
     /// For a level actor, gains each leaf that is read.
     pub(crate) read_leaves: Option<&'a mut BitVec>,
 }
@@ -65,7 +63,7 @@ impl RecordReader<'_, '_> {
     /// Reads a `Full` body. What the view does not see takes its default.
     pub(crate) fn full(
         &mut self,
-        actor: &ActorType,
+        actor: &ActorSchema,
         view: View,
         row: &mut RowMut<'_>,
     ) -> Decoded<()> {
@@ -74,7 +72,7 @@ impl RecordReader<'_, '_> {
 
     fn full_node(
         &mut self,
-        actor: &ActorType,
+        actor: &ActorSchema,
         node: &Node,
         view: View,
         row: &mut RowMut<'_>,
@@ -151,7 +149,7 @@ impl RecordReader<'_, '_> {
     fn batches(&mut self, list: List, rows: &mut Rows) -> Decoded<()> {
         let (mut work, budget) = (0, self.decoder.budget);
         loop {
-            let tick = self.tick.saturating_sub(self.decoder.reader.count()? as u64);
+            let tick = Tick(self.tick.0.saturating_sub(self.decoder.reader.count()? as u64));
             let bits = self.decoder.reader.count()?;
             if tick <= self.held {
                 self.decoder.reader.skip(bits)?;

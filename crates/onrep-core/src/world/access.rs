@@ -1,34 +1,25 @@
 //! Reading and writing actors. Every mutable borrow marks its actor touched.
 
-use std::any::Any;
+use std::any::TypeId;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use super::{Column, Context, Entry, Journal, Storage, World};
+use super::column::{typed, typed_mut};
+use super::{Actor, Context, Entry, Journal, World};
 use crate::error::Error;
-use crate::ids::{AnyActor, AnyRef, ClientId, Ref};
-use crate::protocol::Actor;
-
-/// `None` if the column is of another type, which a forged reference can ask for.
-fn typed<T: Actor>(column: &dyn Column) -> Option<&Storage<T>> {
-    (column as &dyn Any).downcast_ref()
-}
-
-pub(super) fn typed_mut<T: Actor>(column: &mut dyn Column) -> Option<&mut Storage<T>> {
-    (column as &mut dyn Any).downcast_mut()
-}
+use crate::ids::{ActorIndex, AnyActor, AnyRef, ClientId, Ref};
 
 impl World {
     #[inline]
-    pub(crate) fn find<T>(&self, actor: Ref<T>) -> Result<u32, Error> {
+    pub(crate) fn find<T>(&self, actor: Ref<T>) -> Result<ActorIndex, Error> {
         self.index_of(actor.id).ok_or(Error::Gone)
     }
 
     /// Whether a reference resolves here.
     pub fn contains<T: 'static>(&self, actor: Ref<T>) -> bool {
-        let wanted = std::any::TypeId::of::<T>();
+        let wanted = TypeId::of::<T>();
         self.find(actor).is_ok_and(|index| {
-            wanted == std::any::TypeId::of::<AnyActor>()
-                || wanted == self.protocol.actor(self.entry(index).kind).id
+            wanted == TypeId::of::<AnyActor>()
+                || wanted == self.protocol.code(self.entry(index).type_index).type_id
         })
     }
 
@@ -40,9 +31,9 @@ impl World {
     /// An actor. Fails with [`Error::Gone`] or [`Error::Busy`].
     #[inline]
     pub fn get<T: Actor>(&self, actor: Ref<T>) -> Result<&T, Error> {
-        let Entry { kind, row, .. } = self.entry(self.find(actor)?);
-        let storage = typed::<T>(&*self.columns[usize::from(kind)]).ok_or(Error::Gone)?;
-        storage.actors[row as usize].as_ref().ok_or(Error::Busy)
+        let entry = self.entry(self.find(actor)?);
+        let storage = typed::<T>(&*self.columns[entry.type_index]).ok_or(Error::Gone)?;
+        storage.actors[entry.row].as_ref().ok_or(Error::Busy)
     }
 
     /// An actor to change. The server compares it with what it last sent at the end of the tick.
@@ -50,14 +41,15 @@ impl World {
     pub fn get_mut<T: Actor>(&mut self, actor: Ref<T>) -> Result<&mut T, Error> {
         let index = self.find(actor)?;
         self.touch(index);
-        self.place_of(index)?.as_mut().ok_or(Error::Busy)
+        self.cell_of(index)?.as_mut().ok_or(Error::Busy)
     }
 
+    /// Where an actor's struct is kept, which is empty while it is lent.
     #[inline]
-    pub(super) fn place_of<T: Actor>(&mut self, index: u32) -> Result<&mut Option<T>, Error> {
-        let Entry { kind, row, .. } = self.entry(index);
-        let storage = typed_mut::<T>(&mut *self.columns[usize::from(kind)]).ok_or(Error::Gone)?;
-        Ok(&mut storage.actors[row as usize])
+    pub(super) fn cell_of<T: Actor>(&mut self, index: ActorIndex) -> Result<&mut Option<T>, Error> {
+        let entry = self.entry(index);
+        let storage = typed_mut::<T>(&mut *self.columns[entry.type_index]).ok_or(Error::Gone)?;
+        Ok(&mut storage.actors[entry.row])
     }
 
     /// Runs `change` with one actor and the rest of the world.
@@ -69,13 +61,14 @@ impl World {
         self.lend(self.find(actor)?, None, change)
     }
 
+    /// Takes an actor out of the world while `change` runs, so that it can have both.
     pub(crate) fn lend<T: Actor, R>(
         &mut self,
-        index: u32,
+        index: ActorIndex,
         caller: Option<ClientId>,
         change: impl FnOnce(&mut T, &mut Context<'_, T>) -> R,
     ) -> Result<R, Error> {
-        let actor = self.place_of::<T>(index)?.take().ok_or(Error::Busy)?;
+        let actor = self.cell_of::<T>(index)?.take().ok_or(Error::Busy)?;
         self.touch(index);
         let this = Ref::new(self.entry(index).id);
         let mut loan = Loan { world: self, index, actor: Some(actor) };
@@ -87,10 +80,10 @@ impl World {
     pub fn iter<T: Actor>(&self) -> impl Iterator<Item = (Ref<T>, &T)> {
         let storage = self.columns.iter().find_map(|column| typed::<T>(&**column));
         let rows =
-            storage.into_iter().flat_map(|storage| storage.actors.iter().zip(&storage.indices));
+            storage.into_iter().flat_map(|storage| storage.actors.iter().zip(&storage.indexes));
         rows.filter_map(|(actor, index)| {
-            let (actor, entry) = (actor.as_ref()?, self.entry(*index));
-            entry.is_alive().then_some((Ref::new(entry.id), actor))
+            let entry = self.entry(*index);
+            entry.is_alive().then_some((Ref::new(entry.id), actor.as_ref()?))
         })
     }
 
@@ -98,8 +91,8 @@ impl World {
     pub fn each<T: Actor>(&mut self, mut visit: impl FnMut(Ref<T>, &mut Mut<'_, T>)) {
         let storage = self.columns.iter_mut().find_map(|column| typed_mut::<T>(&mut **column));
         let Some(storage) = storage else { return };
-        for (actor, &index) in storage.actors.iter_mut().zip(&storage.indices) {
-            let entry = &mut self.entries[index as usize];
+        for (actor, &index) in storage.actors.iter_mut().zip(&storage.indexes) {
+            let entry = &mut self.entries[index];
             if let Some(actor) = actor.as_mut().filter(|_| entry.is_alive()) {
                 let journal = self.is_server.then_some(&mut self.journal);
                 visit(Ref::new(entry.id), &mut Mut { actor, entry, index, journal });
@@ -111,16 +104,16 @@ impl World {
 /// Puts an actor back even if its handler panics.
 struct Loan<'w, T: Actor> {
     world: &'w mut World,
-    index: u32,
+    index: ActorIndex,
     actor: Option<T>,
 }
 
 impl<T: Actor> Drop for Loan<'_, T> {
     fn drop(&mut self) {
-        if let Ok(place) = self.world.place_of::<T>(self.index) {
-            *place = self.actor.take();
+        if let Ok(cell) = self.world.cell_of::<T>(self.index) {
+            *cell = self.actor.take();
         }
-        self.world.release_if_local(self.index);
+        self.world.free_if_local(self.index);
     }
 }
 
@@ -128,7 +121,7 @@ impl<T: Actor> Drop for Loan<'_, T> {
 pub struct Mut<'a, T> {
     actor: &'a mut T,
     entry: &'a mut Entry,
-    index: u32,
+    index: ActorIndex,
     journal: Option<&'a mut Journal>,
 }
 

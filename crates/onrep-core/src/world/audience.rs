@@ -2,10 +2,12 @@
 //!
 //! All of it is kept by [`ClientId`], so it holds whether or not that client is connected.
 
+use std::collections::BTreeMap;
+
 use super::World;
 use crate::collections::{Map, Set, members, remove_member};
 use crate::error::Error;
-use crate::ids::{AnyRef, ClientId, Group, Ref};
+use crate::ids::{ActorIndex, AnyRef, ClientId, Group, Ref};
 use crate::value::movement::Position;
 
 /// A place from which a client sees. A [`Ref`] converts to it.
@@ -31,23 +33,50 @@ impl<T> From<Ref<T>> for Viewer {
     }
 }
 
+/// Whether one actor is shown to each of these clients, or else hidden from it.
+pub(crate) type Overrides = BTreeMap<ClientId, bool>;
+
+/// Each relation is kept in both directions. No map holds an empty set.
 #[derive(Debug, Default)]
 pub(crate) struct Audience {
-    pub(crate) groups: Map<ClientId, Set<Group>>,
-    pub(crate) members: Map<Group, Set<ClientId>>,
-    /// By actor index: shown to, or hidden from, each client.
-    pub(crate) overrides: Map<u32, Map<ClientId, bool>>,
-    /// The actor indices that have an override for each client.
-    pub(crate) overridden: Map<ClientId, Set<u32>>,
-    pub(crate) viewers: Map<ClientId, Vec<Viewer>>,
+    groups: Map<ClientId, Set<Group>>,
+    members: Map<Group, Set<ClientId>>,
+    overrides: Map<ActorIndex, Overrides>,
+    overridden: Map<ClientId, Set<ActorIndex>>,
+    viewers: Map<ClientId, Vec<Viewer>>,
 }
 
 impl Audience {
-    pub(crate) fn override_of(&self, index: u32, client: ClientId) -> Option<bool> {
-        self.overrides.get(&index)?.get(&client).copied()
+    pub(crate) fn groups_of(&self, client: ClientId) -> impl Iterator<Item = Group> {
+        members(&self.groups, client)
     }
 
-    pub(super) fn forget_actor(&mut self, index: u32) {
+    pub(crate) fn members_of(&self, group: Group) -> impl Iterator<Item = ClientId> {
+        members(&self.members, group)
+    }
+
+    /// Every client with each of its groups, in no set order.
+    pub(crate) fn memberships(&self) -> impl Iterator<Item = (ClientId, Group)> {
+        self.groups.iter().flat_map(|(client, groups)| groups.iter().map(|group| (*client, *group)))
+    }
+
+    #[inline]
+    pub(crate) fn overrides_of(&self, actor: ActorIndex) -> Option<&Overrides> {
+        self.overrides.get(&actor)
+    }
+
+    /// The actors that are shown to or hidden from a client.
+    pub(crate) fn overridden_for(&self, client: ClientId) -> impl Iterator<Item = ActorIndex> {
+        members(&self.overridden, client)
+    }
+
+    /// The viewers that the game has set for a client, if it has.
+    #[inline]
+    pub(crate) fn viewers_of(&self, client: ClientId) -> Option<&[Viewer]> {
+        self.viewers.get(&client).map(Vec::as_slice)
+    }
+
+    pub(super) fn forget_actor(&mut self, index: ActorIndex) {
         for (client, _) in self.overrides.remove(&index).into_iter().flatten() {
             remove_member(&mut self.overridden, client, index);
         }
@@ -61,7 +90,7 @@ impl World {
     pub fn join_group(&mut self, client: ClientId, group: Group) {
         if self.is_server && self.audience.groups.entry(client).or_default().insert(group) {
             self.audience.members.entry(group).or_default().insert(client);
-            self.journal.regrouped.push((client, group));
+            self.journal.note_membership(client, group);
         }
     }
 
@@ -69,7 +98,7 @@ impl World {
     pub fn leave_group(&mut self, client: ClientId, group: Group) {
         if remove_member(&mut self.audience.groups, client, group) {
             remove_member(&mut self.audience.members, group, client);
-            self.journal.regrouped.push((client, group));
+            self.journal.note_membership(client, group);
         }
     }
 
@@ -80,20 +109,32 @@ impl World {
 
     /// Sends an actor to a client, whatever the other rules say.
     pub fn show<T>(&mut self, actor: Ref<T>, client: ClientId) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.set_override(index, client, Some(true)))
+        let index = self.find_with_authority(actor)?;
+        self.set_override(index, client, Some(true));
+        Ok(())
     }
 
     /// Withholds an actor from a client, even its owner, whatever the other rules say.
     pub fn hide<T>(&mut self, actor: Ref<T>, client: ClientId) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.set_override(index, client, Some(false)))
+        let index = self.find_with_authority(actor)?;
+        self.set_override(index, client, Some(false));
+        Ok(())
     }
 
     /// Undoes [`show`](Self::show) or [`hide`](Self::hide).
     pub fn reset_visibility<T>(&mut self, actor: Ref<T>, client: ClientId) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.set_override(index, client, None))
+        let index = self.find_with_authority(actor)?;
+        self.set_override(index, client, None);
+        Ok(())
     }
 
-    pub(crate) fn set_override(&mut self, index: u32, client: ClientId, shown: Option<bool>) {
+    /// `None` removes the override.
+    pub(crate) fn set_override(
+        &mut self,
+        index: ActorIndex,
+        client: ClientId,
+        shown: Option<bool>,
+    ) {
         let Audience { overrides, overridden, .. } = &mut self.audience;
         let clients = overrides.entry(index).or_default();
         if let Some(shown) = shown {
@@ -106,7 +147,7 @@ impl World {
         if clients.is_empty() {
             overrides.remove(&index);
         }
-        self.mark_ruled(index);
+        self.note_rules_changed(index);
     }
 
     /// Sets the places from which a client sees, until it leaves. With none, it sees from each
@@ -133,6 +174,15 @@ impl World {
         for index in members(&self.audience.overridden, client).collect::<Vec<_>>() {
             self.set_override(index, client, None);
         }
+        self.clear_viewers(client);
+    }
+
+    pub(crate) fn clear_viewers(&mut self, client: ClientId) {
         self.audience.viewers.remove(&client);
+    }
+
+    #[inline]
+    pub(crate) fn audience(&self) -> &Audience {
+        &self.audience
     }
 }

@@ -1,104 +1,173 @@
-//! The actors of one type. A row keeps its number for as long as its actor exists.
+//! The game's structs, stored by type, and the ways for untyped code to read and write one.
+//!
+//! An actor keeps its row index for as long as it exists.
 
 use std::any::Any;
 
-use crate::prefetch::prefetch_slice;
-use crate::protocol::Actor;
-use crate::protocol::calls::Erased;
-use crate::row::{Mode, Row, RowMut, Size, Update};
+use typed_index_collections::TiVec;
 
-/// Rows given to these methods may be longer than the type's own fields.
+use super::{Actor, World};
+use crate::ids::{ActorIndex, RowIndex, TypeIndex};
+use crate::prefetch::prefetch_slice;
+use crate::row::{Mode, Row, RowMut, Size, Update};
+use crate::schema::View;
+
+/// An actor, a call's arguments or a call's enum, with its type erased.
+pub(crate) type Erased = Box<dyn Any + Send + Sync>;
+
+/// The actors of one type. Rows given to these methods may have onrep's own fields at the end.
 pub(crate) trait Column: Any + Send + Sync {
-    fn store(&self, row: u32, out: RowMut<'_>, mode: Mode);
-    fn position(&self, row: u32) -> Option<[f64; 3]>;
-    fn prefetch(&self, row: u32);
-    fn assign(&mut self, row: u32, update: Update<'_>, mode: Mode) -> Option<()>;
-    fn blend(&mut self, row: u32, from: Row<'_>, to: Row<'_>, t: f32);
+    fn store(&self, row: RowIndex, out: RowMut<'_>, mode: Mode);
+    fn position(&self, row: RowIndex) -> Option<[f64; 3]>;
+    fn prefetch(&self, row: RowIndex);
+    fn assign(&mut self, row: RowIndex, update: Update<'_>, mode: Mode) -> Option<()>;
+    fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32);
     /// Adds the actor that `source` holds, for the world's entry `index`.
-    fn load(&mut self, index: u32, source: Row<'_>, mode: Mode) -> Option<u32>;
-    fn is_lent(&self, row: u32) -> bool;
-    fn remove(&mut self, row: u32);
-    fn extract(&mut self, row: u32) -> Option<Erased>;
+    fn load(&mut self, index: ActorIndex, source: Row<'_>, mode: Mode) -> Option<RowIndex>;
+    fn is_lent(&self, row: RowIndex) -> bool;
+    fn remove(&mut self, row: RowIndex);
+    fn extract(&mut self, row: RowIndex) -> Option<Erased>;
     /// Puts an extracted actor in place of the one in `row`.
-    fn replace(&mut self, row: u32, actor: Erased);
+    fn replace(&mut self, row: RowIndex, actor: Erased);
 }
 
-pub(crate) struct Storage<T> {
-    /// `None` in a free row, and while the actor is lent to a handler.
-    pub(super) actors: Vec<Option<T>>,
-    /// The world's index for each row.
-    pub(super) indices: Vec<u32>,
-    free: Vec<u32>,
+pub(super) struct Storage<T> {
+    /// `None` in a vacant row, and while the actor is lent to a handler.
+    pub(super) actors: TiVec<RowIndex, Option<T>>,
+    pub(super) indexes: TiVec<RowIndex, ActorIndex>,
+    vacant: Vec<RowIndex>,
+}
+
+/// `None` if the column is of another type, which a forged reference can ask for.
+pub(super) fn typed<T: Actor>(column: &dyn Column) -> Option<&Storage<T>> {
+    (column as &dyn Any).downcast_ref()
+}
+
+pub(super) fn typed_mut<T: Actor>(column: &mut dyn Column) -> Option<&mut Storage<T>> {
+    (column as &mut dyn Any).downcast_mut()
 }
 
 impl<T> Default for Storage<T> {
     fn default() -> Self {
-        Self { actors: Vec::new(), indices: Vec::new(), free: Vec::new() }
+        Self { actors: TiVec::new(), indexes: TiVec::new(), vacant: Vec::new() }
     }
 }
 
 impl<T> Storage<T> {
-    pub(super) fn insert(&mut self, index: u32, actor: T) -> u32 {
-        let Some(row) = self.free.pop() else {
-            self.actors.push(Some(actor));
-            self.indices.push(index);
-            return self.actors.len() as u32 - 1;
+    pub(super) fn insert(&mut self, index: ActorIndex, actor: T) -> RowIndex {
+        let Some(row) = self.vacant.pop() else {
+            self.indexes.push(index);
+            return self.actors.push_and_get_key(Some(actor));
         };
-        (self.actors[row as usize], self.indices[row as usize]) = (Some(actor), index);
+        self.actors[row] = Some(actor);
+        self.indexes[row] = index;
         row
     }
 }
 
 impl<T: Actor> Column for Storage<T> {
-    fn store(&self, row: u32, mut out: RowMut<'_>, mode: Mode) {
-        if let Some(actor) = &self.actors[row as usize] {
+    fn store(&self, row: RowIndex, mut out: RowMut<'_>, mode: Mode) {
+        if let Some(actor) = &self.actors[row] {
             actor.store(out.part(Size::ZERO, T::SIZE), mode);
         }
     }
 
-    fn position(&self, row: u32) -> Option<[f64; 3]> {
-        self.actors[row as usize].as_ref()?.position()
+    fn position(&self, row: RowIndex) -> Option<[f64; 3]> {
+        self.actors[row].as_ref()?.position()
     }
 
-    fn assign(&mut self, row: u32, update: Update<'_>, mode: Mode) -> Option<()> {
-        self.actors[row as usize].as_mut()?.assign(update.part(Size::ZERO, T::SIZE), mode)
+    fn assign(&mut self, row: RowIndex, update: Update<'_>, mode: Mode) -> Option<()> {
+        self.actors[row].as_mut()?.assign(update.part(Size::ZERO, T::SIZE), mode)
     }
 
-    fn blend(&mut self, row: u32, from: Row<'_>, to: Row<'_>, t: f32) {
-        if let Some(actor) = &mut self.actors[row as usize] {
-            actor.blend(
-                from.part(Size::ZERO, T::SIZE),
-                to.part(Size::ZERO, T::SIZE),
-                t,
-                Mode::WIRE,
-            );
+    fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32) {
+        if let Some(actor) = &mut self.actors[row] {
+            let from = from.part(Size::ZERO, T::SIZE);
+            let to = to.part(Size::ZERO, T::SIZE);
+            actor.blend(from, to, t, Mode::WIRE);
         }
     }
 
-    fn load(&mut self, index: u32, source: Row<'_>, mode: Mode) -> Option<u32> {
-        Some(self.insert(index, T::load(source.part(Size::ZERO, T::SIZE), mode)?))
+    fn load(&mut self, index: ActorIndex, source: Row<'_>, mode: Mode) -> Option<RowIndex> {
+        let actor = T::load(source.part(Size::ZERO, T::SIZE), mode)?;
+        Some(self.insert(index, actor))
     }
 
-    fn prefetch(&self, row: u32) {
-        prefetch_slice(self.actors.get(row as usize..=row as usize).unwrap_or(&[]), 2);
+    fn prefetch(&self, row: RowIndex) {
+        if let Some(actor) = self.actors.get(row) {
+            prefetch_slice(std::slice::from_ref(actor), 2);
+        }
     }
 
-    fn is_lent(&self, row: u32) -> bool {
-        self.actors[row as usize].is_none()
+    fn is_lent(&self, row: RowIndex) -> bool {
+        self.actors[row].is_none()
     }
 
-    fn remove(&mut self, row: u32) {
-        self.free.push(row);
-        self.actors[row as usize] = None;
+    fn remove(&mut self, row: RowIndex) {
+        self.vacant.push(row);
+        self.actors[row] = None;
     }
 
-    fn extract(&mut self, row: u32) -> Option<Erased> {
-        Some(Box::new(self.actors[row as usize].take()?))
+    fn extract(&mut self, row: RowIndex) -> Option<Erased> {
+        Some(Box::new(self.actors[row].take()?))
     }
 
-    fn replace(&mut self, row: u32, actor: Erased) {
+    fn replace(&mut self, row: RowIndex, actor: Erased) {
         if let Ok(actor) = actor.downcast() {
-            self.actors[row as usize] = Some(*actor);
+            self.actors[row] = Some(*actor);
         }
+    }
+}
+
+/// None of these touches the actor: the writes are a client's, or a load's into a new world.
+impl World {
+    /// Stores the game's own fields of an actor at the start of `out`.
+    #[inline]
+    pub(crate) fn store(&self, index: ActorIndex, out: RowMut<'_>, mode: Mode) {
+        let entry = self.entry(index);
+        self.columns[entry.type_index].store(entry.row, out, mode);
+    }
+
+    /// Writes the changed parts of a row to the game's struct. `None` if one holds no valid value.
+    #[inline]
+    pub(crate) fn assign(
+        &mut self,
+        index: ActorIndex,
+        update: Update<'_>,
+        mode: Mode,
+    ) -> Option<()> {
+        let entry = self.entry(index);
+        self.columns[entry.type_index].assign(entry.row, update, mode)
+    }
+
+    /// Sets an actor's interpolated fields to `t` of the way from one row to another.
+    #[inline]
+    pub(crate) fn blend(&mut self, index: ActorIndex, from: Row<'_>, to: Row<'_>, t: f32) {
+        let entry = self.entry(index);
+        self.columns[entry.type_index].blend(entry.row, from, to, t);
+    }
+
+    /// Where an actor's `#[rep(position)]` field says that it is.
+    #[inline]
+    pub(crate) fn position(&self, index: ActorIndex) -> Option<[f64; 3]> {
+        let entry = self.entry(index);
+        self.columns[entry.type_index].position(entry.row)
+    }
+
+    /// Starts loading the game's struct in this row, which need not exist.
+    #[inline]
+    pub(crate) fn prefetch_struct(&self, type_index: TypeIndex, row: RowIndex) {
+        self.columns[type_index].prefetch(row);
+    }
+
+    /// On a client, sets how it sees a replica.
+    #[inline]
+    pub(crate) fn set_view(&mut self, index: ActorIndex, view: View) {
+        self.entries[index].view = view;
+    }
+
+    pub(super) fn is_lent(&self, index: ActorIndex) -> bool {
+        let entry = self.entry(index);
+        self.columns[entry.type_index].is_lent(entry.row)
     }
 }

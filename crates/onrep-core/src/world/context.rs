@@ -2,9 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::World;
+use super::{Rpcs, World};
 use crate::ids::{AnyActor, ClientId, Ref};
-use crate::protocol::calls::Rpcs;
+use crate::value::replicate::ErasedContext;
 
 /// The world, as a handler on an actor of type `A` sees it. It dereferences to [`World`], in which
 /// that actor is [busy](crate::error::Error::Busy). A component's handlers take a plain `Context`.
@@ -18,11 +18,6 @@ pub struct Context<'w, A = AnyActor> {
 impl<'w, A> Context<'w, A> {
     pub(super) fn new(world: &'w mut World, this: Ref<A>, caller: Option<ClientId>) -> Self {
         Self { world, this, caller }
-    }
-
-    #[doc(hidden)]
-    pub fn retype<B>(&mut self) -> Context<'_, B> {
-        Context::new(self.world, Ref::new(self.this.id), self.caller)
     }
 
     /// The actor whose handler this is.
@@ -47,6 +42,12 @@ impl<'w, A> Context<'w, A> {
     {
         self.world.call(self.this)
     }
+}
+
+/// The context for a notification of an actor, or with `A` as `AnyActor` of a component.
+pub fn notification_context<'w, A>(erased: &'w mut ErasedContext<'_>) -> Context<'w, A> {
+    let world = erased.world.downcast_mut().expect("only a world runs notifications");
+    Context::new(world, Ref::new(erased.this), None)
 }
 
 impl<A> Deref for Context<'_, A> {

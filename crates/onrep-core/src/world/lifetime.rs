@@ -5,31 +5,14 @@
 
 use std::fmt;
 
-use super::access::typed_mut;
-use super::{Entry, Rules, Spawn, World};
-use crate::collections::{Map, Set};
+use super::column::typed_mut;
+use super::{Actor, Entry, Erased, Rules, Spawn, World};
 use crate::error::Error;
-use crate::ids::{ActorId, Ref};
-use crate::protocol::Actor;
-use crate::protocol::calls::Erased;
-use crate::row::{Mode, Row, Rows, Size};
-
-/// Why a replica left a client's world.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DespawnReason {
-    /// The server despawned the actor.
-    Destroyed,
-    /// This client may no longer see it. It may come back, under the same reference.
-    Irrelevant,
-    /// The server stopped replicating it. Spawn its final state to keep it as a local actor.
-    TornOff,
-    /// The session ended.
-    Disconnected,
-}
+use crate::ids::{ActorId, ActorIndex, Ref};
+use crate::row::{Mode, Row};
 
 /// A despawned replica, as it last was.
-pub struct FinalState(pub(crate) Erased);
+pub struct FinalState(Erased);
 
 impl FinalState {
     /// The actor, if it is a `T`.
@@ -49,15 +32,6 @@ impl fmt::Debug for FinalState {
     }
 }
 
-/// The actors that both sides spawn.
-#[derive(Debug, Default)]
-pub(crate) struct Level {
-    /// The key of each living one, and its row as the game placed it.
-    pub(crate) placed: Map<ActorId, (String, Rows)>,
-    /// Those that the server has despawned or torn off.
-    pub(crate) removed: Set<ActorId>,
-}
-
 impl World {
     /// Adds an actor. On the server it replicates; on a client it is local.
     pub fn spawn<T: Actor>(&mut self, actor: T) -> Result<Ref<T>, Error> {
@@ -66,144 +40,165 @@ impl World {
 
     /// Adds an actor with an owner or other options.
     pub fn spawn_with<T: Actor>(&mut self, actor: T, options: Spawn) -> Result<Ref<T>, Error> {
-        let kind = self.protocol.kind_of::<T>()?;
-        let (rules, parent) = (options.rules(&T::SPEC), self.parent_for(options.owner)?);
-        let key = options.level_key.filter(|_| !options.local);
-        let local = options.local || (!self.is_server && key.is_none());
-        let id = match key {
-            Some(key) if self.awaits_placing(&key) => return self.place_loaded(key, kind, actor),
-            Some(key) => self.place(key, kind, &actor)?,
-            None => {
-                self.next_id += 1;
-                ActorId(self.next_id - 1)
+        let type_index = self.protocol.type_index_of::<T>()?;
+        let rules = options.rules(&T::SPEC);
+        let parent = self.parent_for(options.owner)?;
+        let level_key = options.level_key.filter(|_| !options.local);
+        let is_local = options.local || (!self.is_server && level_key.is_none());
+        let id = match level_key {
+            Some(key) if self.level.awaits_placing(ActorId::of_level_key(&key)) => {
+                return self.place_loaded(key, type_index, actor);
             }
+            Some(key) => self.place(key, type_index, &actor)?,
+            None => self.new_id(),
         };
         if let Some(index) = self.index_of(id) {
             // The server's differences came first. The client lays them over this value again.
-            *self.place_of(index)? = Some(actor);
+            *self.cell_of(index)? = Some(actor);
             return Ok(Ref::new(id));
         }
         let index = self.next_index();
-        let storage = typed_mut(&mut *self.columns[usize::from(kind)]).ok_or(Error::Gone)?;
-        let row = storage.insert(index, actor);
-        let flags = if local { Entry::LOCAL } else { 0 };
-        self.add(Entry { id, row, kind, flags, ..Entry::default() }, rules);
-        if options.owner.is_some() && (self.is_server || local) {
-            self.link(index, options.owner, parent);
+        let storage = typed_mut(&mut *self.columns[type_index]).ok_or(Error::Gone)?;
+        let mut entry = Entry::new(id, type_index).local_if(is_local);
+        entry.row = storage.insert(index, actor);
+        self.add(entry, rules);
+        if options.owner.is_some() && (self.is_server || is_local) {
+            self.attach_to_owner(index, options.owner, parent);
         }
-        (self.protocol.actor(kind).operations.spawned)(self, index);
+        self.run_on_spawn(index);
         Ok(Ref::new(id))
-    }
-
-    fn place<T: Actor>(&mut self, key: String, kind: u16, actor: &T) -> Result<ActorId, Error> {
-        let id = ActorId::of_level_key(&key);
-        let taken = self.index_of(id).is_some_and(|index| {
-            let entry = self.entry(index);
-            self.is_server
-                || entry.kind != kind
-                || self.columns[usize::from(kind)].is_lent(entry.row)
-        });
-        let removed = self.is_server && self.level.removed.contains(&id);
-        if taken || removed || self.level.placed.contains_key(&id) {
-            return Err(Error::LevelKeyUsed(key));
-        }
-        let mut row = Rows::single(self.protocol.actor(kind).layout.size());
-        actor.store(row.all_mut().part(Size::ZERO, T::SIZE), Mode::WIRE);
-        self.level.placed.insert(id, (key, row));
-        if !self.is_server {
-            self.journal.placed.push(id);
-        }
-        Ok(id)
-    }
-
-    fn next_index(&self) -> u32 {
-        self.free.last().copied().unwrap_or(self.entries.len() as u32)
-    }
-
-    fn add(&mut self, entry: Entry, rules: Rules) {
-        let index = self.next_index();
-        if self.free.pop().is_some() {
-            (self.entries[index as usize], self.rules[index as usize]) = (entry, rules);
-        } else {
-            self.entries.push(entry);
-            self.rules.push(rules);
-        }
-        self.indices.insert(entry.id, index);
-        self.touch(index);
-        self.mark_ruled(index);
-    }
-
-    /// Adds the actor that a row holds under an unused id, running no hook. `None` if the row
-    /// holds no valid value.
-    pub(crate) fn adopt(&mut self, entry: Entry, source: Row<'_>, mode: Mode) -> Option<u32> {
-        let index = self.next_index();
-        let row = self.columns[usize::from(entry.kind)].load(index, source, mode)?;
-        let spec = &self.protocol.actor(entry.kind).spec;
-        let stays_relevant = spec.stays_relevant || entry.id.is_level();
-        self.add(Entry { row, ..entry }, Rules { stays_relevant, ..Rules::of_type(spec) });
-        Some(index)
     }
 
     /// Removes an actor, even from within its own handler. Clients get its final state first.
     /// Actors that it owned stay, without an owner.
     pub fn despawn<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.end(index))
+        let index = self.find_with_authority(actor)?;
+        self.despawn_at(index);
+        Ok(())
     }
 
     /// Stops replicating an actor. It stays on the server as a local actor, and the clients that
-    /// have it get its final state with [`DespawnReason::TornOff`].
+    /// have it get its final state with [`DespawnReason::TornOff`](crate::DespawnReason::TornOff).
     pub fn tear_off<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.stop_replicating(index, Entry::TORN))
+        let index = self.find_with_authority(actor)?;
+        self.note_torn_off(index);
+        Ok(())
     }
 
-    fn stop_replicating(&mut self, index: u32, how: u8) {
-        let entry = self.entry(index);
-        if !entry.is(Entry::LOCAL | Entry::TORN | Entry::DYING) {
-            self.journal.ending.push(index);
-            self.force(index);
-            if entry.id.is_level() {
-                self.level.removed.insert(entry.id);
+    /// The id that the next spawned actor gets.
+    pub(crate) fn next_id(&self) -> u64 {
+        self.next_id
+    }
+
+    /// Gives no new actor an id below `id`.
+    pub(crate) fn raise_next_id(&mut self, id: u64) {
+        self.next_id = self.next_id.max(id);
+    }
+
+    fn new_id(&mut self) -> ActorId {
+        let id = ActorId(self.next_id);
+        self.next_id += 1;
+        id
+    }
+
+    /// The index that [`add`](Self::add) will use.
+    fn next_index(&self) -> ActorIndex {
+        self.vacant.last().copied().unwrap_or(self.entries.next_key())
+    }
+
+    fn add(&mut self, entry: Entry, rules: Rules) {
+        let index = self.next_index();
+        if self.vacant.pop().is_some() {
+            self.entries[index] = entry;
+            self.rules[index] = rules;
+        } else {
+            self.entries.push(entry);
+            self.rules.push(rules);
+        }
+        self.indexes.insert(entry.id, index);
+        self.touch(index);
+        self.note_rules_changed(index);
+    }
+
+    /// Adds the actor that a row holds, under an unused id and with no owner, running no hook.
+    /// `None` if the row holds no valid value.
+    pub(crate) fn add_from_row(
+        &mut self,
+        mut entry: Entry,
+        source: Row<'_>,
+        mode: Mode,
+        rules: Rules,
+    ) -> Option<ActorIndex> {
+        let index = self.next_index();
+        entry.row = self.columns[entry.type_index].load(index, source, mode)?;
+        self.add(entry, rules.without_owner());
+        Some(index)
+    }
+
+    /// Adds a loaded actor to a new world, where no id finds it until
+    /// [`index_appended`](Self::index_appended). `None` if the row holds no valid value.
+    #[inline]
+    pub(crate) fn append(
+        &mut self,
+        mut entry: Entry,
+        source: Row<'_>,
+        rules: Rules,
+    ) -> Option<ActorIndex> {
+        let index = self.entries.next_key();
+        entry.row = self.columns[entry.type_index].load(index, source, Mode::SAVE)?;
+        self.entries.push(entry);
+        self.rules.push(rules);
+        self.touch(index);
+        self.note_rules_changed(index);
+        Some(index)
+    }
+
+    /// Lets ids find what was appended. It is one loop so that its cache misses overlap. An error
+    /// gives the first two actors that share an id.
+    pub(crate) fn index_appended(&mut self) -> Result<(), [ActorIndex; 2]> {
+        self.indexes.reserve(self.entries.len());
+        for (index, entry) in self.entries.iter_enumerated() {
+            if let Some(first) = self.indexes.insert(entry.id, index) {
+                return Err([first, index]);
             }
         }
-        if how == Entry::DYING || !entry.is(Entry::LOCAL) {
-            self.entries[index as usize].flags |= how;
-        }
+        Ok(())
     }
 
-    pub(crate) fn end(&mut self, index: u32) {
-        let entry = self.entry(index);
-        self.indices.remove(&entry.id);
-        self.stop_replicating(index, Entry::DYING);
-        if !self.columns[usize::from(entry.kind)].is_lent(entry.row) {
-            self.release_if_local(index);
+    pub(super) fn despawn_at(&mut self, index: ActorIndex) {
+        self.indexes.remove(&self.entries[index].id);
+        self.note_despawned(index);
+        // A handler that has the actor frees it when it gives it back.
+        if !self.is_lent(index) {
+            self.free_if_local(index);
         }
     }
 
     /// Frees a despawned actor that no client needs to hear of.
-    pub(super) fn release_if_local(&mut self, index: u32) {
+    pub(super) fn free_if_local(&mut self, index: ActorIndex) {
         let entry = self.entry(index);
-        if entry.is(Entry::DYING) && entry.is(Entry::LOCAL) {
-            self.release(index);
+        if entry.is_dying() && entry.is_local() {
+            self.free(index);
         }
     }
 
-    pub(crate) fn release(&mut self, index: u32) {
-        self.unlink(index);
+    pub(super) fn free(&mut self, index: ActorIndex) {
+        self.forget_ownership(index);
         self.audience.forget_actor(index);
-        let Entry { id, row, kind, .. } = std::mem::take(&mut self.entries[index as usize]);
-        self.columns[usize::from(kind)].remove(row);
-        if id.is_level() {
-            self.level.placed.remove(&id);
+        let entry = std::mem::take(&mut self.entries[index]);
+        self.columns[entry.type_index].remove(entry.row);
+        if entry.id.is_level() {
+            self.level.forget(entry.id);
         }
-        self.free.push(index);
+        self.vacant.push(index);
     }
 
-    /// On a client, removes a replica.
-    pub(crate) fn evict(&mut self, index: u32) -> Option<FinalState> {
-        let Entry { id, row, kind, .. } = self.entry(index);
-        let state = self.columns[usize::from(kind)].extract(row).map(FinalState);
-        self.indices.remove(&id);
-        self.release(index);
+    /// On a client, removes a replica and gives it as it last was.
+    pub(crate) fn remove_replica(&mut self, index: ActorIndex) -> Option<FinalState> {
+        let entry = self.entry(index);
+        let state = self.columns[entry.type_index].extract(entry.row).map(FinalState);
+        self.indexes.remove(&entry.id);
+        self.free(index);
         state
     }
 }

@@ -1,39 +1,49 @@
 //! The actors of one side, and all that the game has said about them.
 //!
-//! Every way to change an actor or its rules leaves a note in the journal, so the server never
-//! has to look at an actor that nobody touched.
+//! Every way to change an actor or its rules leaves a note in the [`Journal`], so the server never
+//! has to look at an actor that nobody touched. The fields of [`World`] are private to keep that
+//! true: other layers read through accessors, and write through methods that keep the journal.
 
 mod access;
 mod audience;
-mod calls;
 mod column;
 mod context;
+mod invariants;
+mod journal;
+mod level;
 mod lifetime;
+mod outbox;
 mod ownership;
-mod restore;
+mod protocol;
 mod rules;
+mod unknown;
 
 use std::fmt;
 use std::time::Duration;
 
 pub use access::Mut;
 pub use audience::Viewer;
-pub(crate) use calls::{Attempt, Delivered, Outbox, Outgoing, check_arguments, read_arguments};
-pub use calls::{Call, CallSender, RejectReason, Rejection};
-pub(crate) use column::{Column, Storage};
-pub use context::Context;
-pub use lifetime::{DespawnReason, FinalState};
+pub(crate) use audience::{Audience, Overrides};
+pub(crate) use column::Erased;
+pub use context::{Context, notification_context};
+pub(crate) use journal::{Entry, Journal, MembershipChange};
+pub(crate) use level::Level;
+pub use lifetime::FinalState;
+pub use outbox::CallSender;
+pub(crate) use outbox::{LocalCall, Outbox, QueuedCall, check_arguments};
 pub use ownership::{Owner, Role};
+pub use protocol::{
+    Actor, ActorSpec, Calls, NoCalls, Protocol, ProtocolBuilder, Rpcs, Verdict, blank,
+};
+pub(crate) use protocol::{Arguments, InputCode, Outcome};
 pub use rules::{OnLeave, Relevancy, Spawn};
-pub(crate) use rules::{Rules, within};
+pub(crate) use rules::{Rules, clamp_setting};
+pub(crate) use unknown::{Members, UnknownData};
 
-use self::audience::Audience;
-use self::lifetime::Level;
+use self::column::Column;
 use crate::collections::{Map, Set};
-use crate::ids::{ActorId, AnyRef, ClientId, Group, Ref};
-use crate::protocol::Protocol;
-use crate::row::{Mode, RowMut};
-use crate::schema::View;
+use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, ClientId, Ref};
+use crate::schema::{ActorSchema, Schema};
 
 /// The actors on a server or a client.
 ///
@@ -41,180 +51,121 @@ use crate::schema::View;
 /// fields as those of any struct. On a client, a field written locally keeps its value until the
 /// server changes that field.
 pub struct World {
-    pub(crate) protocol: Protocol,
-    pub(crate) is_server: bool,
-    /// By actor index. An index is reused, and an id never.
-    pub(crate) entries: Vec<Entry>,
-    pub(crate) rules: Vec<Rules>,
-    free: Vec<u32>,
+    protocol: Protocol,
+    is_server: bool,
+    time: Duration,
+    next_id: u64,
+    entries: ByActor<Entry>,
+    rules: ByActor<Rules>,
+    /// Indexes whose entry is vacant. An index is reused, and an id never.
+    vacant: Vec<ActorIndex>,
     /// Living actors only.
-    indices: Map<ActorId, u32>,
-    pub(crate) columns: Vec<Box<dyn Column>>,
-    pub(crate) next_id: u64,
+    indexes: Map<ActorId, ActorIndex>,
+    /// The game's structs.
+    columns: ByType<Box<dyn Column>>,
     /// The actors that each actor owns directly.
-    pub(crate) children: Map<u32, Set<u32>>,
+    children: Map<ActorIndex, Set<ActorIndex>>,
     /// The actors that each client owns, directly or through others.
-    pub(crate) owned: Map<ClientId, Set<u32>>,
-    pub(crate) audience: Audience,
-    pub(crate) level: Level,
-    pub(crate) journal: Journal,
-    pub(crate) outbox: Outbox,
-    pub(crate) time: Duration,
-    pub(crate) kept: crate::save::Kept,
-}
-
-/// What every access to an actor needs.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Entry {
-    /// Zero in a free entry.
-    pub(crate) id: ActorId,
-    pub(crate) row: u32,
-    pub(crate) kind: u16,
-    pub(crate) flags: u8,
-    /// On a client, how it sees this replica.
-    pub(crate) view: View,
-}
-
-impl Entry {
-    /// In `Journal::touched`.
-    pub(crate) const TOUCHED: u8 = 1;
-    /// In `Journal::ruled`.
-    pub(crate) const RULED: u8 = 2;
-    /// Despawned, and kept only until the server has sent its end.
-    pub(crate) const DYING: u8 = 4;
-    /// To become local once the server has sent its end.
-    pub(crate) const TORN: u8 = 8;
-    pub(crate) const LOCAL: u8 = 16;
-    /// To be diffed this tick, whatever its frequency.
-    pub(crate) const FORCED: u8 = 32;
-
-    #[inline]
-    pub(crate) fn is(self, any: u8) -> bool {
-        self.flags & any != 0
-    }
-
-    /// Whether the game can reach an actor here.
-    #[inline]
-    pub(crate) fn is_alive(self) -> bool {
-        self.id.0 != 0 && !self.is(Self::DYING)
-    }
-}
-
-/// What the game has done since the last tick, by actor index.
-#[derive(Debug, Default)]
-pub(crate) struct Journal {
-    /// Borrowed mutably.
-    pub(crate) touched: Vec<u32>,
-    /// Spawned, or given new rules or owners.
-    pub(crate) ruled: Vec<u32>,
-    /// Despawned or torn off.
-    pub(crate) ending: Vec<u32>,
-    /// Joined or left.
-    pub(crate) regrouped: Vec<(ClientId, Group)>,
-    /// On a client, level actors that the game has placed.
-    pub(crate) placed: Vec<ActorId>,
-}
-
-impl Journal {
-    #[inline]
-    fn touch(&mut self, entry: &mut Entry, index: u32) {
-        if !entry.is(Entry::TOUCHED | Entry::LOCAL) {
-            entry.flags |= Entry::TOUCHED;
-            self.touched.push(index);
-        }
-    }
+    owned: Map<ClientId, Set<ActorIndex>>,
+    audience: Audience,
+    level: Level,
+    journal: Journal,
+    outbox: Outbox,
+    /// Shared with snapshots, and never changed in place.
+    unknown: std::sync::Arc<UnknownData>,
 }
 
 impl World {
     pub(crate) fn new(protocol: &Protocol, is_server: bool) -> Self {
+        let columns = protocol.types().keys().map(|index| (protocol.code(index).new_column)());
         Self {
             protocol: protocol.clone(),
             is_server,
-            entries: Vec::new(),
-            rules: Vec::new(),
-            free: Vec::new(),
-            indices: Map::default(),
-            columns: protocol.types().iter().map(|actor| (actor.operations.column)()).collect(),
+            time: Duration::ZERO,
             next_id: if is_server { 1 } else { ActorId::FIRST_CLIENT_MADE },
+            entries: ByActor::new(),
+            rules: ByActor::new(),
+            vacant: Vec::new(),
+            indexes: Map::default(),
+            columns: columns.collect(),
             children: Map::default(),
             owned: Map::default(),
             audience: Audience::default(),
             level: Level::default(),
             journal: Journal::default(),
             outbox: Outbox::default(),
-            time: Duration::ZERO,
-            kept: Default::default(),
+            unknown: Default::default(),
         }
     }
 
     /// The server's game time, as of the last `receive` or `send`. It starts at zero and carries on
     /// across a save. A client's estimate never runs backwards within a connection.
+    #[inline]
     pub fn time(&self) -> Duration {
         self.time
     }
 
     /// Whether this is a server's world.
+    #[inline]
     pub fn is_server(&self) -> bool {
         self.is_server
     }
 
     /// How many actors there are.
     pub fn len(&self) -> usize {
-        self.indices.len()
+        self.indexes.len()
     }
 
     /// Whether there are no actors.
     pub fn is_empty(&self) -> bool {
-        self.indices.is_empty()
+        self.indexes.is_empty()
+    }
+
+    pub(crate) fn set_time(&mut self, time: Duration) {
+        self.time = time;
     }
 
     #[inline]
-    pub(crate) fn index_of(&self, id: ActorId) -> Option<u32> {
-        self.indices.get(&id).copied()
+    pub(crate) fn protocol(&self) -> &Protocol {
+        &self.protocol
     }
 
     #[inline]
-    pub(crate) fn entry(&self, index: u32) -> Entry {
-        self.entries[index as usize]
+    pub(crate) fn schema(&self) -> &Schema {
+        self.protocol.schema()
+    }
+
+    /// The index of a living actor.
+    #[inline]
+    pub(crate) fn index_of(&self, id: ActorId) -> Option<ActorIndex> {
+        self.indexes.get(&id).copied()
     }
 
     #[inline]
-    pub(crate) fn any_ref(&self, index: u32) -> AnyRef {
-        Ref::new(self.entry(index).id)
+    pub(crate) fn entry(&self, index: ActorIndex) -> Entry {
+        self.entries[index]
+    }
+
+    /// Every entry, vacant ones too. A table by actor index has to be this long.
+    #[inline]
+    pub(crate) fn entries(&self) -> &ByActor<Entry> {
+        &self.entries
     }
 
     #[inline]
-    pub(crate) fn touch(&mut self, index: u32) {
-        if self.is_server {
-            self.journal.touch(&mut self.entries[index as usize], index);
-        }
+    pub(crate) fn rules(&self, index: ActorIndex) -> &Rules {
+        &self.rules[index]
     }
 
-    pub(crate) fn force(&mut self, index: u32) {
-        self.touch(index);
-        self.entries[index as usize].flags |= Entry::FORCED;
-    }
-
-    /// Notes that who may see an actor has to be worked out again.
-    pub(crate) fn mark_ruled(&mut self, index: u32) {
-        let entry = &mut self.entries[index as usize];
-        if self.is_server && !entry.is(Entry::RULED | Entry::LOCAL) {
-            entry.flags |= Entry::RULED;
-            self.journal.ruled.push(index);
-        }
-    }
-
-    /// Stores the game's own fields of an actor at the start of `out`.
+    /// The schema of an actor's type.
     #[inline]
-    pub(crate) fn store(&self, index: u32, out: RowMut<'_>, mode: Mode) {
-        let Entry { kind, row, .. } = self.entry(index);
-        self.columns[usize::from(kind)].store(row, out, mode);
+    pub(crate) fn type_of(&self, index: ActorIndex) -> &ActorSchema {
+        self.protocol.actor(self.entries[index].type_index)
     }
 
     #[inline]
-    pub(crate) fn position(&self, index: u32) -> Option<[f64; 3]> {
-        let Entry { kind, row, .. } = self.entry(index);
-        self.columns[usize::from(kind)].position(row)
+    pub(crate) fn any_ref(&self, index: ActorIndex) -> AnyRef {
+        Ref::new(self.entries[index].id)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Owners and roles. Chains of owners have no cycle, and each actor knows the client at its end.
 
-use super::{Entry, OnLeave, World};
+use super::{OnLeave, World};
 use crate::collections::{members, remove_member};
 use crate::error::Error;
-use crate::ids::{AnyRef, ClientId, Ref};
+use crate::ids::{ActorIndex, AnyRef, ClientId, Ref};
 use crate::schema::View;
 
 /// Who owns an actor. A [`ClientId`] and a [`Ref`] convert to it.
@@ -44,9 +44,9 @@ impl World {
     /// Which copy of an actor this world has.
     pub fn role<T>(&self, actor: Ref<T>) -> Option<Role> {
         let entry = self.entry(self.find(actor).ok()?);
-        Some(if self.is_server || entry.is(Entry::LOCAL) {
+        Some(if self.is_server || entry.is_local() {
             Role::Authority
-        } else if entry.view.has(View::AUTONOMOUS) {
+        } else if entry.view.contains(View::AUTONOMOUS) {
             Role::AutonomousProxy
         } else {
             Role::SimulatedProxy
@@ -60,17 +60,17 @@ impl World {
 
     /// On a client, whether it owns a replica, directly or through other actors.
     pub fn is_mine<T>(&self, actor: Ref<T>) -> bool {
-        self.find(actor).is_ok_and(|index| self.entry(index).view.has(View::OWNER))
+        self.find(actor).is_ok_and(|index| self.entry(index).view.contains(View::OWNER))
     }
 
     /// An actor's direct owner. Only its authority knows.
     pub fn owner<T>(&self, actor: Ref<T>) -> Option<Owner> {
-        self.rules[self.find(actor).ok()? as usize].owner
+        self.rules[self.find(actor).ok()?].owner
     }
 
     /// The client at the end of an actor's chain of owners. Only the server knows.
     pub fn owning_client<T>(&self, actor: Ref<T>) -> Option<ClientId> {
-        self.rules[self.find(actor).ok()? as usize].client
+        self.rules[self.find(actor).ok()?].client
     }
 
     /// On the server, the actors that a client owns, directly or through others, in no set order.
@@ -81,35 +81,61 @@ impl World {
 
     /// Gives an actor, and so all that it owns, to a client or another actor.
     pub fn set_owner<T>(&mut self, actor: Ref<T>, owner: impl Into<Owner>) -> Result<(), Error> {
-        let (index, owner) = (self.find_ours(actor)?, Some(owner.into()));
+        let index = self.find_with_authority(actor)?;
+        let owner = Some(owner.into());
         let parent = self.parent_for(owner)?;
-        if std::iter::successors(parent, |up| self.rules[*up as usize].parent).any(|up| up == index)
-        {
+        let mut ancestors = std::iter::successors(parent, |ancestor| self.rules[*ancestor].parent);
+        if ancestors.any(|ancestor| ancestor == index) {
             return Err(Error::OwnerCycle);
         }
-        self.link(index, owner, parent);
+        self.attach_to_owner(index, owner, parent);
         Ok(())
     }
 
     /// Leaves an actor without an owner.
     pub fn clear_owner<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.link(index, None, None))
+        let index = self.find_with_authority(actor)?;
+        self.attach_to_owner(index, None, None);
+        Ok(())
     }
 
-    pub(crate) fn parent_for(&self, owner: Option<Owner>) -> Result<Option<u32>, Error> {
+    /// The actors that a client owns, directly or through others, and those that end this tick.
+    pub(crate) fn indexes_owned_by(&self, client: ClientId) -> impl Iterator<Item = ActorIndex> {
+        members(&self.owned, client)
+    }
+
+    /// The actors that an actor owns directly.
+    #[inline]
+    pub(crate) fn children_of(&self, index: ActorIndex) -> impl Iterator<Item = ActorIndex> {
+        members(&self.children, index)
+    }
+
+    /// Those of an actor's children that are relevant with it.
+    #[inline]
+    pub(crate) fn followers_of(&self, index: ActorIndex) -> impl Iterator<Item = ActorIndex> {
+        self.children_of(index).filter(|child| self.rules[*child].followed_owner().is_some())
+    }
+
+    /// The index of an owner that is an actor.
+    pub(crate) fn parent_for(&self, owner: Option<Owner>) -> Result<Option<ActorIndex>, Error> {
         match owner {
             Some(Owner::Actor(parent)) => self.find(parent).map(Some),
             _ => Ok(None),
         }
     }
 
-    /// Sets an owner that makes no cycle.
-    pub(crate) fn link(&mut self, index: u32, owner: Option<Owner>, parent: Option<u32>) {
+    /// Sets an owner that makes no cycle. `parent` is its [index](Self::parent_for).
+    pub(crate) fn attach_to_owner(
+        &mut self,
+        index: ActorIndex,
+        owner: Option<Owner>,
+        parent: Option<ActorIndex>,
+    ) {
         let client = match owner {
             Some(Owner::Client(client)) => Some(client),
-            _ => parent.and_then(|parent| self.rules[parent as usize].client),
+            _ => parent.and_then(|parent| self.rules[parent].client),
         };
-        let rules = &mut self.rules[index as usize];
+        let rules = &mut self.rules[index];
         rules.owner = owner;
         if let Some(former) = std::mem::replace(&mut rules.parent, parent) {
             remove_member(&mut self.children, former, index);
@@ -119,62 +145,77 @@ impl World {
             // An owner from the level has to start replicating, for what is relevant with it.
             self.force(parent);
         }
-        let (mut next, mut below) = (Some(index), Vec::new());
+        // A stack rather than recursion, since a chain may be of any length.
+        let mut descendants = Vec::new();
+        let mut next = Some(index);
         while let Some(index) = next {
-            if let Some(former) = std::mem::replace(&mut self.rules[index as usize].client, client)
-            {
-                remove_member(&mut self.owned, former, index);
-            }
-            if let Some(client) = client {
-                self.owned.entry(client).or_default().insert(index);
-            }
-            self.mark_ruled(index);
-            self.force(index);
-            below.extend(members(&self.children, index));
-            next = below.pop();
+            self.set_owning_client(index, client);
+            descendants.extend(self.children_of(index));
+            next = descendants.pop();
         }
     }
 
-    /// Takes the owner from the living actors that `index` owns.
-    pub(crate) fn orphan_children(&mut self, index: u32) {
-        let living = members(&self.children, index).filter(|child| self.entry(*child).is_alive());
+    fn set_owning_client(&mut self, index: ActorIndex, client: Option<ClientId>) {
+        if let Some(former) = std::mem::replace(&mut self.rules[index].client, client) {
+            remove_member(&mut self.owned, former, index);
+        }
+        if let Some(client) = client {
+            self.owned.entry(client).or_default().insert(index);
+        }
+        self.note_rules_changed(index);
+        self.force(index);
+    }
+
+    /// Takes the owner from the living actors that this tick's despawned actors own.
+    pub(crate) fn orphan_children_of_despawned(&mut self) {
+        for position in 0..self.journal.ending().len() {
+            let index = self.journal.ending()[position];
+            if self.entry(index).is_dying() {
+                self.orphan_children(index);
+            }
+        }
+    }
+
+    fn orphan_children(&mut self, index: ActorIndex) {
+        let living = self.children_of(index).filter(|child| self.entry(*child).is_alive());
         for child in living.collect::<Vec<_>>() {
-            self.link(child, None, None);
+            self.attach_to_owner(child, None, None);
         }
     }
 
-    /// Forgets the ownership of an actor that is being freed.
-    pub(super) fn unlink(&mut self, index: u32) {
+    /// Takes an actor that is being freed out of its chain.
+    pub(super) fn forget_ownership(&mut self, index: ActorIndex) {
         self.orphan_children(index);
+        // The children that are left are despawned too, and are freed at the end of this tick.
         for child in self.children.remove(&index).into_iter().flatten() {
-            self.rules[child as usize].parent = None;
+            self.rules[child].parent = None;
         }
-        let rules = std::mem::take(&mut self.rules[index as usize]);
-        rules.parent.map(|parent| remove_member(&mut self.children, parent, index));
-        rules.client.map(|client| remove_member(&mut self.owned, client, index));
+        let rules = std::mem::take(&mut self.rules[index]);
+        if let Some(parent) = rules.parent {
+            remove_member(&mut self.children, parent, index);
+        }
+        if let Some(client) = rules.client {
+            remove_member(&mut self.owned, client, index);
+        }
     }
 
     /// Applies [`OnLeave`] to those of `actors` that a departed client still owns.
-    pub(crate) fn part_with(&mut self, client: ClientId, actors: &[AnyRef]) {
+    pub(crate) fn apply_on_leave(&mut self, client: ClientId, actors: &[AnyRef]) {
+        // Listed first, since each step changes who owns the actors below it.
         let owned = actors.iter().filter(|actor| self.owning_client(**actor) == Some(client));
-        let owned: Vec<u32> = owned.filter_map(|actor| self.index_of(actor.id)).collect();
+        let owned: Vec<_> = owned.filter_map(|actor| self.index_of(actor.id)).collect();
         for index in owned {
-            let rules = self.rules[index as usize];
+            let rules = self.rules[index];
+            let parent_leaves =
+                rules.parent.is_some_and(|parent| self.rules[parent].on_leave != OnLeave::Keep);
             match rules.on_leave {
-                OnLeave::Despawn => self.end(index),
-                // Under an owner that is released too, it keeps its place in the chain.
-                OnLeave::Release
-                    if rules
-                        .parent
-                        .is_some_and(|up| self.rules[up as usize].on_leave != OnLeave::Keep) => {}
-                OnLeave::Release => self.link(index, None, None),
-                // An owner that does not stay the client's would take it out of the client's chain.
-                OnLeave::Keep
-                    if rules
-                        .parent
-                        .is_some_and(|up| self.rules[up as usize].on_leave != OnLeave::Keep) =>
-                {
-                    self.link(index, Some(client.into()), None)
+                OnLeave::Despawn => self.despawn_at(index),
+                // It leaves the client along with its owner, so it keeps its place in the chain.
+                OnLeave::Release if parent_leaves => {}
+                OnLeave::Release => self.attach_to_owner(index, None, None),
+                // Its owner would take it away from the client, so the client owns it directly.
+                OnLeave::Keep if parent_leaves => {
+                    self.attach_to_owner(index, Some(client.into()), None);
                 }
                 OnLeave::Keep => {}
             }

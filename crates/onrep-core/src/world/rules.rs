@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Entry, Owner, World};
+use super::{ActorSpec, Owner, World};
 use crate::error::Error;
-use crate::ids::{ClientId, Group, Ref};
-use crate::protocol::actor::ActorSpec;
+use crate::ids::{ActorId, ActorIndex, ClientId, Group, Ref};
 
 /// Which clients receive an actor, besides its owner, who always does.
 ///
@@ -37,11 +36,12 @@ pub enum OnLeave {
     Keep,
 }
 
+/// All that the game has set for one actor. Only its authority has more than its type's defaults.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rules {
     pub(crate) owner: Option<Owner>,
     /// The index of the owner, if that is an actor.
-    pub(crate) parent: Option<u32>,
+    pub(crate) parent: Option<ActorIndex>,
     /// The client at the end of the chain of owners.
     pub(crate) client: Option<ClientId>,
     pub(crate) group: Option<Group>,
@@ -51,9 +51,10 @@ pub(crate) struct Rules {
     pub(crate) priority: f32,
     pub(crate) frequency: Option<f32>,
     pub(crate) on_leave: OnLeave,
+    /// A count that wraps. Clients do not smooth across a change in it.
     pub(crate) teleports: u8,
     /// The number of the last input that ran.
-    pub(crate) input: u16,
+    pub(crate) last_input: u16,
 }
 
 impl Rules {
@@ -69,6 +70,21 @@ impl Rules {
         }
     }
 
+    /// The rules of a replica, or of an actor that is known only by its type.
+    pub(crate) fn of_replica(id: ActorId, spec: &ActorSpec) -> Self {
+        Self { stays_relevant: spec.stays_relevant || id.is_level(), ..Self::of_type(spec) }
+    }
+
+    pub(super) fn without_owner(self) -> Self {
+        Self { owner: None, parent: None, client: None, ..self }
+    }
+
+    /// The actor that this one is relevant with.
+    #[inline]
+    pub(crate) fn followed_owner(&self) -> Option<ActorIndex> {
+        self.parent.filter(|_| self.relevancy == Relevancy::WithOwner)
+    }
+
     /// The least time between updates.
     #[inline]
     pub(crate) fn period(&self) -> Option<Duration> {
@@ -77,20 +93,20 @@ impl Rules {
 }
 
 /// Keeps arithmetic on a setting finite. NaN becomes `least`.
-pub(crate) fn within(value: f32, least: f32, most: f32) -> f32 {
+pub(crate) fn clamp_setting(value: f32, least: f32, most: f32) -> f32 {
     value.max(least).min(most)
 }
 
 fn cull_distance(distance: f32) -> Option<f32> {
-    (distance != f32::INFINITY).then(|| within(distance, 0.0, 1e30))
+    (distance != f32::INFINITY).then(|| clamp_setting(distance, 0.0, 1e30))
 }
 
 fn priority(priority: f32) -> f32 {
-    within(priority, 1e-3, 1e6)
+    clamp_setting(priority, 1e-3, 1e6)
 }
 
 fn frequency(hertz: f32) -> Option<f32> {
-    (hertz != f32::INFINITY).then(|| within(hertz, 1e-6, 1e6))
+    (hertz != f32::INFINITY).then(|| clamp_setting(hertz, 1e-6, 1e6))
 }
 
 /// Options for [`World::spawn_with`]. What is not set comes from the type's `#[actor(..)]`.
@@ -171,7 +187,7 @@ impl Spawn {
         Self { on_leave: Some(on_leave), ..self }
     }
 
-    /// Without the owner, which has to be linked.
+    /// Without the owner, which has to be attached.
     pub(crate) fn rules(&self, spec: &ActorSpec) -> Rules {
         let stays_relevant = spec.stays_relevant || self.level_key.is_some();
         Rules {
@@ -189,16 +205,24 @@ impl Spawn {
 
 /// These need authority over the actor, and fail with [`Error::NotAuthority`] on a replica.
 impl World {
-    pub(super) fn find_ours<T>(&self, actor: Ref<T>) -> Result<u32, Error> {
+    pub(super) fn find_with_authority<T>(&self, actor: Ref<T>) -> Result<ActorIndex, Error> {
         let index = self.find(actor)?;
-        let ours = self.is_server || self.entry(index).is(Entry::LOCAL);
-        ours.then_some(index).ok_or(Error::NotAuthority)
+        if !self.is_server && !self.entry(index).is_local() {
+            return Err(Error::NotAuthority);
+        }
+        Ok(index)
+    }
+
+    /// Notes that an input of a predicted actor has been taken, which its owner is then told.
+    pub(crate) fn set_last_input(&mut self, index: ActorIndex, number: u16) {
+        self.rules[index].last_input = number;
+        self.touch(index);
     }
 
     fn edit_rules<T>(&mut self, actor: Ref<T>, edit: impl FnOnce(&mut Rules)) -> Result<(), Error> {
-        let index = self.find_ours(actor)?;
-        edit(&mut self.rules[index as usize]);
-        self.mark_ruled(index);
+        let index = self.find_with_authority(actor)?;
+        edit(&mut self.rules[index]);
+        self.note_rules_changed(index);
         // A client that gains the actor should not get a value that its frequency held back.
         self.force(index);
         Ok(())
@@ -216,7 +240,7 @@ impl World {
 
     /// The group that an actor is limited to. Only the server knows.
     pub fn group<T>(&self, actor: Ref<T>) -> Option<Group> {
-        self.rules[self.find(actor).ok()? as usize].group
+        self.rules[self.find(actor).ok()?].group
     }
 
     /// Sets how near a viewer must be to receive an actor that has a `#[rep(position)]` field.
@@ -237,7 +261,9 @@ impl World {
 
     /// Sends an actor's changes this tick, whatever its frequency.
     pub fn force_update<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
-        self.find_ours(actor).map(|index| self.force(index))
+        let index = self.find_with_authority(actor)?;
+        self.force(index);
+        Ok(())
     }
 
     /// Marks this tick's change to an actor as a jump, which clients show without smoothing.

@@ -10,18 +10,18 @@ use std::time::Duration;
 
 use self::page::{Change, Page};
 use super::{PageError, fingerprint};
-use crate::client::ClientConfig;
-use crate::ids::ClientId;
+use crate::calls::{Delivered, RejectReason, run_local_call};
+use crate::ids::{ClientId, Tick};
 use crate::link::{Disconnect, DisconnectKind};
-use crate::protocol::Protocol;
 use crate::replicas::slots::Applied;
-use crate::replicas::{Body, ClientEvent, Replicas, Start};
+use crate::replicas::{Body, ClientConfig, ClientEvent, Replicas, Start};
+use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
 use crate::wire::{Decoded, Fault};
-use crate::world::{Delivered, DespawnReason, RejectReason, World};
+use crate::world::{Protocol, World};
 
 /// Pages hold no ticks, and are too far apart to interpolate between.
-const MOMENT: Moment = Moment { tick: 0, time: None };
+const MOMENT: Moment = Moment { tick: Tick::ZERO, time: None };
 
 /// Holds a copy of the part of a server's world that one reader of the feed may see.
 ///
@@ -108,7 +108,7 @@ impl Replica {
         if let Some(estimate) = &mut self.estimate {
             *estimate = estimate.saturating_add(elapsed);
             // When a late page says that the clock is ahead, it slows and does not go back.
-            self.world.time = self.world.time.saturating_add(elapsed / 2).max(*estimate);
+            self.world.set_time(self.world.time().saturating_add(elapsed / 2).max(*estimate));
         }
     }
 
@@ -130,7 +130,8 @@ impl Replica {
             self.clear();
             let mut start = Start::Fresh;
             if self.epoch.replace(page.epoch).is_some_and(|epoch| epoch != page.epoch) {
-                (start, self.world.time) = (Start::NewWorld, Duration::ZERO);
+                start = Start::NewWorld;
+                self.world.set_time(Duration::ZERO);
             }
             self.events.push_back(ClientEvent::FeedStarted(start));
         }
@@ -173,7 +174,7 @@ impl Replica {
     }
 
     fn step(&mut self) -> Decoded<Option<Applied>> {
-        if let Some(delivered) = self.world.run_local_call() {
+        if let Some(delivered) = run_local_call(&mut self.world) {
             return Ok(Some(match delivered {
                 Delivered::Ran => Applied::Nothing,
                 Delivered::Event(call) => Applied::Event(ClientEvent::Call(call)),
@@ -199,10 +200,12 @@ impl Replica {
             Change::Whole(header, row) => {
                 let body = Body::Whole(header, row.all());
                 match world.index_of(header.id) {
-                    _ if world.level.removed.contains(&header.id) => Ok(Applied::Nothing),
-                    Some(index) if world.entry(index).kind != header.kind => Err(Fault::Invalid(
-                        "an actor has another type here; check that both sides place the same level",
-                    )),
+                    _ if world.level().is_removed(header.id) => Ok(Applied::Nothing),
+                    Some(index) if world.entry(index).type_index != header.type_index => {
+                        Err(Fault::Invalid(
+                            "an actor has another type here; check that both sides place the same level",
+                        ))
+                    }
                     Some(index) => replicas.update(protocol, world, index, MOMENT, body),
                     None => Ok(replicas.spawn(protocol, world, header, MOMENT, body)?.1),
                 }
@@ -217,8 +220,7 @@ impl Replica {
             Change::Removed(id, reason) => match world.index_of(id) {
                 None => Ok(Applied::Nothing),
                 Some(index)
-                    if reason == DespawnReason::Irrelevant
-                        && world.level.placed.contains_key(&id) =>
+                    if reason == DespawnReason::Irrelevant && world.level().is_placed(id) =>
                 {
                     replicas.update(protocol, world, index, MOMENT, Body::AsPlaced)
                 }

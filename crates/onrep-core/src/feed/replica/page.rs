@@ -8,11 +8,11 @@ use std::time::Duration;
 use crate::feed::{FORMAT, MAX_LIMIT, PageError, REASONS};
 use crate::ids::{ActorId, ClientId};
 use crate::json::{Cursor, Fault, Parsed, Reader};
-use crate::protocol::Protocol;
 use crate::row::{Mode, Rows};
 use crate::schema::View;
+use crate::wire::messages::DespawnReason;
 use crate::wire::record::FullHeader;
-use crate::world::DespawnReason;
+use crate::world::Protocol;
 
 /// A cursor goes back to the server in a URL.
 const MAX_CURSOR: usize = 256;
@@ -193,8 +193,8 @@ fn read_change(protocol: &Protocol, cursor: &mut Cursor<'_>) -> Parsed<Change> {
     if let Some(reason) = members.optional("removed", word("a reason for a removal", reason))? {
         return Ok(Change::Removed(id, reason));
     }
-    let kind = |name: &str| protocol.types().binary_search_by(|it| it.spec.name.cmp(name)).ok();
-    let kind = members.required("type", word("an actor type of this protocol", kind))? as u16;
+    let kind = |name: &str| protocol.types().binary_search_by(|it| it.name.cmp(name)).ok();
+    let kind = members.required("type", word("an actor type of this protocol", kind))?;
     let actor = protocol.actor(kind);
     let owned = word(r#""directly" or "indirectly""#, |text| match text {
         "directly" => Some(View::OWNER | View::AUTONOMOUS),
@@ -203,10 +203,11 @@ fn read_change(protocol: &Protocol, cursor: &mut Cursor<'_>) -> Parsed<Change> {
     });
     let groups = |at: &mut Cursor<'_>| at.unsigned((1 << actor.layout.groups.len()) - 1);
     let groups = members.optional("field_groups", groups)?.unwrap_or(0) as u8;
-    let view = View(members.optional("owned", owned)?.unwrap_or(0) | (groups * View::group(0)));
+    let view = members.optional("owned", owned)?.unwrap_or_default()
+        | View::from_bits_retain(groups * View::group(0).bits());
     let mut row = actor.default.clone();
     let mut reader =
         Reader::new(protocol.schema(), Mode::WIRE).strict(protocol.limits().actor_bytes);
     members.required("fields", |at| reader.read(at, &actor.layout.root, row.all_mut()))?;
-    Ok(Change::Whole(FullHeader { kind, view, id }, row))
+    Ok(Change::Whole(FullHeader { type_index: kind, view, id }, row))
 }

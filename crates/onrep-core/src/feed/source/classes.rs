@@ -18,8 +18,8 @@ pub(super) struct Class {
 impl Class {
     /// The first class is followed by every view, and stands for the spawn too.
     pub(super) fn all_of(layout: &ActorLayout) -> Vec<Self> {
-        let possible = |view: &View| view.has(View::OWNER) || !view.has(View::AUTONOMOUS);
-        let views = (0..1 << layout.view_bits()).map(View).filter(possible);
+        let possible = |view: &View| view.contains(View::OWNER) || !view.contains(View::AUTONOMOUS);
+        let views = (0..1 << layout.view_bits()).map(View::from_bits_retain).filter(possible);
         let mut classes = vec![Self::followed_by(views.clone())];
         let own = layout.root.children().iter().filter(|field| !field.is_internal());
         for at in own.flat_map(|field| field.node.leaves.clone()) {
@@ -35,21 +35,24 @@ impl Class {
     }
 
     fn followed_by(views: impl Iterator<Item = View>) -> Self {
-        let (views, shared) =
-            views.fold((0, u8::MAX), |(all, shared), view| (all | 1 << view.0, shared & view.0));
-        Self { views, shared: View(shared), leaves: Vec::new() }
+        let (views, shared) = views.fold((0, u8::MAX), |(all, shared), view| {
+            (all | 1 << view.bits(), shared & view.bits())
+        });
+        Self { views, shared: View::from_bits_retain(shared), leaves: Vec::new() }
     }
 
     pub(super) fn is_followed_by(&self, view: View) -> bool {
-        self.views >> view.0 & 1 == 1
+        self.views >> view.bits() & 1 == 1
     }
 
     /// The narrowest scopes that hold every reader who follows this class of an actor.
     pub(super) fn each_scope(&self, sight: &Sight, mut visit: impl FnMut(Scope)) {
         let mut groups = sight.field_groups.iter().enumerate();
-        if self.shared.has(View::OWNER) {
+        if self.shared.contains(View::OWNER) {
             sight.owner().map(Scope::Client).into_iter().for_each(visit);
-        } else if let Some((_, group)) = groups.find(|(at, _)| self.shared.has(View::group(*at))) {
+        } else if let Some((_, group)) =
+            groups.find(|(at, _)| self.shared.contains(View::group(*at)))
+        {
             visit(Scope::Group(*group));
         } else {
             sight.audience().for_each(visit);

@@ -9,8 +9,8 @@ use siphasher::sip::SipHasher24;
 
 use crate::feed::RequestError;
 use crate::hash::Fingerprint;
-use crate::ids::ClientId;
-use crate::server::secret;
+use crate::ids::{ClientId, Tick};
+use crate::secret::secret;
 
 /// A tag and three words, then a checksum that needs no key, all in hex.
 const SEALED_LEN: usize = 4 * 16;
@@ -61,8 +61,8 @@ impl Seal {
         std::array::from_fn(|at| words[at] ^ self.hash(&[tag, at as u64]))
     }
 
-    pub(super) fn close(&self, client: Option<ClientId>, cursor: Cursor, tick: u64) -> String {
-        let words = [cursor.began, cursor.position, tick];
+    pub(super) fn close(&self, client: Option<ClientId>, cursor: Cursor, tick: Tick) -> String {
+        let words = [cursor.began, cursor.position, tick.0];
         let tag = self.tag(client, words);
         let [a, b, c] = self.pad(tag, words);
         let sealed = format!("{tag:016x}{a:016x}{b:016x}{c:016x}");

@@ -10,11 +10,11 @@ use super::classes::Class;
 use super::shelves::{Effect, Note, Readers, SWEEP_FROM, Shelves};
 use super::sight::{Scope, Sight};
 use crate::changes::Shadows;
-use crate::collections::{Map, Set, members};
-use crate::ids::{ActorId, ClientId, Group};
-use crate::protocol::Protocol;
+use crate::collections::{Map, Set};
+use crate::ids::{ActorId, ActorIndex, ByActor, ByType, ClientId, Group, Tick};
 use crate::schema::View;
-use crate::world::{DespawnReason, Entry, Relevancy, World};
+use crate::wire::messages::DespawnReason;
+use crate::world::{Entry, MembershipChange, Protocol, World};
 
 /// The numbers of one actor type.
 #[derive(Debug)]
@@ -26,7 +26,7 @@ struct Table {
 
 impl Table {
     fn span(&self, entry: Entry) -> std::ops::Range<usize> {
-        let first = entry.row as usize * self.classes.len();
+        let first = entry.row.as_usize() * self.classes.len();
         first..first + self.classes.len()
     }
 }
@@ -45,18 +45,18 @@ pub(super) struct Index {
     /// The head at each client's last page. Others have no cursor, so they need no notes.
     pub(super) readers: Map<ClientId, u64>,
     /// By actor index.
-    sights: Vec<Option<Arc<Sight>>>,
+    sights: ByActor<Option<Arc<Sight>>>,
     /// Most actors share their sight with many others.
     shared: Set<Arc<Sight>>,
     sweep_at: usize,
-    tables: Vec<Table>,
+    tables: ByType<Table>,
 }
 
 /// Why a reader would lose an actor this tick.
 fn reason(entry: Entry) -> DespawnReason {
-    if entry.is(Entry::TORN) {
+    if entry.is_torn() {
         DespawnReason::TornOff
-    } else if entry.is(Entry::DYING) {
+    } else if entry.is_dying() {
         DespawnReason::Destroyed
     } else {
         DespawnReason::Irrelevant
@@ -73,20 +73,20 @@ impl Index {
             removed: Vec::new(),
             joined: Map::default(),
             readers: Map::default(),
-            sights: Vec::new(),
+            sights: ByActor::new(),
             shared: Set::default(),
             sweep_at: SWEEP_FROM,
             tables: classes.map(|classes| Table { classes, numbers: Vec::new() }).collect(),
         }
     }
 
-    pub(super) fn sight(&self, index: u32) -> Option<&Sight> {
-        self.sights.get(index as usize)?.as_deref()
+    pub(super) fn sight(&self, index: ActorIndex) -> Option<&Sight> {
+        self.sights.get(index)?.as_deref()
     }
 
     /// The number of the last change to a listed actor that a view follows.
     pub(super) fn last_change(&self, entry: Entry, view: View) -> u64 {
-        let table = &self.tables[usize::from(entry.kind)];
+        let table = &self.tables[entry.type_index];
         let numbers = table.classes.iter().zip(&table.numbers[table.span(entry)]);
         let followed = numbers.filter(|(class, _)| class.is_followed_by(view));
         followed.map(|(_, number)| *number).max().unwrap_or(0)
@@ -111,30 +111,30 @@ impl Index {
     }
 
     /// Takes in the journal, once the shadows have.
-    pub(super) fn update(&mut self, world: &World, shadows: &Shadows, tick: u64) {
-        self.sights.resize(world.entries.len(), None);
+    pub(super) fn update(&mut self, world: &World, shadows: &Shadows, tick: Tick) {
+        self.sights.resize(world.entries().len(), None);
         if !std::mem::replace(&mut self.is_filled, true) {
             return self.fill(world, shadows);
         }
         // Leaving comes first and joining last, so that no step between shows a client an actor
         // that it sees neither before this tick nor after.
-        for &(client, group) in &world.journal.regrouped {
+        for &MembershipChange { client, group } in world.journal().memberships() {
             if !world.is_in_group(client, group) && self.joined_at(client, group).is_some() {
                 self.keep_notes(client, group);
                 self.regroup(world, client, group, false);
             }
         }
-        for &index in &shadows.changed {
+        for &index in shadows.changed() {
             self.renumber(world, shadows, index, tick);
         }
-        for &index in world.journal.ending.iter().chain(&world.journal.ruled) {
+        for &index in world.journal().ending().iter().chain(world.journal().rules_changed()) {
             self.review(world, shadows, index);
         }
-        let ended = world.journal.ending.iter().map(|index| world.entry(*index));
+        let ended = world.journal().ending().iter().map(|index| world.entry(*index));
         for entry in ended.filter(|entry| entry.id.is_level()) {
             self.remove_from_level(entry.id, reason(entry));
         }
-        for &(client, group) in &world.journal.regrouped {
+        for &MembershipChange { client, group } in world.journal().memberships() {
             if world.is_in_group(client, group) && self.joined_at(client, group).is_none() {
                 self.regroup(world, client, group, true);
             }
@@ -147,13 +147,15 @@ impl Index {
     }
 
     fn fill(&mut self, world: &World, shadows: &Shadows) {
-        for (client, groups) in &world.audience.groups {
-            self.joined.insert(*client, groups.iter().map(|group| (*group, 0)).collect());
+        for (client, group) in world.audience().memberships() {
+            self.joined.entry(client).or_default().insert(group, 0);
         }
-        let mut removed: Vec<_> = world.level.removed.iter().copied().collect();
-        removed.sort_unstable();
-        removed.into_iter().for_each(|id| self.remove_from_level(id, DespawnReason::Destroyed));
-        (0..world.entries.len() as u32).for_each(|index| self.review(world, shadows, index));
+        for id in world.level().removed() {
+            self.remove_from_level(id, DespawnReason::Destroyed);
+        }
+        for index in world.entries().keys() {
+            self.review(world, shadows, index);
+        }
     }
 
     fn remove_from_level(&mut self, id: ActorId, reason: DespawnReason) {
@@ -162,11 +164,11 @@ impl Index {
     }
 
     /// Moves the classes of an actor that changed this tick to the end of their shelves.
-    fn renumber(&mut self, world: &World, shadows: &Shadows, index: u32, tick: u64) {
-        let Some(sight) = &self.sights[index as usize] else { return };
+    fn renumber(&mut self, world: &World, shadows: &Shadows, index: ActorIndex, tick: Tick) {
+        let Some(sight) = &self.sights[index] else { return };
         let entry = world.entry(index);
-        let layout = &world.protocol.actor(entry.kind).layout;
-        let table = &mut self.tables[usize::from(entry.kind)];
+        let layout = &world.protocol().actor(entry.type_index).layout;
+        let table = &mut self.tables[entry.type_index];
         let span = table.span(entry);
         for (class, number) in table.classes.iter().zip(&mut table.numbers[span]) {
             if shadows.any_changed_at(layout, entry, &class.leaves, tick) {
@@ -182,21 +184,19 @@ impl Index {
     }
 
     /// Works out who sees an actor, and those that are relevant with it.
-    fn review(&mut self, world: &World, shadows: &Shadows, index: u32) {
+    fn review(&mut self, world: &World, shadows: &Shadows, index: ActorIndex) {
         let (mut next, mut below) = (Some(index), Vec::new());
         while let Some(index) = next {
             let sight = Sight::of(world, shadows, index);
             if sight.as_ref() != self.sight(index) {
                 self.set_sight(world, index, sight);
-                let follows =
-                    |child: &u32| world.rules[*child as usize].relevancy == Relevancy::WithOwner;
-                below.extend(members(&world.children, index).filter(follows));
+                below.extend(world.followers_of(index));
             }
             next = below.pop();
         }
     }
 
-    fn set_sight(&mut self, world: &World, index: u32, sight: Option<Sight>) {
+    fn set_sight(&mut self, world: &World, index: ActorIndex, sight: Option<Sight>) {
         let entry = world.entry(index);
         let after = sight.map(|sight| {
             self.shared.get(&sight).cloned().unwrap_or_else(|| {
@@ -206,13 +206,13 @@ impl Index {
             })
         });
         let number = self.next_number();
-        match std::mem::replace(&mut self.sights[index as usize], after.clone()) {
+        match std::mem::replace(&mut self.sights[index], after.clone()) {
             Some(before) => {
                 self.shelve(index, entry, &before, false);
                 self.note(index, entry, number, before, after.clone());
             }
             None => {
-                let table = &mut self.tables[usize::from(entry.kind)];
+                let table = &mut self.tables[entry.type_index];
                 let span = table.span(entry);
                 table.numbers.resize(table.numbers.len().max(span.end), 0);
                 table.numbers[span.clone()].fill(0);
@@ -226,8 +226,8 @@ impl Index {
 
     /// Adds or removes an actor's listings. They keep their numbers when they move, so a reader
     /// whose view is the same is told nothing.
-    fn shelve(&mut self, index: u32, entry: Entry, sight: &Sight, add: bool) {
-        let table = &self.tables[usize::from(entry.kind)];
+    fn shelve(&mut self, index: ActorIndex, entry: Entry, sight: &Sight, add: bool) {
+        let table = &self.tables[entry.type_index];
         let numbers = table.classes.iter().zip(&table.numbers[table.span(entry)]);
         for (class, &number) in numbers.filter(|(_, number)| **number != 0) {
             class.each_scope(sight, |scope| {
@@ -243,7 +243,7 @@ impl Index {
 
     fn note(
         &mut self,
-        index: u32,
+        index: ActorIndex,
         entry: Entry,
         number: u64,
         before: Arc<Sight>,

@@ -15,9 +15,8 @@ use self::cursor::{Cursor, Seal};
 use self::index::Index;
 use super::{FeedConfig, MAX_LIMIT, RequestError, fingerprint};
 use crate::changes::Shadows;
-use crate::ids::ClientId;
-use crate::protocol::Protocol;
-use crate::world::World;
+use crate::ids::{ClientId, Tick};
+use crate::world::{Protocol, World};
 
 pub(crate) struct Feed {
     config: FeedConfig,
@@ -41,7 +40,7 @@ impl Feed {
     }
 
     /// Takes in a tick, after the shadows are updated and before the journal is cleared.
-    pub(crate) fn update(&mut self, world: &World, shadows: &Shadows, tick: u64) {
+    pub(crate) fn update(&mut self, world: &World, shadows: &Shadows, tick: Tick) {
         self.index.update(world, shadows, tick);
     }
 
@@ -49,7 +48,7 @@ impl Feed {
         &mut self,
         world: &World,
         shadows: &Shadows,
-        tick: u64,
+        tick: Tick,
         client: Option<ClientId>,
         cursor: Option<&str>,
         limit: usize,

@@ -8,7 +8,7 @@ use super::scan::{Change, Scan};
 use crate::changes::Shadows;
 use crate::collections::Set;
 use crate::feed::{FORMAT, REASONS};
-use crate::ids::ClientId;
+use crate::ids::{ClientId, Tick};
 use crate::json::{Writer, write_plain};
 use crate::row::{Mode, Rows};
 use crate::schema::{Field, View};
@@ -37,7 +37,7 @@ impl Feed {
         &self,
         world: &World,
         shadows: &Shadows,
-        tick: u64,
+        tick: Tick,
         Request { client, after, reset, start, limit }: Request<'_>,
     ) -> Vec<u8> {
         let mut out = Vec::with_capacity(512);
@@ -45,7 +45,7 @@ impl Feed {
         member(&mut out, r#", "protocol": "#, &format!("{:016x}", self.fingerprint));
         member(&mut out, r#", "epoch": "#, &format!("{:016x}", self.epoch));
         member(&mut out, r#", "client": "#, &client.map(ClientId::get));
-        member(&mut out, r#", "time": "#, &world.time.as_secs_f64());
+        member(&mut out, r#", "time": "#, &world.time().as_secs_f64());
         member(&mut out, r#", "after": "#, &after);
         member(&mut out, r#", "reset": "#, &reset);
         out.extend_from_slice(br#", "changes": ["#);
@@ -112,20 +112,20 @@ fn write_change(
         }
         Change::Whole(index, view) => {
             let entry = world.entry(index);
-            let actor = world.protocol.actor(entry.kind);
+            let actor = world.protocol().actor(entry.type_index);
             member(out, r#"{"id": "#, &entry.id.0);
-            member(out, r#", "type": "#, actor.spec.name);
-            if view.has(View::OWNER) {
-                let how = if view.has(View::AUTONOMOUS) { "directly" } else { "indirectly" };
+            member(out, r#", "type": "#, actor.name);
+            if view.contains(View::OWNER) {
+                let how = if view.contains(View::AUTONOMOUS) { "directly" } else { "indirectly" };
                 member(out, r#", "owned": "#, how);
             }
-            if view.0 >= View::group(0) {
-                member(out, r#", "field_groups": "#, &(view.0 / View::group(0)));
+            if view.intersects(View::GROUPS) {
+                member(out, r#", "field_groups": "#, &(view.bits() / View::group(0).bits()));
             }
             out.extend_from_slice(br#", "fields": "#);
             let row = shadows.row_for(&actor.layout, entry, view, scratch);
             let sees = |field: &Field| view.sees(field);
-            let writer = Writer::new(world.protocol.schema(), Mode::WIRE, out).filter(&sees);
+            let writer = Writer::new(world.protocol().schema(), Mode::WIRE, out).filter(&sees);
             writer.write(&actor.layout.root, row, None)?;
         }
     }

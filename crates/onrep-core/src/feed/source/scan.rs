@@ -10,20 +10,21 @@ use super::cursor::Cursor;
 use super::index::Index;
 use super::shelves::{Effect, Note};
 use super::sight::Scope;
-use crate::ids::{ActorId, ClientId};
+use crate::ids::{ActorId, ActorIndex, ClientId};
 use crate::schema::View;
-use crate::world::{DespawnReason, World};
+use crate::wire::messages::DespawnReason;
+use crate::world::World;
 
 /// One entry of a page.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Change {
-    Whole(u32, View),
+    Whole(ActorIndex, View),
     Removed(ActorId, DespawnReason),
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Candidate<'a> {
-    Actor(u32),
+    Actor(ActorIndex),
     Note(&'a Note),
     Level(ActorId, DespawnReason),
 }
@@ -89,7 +90,7 @@ impl<'a> Scan<'a> {
     }
 
     /// How the reader sees an actor now, and the last change to it that the reader follows.
-    fn look(&self, actor: u32) -> Option<(View, u64)> {
+    fn look(&self, actor: ActorIndex) -> Option<(View, u64)> {
         let view = self.index.sight(actor)?.view(self.client, self.was_in(u64::MAX))?;
         Some((view, self.index.last_change(self.world.entry(actor), view)))
     }

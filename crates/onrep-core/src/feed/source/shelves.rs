@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::sight::{Scope, Sight};
 use crate::collections::Map;
-use crate::ids::{ActorId, ClientId, Group};
-use crate::world::DespawnReason;
+use crate::ids::{ActorId, ActorIndex, ClientId, Group};
+use crate::wire::messages::DespawnReason;
 
 /// Unused things are swept out once there are this many in all, and twice as many as last time.
 pub(super) const SWEEP_FROM: usize = 4096;
@@ -16,7 +16,7 @@ pub(super) const SWEEP_FROM: usize = 4096;
 /// Says that how some readers see an actor changed, though its fields may not have.
 #[derive(Clone, Debug)]
 pub(super) struct Note {
-    pub(super) index: u32,
+    pub(super) index: ActorIndex,
     pub(super) id: ActorId,
     /// What to tell a reader that lost the actor.
     pub(super) reason: DespawnReason,
@@ -64,9 +64,9 @@ impl Note {
 #[derive(Debug, Default)]
 pub(super) struct Shelf {
     /// Actor indices, by the number of the last change to one of their classes.
-    pub(super) actors: BTreeMap<u64, u32>,
+    pub(super) actors: BTreeMap<u64, ActorIndex>,
     /// For a group, the actors that it matters to although their home is another scope.
-    pub(super) guests: BTreeSet<u32>,
+    pub(super) guests: BTreeSet<ActorIndex>,
     pub(super) notes: BTreeMap<u64, Note>,
     pub(super) floor: u64,
 }

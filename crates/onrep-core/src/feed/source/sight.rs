@@ -1,14 +1,18 @@
 //! Who may see an actor, and how, as of one tick.
 //!
-//! A sight decides as `interest/verdict.rs` does for a client that is near everything. Joining a
-//! group never takes anything from a client.
+//! It is a copy of the actor's relevancy rules, judged for a client that is near everything. The
+//! rest says where in the index its readers are to be found. Joining a group never takes anything
+//! from a client.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
 use crate::changes::Shadows;
-use crate::ids::{ClientId, Group};
+use crate::ids::{ActorIndex, ClientId, Group};
+use crate::relevancy::rules;
+use crate::relevancy::rules::{Ownership, Rule, Verdict};
 use crate::schema::View;
-use crate::world::{Entry, Owner, Relevancy, World};
+use crate::world::World;
 
 /// The readers of one part of the index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,50 +24,41 @@ pub(super) enum Scope {
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Sight {
-    /// The actor's group, then those of the owners that it is relevant with.
+    rules: Vec<Rule<'static>>,
+    ownership: Option<Ownership>,
+    /// In view order.
+    pub(super) field_groups: Vec<Group>,
+    /// The groups that the rules name, in order.
     groups: Vec<Group>,
     /// Whether being in all of `groups` is enough.
     open: bool,
-    /// Clients with a rule of their own: how many of `groups` each needs, or `None` if hidden.
-    named: BTreeMap<ClientId, Option<usize>>,
-    /// The owning client, and the bits that owning adds to its view.
-    owner: Option<(ClientId, u8)>,
-    /// In view order.
-    pub(super) field_groups: Vec<Group>,
-}
-
-fn is_sent(world: &World, shadows: &Shadows, index: u32) -> bool {
-    !world.entry(index).is(Entry::LOCAL) && shadows.status(index).is_replicating()
+    /// The clients that the rules name.
+    named: BTreeSet<ClientId>,
 }
 
 impl Sight {
     /// `None` for an actor of which nothing is sent.
-    pub(super) fn of(world: &World, shadows: &Shadows, mut index: u32) -> Option<Self> {
-        if !is_sent(world, shadows, index) || world.entry(index).is(Entry::DYING | Entry::TORN) {
+    pub(super) fn of(world: &World, shadows: &Shadows, index: ActorIndex) -> Option<Self> {
+        let entry = world.entry(index);
+        if !rules::is_replicating(world, shadows, index) || entry.is_ending() {
             return None;
         }
-        let (rules, entry) = (&world.rules[index as usize], world.entry(index));
-        let layout = &world.protocol.actor(entry.kind).layout;
-        let owner = rules.client.map(|client| {
-            let direct = rules.owner == Some(Owner::Client(client));
-            (client, View::OWNER | if direct { View::AUTONOMOUS } else { 0 })
+        let mut sight = Self {
+            ownership: Ownership::of(world.rules(index)),
+            field_groups: shadows.field_groups(&world.type_of(index).layout, entry).collect(),
+            ..Self::default()
+        };
+        let _: ControlFlow<()> = rules::for_each_rule(world, shadows, index, |_, rule| {
+            match &rule {
+                Rule::Overrides(overrides) => sight.named.extend(overrides.keys()),
+                Rule::OwnedBy(owner) => sight.named.extend([owner]),
+                Rule::OnlyInGroup(group) => sight.groups.push(*group),
+                Rule::EveryoneElse => sight.open = true,
+                Rule::NotReplicating | Rule::NobodyElse => {}
+            }
+            sight.rules.push(rule.into_owned());
+            ControlFlow::Continue(())
         });
-        let field_groups = shadows.field_groups(layout, entry).collect();
-        let mut sight = Self { owner, field_groups, ..Self::default() };
-        while is_sent(world, shadows, index) {
-            let rules = &world.rules[index as usize];
-            let overrides = world.audience.overrides.get(&index).into_iter().flatten();
-            let overrides = overrides.map(|(client, shown)| (*client, *shown));
-            for (client, shown) in overrides.chain(rules.client.map(|client| (client, true))) {
-                sight.named.entry(client).or_insert(shown.then_some(sight.groups.len()));
-            }
-            sight.groups.extend(rules.group);
-            sight.open = matches!(rules.relevancy, Relevancy::Distance | Relevancy::Always);
-            match rules.parent {
-                Some(parent) if rules.relevancy == Relevancy::WithOwner => index = parent,
-                _ => break,
-            }
-        }
         Some(sight)
     }
 
@@ -73,16 +68,11 @@ impl Sight {
         client: Option<ClientId>,
         is_in: impl Fn(Group) -> bool,
     ) -> Option<View> {
-        let needed = match client.and_then(|client| self.named.get(&client)) {
-            Some(needed) => (*needed)?,
-            None => self.open.then_some(self.groups.len())?,
-        };
-        if !self.groups[..needed].iter().all(|group| is_in(*group)) {
+        let verdict = self.rules.iter().find_map(|rule| rule.verdict(client, &is_in));
+        if !verdict.is_some_and(Verdict::allows) {
             return None;
         }
-        let owned = self.owner.filter(|owner| Some(owner.0) == client).map_or(0, |owner| owner.1);
-        let joined = self.field_groups.iter().enumerate().filter(|(_, group)| is_in(**group));
-        Some(View(joined.fold(owned, |view, (at, _)| view | View::group(at))))
+        Some(rules::view(self.ownership, self.field_groups.iter().copied(), client, is_in))
     }
 
     /// Whether both give the same views to every reader that neither names.
@@ -93,11 +83,11 @@ impl Sight {
     }
 
     pub(super) fn named(&self) -> impl Iterator<Item = ClientId> {
-        self.named.keys().copied()
+        self.named.iter().copied()
     }
 
     pub(super) fn owner(&self) -> Option<ClientId> {
-        self.owner.map(|owner| owner.0)
+        self.ownership.map(|ownership| ownership.client)
     }
 
     /// The one scope of every reader that sees the actor without being named.
@@ -107,8 +97,8 @@ impl Sight {
 
     /// Scopes that between them hold every reader that sees the actor.
     pub(super) fn audience(&self) -> impl Iterator<Item = Scope> {
-        let shown = self.named.iter().filter(|(_, needed)| needed.is_some());
-        self.home().into_iter().chain(shown.map(|(client, _)| Scope::Client(*client)))
+        let can_see = |client: &ClientId| self.view(Some(*client), |_| true).is_some();
+        self.home().into_iter().chain(self.named().filter(can_see).map(Scope::Client))
     }
 
     /// Each group whose membership can matter.

@@ -1,13 +1,13 @@
 //! Explaining one actor for one client, with the same rules and records that decide what is sent.
 
-use crate::ids::{ClientId, Ref};
+use crate::ids::{ActorIndex, ClientId, Ref, SessionIndex};
 use crate::profile::{Delivery, Explanation, Relevance};
-use crate::relevancy::Verdict;
+use crate::relevancy::Range;
+use crate::relevancy::rules::{self, Verdict};
 use crate::row::{Mode, Row, Rows};
 use crate::schema::{ActorLayout, Condition, Field, Property, View};
-use crate::send::Standing;
+use crate::send::PairState;
 use crate::server::Server;
-use crate::world::{Entry, Relevancy};
 
 /// What holds an actor back, most serious first.
 const DELAYS: [Delivery; 5] = [
@@ -34,135 +34,144 @@ impl Server {
         let Some(index) = world.index_of(actor.id).filter(|_| world.contains(actor)) else {
             return explanation;
         };
-        let layout = &world.protocol.actor(world.entry(index).kind).layout;
+        let layout = &world.type_of(index).layout;
         let mut properties = layout.properties();
         properties.retain(|property| !property.field.is_internal());
-        let is_linked = |seat: &u32| self.seats.session(*seat).is_some_and(|it| it.link.is_some());
         let mut deliveries = vec![Delivery::NotSent; properties.len()];
 
         explanation.relevance = Relevance::NotConnected;
-        if let Some(seat) = self.seats.seat_of(client).filter(is_linked) {
-            let (decider, relevance, visible) = self.relevance(index, seat);
-            explanation.relevance = relevance;
-            explanation.through = (decider != index).then(|| world.any_ref(decider));
-            match self.seats.standing(index, seat, self.tick).filter(|_| visible) {
-                Some(standing) => {
-                    let mut now = Rows::single(layout.size());
-                    world.store(index, now.all_mut(), Mode::WIRE);
-                    let case = Case { server: self, index, layout, now: now.all(), standing };
+        if let Some(session) = self.sessions.index_of(client)
+            && self.sessions.is_connected(session)
+        {
+            let ruling = self.ruling(index, client, session);
+            explanation.relevance = ruling.relevance;
+            explanation.through = (ruling.source != index).then(|| world.any_ref(ruling.source));
+            match self.sender.pair_state(index, session, self.tick) {
+                Some(pair) if ruling.is_visible => {
+                    let mut current = Rows::single(layout.size());
+                    world.store(index, current.all_mut(), Mode::WIRE);
+                    let held =
+                        HeldActor { server: self, index, layout, current: current.all(), pair };
                     deliveries =
-                        properties.iter().map(|property| case.delivery(property)).collect();
-                    let unseen = standing.base.is_none().then(|| case.on_the_way());
-                    let holds =
-                        |delay: &Delivery| deliveries.contains(delay) || unseen == Some(*delay);
-                    explanation.delivery =
-                        DELAYS.into_iter().find(holds).unwrap_or(Delivery::Current);
+                        properties.iter().map(|property| held.delivery(property)).collect();
+                    explanation.delivery = held.worst_delay(&deliveries);
                 }
-                None if visible || relevance == Relevance::Undecided => {
+                _ if ruling.is_visible || ruling.relevance == Relevance::Undecided => {
                     explanation.delivery = Delivery::NextSend;
                     deliveries.fill(Delivery::NextSend);
                 }
-                None => {}
+                _ => {}
             }
         }
-        explanation.fields = properties.into_iter().map(|it| it.path).zip(deliveries).collect();
+        let paths = properties.into_iter().map(|property| property.path);
+        explanation.fields = paths.zip(deliveries).collect();
         explanation
     }
 
-    /// The actor that the deciding rule applies to, the rule, and whether it lets the client see.
-    fn relevance(&self, index: u32, seat: u32) -> (u32, Relevance, bool) {
+    /// Puts the verdict of the relevancy rules in the game's terms.
+    fn ruling(&self, actor: ActorIndex, client: ClientId, session: SessionIndex) -> Ruling {
         let world = &self.world;
-        let follows = |index: &u32| {
-            let rules = &world.rules[*index as usize];
-            rules.parent.filter(|_| rules.relevancy == Relevancy::WithOwner)
-        };
-        let chain = std::iter::successors(Some(index), follows);
-        if world.entry(index).is(Entry::LOCAL | Entry::TORN) {
-            return (index, Relevance::Local, false);
-        } else if let Some(new) = chain.clone().find(|index| !self.shadows.covers(*index)) {
-            return (new, Relevance::Undecided, false);
+        let entry = world.entry(actor);
+        if entry.is_local() || entry.is_torn() {
+            return Ruling { relevance: Relevance::Local, source: actor, is_visible: false };
         }
-        let judge = |index| self.interest.verdict(world, &self.shadows, &self.seats, index, seat);
-        let (verdict, client) = (judge(index), self.seats.client(seat));
-        let decides = |at: &u32| match verdict {
-            Verdict::NotReplicating => !self.shadows.status(*at).is_replicating(),
-            Verdict::Hidden | Verdict::Shown => world.audience.override_of(*at, client).is_some(),
-            Verdict::NotInGroup => world.rules[*at as usize]
-                .group
-                .is_some_and(|group| !world.is_in_group(client, group)),
-            Verdict::Owned => true,
-            _ => follows(at).is_none(),
-        };
-        let decider = chain.clone().find(decides).unwrap_or(index);
-        let status = self.shadows.status(decider);
+        // The rules read what the last tick found, and it has not seen an actor that is newer.
+        let mut chain = std::iter::successors(Some(actor), |at| world.rules(*at).followed_owner());
+        if let Some(source) = chain.find(|at| !self.shadows.covers(*at)) {
+            return Ruling { relevance: Relevance::Undecided, source, is_visible: false };
+        }
+
+        let (verdict, source) = rules::decide(world, &self.shadows, actor, client);
+        let mut is_visible = verdict.allows();
+        let status = self.shadows.status(source);
         let relevance = match verdict {
-            Verdict::NotReplicating if world.entry(decider).is(Entry::LOCAL) => Relevance::Local,
-            Verdict::NotReplicating if status.failing => Relevance::Unsendable,
-            Verdict::NotReplicating if status.is_shadowed() => Relevance::AsPlaced,
+            Verdict::NotReplicating if world.entry(source).is_local() => Relevance::Local,
+            Verdict::NotReplicating if status.is_failing => Relevance::Unsendable,
+            Verdict::NotReplicating if status.has_shadow => Relevance::AsPlaced,
             Verdict::NotReplicating => Relevance::Undecided,
             Verdict::Hidden => Relevance::Hidden,
             Verdict::Shown => Relevance::Shown,
             Verdict::Owned => Relevance::Owned,
-            Verdict::NotInGroup => {
-                Relevance::NotInGroup(world.rules[decider as usize].group.unwrap_or_default())
-            }
+            Verdict::NotInGroup(group) => Relevance::NotInGroup(group),
             Verdict::NotOwner => Relevance::NotOwner,
-            Verdict::Everywhere => Relevance::Everywhere,
-            Verdict::Kept => Relevance::Kept,
-            Verdict::Near(squared) => Relevance::Near(squared.sqrt()),
-            Verdict::Far(_) if !self.interest.has_viewer(seat) => Relevance::NoViewer,
-            Verdict::Far(squared) => Relevance::Far(squared.sqrt()),
+            Verdict::IfInRange => {
+                let range = self.relevancy.range(world, &self.sender, source, session);
+                is_visible = range.is_visible();
+                match range {
+                    Range::Everywhere => Relevance::Everywhere,
+                    Range::Kept => Relevance::Kept,
+                    Range::Near(squared) => Relevance::Near(squared.sqrt()),
+                    Range::Far(_) if !self.relevancy.has_viewer(session) => Relevance::NoViewer,
+                    Range::Far(squared) => Relevance::Far(squared.sqrt()),
+                }
+            }
         };
-        (decider, relevance, verdict.is_visible())
+        Ruling { relevance, source, is_visible }
     }
+}
+
+/// The rule that decides whether a client gets an actor.
+struct Ruling {
+    relevance: Relevance,
+    /// The actor that the rule belongs to: this one, or an owner that it is relevant with.
+    source: ActorIndex,
+    is_visible: bool,
 }
 
 /// An actor that a client gets.
-struct Case<'a> {
+struct HeldActor<'a> {
     server: &'a Server,
-    index: u32,
+    index: ActorIndex,
     layout: &'a ActorLayout,
     /// The actor as the game has it, which may be ahead of its shadow.
-    now: Row<'a>,
-    standing: Standing,
+    current: Row<'a>,
+    pair: PairState,
 }
 
-impl Case<'_> {
+impl HeldActor<'_> {
+    /// How the whole actor stands, given how its fields do.
+    fn worst_delay(&self, fields: &[Delivery]) -> Delivery {
+        // Its spawn can be on the way even if it has no field to say so.
+        let spawn = self.pair.base.is_none().then(|| self.on_the_way());
+        let applies = |delay: &Delivery| fields.contains(delay) || spawn == Some(*delay);
+        DELAYS.into_iter().find(applies).unwrap_or(Delivery::Current)
+    }
+
     fn delivery(&self, property: &Property<'_>) -> Delivery {
-        let (Server { world, shadows, .. }, standing) = (self.server, self.standing);
-        let mut fields = property.holders.iter().chain([&property.field]);
-        if let Some(attribute) = fields.clone().find_map(|field| self.withheld_by(field)) {
+        let fields = || property.holders.iter().chain([&property.field]);
+        if let Some(attribute) = fields().find_map(|field| self.withheld_by(field)) {
             return Delivery::Withheld(attribute);
         }
-        let initial = fields.find_map(|field| match field.condition {
-            Condition::InitialOnly => Some("initial_only"),
-            Condition::InitialOrOwner if !standing.view.has(View::OWNER) => {
-                Some("initial_or_owner")
-            }
-            _ => None,
-        });
-        if let Some(attribute) = initial {
-            return standing.base.map_or(self.on_the_way(), |_| Delivery::Initial(attribute));
+        if let Some(attribute) = fields().find_map(|field| self.fixed_by(field)) {
+            let has_arrived = self.pair.base.is_some();
+            return if has_arrived { Delivery::Initial(attribute) } else { self.on_the_way() };
         }
-        let (entry, status) = (world.entry(self.index), shadows.status(self.index));
-        let (leaves, shadow) =
-            (property.field.node.leaves.clone(), shadows.row(self.layout, entry));
+
+        let shadows = &self.server.shadows;
+        let entry = self.server.world.entry(self.index);
+        let shadow = shadows.row(self.layout, entry);
+        let leaves = property.field.node.leaves.clone();
         let mut sent = self.layout.leaves[leaves.clone()].iter().filter(|leaf| leaf.is_sent());
-        if sent.any(|leaf| leaf.of(self.now) != leaf.of(shadow)) {
-            return match () {
-                _ if status.failing => Delivery::Unsendable,
-                _ if status.is_deferred() && !entry.is(Entry::FORCED) => Delivery::Frequency,
-                _ => Delivery::NextSend,
+        if sent.any(|leaf| leaf.of(self.current) != leaf.of(shadow)) {
+            let status = shadows.status(self.index);
+            return if status.is_failing {
+                Delivery::Unsendable
+            } else if status.is_deferred() && !entry.is_forced() {
+                Delivery::Frequency
+            } else {
+                Delivery::NextSend
             };
         }
-        let is_behind = standing.base < Some(shadows.changed_at(self.layout, entry, leaves));
+        let is_behind = self.pair.base < Some(shadows.changed_at(self.layout, entry, leaves));
         if is_behind { self.on_the_way() } else { Delivery::Current }
     }
 
+    /// The attribute that keeps a field from this client, if one does.
     fn withheld_by(&self, field: &Field) -> Option<&'static str> {
         let attribute = match field.condition {
             Condition::When => {
-                return (self.now.bytes[field.node.start().bytes] == 0).then_some("when");
+                let is_withheld = self.current.bytes[field.node.start().bytes] == 0;
+                return is_withheld.then_some("when");
             }
             Condition::Always | Condition::InitialOnly | Condition::InitialOrOwner => return None,
             Condition::OwnerOnly => "owner_only",
@@ -172,15 +181,27 @@ impl Case<'_> {
             Condition::SaveOnly => "save_only",
             Condition::Group(_) => "group",
         };
-        (!self.standing.view.sees(field)).then_some(attribute)
+        (!self.pair.view.sees(field)).then_some(attribute)
+    }
+
+    /// The attribute that holds a field to its value at the spawn for this client, if one does.
+    fn fixed_by(&self, field: &Field) -> Option<&'static str> {
+        let is_owner = self.pair.view.contains(View::OWNER);
+        match field.condition {
+            Condition::InitialOnly => Some("initial_only"),
+            Condition::InitialOrOwner if !is_owner => Some("initial_or_owner"),
+            _ => None,
+        }
     }
 
     /// Where something is that the client is not known to have.
     fn on_the_way(&self) -> Delivery {
-        match self.standing {
-            Standing { starved: true, .. } => Delivery::Bandwidth,
-            Standing { pending: true, .. } => Delivery::Unacknowledged,
-            _ => Delivery::Current,
+        if self.pair.is_starved {
+            Delivery::Bandwidth
+        } else if self.pair.is_pending {
+            Delivery::Unacknowledged
+        } else {
+            Delivery::Current
         }
     }
 }

@@ -1,27 +1,12 @@
 //! Switching the profiler on and off. A server that has never profiled has no taps.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use crate::link::tapped::{Tap, Tapped};
+use crate::ids::SessionIndex;
+use crate::link::tapped::Tapped;
 use crate::profile::Profile;
-use crate::profile::ledger::{Ledger, Way};
+use crate::profile::ledger::Ledger;
 use crate::server::Server;
-
-/// Empty while profiling is off. A tap cannot be taken out again, so it waits for the next profile.
-pub(crate) type SharedLedger = Arc<Mutex<Option<Ledger>>>;
-
-impl Tap for SharedLedger {
-    fn sent(&mut self, message: &[u8]) {
-        self.lock().iter_mut().for_each(|ledger| ledger.message(Way::Sent, message));
-    }
-
-    fn received(&mut self, message: &[u8]) {
-        self.lock().iter_mut().for_each(|ledger| ledger.message(Way::Received, message));
-    }
-}
 
 impl Server {
     /// Starts counting bits by actor type, property and call, from zero. The bytes sent stay the same.
@@ -39,17 +24,20 @@ impl Server {
     pub fn start_profiling(&mut self) {
         let is_first = self.observer.ledger.is_none();
         let shared = self.observer.ledger.get_or_insert_default();
-        *shared.lock() = Some(Ledger::new(&self.world.protocol, self.now));
+        *shared.lock() = Some(Ledger::new(self.world.protocol(), self.clock.latest()));
         self.tally_while_profiling();
+        // Later profiles find the taps of the first still in place.
         if is_first {
-            (0..self.seats.end()).for_each(|seat| self.tap(seat));
+            for index in self.sessions.indexes() {
+                self.tap(index);
+            }
         }
     }
 
     /// The profile so far, or `None` if profiling is off.
     pub fn profile(&self) -> Option<Profile> {
         let present = self.clients().filter_map(|client| Some((client, self.stats(client)?)));
-        Some(self.observer.ledger.as_ref()?.lock().as_ref()?.profile(self.now(), present))
+        Some(self.observer.ledger.as_ref()?.lock().as_ref()?.profile(self.clock.now(), present))
     }
 
     /// Stops profiling and gives the profile, or `None` if profiling was off.
@@ -62,27 +50,32 @@ impl Server {
 
     pub(in crate::server) fn tally_while_profiling(&mut self) {
         let ledger = self.observer.ledger.as_ref().filter(|shared| shared.lock().is_some());
-        self.seats.tally_records(ledger);
+        self.sender.tally_records(ledger);
     }
 
-    pub(super) fn tap(&mut self, seat: u32) {
-        if let (Some(ledger), Some(session)) = (&self.observer.ledger, self.seats.session_mut(seat))
-            && let Some(link) = session.link.take()
+    /// Has a session's connection show its messages to the ledger, if there has ever been one.
+    pub(super) fn tap(&mut self, index: SessionIndex) {
+        if let Some(ledger) = &self.observer.ledger
+            && let Some(session) = self.sessions.get_mut(index)
+            && let Some(link) = session.downlink.connection.take()
         {
-            session.link = Some(Box::new(Tapped { link, tap: Arc::clone(ledger) }));
+            session.downlink.connection = Some(Box::new(Tapped { link, tap: ledger.clone() }));
         }
     }
 
     #[inline]
     pub(super) fn profile_tick(&self, now: Duration) {
-        if let Some(shared) = &self.observer.ledger {
-            shared.lock().iter_mut().for_each(|ledger| ledger.tick(now));
+        if let Some(shared) = &self.observer.ledger
+            && let Some(ledger) = &mut *shared.lock()
+        {
+            ledger.tick(now);
         }
     }
 
     /// Keeps the statistics of a session that is about to end.
-    pub(in crate::server) fn observe_departure(&self, seat: u32) {
-        if let (Some(shared), Some(session)) = (&self.observer.ledger, self.seats.session(seat))
+    pub(in crate::server) fn observe_departure(&self, index: SessionIndex) {
+        if let Some(shared) = &self.observer.ledger
+            && let Some(session) = self.sessions.get(index)
             && let Some(ledger) = &mut *shared.lock()
             && let Some(stats) = self.stats(session.client)
         {

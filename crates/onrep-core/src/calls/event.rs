@@ -1,0 +1,107 @@
+//! What the game hears of calls.
+
+use std::fmt;
+
+use crate::ids::{AnyRef, ClientId, Ref};
+use crate::world::{Erased, Rpcs};
+
+/// A call with no body, for the game to handle. It has passed its validator.
+pub struct Call {
+    actor: AnyRef,
+    caller: Option<ClientId>,
+    name: &'static str,
+    variant: Erased,
+}
+
+impl Call {
+    pub(super) fn new(
+        actor: AnyRef,
+        caller: Option<ClientId>,
+        name: &'static str,
+        variant: Erased,
+    ) -> Self {
+        Self { actor, caller, name, variant }
+    }
+
+    /// The actor that the call was made on.
+    pub fn actor(&self) -> AnyRef {
+        self.actor
+    }
+
+    /// The client that made a server call.
+    pub fn caller(&self) -> Option<ClientId> {
+        self.caller
+    }
+
+    /// The actor and the call, if the actor is a `T`.
+    pub fn get<T: Rpcs>(&self) -> Option<(Ref<T>, &T::Call)> {
+        Some((Ref::new(self.actor.id), self.variant.downcast_ref()?))
+    }
+
+    /// The actor and the call if the actor is a `T`, or else this again.
+    pub fn take<T: Rpcs>(self) -> Result<(Ref<T>, T::Call), Self> {
+        match self.variant.downcast() {
+            Ok(call) => Ok((Ref::new(self.actor.id), *call)),
+            Err(variant) => Err(Self { variant, ..self }),
+        }
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Call({} on {:?})", self.name, self.actor)
+    }
+}
+
+/// A call or input that did not run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// The actor that it was made on.
+    pub actor: AnyRef,
+    /// The call, as `Player::loot`.
+    pub call: String,
+    /// The client that made it, or that it was meant for.
+    pub client: Option<ClientId>,
+    /// Why it did not run.
+    pub reason: RejectReason,
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {:?} was rejected: {}", self.call, self.actor, self.reason)
+    }
+}
+
+/// A validator's text has its control characters escaped, since it may quote a peer.
+impl fmt::Display for RejectReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            RejectReason::Gone => f.write_str("the actor is gone"),
+            RejectReason::NotOwner => f.write_str("the client does not own the actor"),
+            RejectReason::Unreachable => f.write_str("the owner does not have the actor"),
+            RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
+            RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
+                write!(f, "{}", crate::text::Escaped(why))
+            }
+        }
+    }
+}
+
+/// Why a call did not run. Only [`Kicked`](Self::Kicked) ends the connection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RejectReason {
+    /// The actor was despawned first.
+    Gone,
+    /// The client does not own the actor, or no longer does.
+    NotOwner,
+    /// The owner is not connected, or the actor is hidden from it.
+    Unreachable,
+    /// An argument is NaN or infinite, and the call is not marked `non_finite`.
+    NonFinite,
+    /// The validator dropped it.
+    Dropped(String),
+    /// The validator ended the connection.
+    Kicked(String),
+}

@@ -1,0 +1,101 @@
+//! Finding the pairs whose verdict could have changed this tick.
+//!
+//! Naming too many costs only time. Missing one leaves a client with an actor that it should have
+//! lost, or without one that it should have gained.
+
+use super::grid::Candidate;
+use super::{PairStore, RelevancyTracker};
+use crate::changes::Shadows;
+use crate::ids::{ActorIndex, SessionIndex};
+use crate::world::{MembershipChange, Owner, World};
+
+impl RelevancyTracker {
+    /// Updates the grid and the listings, and fills `candidates`.
+    pub(super) fn gather_candidates(
+        &mut self,
+        world: &World,
+        shadows: &Shadows,
+        pairs: &impl PairStore,
+    ) {
+        let journal = world.journal();
+        self.listings.grow_to(world);
+        // Actors with new rules leave the grid before anything moves, and come back after. Each is
+        // then judged once, where it has ended up.
+        for &actor in journal.rules_changed() {
+            self.listings.unlist(&mut self.grid, actor);
+            if let Some(Owner::Client(client)) = world.rules(actor).owner
+                && let Some(&session) = self.sessions.get(&client)
+                && let Some(viewers) = &mut self.viewers[session]
+            {
+                viewers.note_owned(world, actor);
+            }
+        }
+        for position in 0..self.joined.len() {
+            self.consider_new_session(world, self.joined[position]);
+        }
+        self.joined.clear();
+
+        for (session, viewers) in self.viewers.iter_mut_enumerated() {
+            if let Some(viewers) = viewers {
+                viewers.follow(world, session, &mut self.grid, &mut self.candidates);
+            }
+        }
+        self.listings.follow(world, &mut self.grid, &mut self.candidates);
+
+        for &actor in journal.rules_changed() {
+            if shadows.status(actor).is_replicating() {
+                self.listings.list(world, shadows, &mut self.grid, actor, &mut self.candidates);
+                self.consider_actor(world, pairs, actor);
+            }
+        }
+        for &MembershipChange { client, group } in journal.memberships() {
+            if let Some(&session) = self.sessions.get(&client) {
+                let actors = self.listings.concerning(group);
+                self.candidates.extend(actors.map(|actor| Candidate { actor, session }));
+            }
+        }
+    }
+
+    /// Names each actor that a new client could get, but for those that the grid will find.
+    fn consider_new_session(&mut self, world: &World, session: SessionIndex) {
+        let Some(viewers) = &mut self.viewers[session] else { return };
+        viewers.find_owned(world);
+        let client = viewers.client;
+        let groups = world.audience().groups_of(client);
+        let actors = (self.listings.for_everyone())
+            .chain(groups.flat_map(|group| self.listings.in_group(group)))
+            .chain(world.indexes_owned_by(client))
+            .chain(world.audience().overridden_for(client));
+        self.candidates.extend(actors.map(|actor| Candidate { actor, session }));
+    }
+
+    /// Names each client that has an actor or could get it, but for those that the grid has found.
+    fn consider_actor(&mut self, world: &World, pairs: &impl PairStore, actor: ActorIndex) {
+        let mut consider = |session| self.candidates.push(Candidate { actor, session });
+        if self.listings.is_for_everyone(actor) {
+            for (session, viewers) in self.viewers.iter_enumerated() {
+                if viewers.is_some() {
+                    consider(session);
+                }
+            }
+            return;
+        }
+
+        let rules = world.rules(actor);
+        for held in [actor].into_iter().chain(rules.followed_owner()) {
+            for session in pairs.holders(held) {
+                consider(session);
+            }
+        }
+
+        let audience = world.audience();
+        let group = rules.group.filter(|_| self.listings.spot(actor).is_none());
+        let members = group.into_iter().flat_map(|group| audience.members_of(group));
+        let overridden = audience.overrides_of(actor).into_iter().flat_map(|all| all.keys());
+        for client in members.chain(overridden.copied()).chain(rules.client) {
+            if let Some(&session) = self.sessions.get(&client) {
+                consider(session);
+            }
+        }
+    }
+}

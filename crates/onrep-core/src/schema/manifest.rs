@@ -1,0 +1,86 @@
+//! Telling two builds apart. Equal manifests mean that every byte is read as it was written.
+
+use super::{ActorSchema, Schema};
+use crate::hash::Fingerprint;
+
+/// One thing that both builds must agree on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ManifestPart {
+    /// As `field Player.health`, for the message that says what differs.
+    pub(crate) name: String,
+    pub(crate) fingerprint: u64,
+}
+
+impl ManifestPart {
+    fn new(name: impl Into<String>, signature: &str) -> Self {
+        Self { name: name.into(), fingerprint: Fingerprint::of(signature).0 }
+    }
+}
+
+impl Schema {
+    /// Every part, in wire order.
+    pub(crate) fn manifest(&self) -> Vec<ManifestPart> {
+        let limits = &self.limits;
+        let bounds = [
+            limits.actor_bytes,
+            limits.call_bytes,
+            limits.depth,
+            limits.collection_len,
+            limits.streams,
+        ];
+        let mut parts = vec![
+            ManifestPart::new("the protocol's name", &self.name),
+            ManifestPart::new("the limits", &bounds.map(|bound| bound.to_string()).join(",")),
+        ];
+        for actor in self.actors() {
+            self.add_parts_of(actor, &mut parts);
+        }
+        parts
+    }
+
+    fn add_parts_of(&self, actor: &ActorSchema, parts: &mut Vec<ManifestPart>) {
+        let name = actor.name;
+        parts.push(ManifestPart::new(format!("actor {name}"), ""));
+        for field in actor.layout.root.children().iter().filter(|field| field.is_sent()) {
+            let part = match field.name {
+                "$input" => format!("prediction of {name}"),
+                _ if field.is_internal() => format!("interpolation of {name}"),
+                field => format!("field {name}.{field}"),
+            };
+            let layout = self.signature(&field.node);
+            let signature = format!("{}/{}:{layout}", field.need.bits(), field.deny.bits());
+            parts.push(ManifestPart::new(part, &signature));
+        }
+        for call in &actor.calls {
+            let route = call.spec.route as u8;
+            let reliable = u8::from(call.spec.reliable);
+            let arguments = self.signature(self.layout(call.arguments));
+            let signature = format!("{route}/{reliable}:{arguments}");
+            parts.push(ManifestPart::new(format!("call {}", call.name), &signature));
+        }
+        if let Some(input) = &actor.input {
+            let layout = self.signature(self.layout(input.layout));
+            let signature = format!("{}:{layout}", input.step.as_nanos());
+            parts.push(ManifestPart::new(format!("input of {name}"), &signature));
+        }
+    }
+}
+
+/// The first thing that differs between the server's manifest and a client's, in words.
+pub(crate) fn difference(server: &[ManifestPart], client: &[ManifestPart]) -> Option<String> {
+    let first =
+        (0..server.len().max(client.len())).find(|at| server.get(*at) != client.get(*at))?;
+    let ours = server.get(first).map(|part| &part.name);
+    let theirs = client.get(first).map(|part| &part.name);
+    let lacks = |side: &[ManifestPart], name: &str| side.iter().all(|part| part.name != name);
+    let what = match (ours, theirs) {
+        (Some(ours), Some(theirs)) if ours == theirs => format!("the builds differ in {ours}"),
+        (Some(ours), _) if lacks(client, ours) => format!("only the server has {ours}"),
+        (_, Some(theirs)) if lacks(server, theirs) => format!("only the client has {theirs}"),
+        (Some(name), _) | (_, Some(name)) => {
+            format!("the builds declare {name} in different places")
+        }
+        (None, None) => return None,
+    };
+    Some(format!("{what}; run the same build of the game on both sides"))
+}

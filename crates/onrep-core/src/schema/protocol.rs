@@ -1,0 +1,125 @@
+//! The data half of a protocol: all that is needed to read and write its bytes, and no game code.
+
+use std::time::Duration;
+
+use super::{ActorLayout, Limits, Node};
+use crate::ids::{ByType, TypeIndex};
+use crate::row::Rows;
+
+/// The position of a list item's, a call's or an input's layout in the schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct LayoutId(usize);
+
+/// Everything that both sides must agree on.
+#[derive(Debug, Default)]
+pub(crate) struct Schema {
+    pub(crate) name: String,
+    pub(crate) limits: Limits,
+    /// Sorted by name.
+    actors: ByType<ActorSchema>,
+    /// Kept apart from the nodes that use them, so that a type can contain itself.
+    layouts: Vec<Node>,
+    is_timed: bool,
+}
+
+/// One actor type.
+#[derive(Debug)]
+pub(crate) struct ActorSchema {
+    pub(crate) name: &'static str,
+    pub(crate) layout: ActorLayout,
+    /// The row of `Default::default()`.
+    pub(crate) default: Rows,
+    /// In the order of the `rpcs` block.
+    pub(crate) calls: Vec<CallSchema>,
+    /// Set for a predicted type.
+    pub(crate) input: Option<InputSchema>,
+}
+
+/// Where a call runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Route {
+    Server,
+    Client,
+    Multicast,
+}
+
+/// What a call's attribute says.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct CallSpec {
+    pub name: &'static str,
+    pub route: Route,
+    pub reliable: bool,
+    pub non_finite: bool,
+}
+
+/// One call of an actor type.
+#[derive(Debug)]
+pub(crate) struct CallSchema {
+    pub(crate) spec: CallSpec,
+    /// As `Player::loot`.
+    pub(crate) name: String,
+    /// The arguments, as one tuple.
+    pub(crate) arguments: LayoutId,
+}
+
+/// The input of a predicted type.
+#[derive(Debug)]
+pub(crate) struct InputSchema {
+    /// As `Player::input`.
+    pub(crate) name: String,
+    pub(crate) layout: LayoutId,
+    /// The time that one input stands for.
+    pub(crate) step: Duration,
+}
+
+impl Schema {
+    #[inline]
+    pub(crate) fn layout(&self, id: LayoutId) -> &Node {
+        &self.layouts[id.0]
+    }
+
+    pub(crate) fn add_layout(&mut self, node: Node) -> LayoutId {
+        self.layouts.push(node);
+        LayoutId(self.layouts.len() - 1)
+    }
+
+    pub(crate) fn replace_layout(&mut self, id: LayoutId, node: Node) {
+        self.layouts[id.0] = node;
+    }
+
+    pub(crate) fn add_actor(&mut self, actor: ActorSchema) {
+        self.is_timed |= actor.layout.motion.is_some();
+        self.actors.push(actor);
+    }
+
+    #[inline]
+    pub(crate) fn actors(&self) -> &ByType<ActorSchema> {
+        &self.actors
+    }
+
+    #[inline]
+    pub(crate) fn actor(&self, type_index: TypeIndex) -> &ActorSchema {
+        &self.actors[type_index]
+    }
+
+    /// Whether records say when they were made, which interpolation needs.
+    #[inline]
+    pub(crate) fn is_timed(&self) -> bool {
+        self.is_timed
+    }
+
+    /// How many bits a type index takes on the wire.
+    #[inline]
+    pub(crate) fn type_bits(&self) -> u32 {
+        self.actors.len().next_power_of_two().ilog2()
+    }
+}
+
+impl ActorSchema {
+    /// How many bits the position of one of its calls takes on the wire.
+    pub(crate) fn call_bits(&self) -> u32 {
+        self.calls.len().next_power_of_two().ilog2()
+    }
+}

@@ -1,0 +1,162 @@
+//! Running what has arrived, one thing at a time, as the game takes events.
+//!
+//! Events, calls and the ends of sessions share one queue. So the game sees each event in the world
+//! as it was just then, and a client's last calls run before it leaves.
+
+use std::time::Duration;
+
+use super::sessions::SessionId;
+use super::{Server, ServerEvent};
+use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
+use crate::ids::{AnyRef, ClientId, SessionIndex};
+use crate::link::{Disconnect, DisconnectKind};
+use crate::prediction::server::ReceivedInputs;
+use crate::wire::Decoded;
+
+pub(super) enum Pending {
+    Event(ServerEvent),
+    Call {
+        session: SessionId,
+        message: Vec<u8>,
+    },
+    Inputs {
+        session: SessionId,
+        message: Vec<u8>,
+        at: Duration,
+    },
+    /// The connection has ended, and now so does the session.
+    End {
+        session: SessionId,
+        reason: Disconnect,
+    },
+    /// The session has ended, and the game has yet to hear.
+    Left {
+        departure: Departure,
+        reason: Disconnect,
+    },
+}
+
+/// A client that has left, and the actors that it owned then.
+pub(super) struct Departure {
+    pub(super) client: ClientId,
+    pub(super) owned: Vec<AnyRef>,
+}
+
+impl Server {
+    /// Runs the calls that are waiting, up to the next thing that the game should hear of.
+    pub fn next_event(&mut self) -> Option<ServerEvent> {
+        loop {
+            self.apply_on_leave();
+            // The game's own calls go first, so each runs before anything that arrived after it.
+            let event = match run_local_call(&mut self.world) {
+                Some(delivered) => event_of(delivered),
+                None => {
+                    let pending = self.pending.pop_front()?;
+                    self.apply(pending)
+                }
+            };
+            if event.is_some() {
+                return event;
+            }
+        }
+    }
+
+    /// Has the actors of the client that last left meet their fate, now that the game has had its
+    /// chance to read them.
+    pub(super) fn apply_on_leave(&mut self) {
+        if let Some(Departure { client, owned }) = self.departure.take() {
+            self.world.apply_on_leave(client, &owned);
+        }
+    }
+
+    fn apply(&mut self, pending: Pending) -> Option<ServerEvent> {
+        match pending {
+            Pending::Event(event) => Some(event),
+            Pending::Call { session, message } => {
+                let delivered = self.run_call(session, &message)?;
+                self.scratch.spare.give_back(message);
+                self.conclude(session.index, delivered)
+            }
+            Pending::Inputs { session, message, at } => {
+                let delivered = self.run_inputs(session, &message, at)?;
+                self.scratch.spare.give_back(message);
+                self.conclude(session.index, delivered)
+            }
+            Pending::End { session, reason } => {
+                self.sessions.by_id(session)?;
+                let left = self.remove_session(session.index, reason)?;
+                self.apply(left)
+            }
+            Pending::Left { departure, reason } => {
+                let client = departure.client;
+                self.departure = Some(departure);
+                Some(ServerEvent::Left { client, reason })
+            }
+        }
+    }
+
+    /// `None` if the session has ended since the call arrived.
+    fn run_call(&mut self, id: SessionId, message: &[u8]) -> Option<Decoded<Delivered>> {
+        let session = self.sessions.by_id(id)?;
+        session.intake.release(message);
+        let protocol = self.world.protocol().clone();
+        let caller = Some(session.client);
+        let arguments = &mut self.scratch.arguments;
+        let mut work = 0;
+        let delivered =
+            run_received_call(&mut self.world, &protocol, message, caller, arguments, &mut work);
+        if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {
+            self.end_session(id.index, fault.into());
+        }
+        Some(delivered)
+    }
+
+    /// `None` if the session has ended since the inputs arrived.
+    fn run_inputs(
+        &mut self,
+        id: SessionId,
+        message: &[u8],
+        at: Duration,
+    ) -> Option<Decoded<Delivered>> {
+        let session = self.sessions.by_id(id)?;
+        session.intake.release(message);
+        Some(self.inputs.run(
+            &mut self.world,
+            ReceivedInputs { message, client: session.client, at },
+            |work| session.intake.count_work(work, self.clock.now(), &self.config),
+            |rejection| self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection))),
+        ))
+    }
+
+    /// Ends the session of a client whose message was malformed, or whose validator said so.
+    fn conclude(
+        &mut self,
+        index: SessionIndex,
+        delivered: Decoded<Delivered>,
+    ) -> Option<ServerEvent> {
+        let delivered = match delivered {
+            Ok(delivered) => delivered,
+            Err(fault) => {
+                self.end_session(index, fault.into());
+                return None;
+            }
+        };
+        if let Delivered::Rejected(rejection) = &delivered {
+            if let Some(client) = rejection.client {
+                tracing::debug!(%client, %rejection);
+            }
+            if let RejectReason::Kicked(why) = &rejection.reason {
+                self.end_session(index, Disconnect::new(DisconnectKind::Kicked, why));
+            }
+        }
+        event_of(delivered)
+    }
+}
+
+fn event_of(delivered: Delivered) -> Option<ServerEvent> {
+    match delivered {
+        Delivered::Ran => None,
+        Delivered::Event(call) => Some(ServerEvent::Call(call)),
+        Delivered::Rejected(rejection) => Some(ServerEvent::Rejected(rejection)),
+    }
+}

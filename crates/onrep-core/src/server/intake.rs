@@ -1,0 +1,90 @@
+//! The bounds on what one client may send: its rates, and how much of it may wait for the game.
+
+use std::time::Duration;
+
+use super::ServerConfig;
+use super::rate::Rate;
+use crate::wire::Decoded;
+use crate::wire::acks::Received;
+
+/// A client is not read while this much of what it sent waits for the game.
+const MAX_UNHANDLED: usize = 4 << 20;
+/// What a waiting message costs besides its bytes.
+const MESSAGE_OVERHEAD: usize = 128;
+/// Message buffers are reused up to this size and number.
+const MAX_SPARE_BYTES: usize = 2048;
+const MAX_SPARES: usize = 4096;
+
+/// Buffers for messages that wait, so that a steady stream of calls allocates nothing.
+#[derive(Default)]
+pub(super) struct SpareBuffers(Vec<Vec<u8>>);
+
+impl SpareBuffers {
+    pub(super) fn give_back(&mut self, mut buffer: Vec<u8>) {
+        if buffer.capacity() <= MAX_SPARE_BYTES && self.0.len() < MAX_SPARES {
+            buffer.clear();
+            self.0.push(buffer);
+        }
+    }
+}
+
+/// What one client has sent lately.
+#[derive(Debug, Default)]
+pub(super) struct Intake {
+    /// The datagrams of unreliable calls that have come on this connection.
+    pub(super) unreliable_calls: Received,
+    pub(super) bytes_received: u64,
+    unhandled_bytes: usize,
+    calls: Rate,
+    work: Rate,
+    /// It is in this process, so no rate applies.
+    is_trusted: bool,
+}
+
+impl Intake {
+    pub(super) fn trusted() -> Self {
+        Self { is_trusted: true, ..Self::default() }
+    }
+
+    /// For a new connection, whose datagrams count from zero.
+    pub(super) fn restart(&mut self) {
+        self.unreliable_calls = Received::default();
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.unhandled_bytes < MAX_UNHANDLED
+    }
+
+    /// Counts a call or the opening of a stream.
+    pub(super) fn count_call(&mut self, at: Duration, config: &ServerConfig) -> Decoded<()> {
+        if self.is_trusted { Ok(()) } else { self.calls.count(1, at, config.call_limit()) }
+    }
+
+    /// Counts what decoding a call or an input cost.
+    pub(super) fn count_work(
+        &mut self,
+        work: usize,
+        at: Duration,
+        config: &ServerConfig,
+    ) -> Decoded<()> {
+        if self.is_trusted { Ok(()) } else { self.work.count(work, at, config.work_limit()) }
+    }
+
+    pub(super) fn credit_stall(&mut self, stall: Duration, config: &ServerConfig) {
+        self.calls.credit_stall(stall, config.call_limit());
+        self.work.credit_stall(stall, config.work_limit());
+    }
+
+    /// A copy of a message that is to wait for the game.
+    pub(super) fn hold(&mut self, message: &[u8], spare: &mut SpareBuffers) -> Vec<u8> {
+        self.unhandled_bytes += message.len() + MESSAGE_OVERHEAD;
+        let mut copy = spare.0.pop().unwrap_or_default();
+        copy.extend_from_slice(message);
+        copy
+    }
+
+    /// Notes that a [held](Self::hold) message waits no more.
+    pub(super) fn release(&mut self, message: &[u8]) {
+        self.unhandled_bytes -= message.len() + MESSAGE_OVERHEAD;
+    }
+}

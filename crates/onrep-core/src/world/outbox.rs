@@ -1,0 +1,256 @@
+//! Making calls.
+//!
+//! A call is queued where it is made and never runs inside another handler. One that the receiver
+//! would refuse as malformed is refused here first, so it is encoded at once. `calls/` runs them.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::{Erased, Rpcs, World};
+use crate::error::Error;
+use crate::ids::{ActorId, ActorIndex, ClientId, Ref, TypeIndex};
+use crate::row::{Mode, Row, Rows};
+use crate::schema::{Limits, Node, Route, Schema, View};
+use crate::value::replicate::Replicate;
+use crate::wire::bits::BitWriter;
+use crate::wire::messages::{CallHeader, MAX_UNRELIABLE};
+
+/// Calls may wait to be sent up to this many bytes, beyond twice the largest call.
+const MAX_QUEUED: usize = 32 << 20;
+/// The most calls that may wait to run in the world that made them.
+const MAX_LOCAL: usize = 1 << 20;
+
+/// A call that waits to be sent at the end of the tick.
+#[derive(Clone, Debug)]
+pub(crate) struct QueuedCall {
+    pub(crate) actor: ActorIndex,
+    /// Its position among the calls of the actor's type.
+    pub(crate) call: u16,
+    pub(crate) route: Route,
+    pub(crate) reliable: bool,
+    /// The owning client when the call was made.
+    pub(crate) owner: Option<ClientId>,
+    /// Its place in [`Outbox::messages`].
+    message: Range<usize>,
+    /// Its place in [`Outbox::mentioned`].
+    mentioned: Range<usize>,
+}
+
+/// A call that waits to run in the world that made it.
+pub(crate) struct LocalCall {
+    pub(crate) actor: ActorId,
+    pub(crate) type_index: TypeIndex,
+    pub(crate) call: u16,
+    /// The tuple itself, which is never encoded.
+    pub(crate) arguments: Erased,
+}
+
+/// The calls that a world has made, in order.
+#[derive(Default)]
+pub(crate) struct Outbox {
+    calls: Vec<QueuedCall>,
+    /// The encoded calls, end to end.
+    messages: Vec<u8>,
+    /// On the server, the actors that the calls' arguments refer to.
+    mentioned: Vec<ActorIndex>,
+    local: VecDeque<LocalCall>,
+    /// On a client that is connected, the bytes that its connection has yet to send.
+    backlog: Option<usize>,
+    /// Scratch, for the call that is being made.
+    arguments: Rows,
+    writer: BitWriter,
+}
+
+impl Outbox {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.calls.is_empty() && self.local.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn calls(&self) -> &[QueuedCall] {
+        &self.calls
+    }
+
+    /// A queued call's `Call` message.
+    pub(crate) fn message(&self, call: &QueuedCall) -> &[u8] {
+        &self.messages[call.message.clone()]
+    }
+
+    /// The replicating actors that a queued call's arguments refer to.
+    pub(crate) fn mentioned(&self, call: &QueuedCall) -> &[ActorIndex] {
+        &self.mentioned[call.mentioned.clone()]
+    }
+
+    /// Drops the calls that were to be sent. Local calls stay.
+    pub(crate) fn clear(&mut self) {
+        self.calls.clear();
+        self.messages.clear();
+        self.mentioned.clear();
+    }
+
+    /// On a client: how much its connection has yet to send, or `None` while it has none.
+    pub(crate) fn set_backlog(&mut self, bytes: Option<usize>) {
+        self.backlog = bytes;
+    }
+
+    #[inline]
+    pub(crate) fn take_local_call(&mut self) -> Option<LocalCall> {
+        self.local.pop_front()
+    }
+}
+
+/// Sends the calls of one actor.
+pub struct CallSender<'w, T> {
+    world: &'w mut World,
+    actor: Ref<T>,
+}
+
+impl<T: Rpcs> CallSender<'_, T> {
+    /// Makes the call at this position in the actor's `impl` block.
+    pub fn send<A: Replicate>(self, call: u16, arguments: A) -> Result<(), Error> {
+        let world = self.world;
+        let index = world.find(self.actor)?;
+        let entry = world.entry(index);
+        if entry.type_index != world.protocol.type_index_of::<T>()? {
+            return Err(Error::Gone);
+        }
+        let route = world.type_of(index).calls[usize::from(call)].spec.route;
+        let is_for_this_side = world.is_server == (route == Route::Server);
+        if entry.is_local() || is_for_this_side {
+            if world.outbox.local.len() == MAX_LOCAL {
+                return Err(Error::QueueFull);
+            }
+            world.outbox.local.push_back(LocalCall {
+                actor: entry.id,
+                type_index: entry.type_index,
+                call,
+                arguments: Box::new(arguments),
+            });
+            return Ok(());
+        }
+        world.outbox.arguments.resize(1, A::SIZE);
+        arguments.store(world.outbox.arguments.all_mut(), Mode::WIRE);
+        world.queue_call(index, call)
+    }
+}
+
+/// Checks a call's arguments or an input as the receiver will. `name` is for the error.
+pub(crate) fn check_arguments(
+    schema: &Schema,
+    name: &str,
+    node: &Node,
+    arguments: Row<'_>,
+    allow_non_finite: bool,
+) -> Result<(), Error> {
+    if let Some(limit) = schema.limits.broken_by_call(arguments) {
+        Err(Error::OverLimit { name: name.to_owned(), limit })
+    } else if !arguments.lists.is_empty() && !schema.serde_decodes(node, arguments) {
+        Err(Error::Unencodable(name.to_owned()))
+    } else if !allow_non_finite && !schema.all_finite(node, arguments) {
+        Err(Error::NonFinite(name.to_owned()))
+    } else {
+        Ok(())
+    }
+}
+
+impl World {
+    /// Makes a call on an actor: `world.call(player).loot(chest)?`.
+    ///
+    /// | kind | made on the server | made on a client |
+    /// | --- | --- | --- |
+    /// | `server` | runs there | is validated, then runs on the server; fails unless this client is the owner |
+    /// | `client` | runs on the owner; fails with no owner | runs there |
+    /// | `multicast` | runs on each client that has the actor | runs there |
+    ///
+    /// On a local actor every call runs locally. A call that stays on its side runs in a later
+    /// `next_event`, without validation.
+    pub fn call<T: Rpcs>(&mut self, actor: Ref<T>) -> T::Caller<'_> {
+        T::caller(CallSender { world: self, actor })
+    }
+
+    #[inline]
+    pub(crate) fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
+
+    #[inline]
+    pub(crate) fn outbox_mut(&mut self) -> &mut Outbox {
+        &mut self.outbox
+    }
+
+    /// Queues the call whose arguments are in the outbox's scratch row.
+    fn queue_call(&mut self, index: ActorIndex, call: u16) -> Result<(), Error> {
+        let entry = self.entries[index];
+        let owner = self.rules[index].client;
+        let schema = self.protocol.schema();
+        let outbox = &mut self.outbox;
+        let declared = &schema.actor(entry.type_index).calls[usize::from(call)];
+        let spec = declared.spec;
+        match spec.route {
+            Route::Server if !entry.view.contains(View::OWNER) => return Err(Error::NotOwner),
+            Route::Server if outbox.backlog.is_none() => return Err(Error::NotConnected(None)),
+            Route::Client if owner.is_none() => return Err(Error::NoOwner),
+            _ => {}
+        }
+        let node = schema.layout(declared.arguments);
+        let arguments = outbox.arguments.all();
+        check_arguments(schema, &declared.name, node, arguments, spec.non_finite)?;
+
+        let header = CallHeader { actor: entry.id, type_index: entry.type_index, call };
+        let message = header.write(schema, arguments, &mut outbox.writer);
+        let bytes = message.len();
+        let largest = schema.limits.client_message();
+        if !spec.reliable && bytes > MAX_UNRELIABLE {
+            return Err(Error::TooLargeForDatagram { name: declared.name.clone(), bytes });
+        }
+        if bytes > largest {
+            return Err(Error::OverLimit {
+                name: declared.name.clone(),
+                limit: Limits::CALL_BYTES,
+            });
+        }
+        if outbox.messages.len() + outbox.backlog.unwrap_or(0) > MAX_QUEUED + largest {
+            return Err(Error::QueueFull);
+        }
+
+        let message_start = outbox.messages.len();
+        outbox.messages.extend_from_slice(message);
+        let mentioned_start = outbox.mentioned.len();
+        if self.is_server {
+            // The receiver gets these actors' state before the call, so that its references resolve.
+            schema.each_ref(node, arguments, &mut |id| {
+                if let Some(&mentioned) = self.indexes.get(&id)
+                    && !self.entries[mentioned].is_local()
+                {
+                    outbox.mentioned.push(mentioned);
+                }
+            });
+        }
+        outbox.calls.push(QueuedCall {
+            actor: index,
+            call,
+            route: spec.route,
+            reliable: spec.reliable,
+            owner,
+            message: message_start..outbox.messages.len(),
+            mentioned: mentioned_start..outbox.mentioned.len(),
+        });
+        Ok(())
+    }
+
+    /// Has this tick diff the actors that the queued calls need, whatever their frequencies.
+    ///
+    /// A reliable call promises the state of its tick. Any call on a level actor needs it to be
+    /// replicating, which one that is still as it was placed is not.
+    pub(crate) fn force_actors_of_calls(&mut self) {
+        for position in 0..self.outbox.calls.len() {
+            let call = self.outbox.calls[position].clone();
+            if call.reliable || self.entry(call.actor).id.is_level() {
+                self.force(call.actor);
+                for mention in call.mentioned {
+                    self.force(self.outbox.mentioned[mention]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The `Actor` trait, and an actor type's code with its Rust type erased.
+
+use std::any::TypeId;
+
+use super::calls::{CallCode, Calls, Outcome};
+use crate::ids::{ActorIndex, ClientId};
+use crate::row::{Changes, Mode, Row, RowMut, Rows, Size, Update};
+use crate::schema::ActorLayout;
+use crate::value::replicate::{ErasedContext, Replicate, flatten};
+use crate::world::column::{Column, Storage};
+use crate::world::{Context, OnLeave, Relevancy, World};
+
+/// A struct that the server replicates to clients. Derive it; the struct must implement `Default`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an actor",
+    note = "add `#[derive(Actor, Default)]` to it"
+)]
+pub trait Actor: Replicate + Default {
+    #[doc(hidden)]
+    const SPEC: ActorSpec;
+
+    #[doc(hidden)]
+    fn calls(calls: &mut Calls<'_, Self>);
+
+    #[doc(hidden)]
+    fn position(&self) -> Option<[f64; 3]> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn spawned(&mut self, _cx: &mut Context<'_, Self>) {}
+}
+
+/// An actor's default, asked for in a way that does not repeat the error of a missing `Default`.
+#[inline]
+pub fn blank<T: Actor>() -> T {
+    T::default()
+}
+
+/// What `#[actor(..)]` says.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct ActorSpec {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub relevancy: Relevancy,
+    pub cull_distance: Option<f32>,
+    pub stays_relevant: bool,
+    pub priority: f32,
+    pub frequency: Option<f32>,
+    pub on_leave: OnLeave,
+    pub has_position: bool,
+    pub has_on_spawn: bool,
+}
+
+/// What needs to know an actor's Rust type, as functions that do not.
+pub(crate) struct ActorCode {
+    pub(crate) type_id: TypeId,
+    pub(crate) spec: ActorSpec,
+    /// In the order of the type's calls.
+    pub(crate) calls: Vec<CallCode>,
+    /// Set for a predicted type.
+    pub(crate) input: Option<InputCode>,
+    /// The row of `Default::default()`, as a save holds it.
+    pub(crate) saved_default: fn() -> Rows,
+    pub(in crate::world) new_column: fn() -> Box<dyn Column>,
+    notify: fn(&mut World, ActorIndex, Update<'_>),
+    on_spawn: fn(&mut World, ActorIndex),
+}
+
+/// The code that steps a predicted type. `prediction/step.rs` makes it.
+#[derive(Debug)]
+pub(crate) struct InputCode {
+    /// On the server: validates an input and steps the actor.
+    pub(crate) run:
+        fn(&mut World, ActorIndex, &ActorLayout, ClientId, Row<'_>, &mut Changes) -> Outcome,
+    /// On a client: steps a state row of the actor by an input row.
+    pub(crate) advance: fn(&mut World, ActorIndex, RowMut<'_>, Row<'_>),
+}
+
+impl ActorCode {
+    pub(super) fn of<T: Actor>(calls: Vec<CallCode>) -> Self {
+        Self {
+            type_id: TypeId::of::<T>(),
+            spec: T::SPEC,
+            calls,
+            input: None,
+            saved_default: || flatten(&T::default(), Mode::SAVE),
+            new_column: || Box::new(Storage::<T>::default()),
+            notify: notify::<T>,
+            on_spawn: on_spawn::<T>,
+        }
+    }
+}
+
+// Lending fails only inside one of the actor's own handlers, where neither of these is called.
+
+fn notify<T: Actor>(world: &mut World, index: ActorIndex, update: Update<'_>) {
+    let update = update.part(Size::ZERO, T::SIZE);
+    _ = world.lend(index, None, |actor: &mut T, cx| {
+        let this = cx.this().id;
+        let world: &mut World = cx;
+        actor.notify(&mut ErasedContext { world, this }, update, Mode::WIRE);
+    });
+}
+
+fn on_spawn<T: Actor>(world: &mut World, index: ActorIndex) {
+    if T::SPEC.has_on_spawn {
+        _ = world.lend(index, None, T::spawned);
+    }
+}
+
+impl World {
+    /// Runs the notifications of the fields that `update` changes.
+    pub(crate) fn run_notifications(&mut self, index: ActorIndex, update: Update<'_>) {
+        let notify = self.protocol.code(self.entry(index).type_index).notify;
+        notify(self, index, update);
+    }
+
+    /// Runs an actor's `on_spawn`, if it has one.
+    pub(crate) fn run_on_spawn(&mut self, index: ActorIndex) {
+        let on_spawn = self.protocol.code(self.entry(index).type_index).on_spawn;
+        on_spawn(self, index);
+    }
+}

@@ -1,0 +1,164 @@
+//! Building a protocol. Whatever the macros cannot check for one type alone is checked here.
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Actor, ActorCode, ActorSpec, Calls, InputCode, Protocol, Shared};
+use crate::error::Error;
+use crate::row::{Floats, Mode, Rows};
+use crate::schema::{ActorLayout, ActorSchema, CallSchema, InputSchema, Limits, Node, Schema};
+use crate::value::describe::Describer;
+use crate::value::replicate::flatten;
+
+/// Collects the types of a [`Protocol`].
+#[derive(Debug)]
+#[must_use]
+pub struct ProtocolBuilder {
+    name: String,
+    registrations: Vec<Registration>,
+    save_version: u32,
+    limits: Limits,
+}
+
+/// Describes a predicted type's input, and gives the code that steps the type.
+pub(crate) type DescribeInput = fn(&mut Describer) -> (InputSchema, InputCode);
+
+/// A type that the game has added. It is described only in `build`, once the order is known.
+#[derive(Debug)]
+struct Registration {
+    type_id: TypeId,
+    spec: ActorSpec,
+    describe: fn(&mut Describer) -> Description,
+    describe_input: Option<DescribeInput>,
+}
+
+/// A type that is described, and not yet checked against the layouts of the others.
+struct Description {
+    root: Node,
+    default: Rows,
+    calls: Vec<CallSchema>,
+    input: Option<InputSchema>,
+    code: ActorCode,
+}
+
+impl ProtocolBuilder {
+    pub(super) fn new(name: String) -> Self {
+        Self { name, registrations: Vec::new(), save_version: 0, limits: Limits::default() }
+    }
+
+    /// Adds an actor type, with its calls.
+    pub fn actor<T: Actor>(mut self) -> Self {
+        self.register::<T>();
+        self
+    }
+
+    /// Adds an actor type that takes inputs.
+    pub(crate) fn actor_with_input<T: Actor>(mut self, describe_input: DescribeInput) -> Self {
+        self.register::<T>().describe_input = Some(describe_input);
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Sets the version that saves are given, which is 0 at first. Raise it when older saves need
+    /// [migrating](crate::save::Load::migrate); a save of a higher version is refused.
+    pub fn save_version(self, save_version: u32) -> Self {
+        Self { save_version, ..self }
+    }
+
+    /// Adding a type twice is harmless.
+    fn register<T: Actor>(&mut self) -> &mut Registration {
+        let type_id = TypeId::of::<T>();
+        let known = self.registrations.iter().position(|known| known.type_id == type_id);
+        match known {
+            Some(position) => &mut self.registrations[position],
+            None => self.registrations.push_mut(Registration {
+                type_id,
+                spec: T::SPEC,
+                describe: Description::of::<T>,
+                describe_input: None,
+            }),
+        }
+    }
+
+    /// Checks the types. Fails if two share a name, or an attribute cannot apply where it stands.
+    pub fn build(mut self) -> Result<Protocol, Error> {
+        self.registrations.sort_by_key(|registration| registration.spec.name);
+        self.check_names()?;
+
+        let mut describer = Describer::default();
+        let mut descriptions = Vec::new();
+        for registration in &self.registrations {
+            let mut description = (registration.describe)(&mut describer);
+            if let Some(describe_input) = registration.describe_input {
+                let (input, code) = describe_input(&mut describer);
+                description.input = Some(input);
+                description.code.input = Some(code);
+            }
+            descriptions.push(description);
+        }
+
+        let mut schema = describer.finish();
+        schema.name = self.name;
+        schema.limits = self.limits;
+        let mut shared =
+            Shared { schema, code: Default::default(), save_version: self.save_version };
+        for description in descriptions {
+            let (actor, code) = description.check(&shared.schema).map_err(Error::Protocol)?;
+            shared.schema.add_actor(actor);
+            shared.code.push(code);
+        }
+        Ok(Protocol(Arc::new(shared)))
+    }
+
+    fn check_names(&self) -> Result<(), Error> {
+        let mut seen = BTreeSet::new();
+        for Registration { spec, .. } in &self.registrations {
+            for name in spec.aliases.iter().chain([&spec.name]) {
+                if !seen.insert(*name) {
+                    return Err(Error::Protocol(format!(
+                        "two actor types are named `{name}`; give one `#[actor(name = \"...\")]`"
+                    )));
+                }
+            }
+        }
+        if self.registrations.len() > usize::from(u16::MAX) {
+            return Err(Error::Protocol("a protocol holds at most 65,535 actor types".into()));
+        }
+        Ok(())
+    }
+}
+
+impl Description {
+    fn of<T: Actor>(describer: &mut Describer) -> Self {
+        let root = T::describe(describer, Floats::Exact);
+        let mut calls = Calls::new(describer);
+        T::calls(&mut calls);
+        let (calls, handlers) = calls.finish();
+        let default = flatten(&T::default(), Mode::WIRE);
+        Self { root, default, calls, input: None, code: ActorCode::of::<T>(handlers) }
+    }
+
+    /// An error says what is wrong, starting with the type's name.
+    fn check(self, schema: &Schema) -> Result<(ActorSchema, ActorCode), String> {
+        let Self { root, mut default, calls, input, code } = self;
+        let name = code.spec.name;
+        let layout = ActorLayout::new(schema, root, input.is_some())
+            .map_err(|problem| format!("{name}{problem}"))?;
+        for call in &calls {
+            schema
+                .check_plain(schema.layout(call.arguments))
+                .map_err(|problem| format!("an argument of {}{problem}", call.name))?;
+        }
+        if input.as_ref().is_some_and(|input| input.step.is_zero()) {
+            return Err(format!("{name}'s `Predict::STEP` is zero; give the length of a step"));
+        }
+        // The layout has onrep's own fields after the game's, and they start as zero.
+        default.resize(1, layout.size());
+        Ok((ActorSchema { name, layout, default, calls, input }, code))
+    }
+}
