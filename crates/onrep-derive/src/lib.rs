@@ -1,62 +1,91 @@
 //! The macros of onrep. Games depend on the `onrep` crate, which documents them.
 //!
-//! Each macro parses and checks its input, then expands to thin calls into core.
+//! Each macro works in three stages. `parse` reads the user's tokens into the types of `ast`,
+//! `validate` refuses what is well formed but makes no sense, and `expand` writes thin calls into
+//! the core. Every refusal points at the user's own tokens, says what to write, and comes with
+//! enough of an expansion that one mistake does not cause errors elsewhere.
 
-/// `quote!`, with errors shown at `span`. Names still resolve as in the rest of the expansion, even
-/// when `span` comes from the caller of a `macro_rules!` macro.
-macro_rules! quote_at {
-    ($span:expr=> $($tokens:tt)*) => {
-        quote::quote_spanned!(proc_macro2::Span::call_site().located_at($span)=> $($tokens)*)
-    };
-}
-
-mod actor;
-mod attributes;
-mod bounds;
-mod field;
-mod replicate;
-mod rpcs;
+mod ast;
+mod expand;
+mod fragments;
+mod parse;
+mod validate;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, parse_macro_input};
+use syn::{DeriveInput, Result};
 
 /// Makes a struct an actor. See `onrep::Actor`.
 #[proc_macro_derive(Actor, attributes(actor, rep))]
 pub fn derive_actor(input: TokenStream) -> TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    actor::expand(&input).unwrap_or_else(|error| actor::fallback(&input, &error)).into()
+    derive(input, expand::refused_actor, |input| {
+        let actor = parse::actor(input)?;
+        validate::actor(&actor)?;
+        Ok(expand::actor(&actor))
+    })
 }
 
 /// Lets a struct or enum be a field or an argument. See `onrep::Replicate`.
 #[proc_macro_derive(Replicate, attributes(rep))]
 pub fn derive_replicate(input: TokenStream) -> TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    replicate::expand(&input).unwrap_or_else(|error| replicate::fallback(&input, &error)).into()
+    derive(input, expand::refused_value, |input| {
+        let value = parse::value(input)?;
+        validate::value(&value)?;
+        Ok(expand::value(&value))
+    })
+}
+
+/// Runs a derive's stages. If they refuse the input, gives the error and what `stub` makes of it.
+fn derive(
+    input: TokenStream,
+    stub: fn(&DeriveInput) -> proc_macro2::TokenStream,
+    stages: fn(&DeriveInput) -> Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    let input = match parse::derive_input(input.into()) {
+        Ok(input) => input,
+        Err(error) => return error.into_compile_error().into(),
+    };
+    match stages(&input) {
+        Ok(code) => code.into(),
+        Err(error) => {
+            let mut code = error.into_compile_error();
+            code.extend(stub(&input));
+            code.into()
+        }
+    }
 }
 
 /// Declares an actor's calls. See `onrep::rpcs`.
 #[proc_macro_attribute]
-pub fn rpcs(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    rpcs::expand(arguments.into(), input.into()).into()
+pub fn rpcs(settings: TokenStream, input: TokenStream) -> TokenStream {
+    let input = proc_macro2::TokenStream::from(input);
+    let mut code = match validate::no_block_settings(settings.into()) {
+        Ok(()) => proc_macro2::TokenStream::new(),
+        Err(error) => error.into_compile_error(),
+    };
+    code.extend(match parse::block(input.clone()) {
+        Ok(block) => expand::calls(&validate::calls(block)),
+        Err(error) => expand::refused_block(input, &error),
+    });
+    code.into()
 }
 
 /// Reached only outside an `#[rpcs]` block, to say so.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn server(_: TokenStream, input: TokenStream) -> TokenStream {
-    rpcs::stray(input.into()).into()
+    expand::stray_call(input.into()).into()
 }
 
 /// As `server`.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn client(_: TokenStream, input: TokenStream) -> TokenStream {
-    rpcs::stray(input.into()).into()
+    expand::stray_call(input.into()).into()
 }
 
 /// As `server`.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn multicast(_: TokenStream, input: TokenStream) -> TokenStream {
-    rpcs::stray(input.into()).into()
+    expand::stray_call(input.into()).into()
 }

@@ -253,7 +253,7 @@ pub use onrep_derive::Actor;
 /// ```
 pub use onrep_derive::Replicate;
 
-/// Declares an actor's calls. It goes on one `impl` block of the actor, which may hold other items.
+/// Declares an actor's calls. They all go in one `impl` block, which may hold other items too.
 ///
 /// A call is `fn name(&mut self, cx: &mut Context<Self>, ..)` with up to 12 owned arguments that
 /// implement [`Replicate`](trait@Replicate). It returns nothing. Make it with [`World::call`] or
@@ -271,6 +271,10 @@ pub use onrep_derive::Replicate;
 /// | `unreliable` | Runs at most once, in any order, and has to fit a datagram. Each call says one of the two. |
 /// | `validate = method` | Checks a call from the other side: `fn(&self, cx: &Context<Self>, ..) -> Verdict`, with a reference to each argument. A `server` call must have one. |
 /// | `non_finite` | Lets NaN and infinities through in the arguments. |
+///
+/// An argument may have one [encoding](macro@Replicate#encodings) in a `#[rep(..)]` of its own, and
+/// no other setting. The validator and the receiver get the value as it arrives. A call that stays
+/// on its side is not encoded.
 ///
 /// A call with a body runs by itself. One that ends in `;` reaches the game as a [`Call`] event.
 /// For an actor `Player` the macro declares, beside the block:
@@ -294,7 +298,7 @@ pub use onrep_derive::Replicate;
 ///     #[server(reliable, validate = is_short)]
 ///     fn rename(&mut self, cx: &mut Context<Self>, name: String) {
 ///         self.name = name;
-///         let _ = cx.call_self().chime(0.5);
+///         let _ = cx.call_self().chime(0.55);
 ///     }
 ///
 ///     fn is_short(&self, _: &Context<Self>, name: &str) -> Verdict {
@@ -302,7 +306,7 @@ pub use onrep_derive::Replicate;
 ///     }
 ///
 ///     #[multicast(unreliable)]
-///     fn chime(&mut self, cx: &mut Context<Self>, volume: f32);
+///     fn chime(&mut self, cx: &mut Context<Self>, #[rep(quantise = 0.25)] volume: f32);
 ///
 ///     #[client(reliable, non_finite)]
 ///     fn set_range(&mut self, cx: &mut Context<Self>, metres: f32);

@@ -160,3 +160,115 @@ fn a_call_with_no_body_prints_the_arguments_that_can_be_printed() {
     assert_eq!(calls.collect::<Vec<_>>(), ["Move { in: #1, it: .. }"]);
     assert_eq!(format!("{:?}", MadeCall::Say { text: "hi".into() }), r#"Say { text: "hi" }"#);
 }
+
+/// Every part of an actor comes in as a fragment, which the macros get in an invisible group.
+macro_rules! fragments {
+    (
+        $vis:vis $name:ident as $actor:ty, $cx:ty, $route:meta, $setting:meta, $module:path,
+        $bits:literal, $sum:expr, $count:expr, $pattern:pat_param, $argument:ty, $body:block, $item:item
+    ) => {
+        #[derive(Actor, Default)]
+        #[actor(cull_distance = $sum * 10.0)]
+        $vis struct $name {
+            #[rep(position, quantise = $sum * 2.0)]
+            place: [f32; 2],
+            #[rep($setting, angle = $bits)]
+            angles: [f32; $count * 2],
+            #[rep(with = $module)]
+            flag: bool,
+            results: Vec<f32>,
+        }
+
+        #[onrep::rpcs]
+        impl $actor {
+            const DOUBLE: f32 = $sum * 2.0;
+
+            #[$route]
+            $vis fn measure(&mut self, _: $cx, #[rep(quantise = $sum * 2.0)] x: $argument) {
+                self.results = vec![x, $sum * 2.0, Self::DOUBLE, Self::double()];
+            }
+
+            #[$route]
+            fn list(&mut self, cx: $cx, $pattern: [$argument; $count * 2], me: Ref<Self>);
+
+            #[$route]
+            fn rest(&mut self, _: $cx) $body
+
+            fn double() -> f32 {
+                $sum * 2.0
+            }
+
+            $item
+        }
+    };
+}
+
+mod as_byte {
+    pub(crate) type Wire = u8;
+
+    pub(crate) fn to_wire(flag: &bool) -> Wire {
+        (*flag).into()
+    }
+
+    pub(crate) fn from_wire(byte: Wire) -> bool {
+        byte != 0
+    }
+}
+
+fragments!(
+    pub(crate) Pasted as Pasted, &mut Context<Self>, multicast(reliable), skip_owner,
+    as_byte, 8, 0.5 + 0.5, 1 + 1, values, f32, {},
+    #[multicast(reliable)]
+    fn clear(&mut self, _: &mut Context<Self>) {
+        self.results.clear();
+    }
+);
+
+#[test]
+fn fragments_mean_what_they_would_without_the_macros() {
+    let protocol = Protocol::builder("macros").actor::<Pasted>().build().unwrap();
+    let mut net = onrep::testing::Harness::new(&protocol);
+    let host = net.add_host();
+    // Within (0.5 + 0.5) * 10 of the actor, and not within 0.5 + 0.5 * 10.
+    net.world().set_viewers(host, [onrep::Viewer::at([12.0_f32, 0.0])]);
+    let pasted = Pasted { place: [3.9, 0.0], flag: true, ..Pasted::default() };
+    let actor = net.world().spawn(pasted).unwrap();
+    net.run_until_synced();
+    net.world().call(actor).clear().unwrap();
+    net.world().call(actor).rest().unwrap();
+    net.world().call(actor).list([0.0; 4], actor).unwrap();
+    net.world().call(actor).measure(3.9).unwrap();
+    net.run_until_synced();
+    let replica = &net.world_of(host)[actor];
+    assert_eq!((replica.place, replica.flag), ([4.0, 0.0], true));
+    assert_eq!(replica.results, [4.0, 2.0, 2.0, 2.0]);
+}
+
+/// A game's own items may have the names that generated code would like to use.
+#[allow(dead_code, non_upper_case_globals, unused_macros)]
+mod taken {
+    macro_rules! assert {
+        () => {};
+    }
+    macro_rules! stringify {
+        () => {};
+    }
+    const sender: u8 = 0;
+
+    #[derive(onrep::Actor, Default)]
+    #[actor(priority = 2.0)]
+    struct Crowded {
+        #[rep(quantise = 0.5, group = group)]
+        x: f32,
+    }
+
+    #[onrep::rpcs]
+    impl Crowded {
+        #[client(reliable)]
+        fn go(&mut self, cx: &mut onrep::Context<Self>, #[rep(angle = 8)] to: f32);
+
+        fn group(&self) -> onrep::Group {
+            onrep::Group::new(1)
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod bad_input;
 mod budgets;
 mod byte_streams;
+mod call_encodings;
 mod calls;
 mod clock;
 mod conditions;

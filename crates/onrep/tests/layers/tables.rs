@@ -12,11 +12,8 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["prelude"],
     ]),
     ("onrep-derive", &[
-        &["attributes"],
-        &["field", "rpcs"],
-        &["bounds"],
-        &["replicate"],
-        &["actor"],
+        &["ast", "fragments"],
+        &["parse", "validate", "expand"],
     ]),
     ("onrep-http", &[
         &["error", "query"],

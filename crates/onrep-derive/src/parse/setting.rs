@@ -1,23 +1,26 @@
-//! Reading attributes. Every refusal points at the user's own tokens and says what to write.
+//! The syntax that all our attributes share: a list of `key` and `key = value`.
 
 use proc_macro2::Span;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
 use syn::{Attribute, Error, Expr, Ident, Lit, Meta, Result, Token};
 
+use crate::ast::Chosen;
+use crate::fragments::bare_expr;
+
 /// One `key` or `key = value` of an attribute.
-pub(crate) struct Setting<'a> {
-    pub(crate) key: Ident,
+pub(super) struct Setting<'a> {
+    pub(super) key: Ident,
     meta: ParseNestedMeta<'a>,
 }
 
 impl Setting<'_> {
-    pub(crate) fn error(&self, message: impl std::fmt::Display) -> Error {
+    pub(super) fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::new(self.key.span(), message)
     }
 
     /// Checks that the key stands alone, and gives its place.
-    pub(crate) fn flag(&self) -> Result<Span> {
+    pub(super) fn flag(&self) -> Result<Span> {
         if self.meta.input.is_empty() || self.meta.input.peek(Token![,]) {
             return Ok(self.key.span());
         }
@@ -25,7 +28,7 @@ impl Setting<'_> {
     }
 
     /// The value, where `example` shows what one looks like.
-    pub(crate) fn value<T: Parse>(&self, example: &str) -> Result<T> {
+    pub(super) fn value<T: Parse>(&self, example: &str) -> Result<T> {
         let message = format!("write `{} = {example}`", self.key);
         let value = self
             .meta
@@ -35,29 +38,46 @@ impl Setting<'_> {
     }
 
     /// A constant, refused now if it is a literal that is not above zero.
-    pub(crate) fn positive(&self, example: &str) -> Result<Expr> {
+    pub(super) fn positive(&self, example: &str) -> Result<Expr> {
         let value: Expr = self.value(example)?;
-        let valid = match &value {
+        let is_valid = match bare_expr(&value) {
             Expr::Lit(literal) => match &literal.lit {
                 Lit::Float(number) => number.base10_parse::<f32>().is_ok_and(f32::is_normal),
                 Lit::Int(number) => number.base10_parse::<u64>().is_ok_and(|number| number > 0),
                 _ => false,
             },
             Expr::Unary(_) => false,
+            // The expansion checks it, once the compiler knows its value.
             _ => true,
         };
         let message =
             format!("`{0}` must be a number above zero, as in `{0} = {example}`", self.key);
-        if valid { Ok(value) } else { Err(Error::new_spanned(value, message)) }
+        if is_valid { Ok(value) } else { Err(Error::new_spanned(value, message)) }
     }
 
-    pub(crate) fn unknown(&self, known: &str) -> Error {
+    /// Makes this the one of several settings that exclude each other.
+    pub(super) fn choose<T>(&self, choice: &mut Option<Chosen<T>>, value: T) -> Result<()> {
+        if let Some(first) = choice {
+            let message = format!("`{}` cannot go with `{}`; keep one", self.key, first.key);
+            return Err(self.error(message));
+        }
+        *choice = Some(Chosen { key: self.key.clone(), value });
+        Ok(())
+    }
+
+    /// As [`choose`](Self::choose), for a setting that takes no value.
+    pub(super) fn choose_flag<T>(&self, choice: &mut Option<Chosen<T>>, value: T) -> Result<()> {
+        self.flag()?;
+        self.choose(choice, value)
+    }
+
+    pub(super) fn unknown(&self, known: &str) -> Error {
         self.error(format!("unknown setting `{}`; write one of {known}", self.key))
     }
 }
 
 /// Calls `read` with each setting of the attributes with this name. Only `alias` may repeat.
-pub(crate) fn each_setting(
+pub(super) fn each_setting(
     attributes: &[Attribute],
     name: &str,
     mut read: impl FnMut(&Setting<'_>) -> Result<()>,
@@ -91,16 +111,6 @@ pub(crate) fn each_setting(
     Ok(())
 }
 
-/// Sets one of several settings that exclude each other.
-pub(crate) fn choose<T>(
-    choice: &mut Option<(Ident, T)>,
-    setting: &Setting<'_>,
-    value: T,
-) -> Result<()> {
-    match choice.replace((setting.key.clone(), value)) {
-        Some((first, _)) => {
-            Err(setting.error(format!("`{}` cannot go with `{first}`; keep one", setting.key)))
-        }
-        None => Ok(()),
-    }
+pub(super) fn find<'a>(attributes: &'a [Attribute], name: &str) -> Option<&'a Attribute> {
+    attributes.iter().find(|attribute| attribute.path().is_ident(name))
 }

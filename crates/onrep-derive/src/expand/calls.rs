@@ -1,0 +1,258 @@
+//! What `#[rpcs]` makes of `impl Player`: the block itself, the enum `PlayerCall` of the calls that
+//! have no body, `PlayerCaller`, and the function that registers the calls with a protocol.
+//!
+//! A call's number is its place in the block, for the caller and for the protocol alike.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Error, Ident};
+
+use super::arguments::Tuple;
+use crate::ast::{Call, Calls, Route};
+
+/// A call, with what the parts of its expansion have to agree on.
+struct Numbered<'a> {
+    call: &'a Call,
+    number: u16,
+    tuple: Tuple<'a>,
+}
+
+impl Numbered<'_> {
+    fn names(&self) -> Vec<&Ident> {
+        self.call.arguments.iter().map(|argument| &argument.name).collect()
+    }
+}
+
+pub(crate) fn calls(block: &Calls) -> TokenStream {
+    let Calls { attributes, actor, items, .. } = block;
+    let Some(last) = actor.path.segments.last() else { return TokenStream::new() };
+    let name = last.ident.unraw();
+    let enumeration = format_ident!("{name}Call");
+    let caller = format_ident!("{name}Caller");
+    let calls: Vec<Numbered<'_>> = (0_u16..)
+        .zip(&block.calls)
+        .map(|(number, call)| Numbered { call, number, tuple: Tuple::new(call, number, actor) })
+        .collect();
+
+    let errors = block.errors.iter().map(Error::to_compile_error);
+    let only_block = only_block(&name, &block.calls);
+    let declare_enum = declare_enum(&enumeration, &name, &calls);
+    let caller_doc = format!("Makes calls on a `{name}`.");
+    let caller_name = caller.to_string();
+    let wrappers = calls.iter().map(|call| call.tuple.declare_wrappers());
+    let registrations = calls.iter().map(|call| register(call, &enumeration));
+    let methods = calls.iter().map(caller_method);
+    // The block's own lint levels, such as for a deprecated argument, do not reach the code beside it.
+    let lint_levels = attributes.iter().filter(|attribute| attribute.path().is_ident("allow"));
+    quote! {
+        #(#errors)*
+        #only_block
+
+        #(#attributes)*
+        impl #actor { #(#items)* }
+
+        #declare_enum
+
+        #[doc = #caller_doc]
+        #[must_use = "this does nothing until one of its calls is made"]
+        #[allow(dead_code, unreachable_pub)]
+        pub struct #caller<'w>(::onrep::__private::CallSender<'w, #actor>);
+
+        #[automatically_derived]
+        impl ::core::fmt::Debug for #caller<'_> {
+            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                __f.write_str(#caller_name)
+            }
+        }
+
+        #[automatically_derived]
+        impl ::onrep::Rpcs for #actor {
+            type Call = #enumeration;
+            type Caller<'w> = #caller<'w>;
+
+            fn caller(__sender: ::onrep::__private::CallSender<'_, Self>) -> Self::Caller<'_> {
+                #caller(__sender)
+            }
+        }
+
+        // A scope that keeps the wrappers out of the game's module.
+        #(#lint_levels)*
+        #[allow(dead_code, unused_variables, private_interfaces, unreachable_pub, clippy::all, clippy::pedantic)]
+        const _: () = {
+            #(#wrappers)*
+
+            impl #actor {
+                #[doc(hidden)]
+                pub fn __onrep_calls(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
+                    #(#registrations)*
+                }
+            }
+
+            impl #caller<'_> { #(#methods)* }
+        };
+    }
+}
+
+/// Makes a second block for the same actor say what is wrong.
+///
+/// A macro cannot see the other block, but both define this constant. That is the first error, and
+/// its name is the message. The compiler then goes on with the first definition, in which the
+/// second block finds calls that are not its own.
+fn only_block(actor: &Ident, calls: &[Call]) -> TokenStream {
+    let constant = format_ident!("__all_calls_of_{actor}_go_in_one_block");
+    let names: Vec<String> = calls.iter().map(|call| call.name.to_string()).collect();
+    let names = Literal::byte_string(names.join(" ").as_bytes());
+    let message = format!(
+        "all calls of `{actor}` go in one block; move these to its other `#[onrep::rpcs]` block"
+    );
+    quote! {
+        #[allow(non_upper_case_globals)]
+        const #constant: &[u8] = #names;
+        const _: () = ::core::assert!(::core::matches!(#constant, #names), #message);
+    }
+}
+
+/// `open_door` as `OpenDoor`.
+fn variant_name(call: &Call) -> Ident {
+    let mut name = String::new();
+    for word in call.name.unraw().to_string().split('_') {
+        let mut letters = word.chars();
+        name.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        name.extend(letters);
+    }
+    match syn::parse_str::<Ident>(&name) {
+        Ok(_) => Ident::new(&name, call.name.span()),
+        // As for `self_` or `_2d`.
+        Err(_) => format_ident!("Call{name}"),
+    }
+}
+
+/// The enum, and a `Debug` that shows `..` for an argument that has none.
+fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> TokenStream {
+    let mut variants = Vec::new();
+    let mut debug_arms = Vec::new();
+    for numbered in calls.iter().filter(|numbered| !numbered.call.has_body) {
+        let variant = variant_name(numbered.call);
+        let docs = &numbered.call.docs;
+        let names = numbered.names();
+        let parameters = numbered.tuple.parameters();
+        let fields = (!names.is_empty()).then(|| quote!({ #parameters }));
+        variants.push(quote!(#(#docs)* #variant #fields));
+
+        let title = variant.to_string();
+        let labels = names.iter().map(|name| name.unraw().to_string());
+        debug_arms.push(quote! {
+            #enumeration::#variant { #(ref #names),* } => __f.debug_struct(#title)
+                #(.field(#labels, (&::onrep::__private::DebugProbe(#names)).shown()))*
+                .finish(),
+        });
+    }
+    let doc = format!("The calls of `{actor}` that have no body.");
+    quote! {
+        #[doc = #doc]
+        #[allow(dead_code, missing_docs, private_interfaces, unreachable_pub, clippy::all)]
+        pub enum #enumeration { #(#variants),* }
+
+        #[automatically_derived]
+        impl ::core::fmt::Debug for #enumeration {
+            #[allow(unused_imports, unused_variables, clippy::all, clippy::pedantic)]
+            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                use ::onrep::__private::{HasDebug as _, NoDebug as _};
+                match *self { #(#debug_arms)* }
+            }
+        }
+    }
+}
+
+fn caller_method(numbered: &Numbered<'_>) -> TokenStream {
+    let Numbered { call: Call { name, docs, .. }, number, tuple } = numbered;
+    let default_doc = docs.is_empty().then(|| quote!(#[doc = "Makes this call."]));
+    let parameters = tuple.parameters();
+    let tuple_type = tuple.ty();
+    let arguments = tuple.of(numbered.names());
+    quote! {
+        #(#docs)* #default_doc
+        pub fn #name(self, #parameters) -> ::core::result::Result<(), ::onrep::Error> {
+            self.0.send::<#tuple_type>(#number, #arguments)
+        }
+    }
+}
+
+fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
+    let call = numbered.call;
+    let tuple_type = numbered.tuple.ty();
+    let name = call.name.unraw().to_string();
+    let route = match call.route {
+        Route::Server => quote!(Server),
+        Route::Client => quote!(Client),
+        Route::Multicast => quote!(Multicast),
+    };
+    let reliable = call.settings.is_reliable.as_ref().is_some_and(|chosen| chosen.value);
+    let non_finite = call.settings.non_finite;
+    let validator = validator(numbered);
+    let handler = handler(numbered, enumeration);
+    quote! {
+        __calls.add::<#tuple_type>(
+            ::onrep::__private::CallSpec {
+                name: #name,
+                route: ::onrep::__private::Route::#route,
+                reliable: #reliable,
+                non_finite: #non_finite,
+            },
+            #validator,
+            #handler,
+        );
+    }
+}
+
+/// A closure over a reference to the tuple. It makes a plain call, not one through a function
+/// pointer, so that one generic validator can serve many calls.
+fn validator(numbered: &Numbered<'_>) -> TokenStream {
+    let Some(method) = &numbered.call.settings.validate else {
+        return quote!(|_, _, _| ::onrep::Verdict::Accept);
+    };
+    // The arguments get names that are placed at the attribute, so a wrong type is shown there.
+    let place = Span::call_site().located_at(method.span());
+    let rename = |name| format_ident!("__argument_{}", name, span = place);
+    let values: Vec<Ident> = numbered.names().into_iter().map(rename).collect();
+    let pattern = numbered.tuple.of(&values);
+    let check = quote_at!(method.span()=> Self::#method(__actor, __cx, #(#values),*));
+    quote!(|__actor, __cx, #pattern| #check)
+}
+
+/// A closure that takes the tuple, and runs the body or gives the call's variant.
+fn handler(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
+    let Call { name, context, has_body, .. } = numbered.call;
+    let names = numbered.names();
+    let pattern = numbered.tuple.of(names.iter().copied());
+    let code = if *has_body {
+        let cx = quote_at!(context.span()=> __cx);
+        quote!(Self::#name(__actor, #cx, #(#names),*); ::core::option::Option::None)
+    } else {
+        // Nothing else would notice a wrong type for the `cx` of a call with no body.
+        let check = quote_at!(context.span()=> let _: #context = __cx;);
+        let variant = variant_name(numbered.call);
+        quote!(#check ::core::option::Option::Some(#enumeration::#variant { #(#names),* }))
+    };
+    quote!(|__actor, __cx, #pattern| { #code })
+}
+
+/// The error for input that is no `impl` block of an actor. Any other kind of item stays, so that
+/// its uses still compile.
+pub(crate) fn refused_block(input: TokenStream, error: &Error) -> TokenStream {
+    let item = syn::parse2::<syn::Item>(input).ok();
+    let kept = item.filter(|item| !matches!(item, syn::Item::Impl(_)));
+    let error = error.to_compile_error();
+    quote!(#error #kept)
+}
+
+/// The error for a call's attribute outside an `#[rpcs]` block, and the method if it has a body.
+pub(crate) fn stray_call(method: TokenStream) -> TokenStream {
+    let kept = syn::parse2::<syn::ItemFn>(method).ok();
+    quote! {
+        ::core::compile_error!("a call needs `#[onrep::rpcs]` on its `impl` block; add it above `impl`");
+        #kept
+    }
+}

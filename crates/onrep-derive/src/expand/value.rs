@@ -1,0 +1,223 @@
+//! `impl Replicate`, for an actor, a struct or an enum.
+//!
+//! `describe` tells the core where each field lies in the row, and the other methods walk the
+//! fields in that same order.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{DeriveInput, Generics, Ident};
+
+use super::bounds::bounded;
+use super::field;
+use crate::ast::{Body, Field, Fields, Holder, Value, Variant};
+
+/// The parts of the `impl` that differ from type to type.
+struct Items {
+    size: TokenStream,
+    describe: TokenStream,
+    store: TokenStream,
+    load: TokenStream,
+    /// `assign`, `notify` and `blend`. Without them a value is replaced whole.
+    by_field: TokenStream,
+}
+
+pub(crate) fn value(Value { name, generics, body }: &Value) -> TokenStream {
+    match body {
+        Body::Struct(fields) => structure(name, generics, fields, Holder::Struct),
+        Body::Enum(variants) => {
+            let fields = variants.iter().flat_map(|variant| &variant.fields.all);
+            implement(name, &bounded(generics, fields), enumeration(variants))
+        }
+    }
+}
+
+/// An `impl` that never runs, so that the uses of a refused type give no errors of their own.
+pub(crate) fn refused_value(input: &DeriveInput) -> TokenStream {
+    // A type that borrows cannot have even that.
+    if input.generics.lifetimes().next().is_some() {
+        return TokenStream::new();
+    }
+    let items = Items {
+        size: quote!(__p::Size::ZERO),
+        describe: quote!(::core::unreachable!()),
+        store: quote!(::core::unreachable!()),
+        load: quote!(::core::unreachable!()),
+        by_field: TokenStream::new(),
+    };
+    implement(&input.ident, &bounded(&input.generics, []), items)
+}
+
+fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
+    let Items { size, describe, store, load, by_field } = items;
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    quote! {
+        #[allow(unused_mut, unused_variables, unused_imports, unused_parens, unreachable_code, non_snake_case, clippy::all, clippy::pedantic)]
+        const _: () = {
+            use ::onrep::__private::{self as __p, HasDefault as _, NoDefault as _};
+
+            #[automatically_derived]
+            impl #parameters ::onrep::Replicate for #name #arguments #bounds {
+                const SIZE: __p::Size = #size;
+
+                fn describe(__describer: &mut __p::Describer, __floats: __p::Floats) -> __p::Node {
+                    let __node: __p::Node = #describe;
+                    // The call finds `HasDefault` if the type has a `Default`, and else `NoDefault`.
+                    __node.with_default((&__p::DefaultProbe::<Self>(::core::marker::PhantomData)).default_storer())
+                }
+
+                #[inline]
+                fn store(&self, mut __out: __p::RowMut<'_>, __mode: __p::Mode) {
+                    let __next = __p::Size::ZERO;
+                    #store
+                }
+
+                #[inline]
+                fn load(__row: __p::Row<'_>, __mode: __p::Mode) -> ::core::option::Option<Self> {
+                    let __next = __p::Size::ZERO;
+                    #load
+                }
+
+                #by_field
+            }
+        };
+    }
+}
+
+fn size(fields: &Fields) -> TokenStream {
+    let strides = fields.stored().map(field::stride);
+    quote!(__p::Size::ZERO #(.plus(#strides))*)
+}
+
+fn describe(fields: &Fields) -> TokenStream {
+    let style = match fields.stored().count() {
+        _ if fields.are_named => quote!(Named),
+        1 => quote!(Newtype),
+        _ => quote!(Tuple),
+    };
+    let fields = fields.stored().map(field::describe);
+    quote!(__p::Node::structure(__p::Style::#style, ::std::vec![#(#fields),*]))
+}
+
+/// `{ member: binding, .. }`, which suits a tuple too, as a pattern or as an expression.
+fn bindings(fields: &Fields) -> TokenStream {
+    let members = fields.all.iter().map(|field| &field.member);
+    let bindings = fields.all.iter().map(field::binding);
+    quote!({ #(#members: #bindings),* })
+}
+
+/// Loads each field, and gives the struct or variant at `path` that is made of them.
+fn construct(path: &TokenStream, fields: &Fields) -> TokenStream {
+    let loads = fields.all.iter().map(field::load);
+    let bindings = bindings(fields);
+    quote!(#(#loads)* ::core::option::Option::Some(#path #bindings))
+}
+
+pub(super) fn structure(
+    name: &Ident,
+    generics: &Generics,
+    fields: &Fields,
+    holder: Holder,
+) -> TokenStream {
+    let store = |field: &Field| {
+        let member = &field.member;
+        field::store(field, &quote!(&self.#member))
+    };
+    let load = if holder == Holder::Actor {
+        let loads = fields.stored().map(field::load_in_place);
+        quote! {
+            let mut __actor = __p::blank::<Self>();
+            #(#loads)*
+            ::core::option::Option::Some(__actor)
+        }
+    } else {
+        construct(&quote!(Self), fields)
+    };
+    let items = Items {
+        size: size(fields),
+        describe: describe(fields),
+        store: fields.stored().map(store).collect(),
+        load,
+        by_field: by_field(fields, holder),
+    };
+    implement(name, &bounded(generics, &fields.all), items)
+}
+
+fn by_field(fields: &Fields, holder: Holder) -> TokenStream {
+    // A component does not know which actor it is in.
+    let actor = if holder == Holder::Actor { quote!(Self) } else { quote!(::onrep::AnyActor) };
+    let assigns = fields.stored().map(field::assign);
+    let notifications = fields.stored().map(|field| field::notify(field, &actor));
+    let blends = fields.stored().map(field::blend);
+    quote! {
+        #[inline]
+        fn assign(&mut self, __update: __p::Update<'_>, __mode: __p::Mode) -> ::core::option::Option<()> {
+            let __next = __p::Size::ZERO;
+            #(#assigns)*
+            ::core::option::Option::Some(())
+        }
+
+        fn notify(&mut self, __cx: &mut __p::ErasedContext<'_>, __update: __p::Update<'_>, __mode: __p::Mode) {
+            let __next = __p::Size::ZERO;
+            #(#notifications)*
+        }
+
+        fn blend(&mut self, __from: __p::Row<'_>, __to: __p::Row<'_>, __t: f32, __mode: __p::Mode) {
+            let __next = __p::Size::ZERO;
+            #(#blends)*
+        }
+    }
+}
+
+/// An enum's row is its tag, and then every variant side by side. All but one of them are zeros.
+fn enumeration(variants: &[Variant]) -> Items {
+    let tag_bytes: usize = if variants.len() > 256 { 2 } else { 1 };
+    let mut end = quote!(__p::Size::bytes(#tag_bytes));
+    let mut descriptions = Vec::new();
+    let mut store_arms = Vec::new();
+    let mut load_arms = Vec::new();
+    for (tag, Variant { name, aliases, fields }) in (0_u64..).zip(variants) {
+        // A variant with no fields adds nothing to the sum, which every later variant repeats.
+        let mut start = TokenStream::new();
+        if !fields.all.is_empty() {
+            start = quote!(let __next = const { #end };);
+            let size = size(fields);
+            end = quote!(#end.plus(#size));
+        }
+
+        let text = name.unraw().to_string();
+        let node = describe(fields);
+        descriptions.push(quote!(__p::Field::new(#text, #node).aliases(&[#(#aliases),*])));
+
+        let bindings = bindings(fields);
+        let stores =
+            fields.stored().map(|it| field::store(it, &field::binding(it).into_token_stream()));
+        store_arms.push(quote! {
+            Self::#name #bindings => {
+                __out.set(0, #tag_bytes, #tag);
+                #start
+                #(#stores)*
+            }
+        });
+
+        let construct = construct(&quote!(Self::#name), fields);
+        load_arms.push(quote!(#tag => { #start #construct }));
+    }
+    Items {
+        size: end,
+        describe: quote!(__p::Node::enumeration(::std::vec![#(#descriptions),*])),
+        // Clearing the row wipes out what a `Tracked` field would have skipped as unchanged.
+        store: quote! {
+            let __mode = __mode.untracked();
+            __out.clear();
+            match self { #(#store_arms)* }
+        },
+        load: quote! {
+            match __row.get(0, #tag_bytes) {
+                #(#load_arms)*
+                _ => ::core::option::Option::None
+            }
+        },
+        by_field: TokenStream::new(),
+    }
+}
