@@ -53,7 +53,8 @@ pub type AnyRef = Ref<AnyActor>;
 ///
 /// It resolves to that actor or to nothing, never to another. The default resolves to nothing, and
 /// so does a reference to a client's local actor once it leaves that client.
-pub struct Ref<T> {
+// The compiler quotes the next line in its error for `Ref<dyn Trait>`.
+pub struct Ref<T /* one actor type; for several, use `AnyRef` and `World::cast` */> {
     pub(crate) id: ActorId,
     actor: PhantomData<fn() -> T>,
 }

@@ -53,7 +53,7 @@ fn implement(name: &Ident, settings: &ActorSettings, position: Option<TokenStrea
                 // A derive cannot see whether there is an `#[rpcs]` block. If there is one, the
                 // inherent function that it adds takes precedence over this trait's empty one.
                 use ::onrep::__private::NoCalls as _;
-                Self::__onrep_calls(__calls);
+                Self::__onrep_calls_go_in_one_block(__calls);
             }
 
             #position

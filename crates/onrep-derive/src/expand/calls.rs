@@ -85,7 +85,7 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
 
             impl #actor {
                 #[doc(hidden)]
-                pub fn __onrep_calls(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
+                pub fn __onrep_calls_go_in_one_block(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
                     #(#registrations)*
                 }
             }

@@ -13,7 +13,8 @@ use crate::world::{Context, OnLeave, Relevancy, World};
 /// A struct that the server replicates to clients. Derive it; the struct must implement `Default`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an actor",
-    note = "add `#[derive(Actor, Default)]` to it"
+    note = "add `#[derive(Actor, Default)]` to it",
+    note = "an `AnyRef` stands for an actor of any type; `world.cast::<T>(actor)` gives the `Ref<T>` that this needs"
 )]
 pub trait Actor: Replicate + Default {
     #[doc(hidden)]

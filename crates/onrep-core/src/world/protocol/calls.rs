@@ -16,7 +16,8 @@ use crate::world::{CallSender, Context, Erased, World};
 /// An actor with calls. `#[onrep::rpcs]` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no calls",
-    note = "declare them in an `impl {Self}` block marked `#[onrep::rpcs]`"
+    note = "declare them in an `impl {Self}` block marked `#[onrep::rpcs]`",
+    note = "an `AnyRef` stands for an actor of any type; `world.cast::<T>(actor)` gives the `Ref<T>` that this needs"
 )]
 pub trait Rpcs: Actor {
     /// The enum of the calls that have no body, named after the actor: `PlayerCall`.
@@ -150,8 +151,8 @@ impl<'a, T: Actor> Calls<'a, T> {
 
 /// Stands in for the inherent function that `#[onrep::rpcs]` adds, on an actor with no calls.
 pub trait NoCalls: Sized {
-    /// Adds nothing.
-    fn __onrep_calls(_calls: &mut Calls<'_, Self>) {}
+    /// Adds nothing. The name is what the compiler shows a game that has two blocks.
+    fn __onrep_calls_go_in_one_block(_calls: &mut Calls<'_, Self>) {}
 }
 
 impl<T> NoCalls for T {}
