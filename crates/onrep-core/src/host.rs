@@ -15,6 +15,15 @@ impl Server {
     ///
     /// Run the client's `receive`, events and `send` after the server's `send`, and it sees each
     /// tick in the same frame.
+    ///
+    /// ```
+    #[doc = include_str!("doc_setup.txt")]
+    /// let mut host = server.connect_local(ClientId::new(1));
+    /// server.send(now);
+    /// host.receive(now);
+    /// assert!(matches!(host.next_event(), Some(ClientEvent::Connected { .. })));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn connect_local(&mut self, client: ClientId) -> Client {
         let (ours, theirs) = link::memory();
         self.open_trusted_session(client, Box::new(ours));

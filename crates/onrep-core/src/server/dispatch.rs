@@ -44,6 +44,19 @@ pub(super) struct Departure {
 
 impl Server {
     /// Runs the calls that are waiting, up to the next thing that the game should hear of.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let host = server.connect_local(ClientId::new(1));
+    /// server.receive(now);
+    /// while let Some(event) = server.next_event() {
+    ///     if let ServerEvent::Joined(client) = event {
+    ///         server.world_mut().spawn_with(Player::default(), Spawn::new().owner(client))?;
+    ///     }
+    /// }
+    /// assert_eq!(server.world().owned_by(ClientId::new(1)).count(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn next_event(&mut self) -> Option<ServerEvent> {
         loop {
             self.apply_on_leave();

@@ -32,6 +32,24 @@ struct Counts {
 
 impl Server {
     /// Takes in what has arrived. Follow it with [`next_event`](Self::next_event) until `None`.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let mut steps = FixedStep::per_second(30);
+    /// for frame in 0..=100 {
+    ///     let now = Duration::from_millis(10) * frame; // in a game, `start.elapsed()`
+    ///     while steps.tick(now) {
+    ///         server.receive(now);
+    ///         while let Some(event) = server.next_event() {
+    ///             // Answer logins, and spawn players.
+    ///         }
+    ///         // Run the game.
+    ///         server.send(now);
+    ///     }
+    /// }
+    /// assert_eq!(server.world().time(), Duration::from_secs(1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn receive(&mut self, now: Duration) {
         let stall = self.clock.note_receive(now, &mut self.world);
         self.observe_tick();

@@ -21,6 +21,14 @@ impl Server {
     }
 
     /// Ends a client's session at once, with a reason that it can read.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let client = server.connect_local(ClientId::new(1));
+    /// server.kick(ClientId::new(1), "idle for too long")?;
+    /// assert_eq!(server.clients().count(), 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn kick(&mut self, client: ClientId, reason: &str) -> Result<(), Error> {
         let index = self.session_of(client)?.id.index;
         self.end_session(index, Disconnect::new(DisconnectKind::Kicked, reason));
@@ -38,6 +46,17 @@ impl Server {
     }
 
     /// Opens a byte stream to a client, which gets it as an event with this name.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// use std::io::Write;
+    ///
+    /// let client = server.connect_local(ClientId::new(1));
+    /// let mut writer = server.open_stream(ClientId::new(1), "map")?;
+    /// writer.write_all(b"..#..")?;
+    /// writer.finish();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn open_stream(&mut self, client: ClientId, name: &str) -> Result<StreamWriter, Error> {
         let protocol = self.world.protocol().clone();
         let downlink = &mut self.session_of(client)?.downlink;

@@ -92,6 +92,26 @@ impl Server {
 
     /// Lets a client in under an id of the game's choice. A session that has that id ends first.
     /// Fails if the client has gone meanwhile, or the server is full.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let (ours, theirs) = onrep::link::memory();
+    /// server.add_connection(ours);
+    /// let client = Client::new(&protocol, theirs, ClientConfig::default().token("swordfish"));
+    ///
+    /// server.receive(now);
+    /// while let Some(event) = server.next_event() {
+    ///     match event {
+    ///         ServerEvent::Login(login) if login.token() == "swordfish" => {
+    ///             server.accept(login, ClientId::new(7))?;
+    ///         }
+    ///         ServerEvent::Login(login) => server.refuse(login, "wrong password"),
+    ///         _ => {}
+    ///     }
+    /// }
+    /// assert!(server.clients().eq([ClientId::new(7)]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn accept(&mut self, login: Login, client: ClientId) -> Result<(), Error> {
         let mut link = self.logins.take(&login).ok_or(Error::NotConnected(Some(client)))?;
         let replaces_a_session = self.sessions.index_of(client).is_some();

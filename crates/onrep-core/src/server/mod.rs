@@ -88,6 +88,13 @@ struct Scratch {
 
 impl Server {
     /// A server with an empty world and no way in yet.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let mut server = Server::new(&protocol, ServerConfig::default().bandwidth(64_000));
+    /// server.world_mut().spawn(Door::default())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new(protocol: &Protocol, config: ServerConfig) -> Self {
         let world = World::new(protocol, true);
         Self {
@@ -128,6 +135,18 @@ impl Server {
 
     /// Sends the changes and calls that are queued, then ends every session and stops listening.
     /// Clients read `reason` after the last reliable call. The world stays, to be saved.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let mut client = server.connect_local(ClientId::new(1));
+    /// server.shutdown("back in five minutes");
+    ///
+    /// client.receive(now);
+    /// let last = std::iter::from_fn(|| client.next_event()).last();
+    /// let Some(ClientEvent::Disconnected(reason)) = last else { panic!() };
+    /// assert!(reason.to_string().contains("back in five minutes"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn shutdown(&mut self, reason: &str) {
         self.send(self.clock.now());
         self.close_all(&Disconnect::new(DisconnectKind::Shutdown, reason));

@@ -24,6 +24,18 @@ const CHECKED_PER_TICK: usize = 1 << 14;
 
 impl Server {
     /// Ends the tick: finds what changed, and sends each client its part and its calls.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// let mut client = server.connect_local(ClientId::new(1));
+    /// let door = server.world_mut().spawn(Door { is_open: true })?;
+    /// server.send(now);
+    ///
+    /// client.receive(now);
+    /// while client.next_event().is_some() {}
+    /// assert!(client.world()[door].is_open);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn send(&mut self, now: Duration) {
         self.clock.note_send(now, &mut self.world);
         self.tick = self.tick + 1;

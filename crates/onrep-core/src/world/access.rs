@@ -24,11 +24,30 @@ impl World {
     }
 
     /// The reference with the type `T`, if it resolves to an actor of that type.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let actor: AnyRef = world.spawn(Door::default())?.any();
+    /// assert!(world.cast::<Door>(actor).is_some());
+    /// assert!(world.cast::<Player>(actor).is_none());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn cast<T: Actor>(&self, actor: AnyRef) -> Option<Ref<T>> {
         Some(Ref::new(actor.id)).filter(|actor| self.contains(*actor))
     }
 
     /// An actor. Fails with [`Error::Gone`] or [`Error::Busy`].
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let door = world.spawn(Door { is_open: true })?;
+    /// assert!(world.get(door)?.is_open);
+    /// world.despawn(door)?;
+    /// assert_eq!(world.get(door).err(), Some(onrep::Error::Gone));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn get<T: Actor>(&self, actor: Ref<T>) -> Result<&T, Error> {
         let entry = self.entry(self.find(actor)?);
@@ -37,6 +56,15 @@ impl World {
     }
 
     /// An actor to change. The server compares it with what it last sent at the end of the tick.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let player = world.spawn(Player { health: 100, ..Player::default() })?;
+    /// world.get_mut(player)?.health -= 30;
+    /// assert_eq!(world[player].health, 70);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn get_mut<T: Actor>(&mut self, actor: Ref<T>) -> Result<&mut T, Error> {
         let index = self.find(actor)?;
@@ -53,6 +81,19 @@ impl World {
     }
 
     /// Runs `change` with one actor and the rest of the world.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let player = world.spawn(Player { health: 100, ..Player::default() })?;
+    /// let door = world.spawn(Door::default())?;
+    /// world.with(player, |player, cx| {
+    ///     player.health -= 5;
+    ///     cx[door].is_open = true;
+    /// })?;
+    /// assert!(world[door].is_open);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn with<T: Actor, R>(
         &mut self,
         actor: Ref<T>,
@@ -77,6 +118,15 @@ impl World {
     }
 
     /// Every actor of a type, but for one that a running handler has.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// world.spawn(Door { is_open: true })?;
+    /// world.spawn(Door { is_open: false })?;
+    /// assert_eq!(world.iter::<Door>().filter(|(_, door)| door.is_open).count(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn iter<T: Actor>(&self) -> impl Iterator<Item = (Ref<T>, &T)> {
         let storage = self.columns.iter().find_map(|column| typed::<T>(&**column));
         let rows =
@@ -88,6 +138,19 @@ impl World {
     }
 
     /// Visits what [`iter`](Self::iter) gives. Only the actors that `visit` writes are touched.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let hurt = world.spawn(Player { health: 40, ..Player::default() })?;
+    /// world.each::<Player>(|_, player| {
+    ///     if player.health < 100 {
+    ///         player.health += 1; // players at full health cost the next tick nothing
+    ///     }
+    /// });
+    /// assert_eq!(world[hurt].health, 41);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn each<T: Actor>(&mut self, mut visit: impl FnMut(Ref<T>, &mut Mut<'_, T>)) {
         let storage = self.columns.iter_mut().find_map(|column| typed_mut::<T>(&mut **column));
         let Some(storage) = storage else { return };

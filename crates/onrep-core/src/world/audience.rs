@@ -87,6 +87,22 @@ impl Audience {
 impl World {
     /// Puts a client in a group, until [`leave_group`](Self::leave_group) or
     /// [`forget_client`](Self::forget_client). It then receives the group's actors and fields.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let cellar = Group::new(7);
+    /// let door = world.spawn_with(Door::default(), Spawn::new().group(cellar))?;
+    /// let me = ClientId::new(1);
+    /// world.join_group(me, cellar);
+    ///
+    /// let mut client = server.connect_local(me);
+    /// server.send(now);
+    /// client.receive(now);
+    /// while client.next_event().is_some() {}
+    /// assert!(client.world().contains(door));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn join_group(&mut self, client: ClientId, group: Group) {
         if self.is_server && self.audience.groups.entry(client).or_default().insert(group) {
             self.audience.members.entry(group).or_default().insert(client);
@@ -152,6 +168,21 @@ impl World {
 
     /// Sets the places from which a client sees, until it leaves. With none, it sees from each
     /// actor with a position that it owns directly.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let far_away = world.spawn(Player { health: 100, place: [900.0, 0.0] })?;
+    /// let spectator = ClientId::new(1);
+    /// world.set_viewers(spectator, [onrep::Viewer::at([880.0, 0.0])]);
+    ///
+    /// let mut client = server.connect_local(spectator);
+    /// server.send(now);
+    /// client.receive(now);
+    /// while client.next_event().is_some() {}
+    /// assert!(client.world().contains(far_away));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn set_viewers(
         &mut self,
         client: ClientId,

@@ -34,11 +34,29 @@ impl fmt::Debug for FinalState {
 
 impl World {
     /// Adds an actor. On the server it replicates; on a client it is local.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let door = world.spawn(Door { is_open: false })?;
+    /// world[door].is_open = true;
+    /// assert!(world[door].is_open);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn spawn<T: Actor>(&mut self, actor: T) -> Result<Ref<T>, Error> {
         self.spawn_with(actor, Spawn::new())
     }
 
     /// Adds an actor with an owner or other options.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let client = ClientId::new(1);
+    /// let player = world.spawn_with(Player::default(), Spawn::new().owner(client).priority(3.0))?;
+    /// assert_eq!(world.owning_client(player), Some(client));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn spawn_with<T: Actor>(&mut self, actor: T, options: Spawn) -> Result<Ref<T>, Error> {
         let type_index = self.protocol.type_index_of::<T>()?;
         let rules = options.rules(&T::SPEC);
@@ -71,6 +89,15 @@ impl World {
 
     /// Removes an actor, even from within its own handler. Clients get its final state first.
     /// Actors that it owned stay, without an owner.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let door = world.spawn(Door::default())?;
+    /// world.despawn(door)?;
+    /// assert!(!world.contains(door));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn despawn<T>(&mut self, actor: Ref<T>) -> Result<(), Error> {
         let index = self.find_with_authority(actor)?;
         self.despawn_at(index);

@@ -164,6 +164,14 @@ impl World {
     ///
     /// On a local actor every call runs locally. A call that stays on its side runs in a later
     /// `next_event`, without validation.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let player = world.spawn(Player::default())?;
+    /// world.call(player).cheer(11)?; // a multicast, which the next `Server::send` carries
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn call<T: Rpcs>(&mut self, actor: Ref<T>) -> T::Caller<'_> {
         T::caller(CallSender { world: self, actor })
     }

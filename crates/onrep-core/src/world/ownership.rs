@@ -80,6 +80,17 @@ impl World {
     }
 
     /// Gives an actor, and so all that it owns, to a client or another actor.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let client = ClientId::new(1);
+    /// let player = world.spawn_with(Player::default(), Spawn::new().owner(client))?;
+    /// let door = world.spawn(Door::default())?;
+    /// world.set_owner(door, player)?;
+    /// assert_eq!(world.owning_client(door), Some(client));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn set_owner<T>(&mut self, actor: Ref<T>, owner: impl Into<Owner>) -> Result<(), Error> {
         let index = self.find_with_authority(actor)?;
         let owner = Some(owner.into());

@@ -23,6 +23,19 @@ impl Server {
     ///
     /// Distances are those of the last [`send`](Self::send). It costs about as much as sending
     /// the actor whole, and works whether or not the server is profiling.
+    ///
+    /// ```
+    #[doc = include_str!("../../doc_setup.txt")]
+    /// use onrep::profile::Relevance;
+    ///
+    /// let me = ClientId::new(1);
+    /// let client = server.connect_local(me);
+    /// let door = server.world_mut().spawn(Door::default())?;
+    /// server.world_mut().hide(door, me)?;
+    /// server.send(now);
+    /// assert_eq!(server.explain(me, door).relevance, Relevance::Hidden);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn explain<T: 'static>(&self, client: ClientId, actor: Ref<T>) -> Explanation {
         let world = &self.world;
         let mut explanation = Explanation {
