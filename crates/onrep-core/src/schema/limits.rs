@@ -82,30 +82,38 @@ impl Limits {
     pub(crate) fn broken_by<'a>(
         &self,
         lists: impl Iterator<Item = &'a Rows> + Clone,
-        (bytes, name): (usize, &'static str),
+        budget: (usize, &'static str),
     ) -> Option<&'static str> {
-        let shape = lists.clone().find_map(|list| self.broken_by_shape(list, 1));
-        shape.or_else(|| (lists.map(Rows::weight).sum::<usize>() > bytes).then_some(name))
+        // Depth comes first, because weighing a list recurses as deep as it goes.
+        if let Some(limit) = lists.clone().find_map(|list| self.broken_by_depth_or_len(list, 1)) {
+            return Some(limit);
+        }
+        let (max_weight, limit) = budget;
+        let weight: usize = lists.map(Rows::weight).sum();
+        (weight > max_weight).then_some(limit)
     }
 
+    /// The name of the limit that a call's arguments break, if any.
     pub(crate) fn broken_by_call(&self, row: Row<'_>) -> Option<&'static str> {
         self.broken_by(row.lists.iter(), self.call_budget())
     }
 
-    fn broken_by_shape(&self, list: &Rows, depth: usize) -> Option<&'static str> {
+    fn broken_by_depth_or_len(&self, list: &Rows, depth: usize) -> Option<&'static str> {
         if depth > self.depth {
             Some(Self::DEPTH)
         } else if list.len > self.collection_len {
             Some(Self::COLLECTION_LEN)
         } else {
-            list.lists.iter().find_map(|inner| self.broken_by_shape(inner, depth + 1))
+            list.lists.iter().find_map(|inner| self.broken_by_depth_or_len(inner, depth + 1))
         }
     }
 
+    /// The bytes that an actor's collections may take, and the name of that limit.
     pub(crate) fn actor_budget(&self) -> (usize, &'static str) {
         (self.actor_bytes, Self::ACTOR_BYTES)
     }
 
+    /// The bytes that a call's collections may take, and the name of that limit.
     pub(crate) fn call_budget(&self) -> (usize, &'static str) {
         (self.call_bytes, Self::CALL_BYTES)
     }

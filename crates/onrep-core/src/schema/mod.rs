@@ -1,18 +1,29 @@
 //! What rows mean: one description of each type, which drives every writer and every reader.
+//!
+//! A type is a tree of [`Node`]s, each a number, a struct, an enum or a list. An actor type's tree
+//! is in an [`ActorLayout`], which adds who may see each part. A [`Schema`] holds all of a game's.
 
 mod actor;
+mod attributes;
+mod cell;
+mod field;
 mod limits;
+mod list;
 pub(crate) mod manifest;
 mod node;
 mod property;
 mod protocol;
+mod signature;
 mod view;
 mod walk;
 
 pub(crate) use actor::{ActorLayout, Leaf, LeafKind};
+pub(crate) use cell::{Cell, Number, Whole};
+pub use field::{Condition, Field};
 pub use limits::Limits;
-pub(crate) use node::{Cell, Form, Kind, List, Number, SerdeHooks, Whole};
-pub use node::{Condition, Field, Node, Style};
+pub(crate) use list::{Form, List, SerdeHooks};
+pub(crate) use node::Kind;
+pub use node::{Node, Style};
 pub(crate) use property::Property;
 pub(crate) use protocol::{ActorSchema, CallSchema, InputSchema, LayoutId, Schema};
 pub use protocol::{CallSpec, Route};

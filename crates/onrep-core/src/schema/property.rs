@@ -19,7 +19,8 @@ impl ActorLayout {
     }
 }
 
-/// A tuple is one property, unless its parts can reach different clients.
+/// Whether a value's fields are properties of their own. Those of a named struct are. A tuple is
+/// one property, unless its parts can reach different clients.
 fn is_component(node: &Node) -> bool {
     let is_plain =
         |field: &Field| field.condition == Condition::Always && !is_component(&field.node);
@@ -30,6 +31,7 @@ fn is_component(node: &Node) -> bool {
     }
 }
 
+/// Adds the properties inside a component, whose own path and dot are `prefix`.
 fn collect<'a>(
     node: &'a Node,
     prefix: &str,

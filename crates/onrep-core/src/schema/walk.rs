@@ -1,7 +1,6 @@
 //! Questions about a layout, or about a row of one.
 
-use super::node::{Cell, Form, Kind, List, Number};
-use super::{LayoutId, Leaf, LeafKind, Node, Schema};
+use super::{Cell, Field, Form, Kind, Leaf, LeafKind, List, Node, Number, Schema};
 use crate::ids::ActorId;
 use crate::row::quantise::{unpack_f32, unpack_f64};
 use crate::row::{Row, Rows};
@@ -15,7 +14,9 @@ enum Held<'a> {
 impl Schema {
     /// Whether `test` holds for this node or any below it, list items included.
     pub(crate) fn any_node(&self, node: &Node, test: &mut impl FnMut(&Node) -> bool) -> bool {
-        let (mut stack, mut seen) = (vec![node], Vec::new());
+        let mut stack = vec![node];
+        // A type can contain itself through a list, so each element type is entered once.
+        let mut seen = Vec::new();
         while let Some(node) = stack.pop() {
             if test(node) {
                 return true;
@@ -31,7 +32,22 @@ impl Schema {
         false
     }
 
-    /// Whether `test` holds for everything sent of a row.
+    /// The name of a field below `node` that passes `test`, list items included.
+    pub(super) fn find_field(
+        &self,
+        node: &Node,
+        test: impl Fn(&Field) -> bool,
+    ) -> Option<&'static str> {
+        let mut name = None;
+        self.any_node(node, &mut |node| {
+            name = node.children().iter().find(|field| test(field)).map(|field| field.name);
+            name.is_some()
+        });
+        name
+    }
+
+    /// Whether `test` holds for each list, reference and float in what is sent of a row. It may be
+    /// given other numbers too.
     fn all_held(&self, node: &Node, row: Row<'_>, test: &mut impl FnMut(Held<'_>) -> bool) -> bool {
         match &node.kind {
             Kind::Number(cell) => test(Held::Number(*cell, cell.get(row))),
@@ -42,11 +58,18 @@ impl Schema {
                 .get(tag.get(row) as usize)
                 .is_none_or(|variant| self.all_held(&variant.node, row, test)),
             Kind::List(list) => {
-                let (item, rows) = (self.layout(list.item), &row.lists[node.at.lists]);
-                let plain = matches!(&item.kind, Kind::Number(cell)
-                    if !matches!(cell.number, Number::Ref | Number::Float(_)));
-                test(Held::List(*list, rows))
-                    && (plain || rows.iter(item.stride()).all(|row| self.all_held(item, row, test)))
+                let rows = &row.lists[node.at.lists];
+                if !test(Held::List(*list, rows)) {
+                    return false;
+                }
+                let item = self.layout(list.item);
+                // This spares a long string or a list of integers a visit to each element.
+                if let Kind::Number(cell) = item.kind
+                    && !matches!(cell.number, Number::Ref | Number::Float(_))
+                {
+                    return true;
+                }
+                rows.iter(item.stride()).all(|row| self.all_held(item, row, test))
             }
         }
     }
@@ -54,13 +77,17 @@ impl Schema {
     /// Calls `found` with each reference that is not null.
     pub(crate) fn each_ref(&self, node: &Node, row: Row<'_>, found: &mut impl FnMut(ActorId)) {
         self.all_held(node, row, &mut |held| {
-            if let Held::Number(Cell { number: Number::Ref, .. }, id @ 1..) = held {
+            if let Held::Number(cell, id) = held
+                && cell.number == Number::Ref
+                && id != 0
+            {
                 found(ActorId(id));
             }
             true
         });
     }
 
+    /// Whether the node's part of `row` holds a reference to `target`.
     pub(crate) fn refers_to(&self, node: &Node, row: Row<'_>, target: ActorId) -> bool {
         let mut refers = false;
         self.each_ref(node, row, &mut |id| refers |= id == target);
@@ -77,6 +104,7 @@ impl Schema {
         }
     }
 
+    /// Whether no float in a row is NaN or infinite.
     pub(crate) fn all_finite(&self, node: &Node, row: Row<'_>) -> bool {
         self.all_held(node, row, &mut |held| match held {
             Held::Number(Cell { number: Number::Float(floats), width: 4, .. }, cell) => {
@@ -102,71 +130,10 @@ impl Schema {
         })
     }
 
+    /// Whether the type has a `Serde` value anywhere in it.
     pub(crate) fn has_serde(&self, node: &Node) -> bool {
         self.any_node(node, &mut |node| {
             matches!(node.kind, Kind::List(List { form: Form::Serde(_), .. }))
         })
-    }
-
-    /// Text that is equal for two nodes exactly when they are sent alike and mean the same.
-    pub(crate) fn signature(&self, node: &Node) -> String {
-        let mut text = String::new();
-        self.sign(node, &mut Vec::new(), &mut text);
-        text
-    }
-
-    fn sign(&self, node: &Node, open: &mut Vec<LayoutId>, text: &mut String) {
-        match &node.kind {
-            Kind::Number(cell) => text.push_str(&number_name(*cell)),
-            Kind::Struct { fields, .. } | Kind::Enum { variants: fields, .. } => {
-                text.push_str(if matches!(node.kind, Kind::Enum { .. }) { "enum(" } else { "(" });
-                for field in fields.iter().filter(|field| field.is_sent()) {
-                    text.push_str(&format!(
-                        "{}/{}/{}:",
-                        field.name,
-                        field.need.bits(),
-                        field.deny.bits()
-                    ));
-                    self.sign(&field.node, open, text);
-                    text.push(',');
-                }
-                text.push(')');
-            }
-            Kind::List(list) => {
-                text.push_str(&match list.form {
-                    Form::Sequence => "list[".into(),
-                    Form::Array(len) => format!("array{len}["),
-                    Form::Boxed => "box[".into(),
-                    Form::Text => "text[".into(),
-                    Form::Set => "set[".into(),
-                    Form::Map(_) => "map[".into(),
-                    Form::Serde(_) => "serde[".into(),
-                });
-                if let Some(depth) = open.iter().position(|item| *item == list.item) {
-                    text.push_str(&format!("^{depth}"));
-                } else {
-                    open.push(list.item);
-                    self.sign(self.layout(list.item), open, text);
-                    open.pop();
-                }
-                text.push(']');
-            }
-        }
-    }
-}
-
-fn number_name(cell: Cell) -> String {
-    use crate::row::Floats;
-    let size = cell.width * 8;
-    match cell.number {
-        Number::Bool => "bool".into(),
-        Number::Unsigned => format!("u{size}"),
-        Number::Signed => format!("i{size}"),
-        Number::Char => "char".into(),
-        Number::Float(Floats::Exact) => format!("f{size}"),
-        Number::Float(Floats::Step(step)) => format!("f{size}step{:016x}", step.to_bits()),
-        Number::Float(Floats::Angle(bits)) => format!("f{size}angle{bits}"),
-        Number::Ref => "ref".into(),
-        Number::Bits(bits) => format!("bits{bits}"),
     }
 }

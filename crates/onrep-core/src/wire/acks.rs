@@ -1,4 +1,12 @@
 //! Which datagrams have arrived. An acknowledgement never names one that has not.
+//!
+//! Sequence numbers are kept as runs. An acknowledgement lists them from the newest down, each as
+//! the gap above it and its length. If 0 to 9 were sent and 3, 7 and 8 were lost:
+//!
+//! ```text
+//! runs   0..3, 4..7, 9..10
+//! sent   top 10, 3 runs:  gap 0, length 1;  gap 2, length 3;  gap 1, length 3
+//! ```
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -7,10 +15,10 @@ use super::bits::{BitReader, BitWriter};
 use super::packet::read_counter;
 use super::{Decoded, Fault};
 
-/// Older runs are forgotten, and what they held counts as lost. They fit one datagram.
+/// This many runs fit one datagram. Older ones are forgotten, and what they held counts as lost.
 pub(crate) const MAX_RUNS: usize = 96;
 
-/// Runs of sequence numbers, oldest first.
+/// Runs of sequence numbers, oldest first. None is empty, and no two touch.
 #[derive(Debug, Default)]
 pub(crate) struct Received {
     runs: VecDeque<Range<u64>>,
@@ -19,52 +27,118 @@ pub(crate) struct Received {
 impl Received {
     /// Adds a number. False if it was there, or is too old to tell.
     pub(crate) fn insert(&mut self, seq: u64) -> bool {
-        let after = self.runs.partition_point(|run| run.start <= seq);
-        let joins_next = self.runs.get(after).is_some_and(|run| run.start == seq + 1);
-        let full = self.runs.len() == MAX_RUNS;
-        match after.checked_sub(1).map(|before| self.runs[before].end) {
-            Some(end) if seq < end => return false,
-            None if full => return false,
-            Some(end) if seq == end && joins_next => {
-                self.runs[after - 1].end = self.runs[after].end;
-                self.runs.remove(after);
-            }
-            Some(end) if seq == end => self.runs[after - 1].end += 1,
-            _ if joins_next => self.runs[after].start = seq,
-            _ => {
-                self.runs.insert(after, seq..seq + 1);
-                if full {
-                    self.runs.pop_front();
-                }
+        // The run before this index starts at or below `seq`, and the one at it starts above.
+        let next = self.runs.partition_point(|run| run.start <= seq);
+        let previous_end = next.checked_sub(1).map(|previous| self.runs[previous].end);
+        let is_full = self.runs.len() == MAX_RUNS;
+        let is_repeat = previous_end.is_some_and(|end| seq < end);
+        let may_be_forgotten = is_full && next == 0;
+        if is_repeat || may_be_forgotten {
+            return false;
+        }
+
+        let joins_previous = previous_end == Some(seq);
+        let joins_next = self.runs.get(next).is_some_and(|run| run.start == seq + 1);
+        if joins_previous && joins_next {
+            self.runs[next - 1].end = self.runs[next].end;
+            self.runs.remove(next);
+        } else if joins_previous {
+            self.runs[next - 1].end += 1;
+        } else if joins_next {
+            self.runs[next].start = seq;
+        } else {
+            self.runs.insert(next, seq..seq + 1);
+            if is_full {
+                self.runs.pop_front();
             }
         }
+        debug_assert!(self.runs.len() <= MAX_RUNS);
         true
     }
 
     /// Writes the runs that end after `since`, newest first.
     pub(crate) fn write(&self, out: &mut BitWriter, since: u64) {
-        let runs = || self.runs.iter().rev().take_while(|run| run.end > since);
+        let recent = self.runs.iter().rev().take_while(|run| run.end > since);
         let mut top = self.runs.back().map_or(0, |run| run.end);
         out.number(top);
-        out.count(runs().count() as u64);
-        for run in runs() {
-            let fit = |count: u64| count.min(u32::MAX.into());
-            out.count(fit(top - run.end));
-            out.count(fit(run.end - run.start));
+        out.count(recent.clone().count() as u64);
+        // Only a faulty peer's numbers are further apart, and a count could not hold the gap.
+        let clamp = |count: u64| count.min(u32::MAX.into());
+        for run in recent {
+            out.count(clamp(top - run.end));
+            out.count(clamp(run.end - run.start));
             top = run.start;
         }
     }
 }
 
-/// Reads runs, newest first.
+/// Replaces `runs` with those that [`Received::write`] wrote, newest first.
 pub(crate) fn read_runs(reader: &mut BitReader<'_>, runs: &mut Vec<Range<u64>>) -> Decoded<()> {
-    const BAD: Fault = Fault::Invalid("an acknowledgement is out of range");
+    const OUT_OF_RANGE: Fault = Fault::Invalid("an acknowledgement is out of range");
     runs.clear();
     let mut top = read_counter(reader)?;
-    for _ in 0..Some(reader.count()?).filter(|count| *count <= MAX_RUNS).ok_or(BAD)? {
-        let end = top.checked_sub(reader.count()? as u64).ok_or(BAD)?;
-        top = end.checked_sub(reader.count()? as u64).ok_or(BAD)?;
-        runs.push(top..end);
+    let run_count = reader.count()?;
+    if run_count > MAX_RUNS {
+        return Err(OUT_OF_RANGE);
+    }
+    for _ in 0..run_count {
+        let gap = reader.count()? as u64;
+        let end = top.checked_sub(gap).ok_or(OUT_OF_RANGE)?;
+        let len = reader.count()? as u64;
+        let start = end.checked_sub(len).ok_or(OUT_OF_RANGE)?;
+        runs.push(start..end);
+        top = start;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn received(seqs: impl IntoIterator<Item = u64>) -> Received {
+        let mut received = Received::default();
+        for seq in seqs {
+            assert!(received.insert(seq), "{seq} is new");
+        }
+        received
+    }
+
+    fn acknowledged(received: &Received, since: u64) -> Vec<Range<u64>> {
+        let mut out = BitWriter::default();
+        received.write(&mut out, since);
+        let mut runs = Vec::new();
+        read_runs(&mut BitReader::new(out.bytes()), &mut runs).unwrap();
+        runs
+    }
+
+    #[test]
+    fn an_acknowledgement_names_the_recent_runs_in_whatever_order_they_arrived() {
+        let received = received([9, 0, 2, 1, 5, 4, 6]);
+        assert_eq!(acknowledged(&received, 0), [9..10, 4..7, 0..3]);
+        assert_eq!(acknowledged(&received, 3), [9..10, 4..7]);
+    }
+
+    #[test]
+    fn a_repeat_is_noticed() {
+        let mut received = received([1, 2, 3]);
+        assert_eq!([1, 2, 3].map(|seq| received.insert(seq)), [false; 3]);
+    }
+
+    #[test]
+    fn a_forgotten_number_is_neither_acknowledged_nor_taken_for_new() {
+        let mut received = received((0..=MAX_RUNS as u64).map(|run| 2 * run));
+        assert_eq!(acknowledged(&received, 0).last(), Some(&(2..3)));
+        assert!(!received.insert(0));
+    }
+
+    #[test]
+    fn a_run_that_reaches_below_zero_is_a_fault() {
+        let mut out = BitWriter::default();
+        out.number(2);
+        for runs_gap_and_length in [1, 0, 3] {
+            out.count(runs_gap_and_length);
+        }
+        assert!(read_runs(&mut BitReader::new(out.bytes()), &mut Vec::new()).is_err());
+    }
 }

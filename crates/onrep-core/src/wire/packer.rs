@@ -5,8 +5,11 @@
 
 use super::bits::{BitReader, MAX_BITS, low_mask};
 
+/// A power of two above the size of a datagram. Taking offsets modulo this proves to the compiler
+/// that they are in bounds.
 const WRAP: usize = 2048;
 
+/// Memory for one datagram, with room for the last write to store a whole word.
 pub(crate) struct PacketBuffer(Box<[u8; WRAP + 8]>);
 
 impl Default for PacketBuffer {
@@ -24,12 +27,14 @@ impl PacketBuffer {
 
 pub(crate) struct Packer<'a> {
     buffer: &'a mut [u8; WRAP + 8],
+    /// The length so far.
     bits: usize,
     /// The bits past the last whole byte.
     partial: u64,
 }
 
 impl<'a> Packer<'a> {
+    /// The length in bits.
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.bits
@@ -38,10 +43,14 @@ impl<'a> Packer<'a> {
     /// Appends a `value` that fits in `bits`, at most [`MAX_BITS`].
     #[inline(always)]
     pub(crate) fn put(&mut self, value: u64, bits: u32) {
-        let (at, used) = (self.bits / 8 % WRAP, self.bits as u32 % 8);
-        let word = self.partial | value << used;
+        debug_assert!(bits <= MAX_BITS && value >> bits == 0);
+        let at = self.bits / 8 % WRAP;
+        let partial_bits = self.bits as u32 % 8;
+        let word = self.partial | value << partial_bits;
         self.buffer[at..at + 8].copy_from_slice(&word.to_le_bytes());
-        self.partial = word >> ((used + bits) & MAX_BITS);
+        // The mask rounds down to whole bytes, and shows the compiler that the shift is below 64.
+        let completed_bits = (partial_bits + bits) & 0b11_1000;
+        self.partial = word >> completed_bits;
         self.bits += bits as usize;
     }
 
@@ -52,14 +61,18 @@ impl<'a> Packer<'a> {
         Packer { buffer: self.buffer, bits: self.bits, partial: self.partial }
     }
 
+    /// The length in bits, and the bits past the last whole byte.
     #[inline(always)]
     pub(crate) fn place(self) -> (usize, u64) {
         (self.bits, self.partial)
     }
 
+    /// Takes over what a copy from [`resume`](Self::resume) has written.
     #[inline(always)]
     pub(crate) fn move_to(&mut self, place: (usize, u64)) {
-        (self.bits, self.partial) = place;
+        let (bits, partial) = place;
+        self.bits = bits;
+        self.partial = partial;
     }
 
     /// Appends some bits of `source`.
@@ -77,5 +90,26 @@ impl<'a> Packer<'a> {
     #[inline]
     pub(crate) fn finish(self) -> &'a [u8] {
         &self.buffer[..self.bits.div_ceil(8)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_BITS, PacketBuffer, low_mask};
+    use crate::wire::bits::BitWriter;
+
+    #[test]
+    fn it_writes_what_the_plain_writer_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut buffer = PacketBuffer::default();
+        let mut packer = buffer.begin();
+        let mut plain = BitWriter::default();
+        for _ in 0..150 {
+            let bits = rng.u32(..=MAX_BITS);
+            let value = rng.u64(..) & low_mask(bits);
+            packer.put(value, bits);
+            plain.put(value, bits);
+        }
+        assert_eq!(packer.finish(), plain.bytes());
     }
 }

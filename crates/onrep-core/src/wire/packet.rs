@@ -5,18 +5,21 @@
 //! long header    kind:8, seq:number, tick:number, [time:24]
 //! each record    gap to its slot (Elias gamma), index of its shape, [a new shape], data
 //! ```
+//!
+//! The short header has only the low bits of each counter, and the client takes the nearest number
+//! that has them. If its newest tick is 65,530 and the 16 bits say 2, the tick is 65,538. The long
+//! header is for a client that has been silent so long that it might guess wrong.
+
+mod records;
 
 use std::time::Duration;
 
-use super::bits::{BitReader, BitWriter, Shape, low_mask};
+pub(crate) use self::records::{MAX_SHAPES, MAX_SLOTS, RecordCursor, gap_code, index_bits};
+use super::bits::{BitReader, BitWriter, low_mask, sign_extend};
 use super::messages::Kind;
 use super::{Decoded, Fault};
-use crate::ids::{Slot, Tick};
+use crate::ids::Tick;
 
-/// A client sees at most this many actors at once.
-pub(crate) const MAX_SLOTS: u32 = 1 << 22;
-/// A packet remembers this many shapes; later ones are spelled out each time.
-pub(crate) const MAX_SHAPES: u32 = 63;
 /// The short header serves while both counters are this near to what the client has acknowledged.
 pub(crate) const SHORT_REACH: u64 = 1 << 13;
 /// Ticks and sequence numbers stay far below where arithmetic on them could overflow.
@@ -28,14 +31,17 @@ const TIME_BITS: u32 = 24;
 
 /// The number with these low bits that is nearest to `near`.
 fn expand(low: u64, bits: u32, near: u64) -> u64 {
-    let difference = ((low.wrapping_sub(near) << (64 - bits)) as i64) >> (64 - bits);
+    let difference = sign_extend(low.wrapping_sub(near), bits);
     near.saturating_add_signed(difference)
 }
 
+/// Reads a tick, sequence number, time or offset.
 pub(crate) fn read_counter(reader: &mut BitReader<'_>) -> Decoded<u64> {
-    Some(reader.number()?)
-        .filter(|n| *n < MAX_COUNTER)
-        .ok_or(Fault::Invalid("a counter is too large"))
+    let counter = reader.number()?;
+    if counter >= MAX_COUNTER {
+        return Err(Fault::Invalid("a counter is too large"));
+    }
+    Ok(counter)
 }
 
 /// When records were made.
@@ -49,7 +55,8 @@ pub(crate) struct Moment {
 impl Moment {
     fn write_time(self, out: &mut BitWriter) {
         if let Some(time) = self.time {
-            out.put(((time.as_micros() as u64 + 500) / 1000) & low_mask(TIME_BITS), TIME_BITS);
+            let nearest_millis = (time.as_micros() as u64 + 500) / 1000;
+            out.put(nearest_millis & low_mask(TIME_BITS), TIME_BITS);
         }
     }
 
@@ -64,16 +71,23 @@ impl Moment {
         self.write_time(out);
     }
 
+    /// `near` is the receiver's estimate. It has a time exactly when the sender sends one.
     pub(crate) fn read(reader: &mut BitReader<'_>, near: Self) -> Decoded<Self> {
-        Ok(Self { tick: Tick(read_counter(reader)?), time: Self::read_time(reader, near)? })
+        let tick = Tick(read_counter(reader)?);
+        let time = Self::read_time(reader, near)?;
+        Ok(Self { tick, time })
     }
 }
 
+/// Writes the short header or the long one. See [`SHORT_REACH`].
 #[inline]
 pub(crate) fn write_header(out: &mut BitWriter, seq: u64, moment: Moment, short: bool) {
     if short {
-        let tick = moment.tick.0 & low_mask(TICK_BITS);
-        out.put((seq & low_mask(SEQ_BITS) | tick << SEQ_BITS) << 1, 1 + SEQ_BITS + TICK_BITS);
+        let low_seq = seq & low_mask(SEQ_BITS);
+        let low_tick = moment.tick.0 & low_mask(TICK_BITS);
+        let counters = low_seq | low_tick << SEQ_BITS;
+        // The first bit stays 0. Every other message starts with an odd byte.
+        out.put(counters << 1, 1 + SEQ_BITS + TICK_BITS);
         moment.write_time(out);
     } else {
         out.put(Kind::State.code().into(), 8);
@@ -85,86 +99,57 @@ pub(crate) fn write_header(out: &mut BitWriter, seq: u64, moment: Moment, short:
 /// The packet's sequence number and moment, given the newest of each so far.
 pub(crate) fn read_header(
     reader: &mut BitReader<'_>,
-    seq: u64,
+    near_seq: u64,
     near: Moment,
 ) -> Decoded<(u64, Moment)> {
-    if reader.flag()? {
+    let is_long = reader.flag()?;
+    if is_long {
+        // The rest of the byte that gives the kind.
         reader.skip(7)?;
-        return Ok((read_counter(reader)?, Moment::read(reader, near)?));
+        let seq = read_counter(reader)?;
+        let moment = Moment::read(reader, near)?;
+        return Ok((seq, moment));
     }
-    let seq = expand(reader.take(SEQ_BITS)?, SEQ_BITS, seq);
+    let seq = expand(reader.take(SEQ_BITS)?, SEQ_BITS, near_seq);
     let tick = Tick(expand(reader.take(TICK_BITS)?, TICK_BITS, near.tick.0));
-    Ok((seq, Moment { tick, time: Moment::read_time(reader, near)? }))
+    let time = Moment::read_time(reader, near)?;
+    Ok((seq, Moment { tick, time }))
 }
 
-const fn gamma(gap: u32) -> (u64, u32) {
-    let size = (gap | 1).ilog2();
-    ((((gap ^ 1 << size) as u64) << 1 | 1) << size, 2 * size + 1)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The codes of short gaps, with their lengths.
-const SHORT_GAPS: [(u16, u16); 256] = {
-    let (mut codes, mut gap) = ([(0, 0); 256], 1);
-    while gap < 256 {
-        let (code, bits) = gamma(gap as u32);
-        codes[gap] = (code as u16, bits as u16);
-        gap += 1;
-    }
-    codes
-};
-
-/// The code of a gap of one or more, and its length in bits.
-#[inline]
-pub(crate) fn gap_code(gap: u32) -> (u64, u32) {
-    SHORT_GAPS
-        .get(gap as usize)
-        .map_or_else(|| gamma(gap), |&(code, bits)| (code.into(), bits.into()))
-}
-
-/// The bits of a shape's index when the packet holds `shapes`. The index `shapes` means a new one.
-#[inline]
-pub(crate) const fn index_bits(shapes: u32) -> u32 {
-    32 - shapes.leading_zeros()
-}
-
-/// A reader's place among a packet's records.
-#[derive(Debug, Default)]
-pub(crate) struct RecordCursor {
-    /// One past the last slot.
-    end: u32,
-    shapes: Vec<Shape>,
-}
-
-impl RecordCursor {
-    pub(crate) fn restart(&mut self) {
-        self.end = 0;
-        self.shapes.clear();
+    fn moment(tick: u64, millis: u64) -> Moment {
+        Moment { tick: Tick(tick), time: Some(Duration::from_millis(millis)) }
     }
 
-    /// The next record's slot, with `reader` ready to read the record.
-    #[inline]
-    pub(crate) fn next(&mut self, reader: &mut BitReader<'_>) -> Decoded<Option<Slot>> {
-        const BAD_SLOT: Fault = Fault::Invalid("a slot is out of range");
-        let size = reader.peek().trailing_zeros();
-        if size > MAX_SLOTS.ilog2() {
-            return if reader.remaining() < 8 { Ok(None) } else { Err(BAD_SLOT) };
+    #[test]
+    fn low_bits_expand_to_the_nearest_number_in_either_direction() {
+        assert_eq!(expand(2, TICK_BITS, 65_530), 65_538);
+        assert_eq!(expand(65_530, TICK_BITS, 65_538), 65_530);
+    }
+
+    #[test]
+    fn both_headers_read_back_when_the_low_bits_have_wrapped() {
+        let sent = moment(65_538, (1 << TIME_BITS) + 5);
+        let near = moment(65_530, (1 << TIME_BITS) - 200);
+        for short in [true, false] {
+            let mut out = BitWriter::default();
+            write_header(&mut out, 32_770, sent, short);
+            assert_eq!(out.bytes()[0] % 2 == 0, short);
+
+            let (seq, read) = read_header(&mut BitReader::new(out.bytes()), 32_760, near).unwrap();
+            assert_eq!(seq, 32_770);
+            assert_eq!(read.tick, sent.tick);
+            assert_eq!(read.time, sent.time);
         }
-        self.end += (reader.take(2 * size + 1)? >> (size + 1)) as u32 | 1 << size;
-        if self.end > MAX_SLOTS {
-            return Err(BAD_SLOT);
-        }
-        let index = reader.take(index_bits(self.shapes.len() as u32))? as usize;
-        let shape = match self.shapes.get(index) {
-            Some(shape) => *shape,
-            None => {
-                let shape = Shape::read(reader)?;
-                if self.shapes.len() < MAX_SHAPES as usize {
-                    self.shapes.push(shape);
-                }
-                shape
-            }
-        };
-        reader.set_shape(shape);
-        Ok(Some(Slot(self.end - 1)))
+    }
+
+    #[test]
+    fn a_counter_that_could_overflow_is_a_fault() {
+        let mut out = BitWriter::default();
+        out.number(MAX_COUNTER);
+        assert!(read_counter(&mut BitReader::new(out.bytes())).is_err());
     }
 }

@@ -1,5 +1,6 @@
 //! Reading records. `changes/record.rs` writes them.
 //!
+//! A record is the update of one actor: `Full` gives its whole state, and `Delta` what changed.
 //! A record can be read to its end without knowing the receiver's state, so one that is out of
 //! date can be skipped.
 
@@ -12,10 +13,10 @@ use super::whole::Decoder;
 use super::{Decoded, Fault};
 use crate::ids::{ActorId, Tick, TypeIndex};
 use crate::row::{Changes, RowMut, Rows};
-use crate::schema::{ActorSchema, Cell, Kind, Limits, List, Node, Schema, View};
+use crate::schema::{ActorSchema, Cell, Field, Kind, Limits, List, Node, Schema, View};
 
-/// Each batch of edits passes over its list, so a record's batches for one list may pass over
-/// this many bytes in all. The server sends the list whole long before.
+/// Applying a batch of edits copies its whole list. This limits the bytes copied for one list in
+/// one record. An honest server sends the list whole long before it is reached.
 pub(crate) const MAX_PATCH_WORK: usize = 1 << 27;
 
 /// What starts a `Full` record.
@@ -32,30 +33,31 @@ pub(crate) fn read_header(
     schema: &Schema,
     reader: &mut BitReader<'_>,
 ) -> Decoded<Option<FullHeader>> {
-    if reader.control(1)? == 0 {
+    let is_full = reader.control(1)? == 1;
+    if !is_full {
         return Ok(None);
     }
     let type_index = TypeIndex(reader.control(schema.type_bits())? as u16);
     let actor = schema.actors().get(type_index).ok_or(Fault::Invalid("unknown actor type"))?;
     let view = View::from_bits_retain(reader.control(actor.layout.view_bits())? as u8);
-    match ActorId(reader.number()?) {
-        id if id.0 == 0 || id.is_client_made() => {
-            Err(Fault::Invalid("an actor's id is out of range"))
-        }
-        id => Ok(Some(FullHeader { type_index, view, id })),
+    let id = ActorId(reader.number()?);
+    if id.0 == 0 || id.is_client_made() {
+        return Err(Fault::Invalid("an actor's id is out of range"));
     }
+    Ok(Some(FullHeader { type_index, view, id }))
 }
 
 pub(crate) struct RecordReader<'a, 'b> {
     pub(crate) decoder: Decoder<'a, 'b>,
     /// Told of each list before it changes.
     pub(crate) changes: &'a mut Changes,
+    /// Reused memory for patching lists.
     pub(crate) spare: &'a mut Rows,
     /// The record's tick.
     pub(crate) tick: Tick,
     /// The tick of what the row holds. Edits up to it are skipped.
     pub(crate) held: Tick,
-    /// For a level actor, gains each leaf that is read.
+    /// For a level actor, a bit for each leaf, which is set when that leaf is read.
     pub(crate) read_leaves: Option<&'a mut BitVec>,
 }
 
@@ -100,75 +102,104 @@ impl RecordReader<'_, '_> {
             read[node.leaves.clone()].fill(true);
         }
         match &node.kind {
-            Kind::Number(cell) => self.number(*cell, row)?,
-            Kind::Struct { fields, .. } => {
-                let (fields, masked) = sent_fields(fields);
-                for field in fields {
-                    if masked && self.decoder.reader.control(1)? == 0 {
-                        continue;
-                    }
-                    match field.node.kind {
-                        // Most fields are numbers, and this spares them a call.
-                        Kind::Number(cell) if self.read_leaves.is_none() => {
-                            self.number(cell, row)?
-                        }
-                        _ => self.delta(&field.node, row)?,
-                    }
-                }
-            }
-            Kind::Enum { tag, variants, .. } => {
-                let (index, variant) = self.decoder.variant(*tag, variants)?;
-                let before = tag.get(row.as_row());
-                if let Some(left) = variants.get(before as usize).filter(|_| before != index) {
-                    self.changes.keep_lists(row.as_row(), left.node.at, left.node.size);
-                    row.part(left.node.at, left.node.size).clear();
-                }
-                tag.set(row, index);
-                if !variant.leaves.is_empty() && self.decoder.reader.control(1)? == 1 {
-                    self.delta(variant, row)?;
-                }
-            }
+            Kind::Number(cell) => self.number(*cell, row),
+            Kind::Struct { fields, .. } => self.struct_delta(fields, row),
+            Kind::Enum { tag, variants, .. } => self.enum_delta(*tag, variants, row),
             Kind::List(list) => {
                 let rows = &mut row.lists[node.at.lists];
                 self.changes.keep_list(node.at.lists, rows);
-                match self.decoder.reader.control(1)? {
-                    0 => self.decoder.list(*list, rows)?,
-                    _ => self.batches(*list, rows)?,
-                }
+                let is_patched = self.control_flag()?;
+                if is_patched { self.batches(*list, rows) } else { self.decoder.list(*list, rows) }
             }
         }
-        Ok(())
+    }
+
+    #[inline(always)]
+    fn control_flag(&mut self) -> Decoded<bool> {
+        Ok(self.decoder.reader.control(1)? == 1)
     }
 
     #[inline(always)]
     fn number(&mut self, cell: Cell, row: &mut RowMut<'_>) -> Decoded<()> {
-        cell.set(row, read_change(self.decoder.reader, cell, cell.get(row.as_row()))?);
+        let held = cell.get(row.as_row());
+        let value = read_change(self.decoder.reader, cell, held)?;
+        cell.set(row, value);
         Ok(())
     }
 
+    #[inline(always)]
+    fn struct_delta(&mut self, fields: &[Field], row: &mut RowMut<'_>) -> Decoded<()> {
+        let (fields, has_flags) = sent_fields(fields);
+        for field in fields {
+            let is_changed = !has_flags || self.control_flag()?;
+            if !is_changed {
+                continue;
+            }
+            match field.node.kind {
+                // Most fields are numbers, and this spares them a call.
+                Kind::Number(cell) if self.read_leaves.is_none() => self.number(cell, row)?,
+                _ => self.delta(&field.node, row)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn enum_delta(&mut self, tag: Cell, variants: &[Field], row: &mut RowMut<'_>) -> Decoded<()> {
+        let (index, variant) = self.decoder.variant(tag, variants)?;
+        let old_index = tag.get(row.as_row());
+        if old_index != index
+            && let Some(old) = variants.get(old_index as usize)
+        {
+            // Variants that are not in use are always zero. The new one's changes start from that.
+            self.changes.keep_lists(row.as_row(), old.node.at, old.node.size);
+            row.part(old.node.at, old.node.size).clear();
+        }
+        tag.set(row, index);
+        let has_contents = !variant.leaves.is_empty();
+        if has_contents && self.control_flag()? {
+            self.delta(variant, row)?;
+        }
+        Ok(())
+    }
+
+    /// Reads a list's batches of edits, oldest first. A batch is the patch of one tick.
+    ///
+    /// The server sends every batch that is not acknowledged, so the row may have some already.
     fn batches(&mut self, list: List, rows: &mut Rows) -> Decoded<()> {
-        let (mut work, budget) = (0, self.decoder.budget);
+        let budget = self.decoder.budget;
+        let mut work = 0;
         loop {
-            let tick = Tick(self.tick.0.saturating_sub(self.decoder.reader.count()? as u64));
-            let bits = self.decoder.reader.count()?;
-            if tick <= self.held {
-                self.decoder.reader.skip(bits)?;
+            let age = self.decoder.reader.count()? as u64;
+            let patch_bits = self.decoder.reader.count()?;
+            let batch_tick = Tick(self.tick.0.saturating_sub(age));
+            if batch_tick <= self.held {
+                self.decoder.reader.skip(patch_bits)?;
             } else {
-                // Elements come and go between batches, so each is charged afresh.
-                self.decoder.budget = budget;
-                self.decoder.patch_list(list, rows, self.spare)?;
-                let weight = rows.weight();
-                self.decoder.work = self.decoder.work.saturating_add(weight);
-                work += weight + (budget.0 - self.decoder.budget.0);
-                if weight > self.decoder.limits.actor_bytes {
-                    return Err(Fault::Limit(Limits::ACTOR_BYTES));
-                } else if work > MAX_PATCH_WORK {
+                work += self.apply_batch(list, rows, budget)?;
+                if work > MAX_PATCH_WORK {
                     return Err(Fault::Invalid("a record has too many edits"));
                 }
             }
-            if !self.decoder.reader.flag()? {
+            let has_another = self.decoder.reader.flag()?;
+            if !has_another {
                 return Ok(());
             }
         }
+    }
+
+    /// Applies one patch, and returns the bytes that it copied or allocated.
+    fn apply_batch(&mut self, list: List, rows: &mut Rows, budget: usize) -> Decoded<usize> {
+        // What one batch inserts the next may remove, so each gets the whole budget, and the
+        // list's size is checked instead.
+        self.decoder.budget = budget;
+        self.decoder.patch_list(list, rows, self.spare)?;
+        let weight = rows.weight();
+        self.decoder.work = self.decoder.work.saturating_add(weight);
+        if weight > self.decoder.limits.actor_bytes {
+            return Err(Fault::Limit(Limits::ACTOR_BYTES));
+        }
+        let allocated = budget - self.decoder.budget;
+        Ok(weight + allocated)
     }
 }

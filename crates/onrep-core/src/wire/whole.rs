@@ -1,6 +1,7 @@
-//! Whole values.
+//! Whole values, for a receiver that holds nothing to start from.
 //!
-//! The reader pays for memory from a budget before it allocates.
+//! A few bits can claim a great many elements, so the reader charges their memory to a budget
+//! before it allocates any.
 
 use super::bits::{BitReader, BitWriter};
 use super::number::{read_whole, write_whole};
@@ -8,6 +9,7 @@ use super::{Decoded, Fault};
 use crate::row::{Row, RowMut, Rows};
 use crate::schema::{Cell, Field, Kind, Limits, List, Node, Schema, Whole};
 
+/// Writes the node's part of `row`.
 pub(crate) fn write_value(schema: &Schema, out: &mut BitWriter, node: &Node, row: Row<'_>) {
     match &node.kind {
         Kind::Number(cell) => write_whole(out, *cell, cell.get(row)),
@@ -33,10 +35,12 @@ pub(crate) fn write_list(schema: &Schema, out: &mut BitWriter, list: List, rows:
 
 /// Whether rows of this layout travel as the bytes they are.
 fn is_raw(item: &Node) -> bool {
-    let bits = item.stride().bytes * 8;
-    matches!(item.kind, Kind::Number(cell) if cell.whole == Whole::Raw && usize::from(cell.bits) == bits)
+    let Kind::Number(cell) = item.kind else { return false };
+    let fills_its_row = usize::from(cell.bits) == item.stride().bytes * 8;
+    cell.whole == Whole::Raw && fills_its_row
 }
 
+/// Writes some elements of a list, without their number.
 pub(super) fn write_items(
     schema: &Schema,
     out: &mut BitWriter,
@@ -48,7 +52,9 @@ pub(super) fn write_items(
     if is_raw(item) {
         out.append(&rows.bytes[range.start * size.bytes..], range.len() * size.bytes * 8);
     } else {
-        range.for_each(|index| write_value(schema, out, item, rows.row(index, size)));
+        for index in range {
+            write_value(schema, out, item, rows.row(index, size));
+        }
     }
 }
 
@@ -60,10 +66,14 @@ pub(crate) struct Decoder<'a, 'b> {
     pub(crate) schema: &'a Schema,
     pub(crate) reader: &'a mut BitReader<'b>,
     pub(super) limits: &'a Limits,
-    /// The bytes that may still be allocated, and the name of the limit that set them.
-    pub(super) budget: (usize, &'static str),
+    /// The bytes that may still be allocated.
+    pub(super) budget: usize,
+    /// The name of the limit that set the budget.
+    budget_name: &'static str,
+    /// How many lists the value being read is inside.
     depth: usize,
-    /// The time spent, in bytes handled. A few bits can stand for a great many.
+    /// A measure of the time spent, in bytes handled. Callers use it to limit a peer whose short
+    /// messages take long to decode.
     pub(crate) work: usize,
 }
 
@@ -74,7 +84,8 @@ impl<'a, 'b> Decoder<'a, 'b> {
         budget: (usize, &'static str),
         reader: &'a mut BitReader<'b>,
     ) -> Self {
-        Self { schema, reader, limits, budget, depth: 0, work: 0 }
+        let (budget, budget_name) = budget;
+        Self { schema, reader, limits, budget, budget_name, depth: 0, work: 0 }
     }
 
     /// Overwrites the node's part of `row`.
@@ -88,6 +99,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             }
             Kind::Enum { tag, variants, .. } => {
                 let (index, variant) = self.variant(*tag, variants)?;
+                // The other variants must be zero, or equal values would have unequal rows.
                 row.part(node.at, node.size).clear();
                 tag.set(row, index);
                 self.value(variant, row)?;
@@ -97,6 +109,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Ok(())
     }
 
+    /// Reads an enum's tag, and returns it with the variant that it names.
     pub(super) fn variant<'n>(
         &mut self,
         tag: Cell,
@@ -107,12 +120,18 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Ok((index, &variant.node))
     }
 
+    /// Overwrites a list.
     pub(super) fn list(&mut self, list: List, rows: &mut Rows) -> Decoded<()> {
-        let len = list.form.fixed_len().map_or_else(|| self.reader.count(), Ok)?;
+        let len = match list.form.fixed_len() {
+            Some(len) => len,
+            None => self.reader.count()?,
+        };
+        let item = self.schema.layout(list.item);
         rows.clear();
-        self.nested(|decoder| decoder.push_items(decoder.schema.layout(list.item), rows, len))
+        self.nested(|decoder| decoder.push_items(item, rows, len))
     }
 
+    /// Runs `read` one list deeper, which bounds the recursion that a peer can cause.
     pub(super) fn nested(&mut self, read: impl FnOnce(&mut Self) -> Decoded<()>) -> Decoded<()> {
         if self.depth == self.limits.depth {
             return Err(Fault::Limit(Limits::DEPTH));
@@ -123,23 +142,28 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Ok(())
     }
 
+    /// Reads `count` elements onto the end of a list.
     pub(super) fn push_items(&mut self, item: &Node, rows: &mut Rows, count: usize) -> Decoded<()> {
-        let (size, first) = (item.stride(), rows.len);
+        let size = item.stride();
+        let first = rows.len;
         if count.saturating_add(first) > self.limits.collection_len {
             return Err(Fault::Limit(Limits::COLLECTION_LEN));
         }
-        let left =
-            count.checked_mul(size.weight()).and_then(|cost| self.budget.0.checked_sub(cost));
-        self.budget.0 = left.ok_or(Fault::Limit(self.budget.1))?;
-        let each = size.weight() + if is_raw(item) { 0 } else { ITEM_WORK };
-        self.work = self.work.saturating_add(count.saturating_mul(each));
+        let cost = count.saturating_mul(size.weight());
+        self.budget = self.budget.checked_sub(cost).ok_or(Fault::Limit(self.budget_name))?;
+        self.work = self.work.saturating_add(cost);
+
         if is_raw(item) {
+            // Skipping on a copy checks that the bytes are there before memory is set aside.
             self.reader.clone().skip(count * size.bytes * 8)?;
             rows.resize(first + count, size);
             return self.reader.fill(&mut rows.bytes[first * size.bytes..]);
         }
-        // Growing as items arrive keeps a false count from costing memory.
-        (first..first + count)
-            .try_for_each(|index| self.value(item, &mut rows.ensure_row(index, size)))
+        self.work = self.work.saturating_add(count.saturating_mul(ITEM_WORK));
+        for index in first..first + count {
+            // Growing as items arrive keeps a false count from costing memory.
+            self.value(item, &mut rows.ensure_row(index, size))?;
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,104 @@
+//! A field and its attributes, as the derive macros declare them.
+//!
+//! `attributes.rs` works out what the attributes mean for an actor.
+
+use super::{Node, View};
+use crate::row::Size;
+
+/// Who receives a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// Everyone.
+    Always,
+    /// `owner_only`
+    OwnerOnly,
+    /// `skip_owner`
+    SkipOwner,
+    /// `initial_only`
+    InitialOnly,
+    /// `initial_or_owner`
+    InitialOrOwner,
+    /// `simulated_only`
+    SimulatedOnly,
+    /// `autonomous_only`
+    AutonomousOnly,
+    /// `save_only`
+    SaveOnly,
+    /// `when = method`. The byte before the field holds the answer.
+    When,
+    /// `group = method`, by the method's name. The eight bytes before the field hold the group.
+    Group(&'static str),
+}
+
+impl Condition {
+    /// The bytes before the field in which the condition keeps its state.
+    pub const fn lead(self) -> Size {
+        match self {
+            Self::When => Size::bytes(1),
+            Self::Group(_) => Size::bytes(8),
+            _ => Size::ZERO,
+        }
+    }
+}
+
+/// A field of a struct, or a variant of an enum.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Empty in a tuple or array. The names of onrep's own fields start with `$`.
+    pub(crate) name: &'static str,
+    pub(crate) aliases: &'static [&'static str],
+    pub(crate) condition: Condition,
+    /// Whether it has `notify` or `edits`.
+    pub(crate) watched: bool,
+    pub(crate) interpolated: bool,
+    /// Whether it has `quantise` or `angle`.
+    pub(crate) quantised: bool,
+    /// The bits that a view must have to receive the field. Set when the actor is laid out.
+    pub(crate) need: View,
+    /// The bits that it must not have.
+    pub(crate) deny: View,
+    pub(crate) node: Node,
+}
+
+impl Field {
+    /// A field that everyone receives.
+    pub fn new(name: &'static str, node: Node) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            condition: Condition::Always,
+            watched: false,
+            interpolated: false,
+            quantised: false,
+            need: View::empty(),
+            deny: View::empty(),
+            node,
+        }
+    }
+
+    /// Sets the former names.
+    pub fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    /// Sets who receives it.
+    pub fn condition(self, condition: Condition) -> Self {
+        Self { condition, node: self.node.after(condition.lead()), ..self }
+    }
+
+    /// Says which other attributes it has.
+    pub fn flags(self, watched: bool, interpolated: bool, quantised: bool) -> Self {
+        Self { watched, interpolated, quantised, ..self }
+    }
+
+    /// Whether it has a place in the wire format.
+    #[inline]
+    pub(crate) fn is_sent(&self) -> bool {
+        !matches!(self.condition, Condition::SaveOnly)
+    }
+
+    /// Whether onrep added it, in which case it is not saved or shown.
+    pub(crate) fn is_internal(&self) -> bool {
+        self.name.starts_with('$')
+    }
+}
