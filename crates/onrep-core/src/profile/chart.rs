@@ -4,10 +4,11 @@ use std::fmt;
 
 use super::Profile;
 use super::html::Text;
-use super::report::Interval;
 use super::table::{OVERHEAD, grouped};
+use super::timeline::Interval;
 
-/// Told apart with the common kinds of colour blindness. Smaller types share the last.
+/// These can be told apart with the common kinds of colour blindness. The smallest actor types
+/// share the last.
 const COLOURS: [&str; 7] =
     ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9bd2e"];
 const GREY: &str = "#999999";
@@ -16,6 +17,14 @@ const LEFT: f64 = 90.0;
 const WIDTH: f64 = 840.0;
 const BOTTOM: f64 = 260.0;
 const HEIGHT: f64 = 245.0;
+/// The most steps along an axis.
+const MAX_STEPS: f64 = 6.0;
+
+/// One colour of the stacked bars.
+struct Layer<'a> {
+    name: &'a str,
+    colour: &'static str,
+}
 
 /// The actor types that were sent, largest first.
 pub(super) struct Palette<'a>(Vec<&'a str>);
@@ -31,29 +40,86 @@ impl<'a> Palette<'a> {
         COLOURS[rank.min(COLOURS.len() - 1)]
     }
 
-    /// The chart's layers from the bottom up, each with its name and colour.
-    fn layers(&self) -> Vec<(&str, &'static str)> {
-        let is_crowded = |rank| rank == COLOURS.len() - 1 && self.0.len() > COLOURS.len();
-        let types = self.0.iter().zip(COLOURS).enumerate();
-        let types = types.map(|(rank, (name, colour))| {
-            (if is_crowded(rank) { "(other types)" } else { *name }, colour)
-        });
-        types.chain([(OVERHEAD, GREY)]).collect()
+    /// The chart's layers from the bottom up.
+    fn layers(&self) -> Vec<Layer<'a>> {
+        let mut layers = Vec::new();
+        for (&name, colour) in self.0.iter().zip(COLOURS) {
+            layers.push(Layer { name, colour });
+        }
+        if self.0.len() > COLOURS.len() {
+            layers[COLOURS.len() - 1].name = "(other types)";
+        }
+        layers.push(Layer { name: OVERHEAD, colour: GREY });
+        layers
     }
 }
 
-/// The step of 1, 2 or 5 times a power of ten that covers `range` in at most six.
-fn step(range: f64) -> f64 {
-    let power = 10_f64.powf((range / 6.0).log10().floor());
-    [1.0, 2.0, 5.0]
-        .map(|n| n * power)
-        .into_iter()
-        .find(|step| step * 6.0 >= range)
-        .unwrap_or(power * 10.0)
+/// The least step of 1, 2 or 5 times a power of ten that covers `range` in [`MAX_STEPS`].
+fn round_step(range: f64) -> f64 {
+    let power = 10_f64.powf((range / MAX_STEPS).log10().floor());
+    let candidates = [power, 2.0 * power, 5.0 * power];
+    candidates.into_iter().find(|step| step * MAX_STEPS >= range).unwrap_or(10.0 * power)
 }
 
 fn bytes_per_second(interval: &Interval, bits: u64) -> f64 {
-    bits as f64 / 8.0 / (interval.end - interval.start).as_secs_f64().max(1e-3)
+    let seconds = (interval.end - interval.start).as_secs_f64().max(1e-3);
+    bits as f64 / 8.0 / seconds
+}
+
+/// Places times and rates in the picture.
+struct Axes {
+    seconds: f64,
+    /// The bytes per second between two grid lines.
+    rate_step: f64,
+    /// The number of grid lines above the one at zero.
+    rate_steps: f64,
+}
+
+impl Axes {
+    fn new(profile: &Profile) -> Self {
+        let total_rate =
+            |interval: &Interval| bytes_per_second(interval, interval.bits.iter().sum());
+        // Starting from `MAX_STEPS` keeps the step at one byte or more.
+        let peak = profile.timeline.iter().map(total_rate).fold(MAX_STEPS, f64::max);
+        let rate_step = round_step(peak);
+        let rate_steps = (peak / rate_step).ceil();
+        Self { seconds: profile.duration.as_secs_f64(), rate_step, rate_steps }
+    }
+
+    fn x(&self, seconds: f64) -> f64 {
+        LEFT + WIDTH * seconds / self.seconds
+    }
+
+    /// In SVG, y grows downwards.
+    fn y(&self, rate: f64) -> f64 {
+        BOTTOM - HEIGHT * rate / (self.rate_steps * self.rate_step)
+    }
+
+    fn write_rate_lines(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let right = LEFT + WIDTH;
+        for line in 0..=self.rate_steps as u32 {
+            let rate = f64::from(line) * self.rate_step;
+            let y = self.y(rate);
+            let label = grouped(rate.round() as u64);
+            write!(f, r#"<line x1="{LEFT}" x2="{right}" y1="{y:.1}" y2="{y:.1}"/>"#)?;
+            write!(f, r#"<text x="{LEFT}" dx="-8" y="{y:.1}" dy="4" text-anchor="end">"#)?;
+            writeln!(f, "{label}</text>")?;
+        }
+        Ok(())
+    }
+
+    fn write_time_labels(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let step = round_step(self.seconds);
+        // A step of 0.2 needs one decimal, and one of 0.05 needs two.
+        let decimals = -step.log10().floor().min(0.0) as usize;
+        for label in 0..=(self.seconds / step) as u32 {
+            let time = f64::from(label) * step;
+            let x = self.x(time);
+            write!(f, r#"<text x="{x:.1}" y="280" text-anchor="middle">"#)?;
+            writeln!(f, "{time:.decimals$} s</text>")?;
+        }
+        Ok(())
+    }
 }
 
 impl Profile {
@@ -65,67 +131,57 @@ impl Profile {
         if self.duration.is_zero() {
             return Ok(());
         }
-        let rates = self.timeline.iter().map(|it| bytes_per_second(it, it.bits.iter().sum()));
-        let (peak, seconds) = (rates.fold(6.0, f64::max), self.duration.as_secs_f64());
-        let (rise, run) = (step(peak), step(seconds));
-        let lines = (peak / rise).ceil();
-        let (x, y) = (
-            |time: f64| LEFT + WIDTH * time / seconds,
-            |rate: f64| BOTTOM - HEIGHT * rate / (lines * rise),
-        );
-
+        let axes = Axes::new(self);
         writeln!(f, "<h2>Bytes sent a second, to all clients</h2>")?;
         writeln!(
             f,
             r#"<svg viewBox="0 0 960 290" role="img" aria-label="Bytes sent a second, over time">"#
         )?;
-        for rate in (0..=lines as u32).map(|line| f64::from(line) * rise) {
-            let (y, right, label) = (y(rate), LEFT + WIDTH, grouped(rate.round() as u64));
-            write!(f, r#"<line x1="{LEFT}" x2="{right}" y1="{y:.1}" y2="{y:.1}"/>"#)?;
-            writeln!(
-                f,
-                r#"<text x="{LEFT}" dx="-8" y="{y:.1}" dy="4" text-anchor="end">{label}</text>"#
-            )?;
+        axes.write_rate_lines(f)?;
+        axes.write_time_labels(f)?;
+        self.write_bars(f, &axes, palette)?;
+        writeln!(f, "</svg>")?;
+        for Layer { name, colour } in palette.layers() {
+            let name = Text(name);
+            writeln!(f, r#"<span class="key"><i style="background:{colour}"></i>{name}</span>"#)?;
         }
-        let decimals = -run.log10().floor().min(0.0) as usize;
-        for time in (0..=(seconds / run) as u32).map(|mark| f64::from(mark) * run) {
-            writeln!(
-                f,
-                r#"<text x="{:.1}" y="280" text-anchor="middle">{time:.decimals$} s</text>"#,
-                x(time)
-            )?;
-        }
+        Ok(())
+    }
+
+    /// Writes a stack of rectangles for each interval.
+    fn write_bars(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        axes: &Axes,
+        palette: &Palette<'_>,
+    ) -> fmt::Result {
         let layers = palette.layers();
-        let actors = self.types.iter().map(|name| Some(name.as_str())).chain([None]);
-        let colours: Vec<_> = actors.map(|actor| palette.colour(actor)).collect();
+        // The colour of each item of `Interval::bits`.
+        let mut colours: Vec<_> =
+            self.types.iter().map(|name| palette.colour(Some(name))).collect();
+        colours.push(GREY);
+
         for interval in &self.timeline {
-            let left = x(interval.start.as_secs_f64());
-            let (width, mut below) = (x(interval.end.as_secs_f64()) - left, 0.0);
-            for (name, colour) in &layers {
-                let own = interval.bits.iter().zip(&colours).filter(|(_, it)| *it == colour);
-                let rate = bytes_per_second(interval, own.map(|(bits, _)| bits).sum());
-                let (top, height) = (y(below + rate), BOTTOM - y(rate));
-                if rate > 0.0 {
-                    write!(
-                        f,
-                        r#"<rect x="{left:.2}" y="{top:.2}" width="{width:.2}" height="{height:.2}" "#
-                    )?;
-                    writeln!(
-                        f,
-                        r#"fill="{colour}" shape-rendering="crispEdges"><title>{}: {rate:.0} B/s</title></rect>"#,
-                        Text(name)
-                    )?;
+            let x = axes.x(interval.start.as_secs_f64());
+            let width = axes.x(interval.end.as_secs_f64()) - x;
+            let mut stacked_rate = 0.0;
+            for &Layer { name, colour } in &layers {
+                let in_layer =
+                    interval.bits.iter().zip(&colours).filter(|(_, own)| **own == colour);
+                let bits: u64 = in_layer.map(|(bits, _)| bits).sum();
+                if bits == 0 {
+                    continue;
                 }
-                below += rate;
+                let rate = bytes_per_second(interval, bits);
+                stacked_rate += rate;
+                let y = axes.y(stacked_rate);
+                let height = BOTTOM - axes.y(rate);
+                write!(f, r#"<rect x="{x:.2}" y="{y:.2}" "#)?;
+                write!(f, r#"width="{width:.2}" height="{height:.2}" "#)?;
+                write!(f, r#"fill="{colour}" shape-rendering="crispEdges">"#)?;
+                writeln!(f, "<title>{}: {rate:.0} B/s</title></rect>", Text(name))?;
             }
         }
-        writeln!(f, "</svg>")?;
-        layers.iter().try_for_each(|(name, colour)| {
-            writeln!(
-                f,
-                r#"<span class="key"><i style="background:{colour}"></i>{}</span>"#,
-                Text(name)
-            )
-        })
+        Ok(())
     }
 }

@@ -22,7 +22,8 @@ pub struct Explanation {
 impl Explanation {
     /// How far the field with this path has come.
     pub fn field(&self, path: &str) -> Option<Delivery> {
-        self.fields.iter().find(|field| field.0 == path).map(|field| field.1)
+        let (_, delivery) = self.fields.iter().find(|(field, _)| field == path)?;
+        Some(*delivery)
     }
 }
 
@@ -92,28 +93,39 @@ pub enum Delivery {
 
 impl fmt::Display for Relevance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        let text: &str = match self {
             Self::NotConnected => "not sent: the client is not connected",
             Self::Gone => "not sent: there is no such actor",
             Self::Local => "not sent: it is local to the server, or was torn off",
             Self::Undecided => "not sent yet: it was spawned since the last `send`",
-            Self::Unsendable => "not sent: it has been unsendable since its spawn; see `ServerEvent::Unsendable`",
-            Self::AsPlaced => "not sent: it is as the level placed it, and each client places its own",
+            Self::Unsendable => {
+                "not sent: it has been unsendable since its spawn; see `ServerEvent::Unsendable`"
+            }
+            Self::AsPlaced => {
+                "not sent: it is as the level placed it, and each client places its own"
+            }
             Self::Hidden => "not sent: `World::hide` hides it from this client",
             Self::Shown => "relevant: `World::show` shows it to this client",
             Self::Owned => "relevant: this client owns it",
-            Self::NotInGroup(group) => {
-                return write!(f, "not sent: the client is not in its group, {}; see `World::join_group`", group.get());
-            }
+            Self::NotInGroup(group) => &format!(
+                "not sent: the client is not in its group, {}; see `World::join_group`",
+                group.get()
+            ),
             Self::NotOwner => "not sent: it goes to its owner alone, and that is not this client",
             Self::Everywhere => "relevant: it is not culled by distance",
             Self::Kept => "relevant: it is out of range, but stays relevant once seen",
-            Self::Near(distance) => return write!(f, "relevant: a viewer is {distance:.2} away, within its cull distance"),
-            Self::Far(distance) => {
-                return write!(f, "not sent: the nearest viewer is {distance:.2} away, past its cull distance");
+            Self::Near(distance) => {
+                &format!("relevant: a viewer is {distance:.2} away, within its cull distance")
             }
-            Self::NoViewer => "not sent: the client has no viewer; give it an actor with a position, or see `World::set_viewers`",
-        })
+            Self::Far(distance) => &format!(
+                "not sent: the nearest viewer is {distance:.2} away, past its cull distance"
+            ),
+            Self::NoViewer => {
+                "not sent: the client has no viewer; give it an actor with a position, or see \
+                 `World::set_viewers`"
+            }
+        };
+        f.write_str(text)
     }
 }
 
@@ -143,9 +155,9 @@ impl fmt::Display for Explanation {
         }
         if self.delivery != Delivery::NotSent {
             write!(f, "\n{}", self.delivery)?;
-            self.fields
-                .iter()
-                .try_for_each(|(path, delivery)| write!(f, "\n  {path}: {delivery}"))?;
+            for (path, delivery) in &self.fields {
+                write!(f, "\n  {path}: {delivery}")?;
+            }
         }
         Ok(())
     }

@@ -1,10 +1,13 @@
-//! A profile as one page. It has no script and loads nothing, and every name passes through [`Text`].
+//! A profile as one page. It has no script and loads nothing.
+//!
+//! Every name passes through [`Text`].
 
 use std::fmt::{self, Write};
 
 use super::Profile;
 use super::chart::Palette;
 use super::table::Table;
+use crate::text::Escaped;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -29,15 +32,18 @@ svg line { stroke: #8885 }
 </style>
 "#;
 
-/// Text that stays text, between tags or within quotes.
+/// Displays text escaped for HTML, so that it is safe between tags and within quotes.
 pub(super) struct Text<'a>(pub(super) &'a str);
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        crate::text::Escaped(self.0).to_string().chars().try_for_each(|c| match c {
-            '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", c as u32),
-            _ => f.write_char(c),
-        })
+        for character in Escaped(self.0).to_string().chars() {
+            match character {
+                '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(character))?,
+                _ => f.write_char(character)?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -48,11 +54,14 @@ impl Profile {
     }
 
     fn write_page(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, palette) = (Text(&self.name), Palette::new(self));
+        let name = Text(&self.name);
+        let palette = Palette::new(self);
         writeln!(f, "{HEAD}<title>Network profile of {name}</title>")?;
         writeln!(f, "<h1>Network profile of {name}</h1>\n<p>{}.</p>", self.summary())?;
         self.write_chart(f, &palette)?;
-        self.tables().try_for_each(|table| write_table(f, &table, &palette))?;
+        for table in self.tables() {
+            write_table(f, &table, &palette)?;
+        }
         writeln!(f, "</html>")
     }
 }
@@ -63,13 +72,18 @@ fn write_table(
     palette: &Palette<'_>,
 ) -> fmt::Result {
     write!(f, "<h2>{}</h2>\n<section><table>\n<tr>", table.title)?;
-    table.columns.iter().try_for_each(|column| write!(f, "<th>{column}</th>"))?;
+    for column in table.columns {
+        write!(f, "<th>{column}</th>")?;
+    }
     writeln!(f, "</tr>")?;
     for row in &table.rows {
         write!(f, "<tr>")?;
-        row.cells.iter().try_for_each(|cell| write!(f, "<td>{}</td>", Text(cell)))?;
-        if let Some((actor, share)) = row.bar {
-            let (width, colour) = (share * 100.0, palette.colour(actor));
+        for cell in &row.cells {
+            write!(f, "<td>{}</td>", Text(cell))?;
+        }
+        if let Some(bar) = &row.bar {
+            let width = bar.share * 100.0;
+            let colour = palette.colour(bar.actor);
             write!(
                 f,
                 r#"<td class="bar"><div style="width:{width:.2}%;background:{colour}"></div></td>"#

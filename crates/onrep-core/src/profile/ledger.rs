@@ -1,30 +1,33 @@
-//! The running accounts of a profile.
+//! The running totals of a profile. An *account* is one [`Cost`]: a property, a call, the spawns of
+//! an actor type, or a kind of overhead.
 //!
-//! Every message is entered whole as it passes the transport. The bits of the records in it are
-//! then moved to their properties, so the accounts add up whatever the wire's layout.
+//! Every message is counted whole as it passes the transport, so a state packet of 800 bits first
+//! adds 800 to "state packet framing". If 300 of those are positions, [`Ledger::record`] then moves
+//! 300 to that property. So the accounts add up to the bytes sent, whatever the wire's layout.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::report::Interval;
+use super::report::total_bits;
+use super::timeline::{Sample, Timeline};
 use super::{Cost, CostKind, Profile, Stats};
 use crate::ids::{ByType, ClientId, TypeIndex};
 use crate::link::tapped::Tap;
+use crate::schema::ActorSchema;
 use crate::wire::Decoded;
 use crate::wire::bits::BitReader;
 use crate::wire::messages::{CallHeader, Kind, UnreliableCalls, split_call};
 use crate::world::Protocol;
 
-const FIRST_PERIOD: Duration = Duration::from_millis(100);
-/// With this many points the timeline halves its resolution, so a long profile takes no more memory.
-const MAX_POINTS: usize = 160;
-/// The clients that have left whose statistics are kept.
+/// The statistics of at most this many clients are kept after they leave.
 const MAX_DEPARTED: usize = 8192;
 
-/// The first accounts.
+/// The accounts that belong to no actor type. They come first, in this order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Overhead {
     Packets,
@@ -38,6 +41,7 @@ pub(crate) enum Overhead {
     Session,
 }
 
+/// In the order of [`Overhead`].
 const OVERHEAD_NAMES: [&str; 9] = [
     "state packet framing",
     "reliable record framing",
@@ -56,12 +60,49 @@ pub(crate) enum Way {
     Received,
 }
 
-/// Where an actor type's accounts are.
-struct Accounts {
+/// The indices of one actor type's accounts: its spawns, then its properties, then its calls.
+struct TypeAccounts {
+    all: Range<usize>,
     spawn: usize,
+    /// For each leaf, the account of its property.
     by_leaf: Vec<usize>,
     first_call: usize,
-    end: usize,
+}
+
+impl TypeAccounts {
+    /// Adds the accounts of `actor` to `costs`.
+    fn open(actor: &ActorSchema, costs: &mut Vec<Cost>) -> Self {
+        let spawn = costs.len();
+        costs.push(empty_cost(CostKind::Spawn, Some(actor.name), "actor ids"));
+
+        let mut by_leaf = vec![spawn; actor.layout.leaves.len()];
+        for property in actor.layout.properties() {
+            by_leaf[property.field.node.leaves.clone()].fill(costs.len());
+            costs.push(empty_cost(CostKind::Property, Some(actor.name), &property.path));
+        }
+        let first_call = costs.len();
+        for call in &actor.calls {
+            costs.push(empty_cost(CostKind::Call, Some(actor.name), call.spec.name));
+        }
+        Self { all: spawn..costs.len(), spawn, by_leaf, first_call }
+    }
+
+    /// The account for the bits of a leaf, or for a record's header.
+    fn of_leaf(&self, leaf: Option<usize>) -> usize {
+        let property = leaf.and_then(|leaf| self.by_leaf.get(leaf));
+        property.copied().unwrap_or(self.spawn)
+    }
+}
+
+fn empty_cost(kind: CostKind, actor: Option<&str>, name: &str) -> Cost {
+    Cost { kind, actor: actor.map(Into::into), name: name.into(), bits: 0, count: 0 }
+}
+
+/// The costs that have been used, largest first.
+fn ranked(costs: &[Cost]) -> Vec<Cost> {
+    let mut used: Vec<Cost> = costs.iter().filter(|cost| cost.count > 0).cloned().collect();
+    used.sort_by_key(|cost| Reverse(cost.bits));
+    used
 }
 
 /// Empty while profiling is off. A tap cannot be taken out again, so it waits for the next profile.
@@ -83,118 +124,120 @@ impl Tap for SharedLedger {
 
 pub(crate) struct Ledger {
     protocol: Protocol,
-    types: ByType<Accounts>,
-    /// By way, then by account.
-    costs: [Vec<Cost>; 2],
+    types: ByType<TypeAccounts>,
+    /// Each of these has every account.
+    sent: Vec<Cost>,
+    received: Vec<Cost>,
     /// Unset until the server has been given a time.
     start: Option<Duration>,
-    period: Duration,
-    /// The time since the start, and the bits sent by then as [`Interval::bits`] lists them.
-    points: Vec<(Duration, Vec<u64>)>,
+    timeline: Timeline,
     departed: BTreeMap<ClientId, Stats>,
 }
 
 impl Ledger {
     pub(crate) fn new(protocol: &Protocol, start: Option<Duration>) -> Self {
-        let cost = |kind, actor: Option<&str>, name: &str| Cost {
-            kind,
-            actor: actor.map(Into::into),
-            name: name.into(),
-            bits: 0,
-            count: 0,
-        };
-        let mut costs = OVERHEAD_NAMES.map(|name| cost(CostKind::Overhead, None, name)).to_vec();
+        let mut costs =
+            OVERHEAD_NAMES.map(|name| empty_cost(CostKind::Overhead, None, name)).to_vec();
         let mut types = ByType::new();
-        for actor in protocol.types() {
-            let (name, spawn) = (Some(actor.name), costs.len());
-            costs.push(cost(CostKind::Spawn, name, "actor ids"));
-            let mut by_leaf = vec![spawn; actor.layout.leaves.len()];
-            for property in actor.layout.properties() {
-                by_leaf[property.field.node.leaves.clone()].fill(costs.len());
-                costs.push(cost(CostKind::Property, name, &property.path));
-            }
-            let first_call = costs.len();
-            costs.extend(actor.calls.iter().map(|call| cost(CostKind::Call, name, call.spec.name)));
-            types.push(Accounts { spawn, by_leaf, first_call, end: costs.len() });
+        for actor in protocol.schema().actors() {
+            types.push(TypeAccounts::open(actor, &mut costs));
         }
         Self {
             protocol: protocol.clone(),
-            points: vec![(Duration::ZERO, vec![0; types.len() + 1])],
+            timeline: Timeline::new(types.len()),
             types,
-            costs: [costs.clone(), costs],
+            sent: costs.clone(),
+            received: costs,
             start,
-            period: FIRST_PERIOD,
             departed: BTreeMap::new(),
         }
     }
 
-    fn enter(&mut self, way: Way, account: usize, bits: u64, count: u64) {
-        let cost = &mut self.costs[way as usize][account];
-        cost.bits += bits;
-        cost.count += count;
-    }
-
-    /// Enters a message, which may be anything at all if a client sent it.
-    pub(crate) fn message(&mut self, way: Way, message: &[u8]) {
-        let mut bytes = message.len();
-        let overhead = match Kind::of(message) {
-            Ok((Kind::Call, _)) if self.call(way, message) => return,
-            Ok((Kind::UnreliableCalls, mut reader)) => {
-                let mut calls =
-                    UnreliableCalls::read(&mut reader).map_or(&[][..], |datagram| datagram.calls);
-                while let Ok((call, rest)) = split_call(calls) {
-                    bytes -= if self.call(way, call) { call.len() } else { 0 };
-                    calls = rest;
-                }
-                Overhead::CallDatagrams
-            }
-            Ok((Kind::State, _)) => Overhead::Packets,
-            Ok((Kind::Record, _)) => Overhead::LoneRecords,
-            Ok((Kind::Gone, _)) => Overhead::Despawns,
-            Ok((Kind::Ping | Kind::Pong, _)) => Overhead::Clock,
-            Ok((Kind::Ack | Kind::GoneAck | Kind::Receipt, _)) => Overhead::Acks,
-            Ok((Kind::Inputs, _)) => Overhead::Inputs,
-            Ok((Kind::Stream, _)) => Overhead::Streams,
-            Ok((Kind::Hello | Kind::Welcome | Kind::Synced | Kind::Call, _)) | Err(_) => {
-                Overhead::Session
-            }
+    /// Adds one message or call of so many bytes to an account.
+    fn add(&mut self, way: Way, account: usize, bytes: usize) {
+        let cost = match way {
+            Way::Sent => &mut self.sent[account],
+            Way::Received => &mut self.received[account],
         };
-        self.enter(way, overhead as usize, bytes as u64 * 8, 1);
+        cost.bits += bytes as u64 * 8;
+        cost.count += 1;
     }
 
-    /// False if the message names no call.
-    fn call(&mut self, way: Way, message: &[u8]) -> bool {
-        let account = Kind::of(message).and_then(|(_, reader)| self.account_of_call(reader));
-        let account = account.ok();
-        account.inspect(|account| self.enter(way, *account, message.len() as u64 * 8, 1)).is_some()
+    /// Counts a message, which may be anything at all if a client sent it.
+    pub(crate) fn message(&mut self, way: Way, message: &[u8]) {
+        let Ok((kind, mut reader)) = Kind::of(message) else {
+            self.add(way, Overhead::Session as usize, message.len());
+            return;
+        };
+        let mut bytes = message.len();
+        let account = match kind {
+            Kind::Call => self.account_of_call(message).unwrap_or(Overhead::Session as usize),
+            Kind::UnreliableCalls => {
+                bytes -= self.add_unreliable_calls(way, &mut reader);
+                Overhead::CallDatagrams as usize
+            }
+            Kind::State => Overhead::Packets as usize,
+            Kind::Record => Overhead::LoneRecords as usize,
+            Kind::Gone => Overhead::Despawns as usize,
+            Kind::Ping | Kind::Pong => Overhead::Clock as usize,
+            Kind::Ack | Kind::GoneAck | Kind::Receipt => Overhead::Acks as usize,
+            Kind::Inputs => Overhead::Inputs as usize,
+            Kind::Stream => Overhead::Streams as usize,
+            Kind::Hello | Kind::Welcome | Kind::Synced => Overhead::Session as usize,
+        };
+        self.add(way, account, bytes);
     }
 
-    fn account_of_call(&self, mut reader: BitReader<'_>) -> Decoded<usize> {
+    /// Counts each call in a datagram under its own name, and returns the bytes of them all.
+    fn add_unreliable_calls(&mut self, way: Way, reader: &mut BitReader<'_>) -> usize {
+        let Ok(datagram) = UnreliableCalls::read(reader) else { return 0 };
+        let mut calls = datagram.calls;
+        let mut counted = 0;
+        while let Ok((call, rest)) = split_call(calls) {
+            if let Ok(account) = self.account_of_call(call) {
+                self.add(way, account, call.len());
+                counted += call.len();
+            }
+            calls = rest;
+        }
+        counted
+    }
+
+    fn account_of_call(&self, message: &[u8]) -> Decoded<usize> {
+        let (_, mut reader) = Kind::of(message)?;
         let header = CallHeader::read(self.protocol.schema(), &mut reader)?;
         Ok(self.types[header.type_index].first_call + usize::from(header.call))
     }
 
-    /// Moves a record's bits out of the messages that carried it `count` times. Each of `parts`
-    /// has the leaf that its bits follow, or none for the record's head.
+    /// Moves a record's bits from overhead to its properties.
+    ///
+    /// Each of `parts` is a leaf, or `None` for the record's header, and its bits. `carrier` is the
+    /// kind of message that the record was sent in.
     pub(crate) fn record(
         &mut self,
-        kind: TypeIndex,
+        type_index: TypeIndex,
         parts: &[(Option<usize>, u64)],
         carrier: Overhead,
-        count: u64,
+        times_sent: u64,
     ) {
-        let mut last = None;
+        let mut previous_account = None;
         for &(leaf, bits) in parts {
-            let Accounts { spawn, by_leaf, .. } = &self.types[kind];
-            let account = *leaf.and_then(|leaf| by_leaf.get(leaf)).unwrap_or(spawn);
-            let carried = &mut self.costs[Way::Sent as usize][carrier as usize].bits;
-            let moved = (bits * count).min(*carried);
-            *carried -= moved;
-            let is_new = last.replace(account) != Some(account);
-            self.enter(Way::Sent, account, moved, if is_new { count } else { 0 });
+            let overhead = &mut self.sent[carrier as usize];
+            // Only what has been counted can be moved, or the total would be wrong.
+            let moved = (bits * times_sent).min(overhead.bits);
+            overhead.bits -= moved;
+
+            let account = self.types[type_index].of_leaf(leaf);
+            self.sent[account].bits += moved;
+            // A property with several leaves has still been sent once for each record.
+            if previous_account != Some(account) {
+                self.sent[account].count += times_sent;
+            }
+            previous_account = Some(account);
         }
     }
 
+    /// Keeps the last statistics of a client that is leaving.
     pub(crate) fn depart(&mut self, client: ClientId, stats: Stats) {
         self.departed.insert(client, stats);
         if self.departed.len() > MAX_DEPARTED {
@@ -202,54 +245,41 @@ impl Ledger {
         }
     }
 
-    fn point(&self, now: Duration) -> (Duration, Vec<u64>) {
-        let sum = |from, to| super::report::total_bits(&self.costs[Way::Sent as usize][from..to]);
-        let types = self.types.iter().map(|accounts| sum(accounts.spawn, accounts.end));
-        let elapsed = now.saturating_sub(self.start.unwrap_or(now));
-        (elapsed, types.chain([sum(0, OVERHEAD_NAMES.len())]).collect())
+    fn sample(&self, elapsed: Duration) -> Sample {
+        let mut bits = Vec::with_capacity(self.types.len() + 1);
+        for accounts in &self.types {
+            bits.push(total_bits(&self.sent[accounts.all.clone()]));
+        }
+        bits.push(total_bits(&self.sent[..OVERHEAD_NAMES.len()]));
+        Sample { elapsed, bits }
     }
 
     pub(crate) fn tick(&mut self, now: Duration) {
-        let elapsed = now.saturating_sub(*self.start.get_or_insert(now));
-        if self.points.last().is_some_and(|last| elapsed >= last.0 + self.period) {
-            self.points.push(self.point(now));
-        }
-        if self.points.len() > MAX_POINTS {
-            self.points = self.points.drain(..).step_by(2).collect();
-            self.period *= 2;
+        let start = *self.start.get_or_insert(now);
+        let elapsed = now.saturating_sub(start);
+        if self.timeline.is_sample_due(elapsed) {
+            self.timeline.push(self.sample(elapsed));
         }
     }
 
+    /// The profile so far. `present` has the statistics of the clients that are connected.
     pub(crate) fn profile(
         &self,
         now: Duration,
         present: impl Iterator<Item = (ClientId, Stats)>,
     ) -> Profile {
-        let [sent, received] = self.costs.clone().map(|mut costs| {
-            costs.retain(|cost| cost.count > 0);
-            costs.sort_by_key(|cost| std::cmp::Reverse(cost.bits));
-            costs
-        });
-        let (mut points, last) = (self.points.clone(), self.point(now));
-        // A sliver at the end would chart as a spike.
-        points.pop_if(|point| !point.0.is_zero() && last.0 < point.0 + self.period / 2);
-        let duration = last.0;
-        points.push(last);
-        let timeline = points.array_windows().map(|[from, to]| Interval {
-            start: from.0,
-            end: to.0,
-            bits: to.1.iter().zip(&from.1).map(|(to, from)| to.saturating_sub(*from)).collect(),
-        });
+        let duration = now.saturating_sub(self.start.unwrap_or(now));
         let mut connections = self.departed.clone();
         connections.extend(present);
+        let actors = self.protocol.schema().actors();
         Profile {
             name: self.protocol.name().into(),
             duration,
-            sent,
-            received,
+            sent: ranked(&self.sent),
+            received: ranked(&self.received),
             connections: connections.into_iter().collect(),
-            types: self.protocol.types().iter().map(|actor| actor.name.into()).collect(),
-            timeline: timeline.collect(),
+            types: actors.iter().map(|actor| actor.name.into()).collect(),
+            timeline: self.timeline.intervals(self.sample(duration)),
         }
     }
 }

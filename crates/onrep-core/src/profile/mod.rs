@@ -11,6 +11,7 @@ pub(crate) mod ledger;
 mod report;
 mod stats;
 mod table;
+mod timeline;
 pub(crate) mod window;
 
 pub use explanation::{Delivery, Explanation, Relevance};

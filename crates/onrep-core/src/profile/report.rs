@@ -6,13 +6,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Stats;
+use super::timeline::Interval;
 use crate::ids::ClientId;
 
 /// What a server's bytes were spent on, from [`Server::profile`](crate::Server::profile).
 /// It prints as a table.
 #[derive(Clone, Debug)]
 pub struct Profile {
-    /// The protocol's.
+    /// The protocol's name.
     pub(super) name: String,
     pub(super) duration: Duration,
     pub(super) sent: Vec<Cost>,
@@ -21,14 +22,6 @@ pub struct Profile {
     /// The names of the actor types.
     pub(super) types: Vec<String>,
     pub(super) timeline: Vec<Interval>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Interval {
-    pub(super) start: Duration,
-    pub(super) end: Duration,
-    /// Sent for each actor type, and last as overhead.
-    pub(super) bits: Vec<u64>,
 }
 
 /// The bits spent on one thing, summed over all clients.
@@ -75,12 +68,23 @@ impl CostKind {
 impl Cost {
     /// As `Player.health`, `Player::loot` or `Player (actor ids)`.
     pub(super) fn label(&self) -> String {
-        let (Some(actor), name) = (&self.actor, &self.name) else { return self.name.clone() };
+        let name = &self.name;
+        let Some(actor) = &self.actor else { return name.clone() };
         match self.kind {
             CostKind::Property => format!("{actor}.{name}"),
             CostKind::Call => format!("{actor}::{name}"),
             CostKind::Spawn | CostKind::Overhead => format!("{actor} ({name})"),
         }
+    }
+
+    fn to_value(&self) -> Value {
+        json!({
+            "kind": self.kind.name(),
+            "actor": self.actor,
+            "name": self.name,
+            "bits": self.bits,
+            "count": self.count,
+        })
     }
 }
 
@@ -97,6 +101,10 @@ impl Profile {
     /// All that the server handed its connections.
     pub fn bytes_sent(&self) -> u64 {
         total_bits(&self.sent) / 8
+    }
+
+    pub(super) fn bytes_received(&self) -> u64 {
+        total_bits(&self.received) / 8
     }
 
     /// What the server sent, largest first. The bits add up to [`bytes_sent`](Self::bytes_sent).
@@ -120,17 +128,13 @@ impl Profile {
         types
     }
 
-    /// Each client's statistics, in order of id. One that has left has its last.
+    /// Each client's statistics, in order of id. For one that has left, as they were then.
     pub fn connections(&self) -> &[(ClientId, Stats)] {
         &self.connections
     }
 
     /// All of it as one JSON object, with the bits sent over time too.
     pub fn to_json(&self) -> String {
-        let costs = |costs: &[Cost]| -> Value {
-            let cost = |Cost { kind, actor, name, bits, count }: &Cost| json!({ "kind": kind.name(), "actor": actor, "name": name, "bits": bits, "count": count });
-            costs.iter().map(cost).collect()
-        };
         let actors = self
             .by_actor()
             .into_iter()
@@ -154,10 +158,10 @@ impl Profile {
             "protocol": self.name,
             "seconds": self.duration.as_secs_f64(),
             "bytes_sent": self.bytes_sent(),
-            "bytes_received": total_bits(&self.received) / 8,
+            "bytes_received": self.bytes_received(),
             "actors": Value::from_iter(actors),
-            "sent": costs(&self.sent),
-            "received": costs(&self.received),
+            "sent": Value::from_iter(self.sent.iter().map(Cost::to_value)),
+            "received": Value::from_iter(self.received.iter().map(Cost::to_value)),
             "connections": Value::from_iter(connections),
             "timeline": Value::from_iter(timeline),
         })

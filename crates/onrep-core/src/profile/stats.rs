@@ -67,8 +67,8 @@ impl fmt::Display for Stats {
         if let Some(round_trip) = millis(self.round_trip) {
             write!(f, "round trip {round_trip:.0} ms, ")?;
         }
-        let (loss, sent, received) = (self.loss * 100.0, self.send_rate, self.receive_rate);
-        write!(f, "loss {loss:.1}%, sending {sent:.0} B/s, receiving {received:.0} B/s")?;
+        write!(f, "loss {:.1}%", self.loss * 100.0)?;
+        write!(f, ", sending {:.0} B/s, receiving {:.0} B/s", self.send_rate, self.receive_rate)?;
         if let Some(share) = self.budget_use {
             write!(f, ", {:.0}% of budget", share * 100.0)?;
         }

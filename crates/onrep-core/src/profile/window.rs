@@ -28,6 +28,7 @@ impl Window {
         Self([start; SAMPLES])
     }
 
+    /// Keeps `totals` if a sample is due.
     pub(crate) fn sample(&mut self, totals: Totals) {
         if totals.at.saturating_sub(self.0[0].at) >= SAMPLE_PERIOD {
             self.0.rotate_right(1);
@@ -35,13 +36,16 @@ impl Window {
         }
     }
 
-    /// The figures that both sides have.
+    /// The figures that a server and a client work out in the same way.
     pub(crate) fn stats(&self, now: Totals) -> Stats {
-        let (recent, old) = (self.0[1], self.0[SAMPLES - 1]);
+        // The newest sample may be only a moment old, so rates start from the one before it.
+        let recent = self.0[1];
+        let old = self.0[SAMPLES - 1];
         // A young connection's first burst is spread over a second, not over the moment it took.
         let seconds = now.at.saturating_sub(recent.at).max(SAMPLE_PERIOD).as_secs_f64();
         let packets = now.packets.saturating_sub(old.packets);
-        let lost = packets.saturating_sub(now.arrived.saturating_sub(old.arrived));
+        let arrived = now.arrived.saturating_sub(old.arrived);
+        let lost = packets.saturating_sub(arrived);
         Stats {
             loss: lost as f64 / packets.max(1) as f64,
             bytes_sent: now.sent,
