@@ -71,7 +71,7 @@ pub mod __private {
     pub use crate::expansion::signatures::{Argument, OnChange, OnEdits, OnSpawn};
     pub use crate::row::quantise::ROTATION;
     pub use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
-    pub use crate::schema::{CallSpec, Condition, Field, Node, Route, Style};
+    pub use crate::schema::{ArgumentSpec, CallSpec, Condition, Field, Node, Route, Style};
     pub use crate::value::describe::{DefaultProbe, Describer, HasDefault, NoDefault};
     pub use crate::value::edits::Collection;
     pub use crate::value::interpolate::{Angle, rotate_towards};

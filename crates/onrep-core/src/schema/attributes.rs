@@ -101,8 +101,8 @@ impl ActorLayout {
                     .into(),
             );
         }
-        if field.quantised && !schema.any_node(&field.node, &mut is_float) {
-            return Err(" holds no float; remove `quantise` or `angle`".into());
+        if field.quantised {
+            schema.check_holds_float(&field.node)?;
         }
         if field.watched {
             self.watched.push(field.node.clone());
@@ -209,6 +209,14 @@ impl Schema {
              the actor, or put `interpolate` on an enclosing field whose type implements \
              `Interpolate`"
         ))
+    }
+
+    /// Refuses a value that `quantise` or `angle` would leave as it is.
+    pub(super) fn check_holds_float(&self, node: &Node) -> Result<(), String> {
+        if self.any_node(node, &mut is_float) {
+            return Ok(());
+        }
+        Err(" holds no float; remove `quantise` or `angle`".into())
     }
 
     /// Refuses conditions below a value that every receiver gets alike.

@@ -26,5 +26,5 @@ pub(crate) use node::Kind;
 pub use node::{Node, Style};
 pub(crate) use property::Property;
 pub(crate) use protocol::{ActorSchema, CallSchema, InputSchema, LayoutId, Schema};
-pub use protocol::{CallSpec, Route};
+pub use protocol::{ArgumentSpec, CallSpec, Route};
 pub(crate) use view::View;

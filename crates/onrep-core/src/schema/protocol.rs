@@ -52,6 +52,16 @@ pub struct CallSpec {
     pub route: Route,
     pub reliable: bool,
     pub non_finite: bool,
+    pub arguments: &'static [ArgumentSpec],
+}
+
+/// What a call's signature says of one argument.
+#[derive(Clone, Copy, Debug)]
+pub struct ArgumentSpec {
+    /// Without leading underscores, which only say that a body does not use it.
+    pub name: &'static str,
+    /// Whether it has `quantise` or `angle`.
+    pub quantised: bool,
 }
 
 /// One call of an actor type.
@@ -75,6 +85,21 @@ pub(crate) struct InputSchema {
 }
 
 impl Schema {
+    /// Refuses the attributes that could have no effect on a call's arguments.
+    pub(crate) fn check_call(&self, call: &CallSchema) -> Result<(), String> {
+        let tuple = self.layout(call.arguments);
+        self.check_plain(tuple)
+            .map_err(|problem| format!("an argument of {}{problem}", call.name))?;
+        for (argument, field) in call.spec.arguments.iter().zip(tuple.children()) {
+            if argument.quantised {
+                self.check_holds_float(&field.node).map_err(|problem| {
+                    format!("the argument `{}` of {}{problem}", argument.name, call.name)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn layout(&self, id: LayoutId) -> &Node {
         &self.layouts[id.0]

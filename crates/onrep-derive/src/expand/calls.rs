@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Ident};
 
 use super::arguments::Tuple;
-use crate::ast::{Call, Calls, Route};
+use crate::ast::{Argument, Call, Calls, Encoding, Route};
 
 /// A call, with what the parts of its expansion have to agree on.
 struct Numbered<'a> {
@@ -191,6 +191,7 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     };
     let reliable = call.settings.is_reliable.as_ref().is_some_and(|chosen| chosen.value);
     let non_finite = call.settings.non_finite;
+    let arguments = call.arguments.iter().map(argument_spec);
     let validator = validator(numbered);
     let handler = handler(numbered, enumeration);
     quote! {
@@ -200,11 +201,20 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
                 route: ::onrep::__private::Route::#route,
                 reliable: #reliable,
                 non_finite: #non_finite,
+                arguments: &[#(#arguments),*],
             },
             #validator,
             #handler,
         );
     }
+}
+
+fn argument_spec(argument: &Argument) -> TokenStream {
+    let name = argument.name.unraw().to_string();
+    let name = name.trim_start_matches('_');
+    let encoding = argument.settings.encoding.as_ref().map(|chosen| &chosen.value);
+    let quantised = matches!(encoding, Some(Encoding::Step(_) | Encoding::Angle { .. }));
+    quote!(::onrep::__private::ArgumentSpec { name: #name, quantised: #quantised })
 }
 
 /// A closure over a reference to the tuple. It makes a plain call, not one through a function

@@ -146,3 +146,10 @@ fn builds_that_encode_an_argument_differently_are_refused() {
     assert_eq!(reason.kind(), DisconnectKind::Mismatch);
     assert!(reason.text().contains("call Gunner::aim"), "{reason}");
 }
+
+#[test]
+fn quantising_an_argument_with_no_float_fails_the_build() {
+    build!(Whole, #[rep(quantise = 0.1)] x: u8);
+    let error = protocol::<Whole>().unwrap_err().to_string();
+    assert!(error.contains("Gunner::aim") && error.contains("holds no float"), "{error}");
+}

@@ -150,9 +150,7 @@ impl Description {
         let layout = ActorLayout::new(schema, root, input.is_some())
             .map_err(|problem| format!("{name}{problem}"))?;
         for call in &calls {
-            schema
-                .check_plain(schema.layout(call.arguments))
-                .map_err(|problem| format!("an argument of {}{problem}", call.name))?;
+            schema.check_call(call)?;
         }
         if input.as_ref().is_some_and(|input| input.step.is_zero()) {
             return Err(format!("{name}'s `Predict::STEP` is zero; give the length of a step"));
