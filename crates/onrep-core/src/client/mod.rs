@@ -2,6 +2,7 @@
 
 mod clock;
 mod inbound;
+mod inputs;
 mod outbound;
 mod session;
 mod smoothing;

@@ -1,100 +1,94 @@
-//! Running the owner's inputs ahead of the server.
+//! The client's side: taking the game's inputs, sending them, and reconciling with the server.
 //!
-//! The predicted state is always the last received state with the unconfirmed inputs run on it.
-//! A correction is drawn as a blend from a ghost, which goes on from the state that was wrong.
+//! A replica is predicted exactly while it is an autonomous proxy.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::Predict;
-use super::step::MAX_CATCH_UP;
-use crate::client::Client;
+use super::correction::Correction;
+use super::proxy::Proxy;
+use super::timeline::{Input, Timeline};
+use super::{MAX_CATCH_UP, Predict};
 use crate::collections::Map;
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, Ref};
-use crate::link::{Channel, Connection, MAX_DATAGRAM};
-use crate::row::{Changes, Mode, Row, Rows};
-use crate::schema::{ActorSchema, View};
-use crate::value::replicate::flatten;
+use crate::link::{Channel, Connection};
+use crate::row::{Changes, Mode, Row};
+use crate::schema::{ActorLayout, ActorSchema, InputSchema, Leaf, Schema, View};
+use crate::value::replicate::{Replicate, flatten};
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::{InputsHeader, MAX_UNRELIABLE};
 use crate::wire::whole::write_value;
 use crate::world::{World, check_arguments};
 
-/// Far below where input numbers would be ambiguous.
+/// Far below where input numbers, which wrap at 2^16, would be ambiguous.
 const MAX_UNCONFIRMED: usize = 4096;
 /// Unconfirmed inputs are sent again this often when there is no new one.
 const RESEND: Duration = Duration::from_millis(30);
 /// The most datagrams of one actor's inputs in a frame.
 const MAX_DATAGRAMS: usize = 8;
-/// Room in a datagram for the header of its inputs.
-const HEADER_BITS: usize = 128;
+/// What a step costs besides the bytes of its state, in bytes handled.
+const STEP_WORK: usize = 256;
 
-#[derive(Debug)]
-struct Step {
-    input: Rows,
-    encoded: BitWriter,
-    after: Rows,
-}
-
+/// An actor that this client predicts.
 #[derive(Debug)]
 struct Predicted {
-    /// The number of the last confirmed input, and the state expected after it.
-    confirmed: u16,
-    expected: Rows,
-    steps: VecDeque<Step>,
-    /// Whether a step has ever written each leaf.
-    written: Vec<bool>,
-    /// With the time of its correction.
-    ghost: Option<(Rows, Duration)>,
+    timeline: Timeline,
+    correction: Option<Correction>,
+    /// When its unconfirmed inputs are next sent.
     next_send: Duration,
 }
 
 impl Predicted {
-    fn state(&self) -> &Rows {
-        self.steps.back().map_or(&self.expected, |step| &step.after)
+    /// Writes the prediction to the game's struct, with what is left of a correction.
+    fn show(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
+        self.assign_written(proxy, self.timeline.predicted_state().all());
+        self.draw_correction(proxy, now);
     }
 
-    /// Writes the leaves that steps write from `row` to the game's struct.
-    fn assign(
-        &self,
-        actor: &ActorSchema,
-        world: &mut World,
-        index: ActorIndex,
-        row: Row<'_>,
-        changes: &mut Changes,
-    ) {
-        let written =
-            actor.layout.leaves.iter().zip(&self.written).filter(|(_, written)| **written);
-        changes.mark(row, written.map(|(leaf, _)| leaf.span()));
-        world.assign(index, changes.update(row), Mode::WIRE);
+    fn assign_written(&self, proxy: &mut Proxy<'_>, state: Row<'_>) {
+        proxy.assign(state, self.timeline.written_leaves(proxy.layout));
     }
 
-    /// Ends a correction at once.
-    fn drop_ghost(&mut self, world: &mut World, index: ActorIndex) {
-        if self.ghost.take().is_some() {
-            let state = self.state().all();
-            world.blend(index, state, state, 0.0);
+    fn draw_correction(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
+        let Some(correction) = &self.correction else { return };
+        correction.draw(proxy, self.timeline.predicted_state().all(), now);
+        if correction.is_over(now) {
+            self.correction = None;
         }
     }
 
-    /// Draws what is left of a correction.
-    fn blend(&mut self, world: &mut World, index: ActorIndex, now: Duration, time: Duration) {
-        let Some((ghost, since)) = &self.ghost else { return };
-        let (state, passed) = (self.state().all(), now - *since);
-        let (from, t) =
-            if passed < time { (ghost.all(), passed.div_duration_f32(time)) } else { (state, 0.0) };
-        world.blend(index, from, state, t);
-        self.ghost.take_if(|_| passed >= time);
+    /// Ends any correction at once, with the actor drawn at `state`.
+    fn cancel_correction(correction: &mut Option<Correction>, proxy: &mut Proxy<'_>, at: Row<'_>) {
+        if correction.take().is_some() {
+            proxy.draw(at);
+        }
+    }
+
+    /// Sends every unconfirmed input, oldest first, so that no loss leaves a gap.
+    fn send(&self, actor: ActorId, link: &mut dyn Connection, out: &mut BitWriter) {
+        let unconfirmed = self.timeline.unconfirmed();
+        let mut sent = 0;
+        for _ in 0..MAX_DATAGRAMS {
+            if sent == unconfirmed.len() {
+                break;
+            }
+            let header = InputsHeader { actor, first: self.timeline.number_at(sent) };
+            sent += header.write(unconfirmed.range(sent..).map(|input| &input.encoded), out);
+            link.send(Channel::Datagram, out.bytes());
+        }
     }
 }
 
+/// All that one client predicts.
 #[derive(Debug, Default)]
 pub(crate) struct Prediction {
+    /// While set, inputs are sent and replayed as ever, but the results are not shown.
     disabled: bool,
     correction_time: Duration,
     actors: Map<ActorId, Predicted>,
+    /// How many received states have changed a prediction.
     pub(crate) corrections: u64,
+    /// Scratch.
     changes: Changes,
 }
 
@@ -103,21 +97,83 @@ impl Prediction {
         Self { correction_time, ..Self::default() }
     }
 
+    /// Whether every input is confirmed, and every correction drawn.
     pub(crate) fn is_settled(&self) -> bool {
-        self.actors
-            .values()
-            .all(|predicted| predicted.steps.is_empty() && predicted.ghost.is_none())
+        self.actors.values().all(|predicted| {
+            predicted.timeline.unconfirmed().is_empty() && predicted.correction.is_none()
+        })
     }
 
     /// About the bytes that one [`reconcile`](Self::reconcile) of an actor handles.
     pub(crate) fn work_of(&self, id: ActorId) -> usize {
-        self.actors.get(&id).map_or(0, |predicted| {
-            (predicted.steps.len() + 2).saturating_mul(predicted.expected.weight() + 256)
-        })
+        let Some(Predicted { timeline, .. }) = self.actors.get(&id) else { return 0 };
+        // One state for each replayed input, the confirmed one, and the one that is shown.
+        let states = timeline.unconfirmed().len() + 2;
+        states.saturating_mul(timeline.confirmed_state().weight() + STEP_WORK)
     }
 
+    /// Drops what is kept for a replica that is being removed.
     pub(crate) fn forget(&mut self, id: ActorId) {
         self.actors.remove(&id);
+    }
+
+    /// Does the work of `Client::input`. `round_trip` is `None` while the client is not connected.
+    pub(crate) fn input<T: Predict>(
+        &mut self,
+        world: &mut World,
+        actor: Ref<T>,
+        input: &T::Input,
+        round_trip: Option<Duration>,
+        now: Duration,
+    ) -> Result<(), Error> {
+        world.get(actor)?;
+        let index = world.find(actor)?;
+        let protocol = world.protocol().clone();
+        let declared = protocol.actor(world.entry(index).type_index);
+        let Some(input_schema) = &declared.input else {
+            let name = T::SPEC.name;
+            return Err(Error::Protocol(format!(
+                "`{name}` is not predicted; register it with `.predicted::<{name}>()`"
+            )));
+        };
+        if world.has_authority(actor) {
+            return world.with(actor, |actor, cx| {
+                actor.step(input, cx);
+                actor.after_step(input, cx);
+            });
+        }
+
+        let predicted = self.actors.get_mut(&actor.id).ok_or(Error::NotOwner)?;
+        let round_trip = round_trip.ok_or(Error::NotConnected(None))?;
+        // The server would never make up a longer gap, so the actor would stay that far behind.
+        let unconfirmed = predicted.timeline.unconfirmed().len();
+        let ahead = T::STEP.saturating_mul(unconfirmed as u32);
+        if ahead > MAX_CATCH_UP + round_trip || unconfirmed == MAX_UNCONFIRMED {
+            return Err(Error::QueueFull);
+        }
+        let input = encode(protocol.schema(), input_schema, input)?;
+
+        let proxy =
+            &mut Proxy { world, index, layout: &declared.layout, changes: &mut self.changes };
+        if let Some(correction) = &mut predicted.correction {
+            correction.step(proxy, &input.row);
+        }
+        predicted.timeline.push(proxy, input);
+        predicted.next_send = Duration::ZERO;
+        if !self.disabled {
+            predicted.show(proxy, now);
+        }
+        Ok(())
+    }
+
+    /// Sends the unconfirmed inputs of each actor that has a new one, or is due to repeat them.
+    pub(crate) fn send(&mut self, link: &mut dyn Connection, out: &mut BitWriter, now: Duration) {
+        for (id, predicted) in &mut self.actors {
+            if now >= predicted.next_send {
+                predicted.next_send = now + RESEND;
+                predicted.send(*id, link, out);
+            }
+        }
     }
 
     /// Takes a predicted type's received state, after it was copied to the game's struct.
@@ -126,190 +182,103 @@ impl Prediction {
         actor: &ActorSchema,
         world: &mut World,
         index: ActorIndex,
-        row: Row<'_>,
+        received: Row<'_>,
         now: Duration,
     ) {
-        let (entry, layout) = (world.entry(index), &actor.layout);
-        let (Some(code), Some(input)) =
-            (&world.protocol().code(entry.type_index).input, layout.input)
-        else {
-            return;
-        };
-        let advance = code.advance;
+        let entry = world.entry(index);
+        let layout = &actor.layout;
+        let Some(input_cell) = layout.input else { return };
+        let proxy = &mut Proxy { world, index, layout, changes: &mut self.changes };
         if !entry.view.contains(View::AUTONOMOUS) {
-            if let Some(mut predicted) = self.actors.remove(&entry.id) {
-                predicted.steps.clear();
-                predicted.expected.all_mut().copy_from(row);
-                predicted.drop_ghost(world, index);
-                predicted.assign(actor, world, index, row, &mut self.changes);
+            if let Some(mut former) = self.actors.remove(&entry.id) {
+                // The update wrote only what the server changed, and the rest is still predicted.
+                Predicted::cancel_correction(&mut former.correction, proxy, received);
+                former.assign_written(proxy, received);
             }
             return;
         }
-        let confirmed = input.get(row) as u16;
+
+        let confirmed = input_cell.get(received) as u16;
         let predicted = self.actors.entry(entry.id).or_insert_with(|| Predicted {
-            confirmed,
-            expected: Rows { len: 1, bytes: row.bytes.to_vec(), lists: row.lists.to_vec() },
-            steps: VecDeque::new(),
-            written: vec![false; layout.leaves.len()],
-            ghost: None,
+            timeline: Timeline::new(layout, confirmed, received),
+            correction: None,
             next_send: Duration::ZERO,
         });
-        let was = predicted.state().clone();
-        let done =
-            usize::from(confirmed.wrapping_sub(predicted.confirmed)).min(predicted.steps.len());
-        let teleports = |row: Row<'_>| layout.motion.map(|motion| motion.get(row) >> 1);
-        let jumped = teleports(row) != teleports(predicted.expected.all());
-        predicted.steps.drain(..done);
-        predicted.confirmed = confirmed;
-        predicted.expected.all_mut().copy_from(row);
-        let mut before = row;
-        for step in &mut predicted.steps {
-            step.after.all_mut().copy_from(before);
-            advance(world, index, step.after.all_mut(), step.input.all());
-            note_written(actor, &mut predicted.written, before, step.after.all());
-            before = step.after.all();
-        }
+        let teleported = teleports(layout, received)
+            != teleports(layout, predicted.timeline.confirmed_state().all());
+        let mut previous = predicted.timeline.confirm(proxy, confirmed, received);
+        let current = predicted.timeline.predicted_state().all();
 
-        let (mut wrong, mut moved) = (false, false);
-        for (leaf, written) in layout.leaves.iter().zip(&predicted.written) {
-            if leaf.of(was.all()) != leaf.of(predicted.state().all()) {
-                (wrong, moved) = (wrong || *written, moved || leaf.interpolated);
-            }
+        // A change to a field that steps never write is news from the server, not a misprediction.
+        let differs = |leaf: &Leaf| leaf.of(previous.all()) != leaf.of(current);
+        if predicted.timeline.written_leaves(layout).any(differs) {
+            self.corrections += 1;
         }
-        self.corrections += u64::from(wrong);
         if self.disabled {
             return;
-        } else if jumped {
-            predicted.drop_ghost(world, index);
-        } else if moved {
-            let mut ghost = was;
-            if let Some((old, since)) = &predicted.ghost {
-                // Start from where the last correction had got to.
-                let t = (now - *since).div_duration_f32(self.correction_time).min(1.0);
-                world.blend(index, old.all(), ghost.all(), t);
-                let mut shown = ghost.clone();
-                world.store(index, shown.all_mut(), Mode::WIRE);
-                let interpolated = layout.leaves.iter().filter(|leaf| leaf.interpolated);
-                interpolated.for_each(|leaf| leaf.copy(shown.all(), &mut ghost.all_mut()));
-            }
-            predicted.ghost = Some((ghost, now));
         }
-        predicted.assign(actor, world, index, predicted.state().all(), &mut self.changes);
-        predicted.blend(world, index, now, self.correction_time);
+        if teleported {
+            Predicted::cancel_correction(&mut predicted.correction, proxy, current);
+        } else if layout.leaves.iter().any(|leaf| leaf.interpolated && differs(leaf)) {
+            if let Some(unfinished) = &predicted.correction {
+                // The new correction starts from where that one has brought the actor.
+                unfinished.draw(proxy, previous.all(), now);
+                proxy.read_drawn(&mut previous);
+            }
+            predicted.correction = Some(Correction::new(previous, now, self.correction_time));
+        }
+        predicted.show(proxy, now);
     }
 
+    /// Draws the corrections as they stand at `now`.
     pub(crate) fn advance(&mut self, world: &mut World, now: Duration) {
+        self.for_each_actor(world, |predicted, proxy| predicted.draw_correction(proxy, now));
+    }
+
+    /// Shows each actor as predicted, or else as the server last sent it.
+    pub(crate) fn set_enabled(&mut self, world: &mut World, on: bool) {
+        self.disabled = !on;
+        self.for_each_actor(world, |predicted, proxy| {
+            let timeline = &predicted.timeline;
+            let ahead = timeline.predicted_state().all();
+            let shown = if on { ahead } else { timeline.confirmed_state().all() };
+            Predicted::cancel_correction(&mut predicted.correction, proxy, ahead);
+            predicted.assign_written(proxy, shown);
+        });
+    }
+
+    fn for_each_actor(
+        &mut self,
+        world: &mut World,
+        mut visit: impl FnMut(&mut Predicted, &mut Proxy<'_>),
+    ) {
+        if self.actors.is_empty() {
+            return;
+        }
+        let protocol = world.protocol().clone();
         for (id, predicted) in &mut self.actors {
-            if let Some(index) = world.index_of(*id) {
-                predicted.blend(world, index, now, self.correction_time);
-            }
-        }
-    }
-
-    /// Sends every unconfirmed input, oldest first, so that no loss leaves a gap.
-    pub(crate) fn send(&mut self, link: &mut dyn Connection, out: &mut BitWriter, now: Duration) {
-        for (id, predicted) in
-            self.actors.iter_mut().filter(|(_, predicted)| now >= predicted.next_send)
-        {
-            predicted.next_send = now + RESEND;
-            let mut rest = &predicted.steps.make_contiguous()[..];
-            let mut number = predicted.confirmed.wrapping_add(1);
-            for _ in 0..MAX_DATAGRAMS {
-                let mut bits = HEADER_BITS;
-                let fitting = rest.iter().take(255).take_while(|step| {
-                    bits += step.encoded.len();
-                    bits <= MAX_DATAGRAM * 8
-                });
-                let count @ 1.. = fitting.count() else { break };
-                InputsHeader { actor: *id, first: number, count: count as u8 }.write(out);
-                rest[..count]
-                    .iter()
-                    .for_each(|step| out.append(step.encoded.bytes(), step.encoded.len()));
-                link.send(Channel::Datagram, out.bytes());
-                (rest, number) = (&rest[count..], number.wrapping_add(count as u16));
-            }
+            let Some(index) = world.index_of(*id) else { continue };
+            let layout = &protocol.actor(world.entry(index).type_index).layout;
+            visit(predicted, &mut Proxy { world, index, layout, changes: &mut self.changes });
         }
     }
 }
 
-fn note_written(actor: &ActorSchema, written: &mut [bool], before: Row<'_>, after: Row<'_>) {
-    for (leaf, written) in actor.layout.leaves.iter().zip(written) {
-        *written |= leaf.of(before) != leaf.of(after);
+/// Encodes an input, unless the server would refuse it or it could not be sent.
+fn encode(schema: &Schema, declared: &InputSchema, input: &impl Replicate) -> Result<Input, Error> {
+    let node = schema.layout(declared.layout);
+    let row = flatten(input, Mode::WIRE);
+    check_arguments(schema, &declared.name, node, row.all(), false)?;
+    let mut encoded = BitWriter::default();
+    write_value(schema, &mut encoded, node, row.all());
+    let bytes = encoded.bytes().len();
+    if bytes >= MAX_UNRELIABLE {
+        return Err(Error::TooLargeForDatagram { name: declared.name.clone(), bytes });
     }
+    Ok(Input { row, encoded })
 }
 
-impl Client {
-    /// Moves this client's own actor by one [step](Predict::step) at once, and sends the input.
-    ///
-    /// Fails with [`Error::QueueFull`] when a second's worth is unconfirmed, beyond the round
-    /// trip; the actor then waits for the server.
-    pub fn input<T: Predict>(&mut self, actor: Ref<T>, input: T::Input) -> Result<(), Error> {
-        let (world, prediction) = (&mut self.world, &mut self.replicas.prediction);
-        let index = world.get(actor).and(world.find(actor))?;
-        let declared = self.protocol.actor(world.entry(index).type_index);
-        let code = self.protocol.code(world.entry(index).type_index).input.as_ref();
-        let (predictor, advance) =
-            declared.input.as_ref().zip(code.map(|code| code.advance)).ok_or_else(|| {
-                Error::Protocol(format!(
-                    "`{0}` is not predicted; register it with `.predicted::<{0}>()`",
-                    T::SPEC.name
-                ))
-            })?;
-        if world.has_authority(actor) {
-            return world.with(actor, |actor, cx| {
-                actor.step(&input, cx);
-                actor.after_step(&input, cx);
-            });
-        }
-        let predicted = prediction.actors.get_mut(&actor.id).ok_or(Error::NotOwner)?;
-        let line =
-            self.line.as_ref().filter(|line| line.accepted).ok_or(Error::NotConnected(None))?;
-        let blind = MAX_CATCH_UP + line.clock.round_trip.unwrap_or_default();
-        if predicted.steps.len() == MAX_UNCONFIRMED
-            || T::STEP.saturating_mul(predicted.steps.len() as u32) > blind
-        {
-            return Err(Error::QueueFull);
-        }
-        let (input, node) =
-            (flatten(&input, Mode::WIRE), self.protocol.schema().layout(predictor.layout));
-        check_arguments(self.protocol.schema(), &predictor.name, node, input.all(), false)?;
-        let mut encoded = BitWriter::default();
-        write_value(self.protocol.schema(), &mut encoded, node, input.all());
-        if let bytes @ MAX_UNRELIABLE.. = encoded.bytes().len() {
-            return Err(Error::TooLargeForDatagram { name: predictor.name.clone(), bytes });
-        }
-        let (before, mut written) = (predicted.state(), predicted.written.clone());
-        let mut after = before.clone();
-        advance(world, index, after.all_mut(), input.all());
-        note_written(declared, &mut written, before.all(), after.all());
-        if let Some((ghost, _)) = &mut predicted.ghost {
-            advance(world, index, ghost.all_mut(), input.all());
-        }
-        predicted.steps.push_back(Step { input, encoded, after });
-        (predicted.written, predicted.next_send) = (written, Duration::ZERO);
-        if !prediction.disabled {
-            predicted.assign(
-                declared,
-                world,
-                index,
-                predicted.state().all(),
-                &mut prediction.changes,
-            );
-            predicted.blend(world, index, self.now, prediction.correction_time);
-        }
-        Ok(())
-    }
-
-    /// Turns prediction off or on. While it is off, inputs are sent and the actor waits for the server.
-    pub fn set_prediction(&mut self, on: bool) {
-        let prediction = &mut self.replicas.prediction;
-        prediction.disabled = !on;
-        for (id, predicted) in &mut prediction.actors {
-            let Some(index) = self.world.index_of(*id) else { continue };
-            predicted.drop_ghost(&mut self.world, index);
-            let row = if on { predicted.state() } else { &predicted.expected }.all();
-            let actor = self.protocol.actor(self.world.entry(index).type_index);
-            predicted.assign(actor, &mut self.world, index, row, &mut prediction.changes);
-        }
-    }
+/// The count of teleports in a state of an interpolated type.
+fn teleports(layout: &ActorLayout, state: Row<'_>) -> Option<u64> {
+    layout.motion.map(|motion| motion.get(state) >> 1)
 }

@@ -1,7 +1,35 @@
 //! Running an owner's inputs on its client at once, and on the server when they arrive.
+//!
+//! The invariant: what the owner predicts is the last state that it received, with every input that
+//! the state does not yet include run on it. Both sides run the same [`Predict::step`] on the same
+//! values, so a player that nothing disturbs is never corrected.
+//!
+//! # One input, there and back
+//!
+//! 1. The game calls `Client::input`. [`client`] checks and encodes the input, and the actor's
+//!    [`timeline`] gives it the next number, say 12. It runs the [`step`] on the state after input
+//!    11, and the result is written to the game's struct, the [`proxy`].
+//! 2. `Client::send` puts all unconfirmed inputs in a datagram, say 9 to 12. It does so again in
+//!    each frame, so a lost datagram needs no recovery.
+//! 3. The [`server`] has run 11 already, so it skips to 12. If its clock allows another step, it
+//!    validates the input, steps the true actor, and notes 12 as the actor's last input.
+//! 4. That number is the hidden field `$input`, so it travels in the same record as the state that
+//!    it led to.
+//! 5. By then the client has predicted up to 15. It drops the inputs up to 12, and replays 13 to 15
+//!    on the received state. If that ends somewhere other than its prediction did, the difference
+//!    is drawn as a [`correction`].
 
 pub(crate) mod client;
+mod correction;
+mod predict;
+mod proxy;
 pub(crate) mod server;
-pub(crate) mod step;
+mod step;
+mod timeline;
 
-pub use step::Predict;
+use std::time::Duration;
+
+pub use predict::Predict;
+
+/// How far the server lets inputs catch up after a gap, and so how long a client predicts blind.
+const MAX_CATCH_UP: Duration = Duration::from_secs(1);

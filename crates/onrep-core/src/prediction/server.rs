@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::step::MAX_CATCH_UP;
+use super::MAX_CATCH_UP;
 use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
 use crate::collections::Map;
 use crate::ids::{ActorId, ClientId};
@@ -72,8 +72,8 @@ impl InputRunner {
         let protocol = world.protocol().clone();
         let schema = protocol.schema();
         let (_, mut reader) = Kind::of(message)?;
-        let header = InputsHeader::read(&mut reader)?;
-        for offset in 0..header.count {
+        let (header, count) = InputsHeader::read(&mut reader)?;
+        for offset in 0..count {
             // Inputs that lose a race with a despawn or a change of owner are no news. An input
             // can itself cause either, so this is asked for each.
             let Some(index) = world.index_of(header.actor) else { break };

@@ -1,63 +1,33 @@
-//! The step function that both sides run. Both round its result alike, so they agree exactly.
+//! [`Predict::step`] as each side runs it, behind functions that do not name the actor's type.
+//!
+//! A client steps rows, which hold floats as they are sent. The server rounds the true actor alike
+//! around each step, so the two agree exactly.
 
-use std::time::Duration;
-
+use super::Predict;
 use crate::ids::{ActorIndex, ClientId};
-use crate::row::{Changes, Floats, Mode, Row, RowMut, Rows, Size};
-use crate::schema::{ActorLayout, InputSchema, Leaf, LeafKind};
-use crate::value::describe::Describer;
+use crate::row::{Changes, Mode, Row, RowMut, Rows, Size};
+use crate::schema::{ActorLayout, Leaf, LeafKind};
 use crate::value::replicate::{Replicate, flatten};
-use crate::world::{Actor, Context, InputCode, Outcome, ProtocolBuilder, Verdict, World};
+use crate::world::{Outcome, World};
 
-/// How far the server lets inputs catch up after a gap, and so how long a client predicts blind.
-pub(crate) const MAX_CATCH_UP: Duration = Duration::from_secs(1);
-
-/// An actor that its owner moves at once, ahead of the server.
-///
-/// Register it with [`ProtocolBuilder::predicted`](crate::ProtocolBuilder::predicted), and give
-/// [`Client::input`](crate::Client::input) one input for each [`STEP`](Self::STEP) of time.
-pub trait Predict: Actor {
-    /// What the player does in one step.
-    type Input: Replicate;
-
-    /// The time that one input stands for. The server runs inputs no faster than this.
-    const STEP: Duration;
-
-    /// Checks an input on the server. Non-finite floats have been refused already.
-    fn validate(&self, input: &Self::Input) -> Verdict;
-
-    /// Advances the actor by one [`STEP`](Self::STEP).
-    ///
-    /// The client runs this again for each unconfirmed input, on a copy built from the replicated
-    /// fields. So it should have no other effect, and every field that it reads should be
-    /// replicated to the owner. On both sides, the actor itself is [busy](crate::error::Error::Busy)
-    /// in `world`.
-    fn step(&mut self, input: &Self::Input, world: &World);
-
-    /// Runs once after each step of the true actor, and never for a prediction. Spawn shots and
-    /// change other actors here.
-    fn after_step(&mut self, input: &Self::Input, cx: &mut Context<'_, Self>) {
-        _ = (input, cx);
-    }
+/// On a client: moves `state` on by one input. The game's struct is left as it is.
+pub(super) fn advance<T: Predict>(
+    world: &mut World,
+    index: ActorIndex,
+    mut state: RowMut<'_>,
+    input: Row<'_>,
+) {
+    let mut state = state.part(Size::ZERO, T::SIZE);
+    let Some(mut copy) = T::load(state.as_row(), Mode::WIRE) else { return };
+    let Some(input) = T::Input::load(input, Mode::WIRE) else { return };
+    // The replica is lent as the true actor is on the server. Otherwise a step that looks at the
+    // actors of its own type would meet itself.
+    _ = world.lend(index, None, |_: &mut T, cx| copy.step(&input, cx));
+    copy.store(state.reborrow(), Mode::WIRE);
 }
 
-impl ProtocolBuilder {
-    /// Adds an actor type whose owner moves it ahead of the server.
-    pub fn predicted<T: Predict>(self) -> Self {
-        self.actor_with_input::<T>(describe_input::<T>)
-    }
-}
-
-fn describe_input<T: Predict>(describer: &mut Describer) -> (InputSchema, InputCode) {
-    let schema = InputSchema {
-        name: format!("{}::input", T::SPEC.name),
-        layout: describer.layout::<T::Input>(Floats::Exact),
-        step: T::STEP,
-    };
-    (schema, InputCode { run: run::<T>, advance: advance::<T> })
-}
-
-fn run<T: Predict>(
+/// On the server: validates an input from `client`, and steps the true actor.
+pub(super) fn run<T: Predict>(
     world: &mut World,
     index: ActorIndex,
     layout: &ActorLayout,
@@ -77,7 +47,7 @@ fn run<T: Predict>(
 }
 
 /// Steps from the rounded values that the client has, and rounds what the step writes as the
-/// client will. A field that it leaves alone keeps its exact value.
+/// client will. A field that the step leaves alone keeps its exact value.
 fn step_rounded<T: Predict>(
     actor: &mut T,
     input: &T::Input,
@@ -85,49 +55,54 @@ fn step_rounded<T: Predict>(
     layout: &ActorLayout,
     changes: &mut Changes,
 ) {
-    let own = |leaf: &&Leaf| {
-        let (at, size) = leaf.span();
-        leaf.is_sent() && at.plus(size).bytes <= layout.own.bytes
-    };
-    let leaves = || layout.leaves.iter().filter(own);
-    let differs = |leaf: &Leaf, a: &Rows, b: &Rows| leaf.of(a.all()) != leaf.of(b.all());
-    let mut assign = |actor: &mut T, from: &Rows, mode, wanted: &dyn Fn(&Leaf) -> bool| {
-        changes.mark(from.all(), leaves().filter(|leaf| wanted(leaf)).map(Leaf::span));
-        actor.assign(changes.update(from.all()), mode);
-    };
+    let original = flatten(actor, Mode::SAVE);
+    let rounded = flatten(actor, Mode::WIRE);
+    // Lists stay as they are: loading one again would reset what its elements do not send.
+    let numbers = differing_leaves(layout, &original, &rounded)
+        .filter(|leaf| matches!(leaf.kind, LeafKind::Cell(_)));
+    assign_leaves(actor, numbers, &rounded, Mode::WIRE, changes);
 
-    let (exact, wire) = (flatten(actor, Mode::SAVE), flatten(actor, Mode::WIRE));
-    // Loading a list again would reset what its elements do not send.
-    let is_cell = |leaf: &Leaf| matches!(leaf.kind, LeafKind::Cell(_));
-    assign(actor, &wire, Mode::WIRE, &|leaf| is_cell(leaf) && differs(leaf, &exact, &wire));
     let before = flatten(actor, Mode::SAVE);
     actor.step(input, world);
-    let (after, wire) = (flatten(actor, Mode::SAVE), flatten(actor, Mode::WIRE));
+    let after = flatten(actor, Mode::SAVE);
+    let after_rounded = flatten(actor, Mode::WIRE);
+    let was_written = |leaf: &&Leaf| leaf.of(before.all()) != leaf.of(after.all());
 
-    let written = |leaf: &Leaf| differs(leaf, &before, &after);
-    let only_rounded = |leaf: &Leaf| !written(leaf) && differs(leaf, &before, &exact);
-    if leaves().any(only_rounded) {
+    let only_read: Vec<_> =
+        differing_leaves(layout, &original, &before).filter(|leaf| !was_written(leaf)).collect();
+    if !only_read.is_empty() {
+        // An array or an enum is assigned whole, so the row has to hold its written parts too.
         let mut restored = after.clone();
-        for leaf in leaves().filter(|leaf| only_rounded(leaf)) {
-            leaf.copy(exact.all(), &mut restored.all_mut());
+        for leaf in &only_read {
+            leaf.copy(original.all(), &mut restored.all_mut());
         }
-        assign(actor, &restored, Mode::SAVE, &only_rounded);
+        assign_leaves(actor, only_read.into_iter(), &restored, Mode::SAVE, changes);
     }
-    assign(actor, &wire, Mode::WIRE, &|leaf| written(leaf) && differs(leaf, &after, &wire));
+
+    let written = differing_leaves(layout, &after, &after_rounded).filter(was_written);
+    assign_leaves(actor, written, &after_rounded, Mode::WIRE, changes);
 }
 
-fn advance<T: Predict>(
-    world: &mut World,
-    index: ActorIndex,
-    mut state: RowMut<'_>,
-    input: Row<'_>,
+/// The leaves of the game's sent fields in which two rows differ.
+fn differing_leaves<'a>(
+    layout: &'a ActorLayout,
+    one: &'a Rows,
+    other: &'a Rows,
+) -> impl Iterator<Item = &'a Leaf> {
+    layout.leaves.iter().filter(|leaf| {
+        let (at, size) = leaf.span();
+        let is_the_games = at.plus(size).bytes <= layout.own.bytes;
+        is_the_games && leaf.is_sent() && leaf.of(one.all()) != leaf.of(other.all())
+    })
+}
+
+fn assign_leaves<'a, T: Predict>(
+    actor: &mut T,
+    leaves: impl Iterator<Item = &'a Leaf>,
+    source: &Rows,
+    mode: Mode,
+    changes: &mut Changes,
 ) {
-    let mut state = state.part(Size::ZERO, T::SIZE);
-    if let Some(mut actor) = T::load(state.as_row(), Mode::WIRE)
-        && let Some(input) = T::Input::load(input, Mode::WIRE)
-    {
-        // Lent as it is on the server, or a step that looks at its own type would meet itself.
-        _ = world.lend(index, None, |_: &mut T, cx| actor.step(&input, cx));
-        actor.store(state.reborrow(), Mode::WIRE);
-    }
+    changes.mark(source.all(), leaves.map(Leaf::span));
+    actor.assign(changes.update(source.all()), mode);
 }

@@ -1,0 +1,59 @@
+//! The game's side of prediction. `prediction/` does the work.
+
+use super::Client;
+use crate::error::Error;
+use crate::ids::Ref;
+use crate::prediction::Predict;
+
+impl Client {
+    /// Moves this client's own actor by one [step](Predict::step) at once, and sends the input.
+    ///
+    /// Fails with [`Error::QueueFull`] when a second's worth is unconfirmed, beyond the round
+    /// trip; the actor then waits for the server.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use onrep::{link::Conditions, prelude::*, testing::Harness};
+    ///
+    /// #[derive(Actor, Default)]
+    /// struct Paddle {
+    ///     #[rep(interpolate)]
+    ///     y: f32,
+    /// }
+    ///
+    /// impl Predict for Paddle {
+    ///     type Input = i8;
+    ///     const STEP: Duration = Duration::from_millis(20);
+    ///
+    ///     fn validate(&self, direction: &i8) -> Verdict {
+    ///         Verdict::require((-1..=1).contains(direction), "too fast")
+    ///     }
+    ///
+    ///     fn step(&mut self, direction: &i8, _: &World) {
+    ///         self.y += f32::from(*direction) * 0.25;
+    ///     }
+    /// }
+    ///
+    /// let mut net = Harness::new(&Protocol::builder("pong").predicted::<Paddle>().build()?);
+    /// let player = net.add_client(Conditions::default().delay(Duration::from_millis(50)));
+    /// let paddle = net.world().spawn_with(Paddle::default(), Spawn::new().owner(player))?;
+    /// net.run_until_synced();
+    ///
+    /// net.client(player).input(paddle, 1)?;
+    /// assert_eq!(net.world_of(player)[paddle].y, 0.25); // At once for the player,
+    /// assert_eq!(net.world()[paddle].y, 0.0);
+    /// net.run_until_synced();
+    /// assert_eq!(net.world()[paddle].y, 0.25); // and on the server when it arrives.
+    /// # Ok::<(), onrep::Error>(())
+    /// ```
+    pub fn input<T: Predict>(&mut self, actor: Ref<T>, input: T::Input) -> Result<(), Error> {
+        let line = self.line.as_ref().filter(|line| line.accepted);
+        let round_trip = line.map(|line| line.clock.round_trip.unwrap_or_default());
+        self.replicas.prediction.input(&mut self.world, actor, &input, round_trip, self.now)
+    }
+
+    /// Turns prediction off or on. While it is off, inputs are sent and the actor waits for the server.
+    pub fn set_prediction(&mut self, on: bool) {
+        self.replicas.prediction.set_enabled(&mut self.world, on);
+    }
+}
