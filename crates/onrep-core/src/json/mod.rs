@@ -21,7 +21,7 @@ pub(crate) use cursor::Cursor;
 pub(crate) use fault::{Fault, Parsed};
 pub(crate) use read::Reader;
 pub(crate) use unknown::Unknown;
-pub(crate) use write::{Writer, write_plain};
+pub(crate) use write::{Writer, write_key, write_plain};
 
 /// The most structs, enums and collections that a value may nest, which bounds the stack.
 const MAX_DEPTH: usize = 400;

@@ -15,6 +15,14 @@ pub(crate) fn write_plain(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) 
     serde_json::to_writer(out, value).expect("scalars serialise, and a `Vec` takes any bytes");
 }
 
+/// Appends `, "key": ` for one of onrep's own keys, which need no escapes.
+#[inline]
+pub(crate) fn write_key(out: &mut Vec<u8>, key: &'static str) {
+    out.extend_from_slice(b", \"");
+    out.extend_from_slice(key.as_bytes());
+    out.extend_from_slice(b"\": ");
+}
+
 pub(crate) struct Writer<'a> {
     schema: &'a Schema,
     out: &'a mut Vec<u8>,

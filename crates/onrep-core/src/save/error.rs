@@ -1,7 +1,7 @@
 //! Why a save or a load failed. Either way, the file and the world are as they were.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::ids::AnyRef;
 
@@ -34,6 +34,14 @@ pub enum SaveError {
 impl SaveError {
     pub(super) fn io(error: io::Error) -> Self {
         Self::Io { file: None, error }
+    }
+
+    /// Names the file that was being written.
+    pub(super) fn in_file(mut self, path: &Path) -> Self {
+        if let Self::Io { file, .. } = &mut self {
+            *file = Some(path.into());
+        }
+        self
     }
 }
 

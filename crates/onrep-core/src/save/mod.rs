@@ -14,29 +14,29 @@
 //! # Ok(()) }
 //! ```
 
-mod atomic;
-mod background;
-mod cells;
+mod autosave;
 mod document;
-mod encoding;
 mod error;
+mod file;
 mod load;
+mod members;
 mod options;
-mod record;
+mod packing;
 mod report;
 mod rules;
 mod snapshot;
-mod staging;
+mod time;
 
-pub use background::{Autosave, Saving};
+pub use autosave::Autosave;
 pub use error::{LoadError, SaveError};
+pub use file::Saving;
 pub use options::{Load, Migration};
 pub use report::{Dangling, LoadReport};
 #[doc(no_inline)]
 pub use serde_json::{Map, Value, json};
 pub use snapshot::Snapshot;
 
-pub(crate) use load::{load_bytes, load_file};
+pub(crate) use load::{Loaded, load_bytes, load_file};
 
 /// The version of the file format. A release reads every format up to its own.
 const FORMAT: u64 = 1;

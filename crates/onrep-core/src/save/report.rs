@@ -44,29 +44,37 @@ impl LoadReport {
     }
 }
 
+/// Counts a name, and allocates only the first time that it is met.
 pub(super) fn count(counts: &mut BTreeMap<String, usize>, name: &str) {
     match counts.get_mut(name) {
         Some(count) => *count += 1,
-        None => drop(counts.insert(name.into(), 1)),
+        None => _ = counts.insert(name.into(), 1),
     }
 }
 
+/// Writes the first few of `lines`, and how many more there are.
 fn list(f: &mut fmt::Formatter<'_>, lines: impl ExactSizeIterator<Item = String>) -> fmt::Result {
     let more = lines.len().saturating_sub(LISTED);
-    lines.take(LISTED).try_for_each(|line| write!(f, "\n{line}"))?;
-    if more > 0 { write!(f, "\nand {more} more of these") } else { Ok(()) }
+    for line in lines.take(LISTED) {
+        write!(f, "\n{line}")?;
+    }
+    if more > 0 {
+        write!(f, "\nand {more} more of these")?;
+    }
+    Ok(())
 }
 
 impl fmt::Display for LoadReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.actors == 1 { "" } else { "s" };
         write!(f, "loaded {} actor{plural} from a save of version {}", self.actors, self.version)?;
-        for (what, counts) in [("type", &self.unknown_types), ("field", &self.unknown_fields)] {
-            list(f, counts.iter().map(|(name, n)| format!("unknown {what} `{name}`: {n} kept")))?;
-        }
-        let line = |Dangling { actor, path, target }: &Dangling| {
+        let types = self.unknown_types.iter();
+        list(f, types.map(|(name, count)| format!("unknown type `{name}`: {count} kept")))?;
+        let fields = self.unknown_fields.iter();
+        list(f, fields.map(|(name, count)| format!("unknown field `{name}`: {count} kept")))?;
+        let dangling = self.dangling.iter().map(|Dangling { actor, path, target }| {
             format!("dangling reference to {target:?} at `{path}` of {actor:?}")
-        };
-        list(f, self.dangling.iter().map(line))
+        });
+        list(f, dangling)
     }
 }

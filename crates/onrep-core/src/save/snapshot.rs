@@ -8,13 +8,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::atomic::Replacement;
-use super::rules::write_key;
+use super::file::Replacement;
+use super::members::write_ids;
+use super::packing::{pack, scratch_rows};
 use super::{SaveError, Saving, rules};
-use crate::ids::{ActorId, ActorIndex, ByType, ClientId, Group, TypeIndex};
-use crate::json::write_plain;
-use crate::row::{Mode, Rows};
-use crate::world::{Entry, Owner, Protocol, UnknownData, World};
+use crate::ids::{ActorId, ActorIndex, ClientId, Group, TypeIndex};
+use crate::json::{write_key, write_plain};
+use crate::row::Mode;
+use crate::world::{Overrides, Owner, Protocol, UnknownData, World};
 
 /// The world as it was at [`Server::snapshot`](crate::Server::snapshot), ready to be written on
 /// any thread.
@@ -24,107 +25,82 @@ pub struct Snapshot {
     pub(super) time: Duration,
     pub(super) next_id: u64,
     pub(super) memberships: Vec<(ClientId, Group)>,
+    /// In order.
     pub(super) destroyed: Vec<ActorId>,
-    pub(super) actors: Vec<Packed>,
-    /// For each actor, the text of its rarer keys and then its row.
+    pub(super) actors: Vec<PackedActor>,
+    /// For each actor, the text of its rare members and then its packed row.
     pub(super) bytes: Vec<u8>,
     pub(super) unknown: Arc<UnknownData>,
     pub(super) progress: Option<Box<dyn FnMut(f32) + Send>>,
 }
 
-pub(super) struct Packed {
+pub(super) struct PackedActor {
     pub(super) id: ActorId,
-    pub(super) kind: TypeIndex,
+    pub(super) type_index: TypeIndex,
     pub(super) owner: Option<Owner>,
     pub(super) group: Option<Group>,
-    pub(super) keys: Range<usize>,
+    /// In the snapshot's bytes. The actor's row starts where this ends.
+    pub(super) rare_members: Range<usize>,
 }
 
-/// Most counts fit the one byte below this.
-const LONG: u8 = u8::MAX;
-
+/// Appends the members that most actors do not have. As text they cost those actors nothing.
 #[inline]
-fn pack_count(count: usize, out: &mut Vec<u8>) {
-    out.push(count.min(LONG.into()) as u8);
-    if count >= LONG.into() {
-        out.extend_from_slice(&count.to_ne_bytes());
-    }
-}
-
-#[inline]
-fn unpack_count(bytes: &mut &[u8]) -> usize {
-    let short = bytes[0];
-    *bytes = &bytes[1..];
-    match bytes.split_first_chunk().filter(|_| short == LONG) {
-        Some((count, rest)) => {
-            *bytes = rest;
-            usize::from_ne_bytes(*count)
-        }
-        None => short.into(),
-    }
-}
-
-fn pack(rows: &Rows, out: &mut Vec<u8>) {
-    [rows.len, rows.bytes.len(), rows.lists.len()].into_iter().for_each(|n| pack_count(n, out));
-    out.extend_from_slice(&rows.bytes);
-    rows.lists.iter().for_each(|list| pack(list, out));
-}
-
-pub(super) fn unpack(bytes: &mut &[u8], rows: &mut Rows) {
-    let [len, size, lists] = [(); 3].map(|()| unpack_count(bytes));
-    rows.set_bytes(&bytes[..size]);
-    (rows.len, *bytes) = (len, &bytes[size..]);
-    rows.lists.resize_with(lists, Rows::default);
-    rows.lists.iter_mut().for_each(|list| unpack(bytes, list));
-}
-
-pub(super) fn write_numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u64>) {
-    out.push(b'[');
-    for (index, number) in numbers.enumerate() {
-        out.extend_from_slice(if index > 0 { b", " } else { b"" });
-        write_plain(out, &number);
-    }
-    out.push(b']');
-}
-
-/// Appends the keys that most actors do not have.
-#[inline]
-fn write_rare_keys(out: &mut Vec<u8>, world: &World, index: ActorIndex, entry: Entry) {
+fn write_rare_members(out: &mut Vec<u8>, world: &World, index: ActorIndex) {
+    let entry = world.entry(index);
     if entry.id.is_level() {
         write_key(out, "level_key");
         write_plain(out, &world.level().key_of(entry.id));
     }
     if entry.is_local() || entry.is_torn() {
-        out.extend_from_slice(br#", "local": true"#);
+        write_key(out, "local");
+        write_plain(out, &true);
     }
-    let spec = world.protocol().spec(entry.type_index);
-    rules::write(out, entry.id, spec, world.rules(index));
-    let Some(overrides) = world.audience().overrides_of(index) else { return };
-    for (key, shown) in [("shown_to", true), ("hidden_from", false)] {
-        let clients = overrides.iter().filter(|client| *client.1 == shown);
-        let mut clients: Vec<_> = clients.map(|client| client.0.get()).collect();
-        clients.sort_unstable();
-        if !clients.is_empty() {
-            write_key(out, key);
-            write_numbers(out, clients.into_iter());
-        }
+    rules::write(out, entry.id, world.protocol().spec(entry.type_index), world.rules(index));
+    if let Some(overrides) = world.audience().overrides_of(index) {
+        write_overrides(out, "shown_to", overrides, true);
+        write_overrides(out, "hidden_from", overrides, false);
+    }
+}
+
+fn write_overrides(out: &mut Vec<u8>, key: &'static str, overrides: &Overrides, shown: bool) {
+    let matching = overrides.iter().filter(|(_, is_shown)| **is_shown == shown);
+    let mut clients: Vec<_> = matching.map(|(client, _)| client.get()).collect();
+    clients.sort_unstable();
+    if !clients.is_empty() {
+        write_key(out, key);
+        write_ids(out, clients.into_iter());
+    }
+}
+
+/// An owner that was despawned in this tick lets go only at its end, but will not be in the save.
+#[inline]
+fn surviving_owner(world: &World, index: ActorIndex) -> Option<Owner> {
+    let rules = world.rules(index);
+    match rules.parent {
+        Some(parent) if !world.entry(parent).is_alive() => None,
+        _ => rules.owner,
     }
 }
 
 impl Snapshot {
     pub(crate) fn of(world: &World) -> Self {
         let mut rows = scratch_rows(world.protocol());
-        let (mut actors, mut bytes) = (Vec::with_capacity(world.len()), Vec::new());
-        for (index, &entry) in world.entries().iter_enumerated().filter(|entry| entry.1.is_alive())
-        {
-            let (rules, start) = (world.rules(index), bytes.len());
-            write_rare_keys(&mut bytes, world, index, entry);
-            // An owner that was despawned in this tick lets go only at its end.
-            let owner =
-                rules.owner.filter(|_| rules.parent.is_none_or(|up| world.entry(up).is_alive()));
-            let Entry { id, type_index: kind, .. } = entry;
-            actors.push(Packed { id, kind, owner, group: rules.group, keys: start..bytes.len() });
-            let row = &mut rows[kind];
+        let mut actors = Vec::with_capacity(world.len());
+        let mut bytes = Vec::new();
+        for (index, entry) in world.entries().iter_enumerated() {
+            if !entry.is_alive() {
+                continue;
+            }
+            let start = bytes.len();
+            write_rare_members(&mut bytes, world, index);
+            actors.push(PackedActor {
+                id: entry.id,
+                type_index: entry.type_index,
+                owner: surviving_owner(world, index),
+                group: world.rules(index).group,
+                rare_members: start..bytes.len(),
+            });
+            let row = &mut rows[entry.type_index];
             world.store(index, row.all_mut(), Mode::SAVE);
             pack(row, &mut bytes);
         }
@@ -169,11 +145,6 @@ impl Snapshot {
         let replacement = Replacement::of(file.as_ref());
         Saving::start(move || replacement.write(|out| self.write_to(out)))
     }
-}
-
-/// A row of each actor type.
-pub(super) fn scratch_rows(protocol: &Protocol) -> ByType<Rows> {
-    protocol.types().iter().map(|actor| Rows::single(actor.layout.size())).collect()
 }
 
 impl fmt::Debug for Snapshot {

@@ -10,7 +10,7 @@ use crate::link::{Disconnect, DisconnectKind};
 use crate::prediction::server::InputRunner;
 use crate::relevancy::RelevancyTracker;
 use crate::save::{
-    Autosave, Load, LoadError, LoadReport, SaveError, Snapshot, load_bytes, load_file,
+    Autosave, Load, LoadError, LoadReport, Loaded, SaveError, Snapshot, load_bytes, load_file,
 };
 use crate::secret::secret;
 use crate::send::Sender;
@@ -41,7 +41,7 @@ impl Server {
         file: impl AsRef<Path>,
         options: Load<'_>,
     ) -> Result<LoadReport, LoadError> {
-        let (world, report) = load_file(&mut self.world, file.as_ref(), options)?;
+        let Loaded { world, report } = load_file(&mut self.world, file.as_ref(), options)?;
         self.replace_world(world);
         Ok(report)
     }
@@ -52,7 +52,7 @@ impl Server {
         text: impl AsRef<[u8]>,
         options: Load<'_>,
     ) -> Result<LoadReport, LoadError> {
-        let (world, report) = load_bytes(&mut self.world, text.as_ref(), None, options)?;
+        let Loaded { world, report } = load_bytes(&mut self.world, text.as_ref(), None, options)?;
         self.replace_world(world);
         Ok(report)
     }

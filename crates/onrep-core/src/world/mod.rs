@@ -38,7 +38,7 @@ pub use protocol::{
 pub(crate) use protocol::{Arguments, InputCode, Outcome};
 pub use rules::{OnLeave, Relevancy, Spawn};
 pub(crate) use rules::{Rules, clamp_setting};
-pub(crate) use unknown::{Members, UnknownData};
+pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::column::Column;
 use crate::collections::{Map, Set};

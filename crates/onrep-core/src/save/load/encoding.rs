@@ -6,11 +6,20 @@ use std::borrow::Cow;
 /// An error holds the text before the first byte that is wrong.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     match bytes {
-        [0xff, 0xfe, rest @ ..] | rest @ [1..=127, 0, ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] | rest @ [0, 1..=127, ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest)
-            .map(Cow::Borrowed)
-            .map_err(|error| String::from_utf8_lossy(&rest[..error.valid_up_to()]).into_owned()),
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] => utf8(rest),
+        // With no byte-order mark, the zero half of the first character gives UTF-16 away.
+        [1..=127, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0, 1..=127, ..] => utf16(bytes, u16::from_be_bytes),
+        _ => utf8(bytes),
+    }
+}
+
+fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(Cow::Borrowed(text)),
+        Err(error) => Err(String::from_utf8_lossy(&bytes[..error.valid_up_to()]).into_owned()),
     }
 }
 

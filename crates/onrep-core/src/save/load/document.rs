@@ -1,0 +1,87 @@
+//! The outermost object of a save. Its keys may come in any order, and unknown ones are kept.
+
+use super::MAX_ID;
+use super::actors::ActorReader;
+use super::keys::Keys;
+use super::staging::Staging;
+use crate::ids::{ActorId, ClientId, Group};
+use crate::json::{Cursor, Fault, Parsed};
+use crate::save::{PROGRESS_STEP, time};
+use crate::world::World;
+
+pub(super) fn read(
+    text: &str,
+    actors: &mut ActorReader<'_, '_>,
+    staging: &mut Staging,
+    progress: &mut dyn FnMut(f32),
+) -> Parsed<()> {
+    let mut cursor = Cursor::new(text);
+    let mut keys = Keys::default();
+    let mut has_actors = false;
+    cursor.object(|cursor, key| {
+        keys.add(cursor, key)?;
+        match key {
+            // The header has these.
+            "format" | "version" => cursor.pass()?,
+            "time" => staging.world.set_time(time::read(cursor)?),
+            "next_id" => staging.world.raise_next_id(cursor.unsigned(MAX_ID + 1)?),
+            "clients" => {
+                cursor.list(|cursor, _| read_client(cursor, &mut staging.world))?;
+            }
+            "destroyed" => {
+                cursor.list(|cursor, _| {
+                    staging.world.level_mut().mark_removed(read_destroyed(cursor)?);
+                    Ok(())
+                })?;
+            }
+            "actors" => {
+                has_actors = true;
+                cursor.list(|cursor, position| {
+                    if position % PROGRESS_STEP == 0 {
+                        progress(cursor.offset() as f32 / text.len() as f32);
+                    }
+                    actors.read(cursor, position, staging)
+                })?;
+            }
+            _ => staging.keep_unknown_member(key, cursor.canonical()?),
+        }
+        Ok(())
+    })?;
+    cursor.finish()?;
+    if has_actors { Ok(()) } else { Err(Fault::new(0, r#"the save has no list of "actors""#)) }
+}
+
+fn read_client(cursor: &mut Cursor<'_>, world: &mut World) -> Parsed<()> {
+    let at = cursor.offset();
+    let mut keys = Keys::default();
+    let mut client = None;
+    let mut groups = Vec::new();
+    cursor.object(|cursor, key| {
+        keys.add(cursor, key)?;
+        match key {
+            "id" => client = Some(ClientId::new(cursor.unsigned(u64::MAX)?)),
+            "groups" => {
+                cursor.list(|cursor, _| {
+                    groups.push(Group::new(cursor.unsigned(u64::MAX)?));
+                    Ok(())
+                })?;
+            }
+            _ => return Err(Fault::new(cursor.offset(), "a client has only `id` and `groups`")),
+        }
+        Ok(())
+    })?;
+    let client = client.ok_or_else(|| Fault::new(at, "this client has no `id`; add it"))?;
+    for group in groups {
+        world.join_group(client, group);
+    }
+    Ok(())
+}
+
+fn read_destroyed(cursor: &mut Cursor<'_>) -> Parsed<ActorId> {
+    let start = *cursor;
+    let id = match cursor.peek() {
+        b'"' => ActorId::of_level_key(&cursor.string()?),
+        _ => ActorId(cursor.unsigned(u64::MAX)?),
+    };
+    if id.is_level() { Ok(id) } else { Err(start.expected("a level actor's id or key")) }
+}
