@@ -1,7 +1,7 @@
 //! The server's side of the pull feed.
 
 use super::Server;
-use crate::feed::source::Feed;
+use crate::feed::source::{Feed, Request};
 use crate::feed::{FeedConfig, RequestError};
 use crate::ids::ClientId;
 
@@ -26,7 +26,7 @@ impl Server {
     ) -> Result<Vec<u8>, RequestError> {
         let feed = self.feed.as_mut().ok_or(RequestError::Disabled)?;
         feed.follow_epoch(self.world.protocol(), self.epoch);
-        feed.page(&self.world, &self.shadows, self.tick, client, cursor, limit)
+        feed.page(&self.world, &self.shadows, self.tick, Request { client, cursor, limit })
     }
 
     /// Runs after the shadows are updated, and before the journal is cleared.

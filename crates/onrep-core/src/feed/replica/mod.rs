@@ -2,6 +2,7 @@
 //!
 //! The cursor moves only past a page that follows it and was read whole, so the world has no holes.
 
+mod members;
 mod page;
 
 use std::collections::VecDeque;
@@ -11,12 +12,14 @@ use std::time::Duration;
 use self::page::{Change, Page};
 use super::{PageError, fingerprint};
 use crate::calls::{Delivered, RejectReason, run_local_call};
-use crate::ids::{ClientId, Tick};
+use crate::ids::{ActorId, ClientId, Tick};
 use crate::link::{Disconnect, DisconnectKind};
 use crate::replicas::slots::Applied;
 use crate::replicas::{Body, ClientConfig, ClientEvent, Replicas, Start};
+use crate::row::Rows;
 use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
+use crate::wire::record::FullHeader;
 use crate::wire::{Decoded, Fault};
 use crate::world::{Protocol, World};
 
@@ -120,25 +123,40 @@ impl Replica {
             return Err(PageError::Busy);
         }
         let page = Page::open(page, self.fingerprint)?;
-        let same_sync =
-            page.after.is_some() && (Some(page.epoch), page.client) == (self.epoch, self.client);
-        if page.after != self.cursor || !(page.reset || same_sync) {
+        if !self.is_followed_by(&page) {
             return Err(PageError::OutOfOrder);
         }
         self.changes = page.changes(&self.protocol, self.max_world_bytes)?.into();
+
+        // Nothing fails from here on.
         if page.reset {
-            self.clear();
-            let mut start = Start::Fresh;
-            if self.epoch.replace(page.epoch).is_some_and(|epoch| epoch != page.epoch) {
-                start = Start::NewWorld;
-                self.world.set_time(Duration::ZERO);
-            }
-            self.events.push_back(ClientEvent::FeedStarted(start));
+            self.start_sync(page.epoch);
         }
-        (self.cursor, self.client, self.more) = (Some(page.cursor), page.client, page.more);
+        self.cursor = Some(page.cursor);
+        self.client = page.client;
+        self.more = page.more;
         self.estimate = Some(page.time);
         self.advance(now);
         Ok(())
+    }
+
+    /// Whether a page answers this replica's cursor, and either resets it or goes on with its sync.
+    fn is_followed_by(&self, page: &Page<'_>) -> bool {
+        let is_same_sync =
+            page.after.is_some() && self.epoch == Some(page.epoch) && self.client == page.client;
+        page.after == self.cursor && (page.reset || is_same_sync)
+    }
+
+    fn start_sync(&mut self, epoch: u64) {
+        self.clear();
+        let is_new_world = self.epoch.is_some_and(|last| last != epoch);
+        self.epoch = Some(epoch);
+        if is_new_world {
+            // Its clock may be behind the old one's, and `advance` never goes back.
+            self.world.set_time(Duration::ZERO);
+        }
+        let start = if is_new_world { Start::NewWorld } else { Start::Fresh };
+        self.events.push_back(ClientEvent::FeedStarted(start));
     }
 
     /// Removes what earlier pages brought.
@@ -146,7 +164,8 @@ impl Replica {
         if self.cursor.take().is_some() {
             self.replicas.remove_all(&mut self.world, &mut self.events);
         }
-        (self.synced, self.more) = (false, true);
+        self.synced = false;
+        self.more = true;
     }
 
     /// Applies the last page, up to the next thing that the game should hear of.
@@ -173,60 +192,75 @@ impl Replica {
         self.events.push_back(ClientEvent::Disconnected(reason));
     }
 
+    /// Does the next piece of work. `None` if there is none.
     fn step(&mut self) -> Decoded<Option<Applied>> {
+        // What the last change set off comes before the next change.
         if let Some(delivered) = run_local_call(&mut self.world) {
-            return Ok(Some(match delivered {
-                Delivered::Ran => Applied::Nothing,
-                Delivered::Event(call) => Applied::Event(ClientEvent::Call(call)),
-                Delivered::Rejected(rejection) => {
-                    if let RejectReason::Kicked(why) = &rejection.reason {
-                        self.abandon(Disconnect::new(DisconnectKind::Kicked, why));
-                    }
-                    Applied::Event(ClientEvent::Rejected(rejection))
-                }
-            }));
-        } else if let Some(applied) = self.replicas.follow_up(&self.protocol, &mut self.world)? {
-            return Ok(Some(applied));
-        } else if let Some(change) = self.changes.pop_front() {
-            return self.apply_change(change).map(Some);
+            return Ok(Some(self.report_call(delivered)));
         }
-        let done = !self.more && !std::mem::replace(&mut self.synced, true);
-        Ok(done.then_some(Applied::Event(ClientEvent::Synced)))
+        if let Some(applied) = self.replicas.follow_up(&self.protocol, &mut self.world)? {
+            return Ok(Some(applied));
+        }
+        match self.changes.pop_front() {
+            Some(Change::Whole(header, row)) => self.apply_whole(header, &row).map(Some),
+            Some(Change::Removed(id, reason)) => self.apply_removal(id, reason).map(Some),
+            None if self.more || self.synced => Ok(None),
+            None => {
+                self.synced = true;
+                Ok(Some(Applied::Event(ClientEvent::Synced)))
+            }
+        }
     }
 
-    fn apply_change(&mut self, change: Change) -> Decoded<Applied> {
-        let (protocol, world, replicas) = (&self.protocol, &mut self.world, &mut self.replicas);
-        match change {
-            Change::Whole(header, row) => {
-                let body = Body::Whole(header, row.all());
-                match world.index_of(header.id) {
-                    _ if world.level().is_removed(header.id) => Ok(Applied::Nothing),
-                    Some(index) if world.entry(index).type_index != header.type_index => {
-                        Err(Fault::Invalid(
-                            "an actor has another type here; check that both sides place the same level",
-                        ))
-                    }
-                    Some(index) => replicas.update(protocol, world, index, MOMENT, body),
-                    None => Ok(replicas.spawn(protocol, world, header, MOMENT, body)?.1),
+    fn report_call(&mut self, delivered: Delivered) -> Applied {
+        match delivered {
+            Delivered::Ran => Applied::Nothing,
+            Delivered::Event(call) => Applied::Event(ClientEvent::Call(call)),
+            Delivered::Rejected(rejection) => {
+                if let RejectReason::Kicked(why) = &rejection.reason {
+                    self.abandon(Disconnect::new(DisconnectKind::Kicked, why));
                 }
+                Applied::Event(ClientEvent::Rejected(rejection))
             }
-            Change::Removed(id, reason) if id.is_level() && reason != DespawnReason::Irrelevant => {
-                let mut applied = replicas.remove_from_level(world, id)?;
-                if let Applied::Event(ClientEvent::Despawned { reason: told, .. }) = &mut applied {
-                    *told = reason;
-                }
-                Ok(applied)
-            }
-            Change::Removed(id, reason) => match world.index_of(id) {
-                None => Ok(Applied::Nothing),
-                Some(index)
-                    if reason == DespawnReason::Irrelevant && world.level().is_placed(id) =>
-                {
-                    replicas.update(protocol, world, index, MOMENT, Body::AsPlaced)
-                }
-                Some(index) => Ok(replicas.remove(world, index, reason)),
-            },
         }
+    }
+
+    fn apply_whole(&mut self, header: FullHeader, row: &Rows) -> Decoded<Applied> {
+        let Self { protocol, world, replicas, .. } = self;
+        if world.level().is_removed(header.id) {
+            return Ok(Applied::Nothing);
+        }
+        let body = Body::Whole(header, row.all());
+        let Some(index) = world.index_of(header.id) else {
+            let (_, applied) = replicas.spawn(protocol, world, header, MOMENT, body)?;
+            return Ok(applied);
+        };
+        if world.entry(index).type_index != header.type_index {
+            return Err(Fault::Invalid(
+                "an actor has another type here; check that both sides place the same level",
+            ));
+        }
+        replicas.update(protocol, world, index, MOMENT, body)
+    }
+
+    fn apply_removal(&mut self, id: ActorId, reason: DespawnReason) -> Decoded<Applied> {
+        let Self { protocol, world, replicas, .. } = self;
+        let has_ended = reason != DespawnReason::Irrelevant;
+        if has_ended && id.is_level() {
+            // The end is remembered even if the game has yet to place the actor.
+            let mut applied = replicas.remove_from_level(world, id)?;
+            if let Applied::Event(ClientEvent::Despawned { reason: told, .. }) = &mut applied {
+                *told = reason;
+            }
+            return Ok(applied);
+        }
+        // A removal may name an actor that the reader never held.
+        let Some(index) = world.index_of(id) else { return Ok(Applied::Nothing) };
+        if world.level().is_placed(id) {
+            // It is still part of the level, so it goes back to how it was placed.
+            return replicas.update(protocol, world, index, MOMENT, Body::AsPlaced);
+        }
+        Ok(replicas.remove(world, index, reason))
     }
 }
 

@@ -3,33 +3,46 @@
 //! Pages are written from the shadows, so each shows the world as of the last tick. The server
 //! keeps nothing that depends on whether a page arrived.
 
-mod classes;
 mod cursor;
+mod envelope;
 mod index;
 mod page;
-mod scan;
-mod shelves;
-mod sight;
 
-use self::cursor::{Cursor, Seal};
-use self::index::Index;
-use super::{FeedConfig, MAX_LIMIT, RequestError, fingerprint};
+use self::cursor::{ChangeNumber, Cursor, CursorCipher};
+use self::envelope::Envelope;
+use self::index::{Index, Scan};
+use self::page::ChangeWriter;
+use super::{FORMAT, FeedConfig, MAX_LIMIT, RequestError, fingerprint};
 use crate::changes::Shadows;
 use crate::ids::{ClientId, Tick};
 use crate::world::{Protocol, World};
+
+/// What a reader asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    /// `None` is the public view.
+    pub(crate) client: Option<ClientId>,
+    pub(crate) cursor: Option<&'a str>,
+    pub(crate) limit: usize,
+}
 
 pub(crate) struct Feed {
     config: FeedConfig,
     epoch: u64,
     fingerprint: u64,
-    seal: Seal,
+    cipher: CursorCipher,
     index: Index,
 }
 
 impl Feed {
     pub(crate) fn new(protocol: &Protocol, config: FeedConfig, epoch: u64) -> Self {
-        let (index, seal) = (Index::new(protocol, config.max_notes), Seal::new(epoch));
-        Self { config, epoch, fingerprint: fingerprint(protocol), seal, index }
+        Self {
+            epoch,
+            fingerprint: fingerprint(protocol),
+            cipher: CursorCipher::new(epoch),
+            index: Index::new(protocol, config.max_notes),
+            config,
+        }
     }
 
     /// Starts over if the server has another world.
@@ -49,20 +62,44 @@ impl Feed {
         world: &World,
         shadows: &Shadows,
         tick: Tick,
-        client: Option<ClientId>,
-        cursor: Option<&str>,
-        limit: usize,
+        request: Request<'_>,
     ) -> Result<Vec<u8>, RequestError> {
-        if !(1..=MAX_LIMIT).contains(&limit) {
+        if !(1..=MAX_LIMIT).contains(&request.limit) {
             return Err(RequestError::BadLimit);
         }
-        let opened = cursor.map(|text| self.seal.open(client, text)).transpose()?.flatten();
-        let from = opened.filter(|from| self.index.can_follow(client, *from));
-        if let Some(client) = client {
-            self.index.readers.insert(client, self.index.head);
+        let resumed = self.resume(request)?;
+        if let Some(client) = request.client {
+            self.index.record_read(client);
         }
-        let start = from.unwrap_or(Cursor { began: self.index.head, position: 0 });
-        let request = page::Request { client, after: cursor, reset: from.is_none(), start, limit };
-        Ok(self.write_page(world, shadows, tick, request))
+        let head = self.index.head();
+        let start = resumed.unwrap_or(Cursor { began: head, position: ChangeNumber::NONE });
+        let envelope = Envelope {
+            format: FORMAT,
+            protocol: self.fingerprint,
+            epoch: self.epoch,
+            client: request.client.map(ClientId::get),
+            time: world.time().as_secs_f64(),
+            after: request.cursor,
+            reset: resumed.is_none(),
+            changes: &[],
+            cursor: "",
+            more: false,
+        };
+
+        let max_bytes = self.config.page_bytes.saturating_sub(envelope.head_len());
+        let scan = Scan::new(&self.index, world, request.client, start);
+        let changes = ChangeWriter::new(world, shadows, request.limit, max_bytes).write(scan);
+        let position = changes.stopped_after.unwrap_or(head);
+        let cursor = self.cipher.encrypt(request.client, Cursor { position, ..start }, tick);
+        // Before its first tick the index is empty, which must not pass for an empty world.
+        let more = changes.stopped_after.is_some() || !self.index.is_filled();
+        Ok(Envelope { changes: &changes.json, cursor: &cursor, more, ..envelope }.to_bytes())
+    }
+
+    /// Where a reader goes on from. `None` if it has to start a full sync.
+    fn resume(&mut self, request: Request<'_>) -> Result<Option<Cursor>, RequestError> {
+        let Some(text) = request.cursor else { return Ok(None) };
+        let cursor = self.cipher.decrypt(request.client, text)?;
+        Ok(cursor.filter(|cursor| self.index.can_follow(request.client, *cursor)))
     }
 }

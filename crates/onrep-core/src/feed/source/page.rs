@@ -1,134 +1,158 @@
-//! Writing pages. `client/pull/page.rs` reads them, and `docs/feed.md` gives the format.
+//! Writing the changes of a page. `replica/page.rs` reads them, and `docs/feed.md` gives the format.
 //!
 //! A page's cursor covers exactly the changes in it and before it.
 
-use super::Feed;
-use super::cursor::Cursor;
-use super::scan::{Change, Scan};
+use super::cursor::ChangeNumber;
+use super::index::{Change, Scan};
 use crate::changes::Shadows;
 use crate::collections::Set;
-use crate::feed::{FORMAT, REASONS};
-use crate::ids::{ClientId, Tick};
-use crate::json::{Writer, write_plain};
+use crate::feed::REASONS;
+use crate::ids::{ActorId, ActorIndex};
+use crate::json::{Writer, write_key, write_plain};
 use crate::row::{Mode, Rows};
 use crate::schema::{Field, View};
 use crate::world::World;
 
-/// A page passes over at most this many changes that are not for its reader, and as many again
-/// for each 128 that it may hold.
-const SKIPS: usize = 1024;
+/// A page passes over at most this many entries that are not for its reader, and `SKIPS_PER_CHANGE`
+/// more for each change that it may hold. So a long run of hidden actors cannot stall a tick.
+const BASE_SKIPS: usize = 1024;
+const SKIPS_PER_CHANGE: usize = 8;
 
-pub(super) struct Request<'a> {
-    pub(super) client: Option<ClientId>,
-    /// The cursor as it was given.
-    pub(super) after: Option<&'a str>,
-    pub(super) reset: bool,
-    pub(super) start: Cursor,
-    pub(super) limit: usize,
+/// A page's list of changes.
+pub(super) struct ChangeList {
+    pub(super) json: Vec<u8>,
+    /// The last change that the page covers, if it ended before the scan did.
+    pub(super) stopped_after: Option<ChangeNumber>,
 }
 
-fn member(out: &mut Vec<u8>, before: &str, value: &(impl serde::Serialize + ?Sized)) {
-    out.extend_from_slice(before.as_bytes());
-    write_plain(out, value);
+/// What became of a change number.
+enum Outcome {
+    Covered,
+    /// It is left for the next page.
+    NoRoom,
 }
 
-impl Feed {
-    pub(super) fn write_page(
-        &self,
-        world: &World,
-        shadows: &Shadows,
-        tick: Tick,
-        Request { client, after, reset, start, limit }: Request<'_>,
-    ) -> Vec<u8> {
-        let mut out = Vec::with_capacity(512);
-        member(&mut out, r#"{"format": "#, &FORMAT);
-        member(&mut out, r#", "protocol": "#, &format!("{:016x}", self.fingerprint));
-        member(&mut out, r#", "epoch": "#, &format!("{:016x}", self.epoch));
-        member(&mut out, r#", "client": "#, &client.map(ClientId::get));
-        member(&mut out, r#", "time": "#, &world.time().as_secs_f64());
-        member(&mut out, r#", "after": "#, &after);
-        member(&mut out, r#", "reset": "#, &reset);
-        out.extend_from_slice(br#", "changes": ["#);
+pub(super) struct ChangeWriter<'a> {
+    world: &'a World,
+    shadows: &'a Shadows,
+    max_changes: usize,
+    max_bytes: usize,
+    skips_left: usize,
+    written: Set<ActorId>,
+    out: Vec<u8>,
+    scratch: Rows,
+}
 
-        // An actor may have several notes, and each would say the same.
-        let (mut written, mut scratch) = (Set::default(), Rows::default());
-        let (mut position, mut skips, mut more) = (0, SKIPS + SKIPS * limit / 128, false);
-        for (number, change) in Scan::new(&self.index, world, client, start) {
-            let id = |change: Change| match change {
-                Change::Whole(index, _) => world.entry(index).id,
-                Change::Removed(id, _) => id,
+impl<'a> ChangeWriter<'a> {
+    pub(super) fn new(
+        world: &'a World,
+        shadows: &'a Shadows,
+        max_changes: usize,
+        max_bytes: usize,
+    ) -> Self {
+        Self {
+            world,
+            shadows,
+            max_changes,
+            max_bytes,
+            skips_left: BASE_SKIPS + SKIPS_PER_CHANGE * max_changes,
+            written: Set::default(),
+            out: Vec::with_capacity(512),
+            scratch: Rows::default(),
+        }
+    }
+
+    /// Writes changes until the scan ends or the page is full.
+    pub(super) fn write(mut self, scan: Scan<'_>) -> ChangeList {
+        let mut last_covered = ChangeNumber::NONE;
+        let mut stopped_after = None;
+        self.out.push(b'[');
+        for (number, change) in scan {
+            let outcome = match change {
+                // An actor may have several notes, and each would say the same.
+                Some(change) if !self.written.contains(&change.id()) => self.add(change),
+                _ => self.skip(),
             };
-            match change.filter(|change| !written.contains(&id(*change))) {
-                None if skips == 0 => more = true,
-                None => skips -= 1,
-                Some(_) if written.len() == limit => more = true,
-                Some(change) => {
-                    let (end, first) = (out.len(), written.is_empty());
-                    out.extend_from_slice(if first { b"\n" } else { b",\n" });
-                    if let Err(problem) =
-                        write_change(&mut out, world, shadows, change, &mut scratch)
-                    {
-                        tracing::warn!(
-                            actor = id(change).0,
-                            problem,
-                            "the feed leaves out an actor"
-                        );
-                        out.truncate(end);
-                        skips = skips.saturating_sub(1);
-                    } else if out.len() > self.config.page_bytes && !first {
-                        out.truncate(end);
-                        more = true;
-                    } else {
-                        written.insert(id(change));
-                    }
+            match outcome {
+                Outcome::Covered => last_covered = number,
+                Outcome::NoRoom => {
+                    stopped_after = Some(last_covered);
+                    break;
                 }
             }
-            if more {
-                break;
-            }
-            position = number;
         }
-        let position = if more { position } else { self.index.head };
-        let cursor = self.seal.close(client, Cursor { position, ..start }, tick);
-        member(&mut out, "\n], \"cursor\": ", &cursor);
-        member(&mut out, r#", "more": "#, &(more || !self.index.is_filled));
-        out.extend_from_slice(b"}\n");
-        out
+        self.out.extend_from_slice(b"\n]");
+        ChangeList { json: self.out, stopped_after }
     }
-}
 
-fn write_change(
-    out: &mut Vec<u8>,
-    world: &World,
-    shadows: &Shadows,
-    change: Change,
-    scratch: &mut Rows,
-) -> Result<(), &'static str> {
-    match change {
-        Change::Removed(id, reason) => {
-            member(out, r#"{"id": "#, &id.0);
-            let word = REASONS.iter().find(|known| known.0 == reason).map(|known| known.1);
-            member(out, r#", "removed": "#, &word);
+    fn skip(&mut self) -> Outcome {
+        if self.skips_left == 0 {
+            return Outcome::NoRoom;
         }
-        Change::Whole(index, view) => {
-            let entry = world.entry(index);
-            let actor = world.protocol().actor(entry.type_index);
-            member(out, r#"{"id": "#, &entry.id.0);
-            member(out, r#", "type": "#, actor.name);
-            if view.contains(View::OWNER) {
-                let how = if view.contains(View::AUTONOMOUS) { "directly" } else { "indirectly" };
-                member(out, r#", "owned": "#, how);
-            }
-            if view.intersects(View::GROUPS) {
-                member(out, r#", "field_groups": "#, &(view.bits() / View::group(0).bits()));
-            }
-            out.extend_from_slice(br#", "fields": "#);
-            let row = shadows.row_for(&actor.layout, entry, view, scratch);
-            let sees = |field: &Field| view.sees(field);
-            let writer = Writer::new(world.protocol().schema(), Mode::WIRE, out).filter(&sees);
-            writer.write(&actor.layout.root, row, None)?;
-        }
+        self.skips_left -= 1;
+        Outcome::Covered
     }
-    out.push(b'}');
-    Ok(())
+
+    fn add(&mut self, change: Change) -> Outcome {
+        if self.written.len() == self.max_changes {
+            return Outcome::NoRoom;
+        }
+        let is_first = self.written.is_empty();
+        let len_before = self.out.len();
+        self.out.extend_from_slice(if is_first { b"\n" } else { b",\n" });
+        if let Err(problem) = self.write_change(change) {
+            // No later page could hold it either, so the reader goes on without it.
+            tracing::warn!(actor = change.id().0, problem, "the feed leaves out an actor");
+            self.out.truncate(len_before);
+            self.skips_left = self.skips_left.saturating_sub(1);
+            return Outcome::Covered;
+        }
+        // The first change stays whatever its size, or the reader would never get past it.
+        if self.out.len() > self.max_bytes && !is_first {
+            self.out.truncate(len_before);
+            return Outcome::NoRoom;
+        }
+        self.written.insert(change.id());
+        Outcome::Covered
+    }
+
+    fn write_change(&mut self, change: Change) -> Result<(), &'static str> {
+        self.out.extend_from_slice(br#"{"id": "#);
+        write_plain(&mut self.out, &change.id().0);
+        match change {
+            Change::Whole { actor, view, .. } => self.write_actor(actor, view)?,
+            Change::Removed { reason, .. } => {
+                let word = REASONS.iter().find(|(known, _)| *known == reason).map(|(_, word)| word);
+                write_key(&mut self.out, "removed");
+                write_plain(&mut self.out, &word);
+            }
+        }
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    fn write_actor(&mut self, actor: ActorIndex, view: View) -> Result<(), &'static str> {
+        let out = &mut self.out;
+        let schema = self.world.type_of(actor);
+        write_key(out, "type");
+        write_plain(out, schema.name);
+        if view.contains(View::OWNER) {
+            write_key(out, "owned");
+            write_plain(
+                out,
+                if view.contains(View::AUTONOMOUS) { "directly" } else { "indirectly" },
+            );
+        }
+        if view.intersects(View::GROUPS) {
+            write_key(out, "field_groups");
+            // The bits of the groups, moved down so that the first is bit 0.
+            write_plain(out, &(view.bits() / View::group(0).bits()));
+        }
+        write_key(out, "fields");
+        let entry = self.world.entry(actor);
+        let row = self.shadows.row_for(&schema.layout, entry, view, &mut self.scratch);
+        let sees = |field: &Field| view.sees(field);
+        let writer = Writer::new(self.world.protocol().schema(), Mode::WIRE, out).filter(&sees);
+        writer.write(&schema.layout.root, row, None)
+    }
 }

@@ -1,6 +1,7 @@
 //! The pull feed: pages, cursors and views, and the replica that is kept from them.
 
 mod bad_pages;
+mod example;
 mod pages;
 mod random;
 mod views;

@@ -177,6 +177,17 @@ fn another_server_resets_the_world_and_the_clock() {
 }
 
 #[test]
+fn a_cursor_from_the_release_or_an_earlier_run_gets_a_reset() {
+    let released = json(include_bytes!("../../release_0_1/page.json"));
+    let earlier = Reader::new(None).pull(&mut Game::new(), 1);
+    let mut game = Game::new();
+    for old in [released, earlier] {
+        let page = json(&game.server.feed_page(None, old["cursor"].as_str(), 10).unwrap());
+        assert_eq!((&page["reset"], &page["after"]), (&true.into(), &old["cursor"]));
+    }
+}
+
+#[test]
 fn loading_a_save_resets_every_cursor() {
     let (mut game, mut reader) = (Game::new(), Reader::new(ANN));
     let ships = game.ships(3, &Spawn::new().group(SOL));

@@ -1,0 +1,80 @@
+//! All of a page but its changes. `docs/feed.md` gives the format, whose bytes are as released.
+
+use std::io;
+
+use serde::{Serialize, Serializer};
+use serde_json::ser::Formatter;
+
+/// The keys are written in this order.
+#[derive(Serialize)]
+pub(super) struct Envelope<'a> {
+    pub(super) format: u64,
+    #[serde(serialize_with = "hex")]
+    pub(super) protocol: u64,
+    #[serde(serialize_with = "hex")]
+    pub(super) epoch: u64,
+    pub(super) client: Option<u64>,
+    pub(super) time: f64,
+    pub(super) after: Option<&'a str>,
+    pub(super) reset: bool,
+    /// A list, as JSON.
+    #[serde(serialize_with = "verbatim")]
+    pub(super) changes: &'a [u8],
+    pub(super) cursor: &'a str,
+    pub(super) more: bool,
+}
+
+/// Room for the longest envelope, so that a page is allocated once.
+const CAPACITY: usize = 512;
+
+impl Envelope<'_> {
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(CAPACITY + self.changes.len());
+        self.serialize(&mut serde_json::Serializer::with_formatter(&mut out, PageFormatter))
+            .expect("every field serialises, and a `Vec` takes any bytes");
+        out.push(b'\n');
+        out
+    }
+
+    /// How many bytes come before the list of changes.
+    pub(super) fn head_len(&self) -> usize {
+        // No value before it can hold a bracket, since a cursor has been checked by now.
+        let bytes = Self { changes: b"[]", ..*self }.to_bytes();
+        bytes.iter().take_while(|byte| **byte != b'[').count()
+    }
+}
+
+fn hex<S: Serializer>(number: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{number:016x}"))
+}
+
+/// Hands finished JSON to [`PageFormatter`]. serde_json's `RawValue` does the same job, but can be
+/// made only by parsing the text again, which costs a large share of what writing it did.
+fn verbatim<S: Serializer>(json: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(json)
+}
+
+/// Puts a space after each comma and colon, and copies bytes as they are.
+struct PageFormatter;
+
+impl Formatter for PageFormatter {
+    fn begin_object_key<W: io::Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        first: bool,
+    ) -> io::Result<()> {
+        if first { Ok(()) } else { out.write_all(b", ") }
+    }
+
+    fn begin_object_value<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
+
+    fn write_byte_array<W: io::Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        json: &[u8],
+    ) -> io::Result<()> {
+        out.write_all(json)
+    }
+}
