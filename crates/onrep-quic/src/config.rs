@@ -1,6 +1,8 @@
 //! The transport's limits. Every buffer that a peer can fill has a bound here.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use quinn_proto::congestion::Controller;
 
 /// Stream data that a peer may send ahead of what we have read.
 pub const RECEIVE_WINDOW: usize = 2 << 20;
@@ -14,8 +16,13 @@ pub const FIRST_MAX_MESSAGE: usize = 1 << 20;
 pub const FIRST_RTT: Duration = Duration::from_millis(100);
 /// The congestion window that a connection starts with.
 pub const FIRST_WINDOW: u64 = 16 << 10;
+/// The longest that a QUIC peer holds back an acknowledgement, by default.
+pub const MAX_ACK_DELAY: Duration = Duration::from_millis(25);
 /// Longer times are cut to this, so that adding one to an `Instant` cannot overflow.
 const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// Makes a congestion controller from the time and the MTU.
+pub type BuildController = fn(Instant, u16) -> Box<dyn Controller>;
 
 /// The limits of a [`Listener`](crate::Listener) or a client connection.
 ///
@@ -31,6 +38,8 @@ pub struct Config {
     pub(crate) max_connections: usize,
     pub(crate) max_open_streams: u32,
     pub(crate) max_queued_bytes: usize,
+    /// Set only by the simulation, to compare controllers.
+    pub(crate) other_controller: Option<BuildController>,
 }
 
 impl Default for Config {
@@ -41,6 +50,7 @@ impl Default for Config {
             max_connections: 4096,
             max_open_streams: 128,
             max_queued_bytes: 2 << 20,
+            other_controller: None,
         }
     }
 }

@@ -13,7 +13,8 @@
 //! # Ok::<(), onrep_quic::Error>(())
 //! ```
 //!
-//! `docs/wire.md` in the repository says how messages travel on QUIC.
+//! `docs/wire.md` in the repository says how messages travel on QUIC, and `docs/links.md` what
+//! to expect of them on a bad link.
 
 // A module imports only from the layers above it in this table.
 //
@@ -22,6 +23,7 @@
 // | 2 | `protocol` | QUIC connections, handed packets and the time. It has no socket or clock. |
 // | 3 | `thread` | The sockets, clock and thread that run `protocol`. |
 // | 4 | `api` | What a game holds. |
+// | 5 | `simulation` | Runs `protocol` and `api` on a simulated network, in place of `thread`. |
 
 mod api;
 mod config;
@@ -30,10 +32,13 @@ mod error;
 pub mod frame;
 mod mailbox;
 mod protocol;
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub mod simulation;
 mod thread;
 mod tls;
 
 pub use api::{Connection, Listener, connect, connect_with};
 pub use config::Config;
 pub use error::Error;
-pub use tls::{Fingerprint, Identity, Trust};
+pub use tls::{Fingerprint, Identity, IdentityHandle, Trust};

@@ -1,6 +1,7 @@
 //! Servers and clients over real QUIC on loopback.
 #![cfg(feature = "quic")]
 
+use std::io::{BufRead, BufReader};
 use std::net::UdpSocket;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -76,7 +77,10 @@ impl Host {
     }
 
     fn on(addr: &str, config: Config) -> Self {
-        let identity = Identity::self_signed().unwrap();
+        Self::with_identity(addr, Identity::self_signed().unwrap(), config)
+    }
+
+    fn with_identity(addr: &str, identity: Identity, config: Config) -> Self {
         let fingerprint = identity.fingerprint();
         let listener = Listener::bind_with(addr, identity, config).unwrap();
         let port = listener.local_addr().port();
@@ -93,13 +97,13 @@ impl Host {
             .unwrap()
     }
 
-    fn join(&mut self) -> Guest {
-        self.admit(Guest::new(self.dial("127.0.0.1"), "1"))
+    fn join(&mut self) -> Player {
+        self.admit(Player::new(self.dial("127.0.0.1"), "1"))
     }
 
-    fn admit(&mut self, mut guest: Guest) -> Guest {
-        self.play(&mut guest, |_, guest| guest.client.is_synced() || guest.end.is_some());
-        guest
+    fn admit(&mut self, mut player: Player) -> Player {
+        self.play(&mut player, |_, player| player.client.is_synced() || player.end.is_some());
+        player
     }
 
     fn tick(&mut self) {
@@ -123,21 +127,30 @@ impl Host {
     }
 
     #[track_caller]
-    fn play(&mut self, guest: &mut Guest, mut done: impl FnMut(&Self, &Guest) -> bool) {
+    fn play(&mut self, player: &mut Player, mut done: impl FnMut(&Self, &Player) -> bool) {
         wait(|| {
             self.tick();
-            guest.frame();
-            done(self, guest)
+            player.frame();
+            done(self, player)
         });
     }
 
     #[track_caller]
-    fn assert_replicates(&mut self, guest: &mut Guest) {
+    fn assert_replicates(&mut self, player: &mut Player) {
         let pawn = self.pawn;
         self.server.world_mut()[pawn].score += 1;
-        self.play(guest, |host, guest| {
-            assert_eq!(guest.end, None);
-            guest.client.world()[pawn].score == host.server.world()[pawn].score
+        self.play(player, |host, player| {
+            assert_eq!(player.end, None);
+            player.client.world()[pawn].score == host.server.world()[pawn].score
+        });
+    }
+
+    /// Says where it listens, and runs until a client has left.
+    fn serve(mut self) {
+        println!("listening {} {}", self.port, self.fingerprint);
+        wait(|| {
+            self.tick();
+            !self.ends.is_empty()
         });
     }
 
@@ -146,13 +159,13 @@ impl Host {
     }
 }
 
-struct Guest {
+struct Player {
     client: Client,
     heard: Vec<u32>,
     end: Option<Disconnect>,
 }
 
-impl Guest {
+impl Player {
     fn new(connection: impl Connection, token: &str) -> Self {
         Self::of(&protocol(), connection, token)
     }
@@ -193,7 +206,7 @@ fn is_counting(numbers: &[u32], count: u32) -> bool {
 #[test]
 fn a_login_is_accepted_or_refused_with_a_reason() {
     let mut host = Host::new();
-    let refused = host.admit(Guest::new(host.dial("127.0.0.1"), "guess"));
+    let refused = host.admit(Player::new(host.dial("127.0.0.1"), "guess"));
     assert_eq!(refused.end, Some(Disconnect::new(DisconnectKind::Refused, "wrong password")));
     let mut accepted = host.join();
     assert_eq!(accepted.client.id(), Some(PLAYER));
@@ -209,7 +222,7 @@ fn another_build_is_refused_and_both_sides_learn_what_differs() {
         score: u32,
     }
     let (mut host, older) = (Host::new(), Protocol::builder("pawns").actor::<Older>().build());
-    let reason = host.admit(Guest::of(&older.unwrap(), host.dial("127.0.0.1"), "1")).end.unwrap();
+    let reason = host.admit(Player::of(&older.unwrap(), host.dial("127.0.0.1"), "1")).end.unwrap();
     assert_eq!(reason.kind(), DisconnectKind::Mismatch);
     assert!(reason.text().contains("only the server has call Pawn::up"), "{reason}");
     assert_eq!(host.ends, [reason]);
@@ -222,8 +235,8 @@ fn host_names_and_both_families_reach_a_server() {
     ways.extend(UdpSocket::bind("[::1]:0").ok().map(|_| ("[::1]:0", "[::1]")));
     for (addr, name) in ways {
         let mut host = Host::on(addr, Config::default());
-        let mut guest = host.admit(Guest::new(host.dial(name), "1"));
-        host.assert_replicates(&mut guest);
+        let mut player = host.admit(Player::new(host.dial(name), "1"));
+        host.assert_replicates(&mut player);
     }
 }
 
@@ -231,21 +244,21 @@ fn host_names_and_both_families_reach_a_server() {
 fn calls_keep_their_order_under_conditions_laid_over_a_real_connection() {
     let (mut host, delay) = (Host::new(), Duration::from_millis(30));
     let bad = Conditions::default().delay(delay).jitter(delay).loss(0.2).duplication(0.1).seed(1);
-    let mut guest = host.admit(Guest::new(Conditioned::new(host.dial("127.0.0.1"), bad).0, "1"));
+    let mut player = host.admit(Player::new(Conditioned::new(host.dial("127.0.0.1"), bad).0, "1"));
     for number in 0..100 {
-        guest.client.world_mut().call(host.pawn).up(number, Vec::new()).unwrap();
+        player.client.world_mut().call(host.pawn).up(number, Vec::new()).unwrap();
         host.server.world_mut().call(host.pawn).down(number, Vec::new()).unwrap();
-        host.play(&mut guest, |_, _| true);
+        host.play(&mut player, |_, _| true);
     }
-    host.play(&mut guest, |host, guest| host.heard().len() >= 100 && guest.heard.len() >= 100);
-    assert!(is_counting(host.heard(), 100) && is_counting(&guest.heard, 100));
-    host.assert_replicates(&mut guest);
+    host.play(&mut player, |host, player| host.heard().len() >= 100 && player.heard.len() >= 100);
+    assert!(is_counting(host.heard(), 100) && is_counting(&player.heard, 100));
+    host.assert_replicates(&mut player);
 }
 
 #[test]
 fn garbage_from_one_peer_leaves_a_healthy_client_alone() {
     let mut host = Host::new();
-    let (mut guest, mut rng) = (host.join(), fastrand::Rng::with_seed(1));
+    let (mut player, mut rng) = (host.join(), fastrand::Rng::with_seed(1));
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     for len in (0..1400).step_by(20) {
         let packet: Vec<_> = (0..len).map(|_| rng.u8(..)).collect();
@@ -255,63 +268,63 @@ fn garbage_from_one_peer_leaves_a_healthy_client_alone() {
         let mut peer = host.dial("127.0.0.1");
         peer.send(Channel::Ordered, message);
         peer.flush(now());
-        host.play(&mut guest, |_, _| {
+        host.play(&mut player, |_, _| {
             peer.poll(now());
             peer.closed().is_some()
         });
         assert_eq!(peer.closed().unwrap().kind(), DisconnectKind::Malformed);
     }
-    host.assert_replicates(&mut guest);
+    host.assert_replicates(&mut player);
 }
 
 #[test]
 fn an_unreliable_call_too_large_for_a_datagram_is_an_error_and_the_largest_arrives() {
     let mut host = Host::new();
-    let (mut guest, pawn) = (host.join(), host.pawn);
+    let (mut player, pawn) = (host.join(), host.pawn);
     let too_large = host.server.world_mut().call(pawn).flash(vec![0; 2000]);
     assert!(matches!(too_large, Err(Error::TooLargeForDatagram { .. })));
     wait(|| {
         host.server.world_mut().call(pawn).flash(vec![0; 1019]).unwrap();
-        host.play(&mut guest, |_, _| true);
-        guest.heard.contains(&1019)
+        host.play(&mut player, |_, _| true);
+        player.heard.contains(&1019)
     });
 }
 
 #[test]
 fn a_kick_overtakes_bulk_data_with_its_reason() {
     let mut host = Host::new();
-    let mut guest = host.join();
+    let mut player = host.join();
     for number in 0..24 {
         host.server.world_mut().call(host.pawn).down(number, vec![0; 1 << 19]).unwrap();
     }
     host.tick();
     host.server.kick(PLAYER, "cheating").unwrap();
-    assert_eq!(guest.wait_for_end(), Disconnect::new(DisconnectKind::Kicked, "cheating"));
-    assert!(guest.heard.len() < 24);
+    assert_eq!(player.wait_for_end(), Disconnect::new(DisconnectKind::Kicked, "cheating"));
+    assert!(player.heard.len() < 24);
 }
 
 #[test]
 fn a_shutdown_delivers_queued_calls_and_then_its_reason() {
     let mut host = Host::on("127.0.0.1:0", Config::default().linger(Duration::from_secs(60)));
-    let mut guest = host.join();
+    let mut player = host.join();
     for number in 0..100 {
         host.server.world_mut().call(host.pawn).down(number, vec![0; 10_000]).unwrap();
     }
     host.server.shutdown("maintenance");
     drop(host);
-    assert_eq!(guest.wait_for_end(), Disconnect::new(DisconnectKind::Shutdown, "maintenance"));
-    assert!(is_counting(&guest.heard, 100));
+    assert_eq!(player.wait_for_end(), Disconnect::new(DisconnectKind::Shutdown, "maintenance"));
+    assert!(is_counting(&player.heard, 100));
 }
 
 #[test]
 fn a_quit_delivers_queued_calls_and_then_its_reason() {
     let mut host = Host::new();
-    let mut guest = host.join();
+    let mut player = host.join();
     for number in 0..100 {
-        guest.client.world_mut().call(host.pawn).up(number, vec![0; 1000]).unwrap();
+        player.client.world_mut().call(host.pawn).up(number, vec![0; 1000]).unwrap();
     }
-    guest.client.disconnect("dinner");
-    host.play(&mut guest, |host, _| !host.ends.is_empty());
+    player.client.disconnect("dinner");
+    host.play(&mut player, |host, _| !host.ends.is_empty());
     assert_eq!(host.ends, [Disconnect::new(DisconnectKind::Quit, "dinner")]);
     assert!(is_counting(host.heard(), 100));
 }
@@ -327,6 +340,18 @@ impl Process {
         command.args([test, "--exact", "--nocapture"]).env(PEER, argument);
         Self(command.stdout(Stdio::piped()).spawn().unwrap())
     }
+
+    /// Joins the server that the process runs with [`Host::serve`], and gives its port.
+    fn join(&mut self) -> (Player, u16) {
+        let mut lines = BufReader::new(self.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let line = lines.find(|line| line.contains("listening")).unwrap();
+        let mut player = dial(&line);
+        wait(|| {
+            player.frame();
+            player.client.is_synced()
+        });
+        (player, line.split_whitespace().nth_back(1).unwrap().parse().unwrap())
+    }
 }
 
 impl Drop for Process {
@@ -337,10 +362,10 @@ impl Drop for Process {
 }
 
 /// Connects to the port and fingerprint at the end of `line`.
-fn dial(line: &str) -> Guest {
+fn dial(line: &str) -> Player {
     let mut words = line.split_whitespace().rev();
     let trust = Trust::fingerprint(words.next().unwrap().parse().unwrap());
-    Guest::new(quic::connect(&format!("127.0.0.1:{}", words.next().unwrap()), trust).unwrap(), "1")
+    Player::new(quic::connect(&format!("127.0.0.1:{}", words.next().unwrap()), trust).unwrap(), "1")
 }
 
 #[test]
@@ -362,25 +387,37 @@ fn a_killed_client_times_out() {
 
 #[test]
 fn a_killed_server_times_out() {
-    use std::io::{BufRead, BufReader};
     if std::env::var(PEER).is_ok() {
-        let mut host = Host::on("127.0.0.1:0", Config::default().timeout(TIMEOUT));
-        println!("listening {} {}", host.port, host.fingerprint);
-        return wait(|| {
-            host.tick();
-            !host.ends.is_empty()
-        });
+        return Host::on("127.0.0.1:0", Config::default().timeout(TIMEOUT)).serve();
     }
     let mut server = Process::start("a_killed_server_times_out", "");
-    let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let mut guest = dial(&lines.find(|line| line.contains("listening")).unwrap());
-    wait(|| {
-        guest.frame();
-        guest.client.is_synced()
-    });
+    let (mut player, _) = server.join();
     drop(server);
-    assert_eq!(guest.wait_for_end().kind(), DisconnectKind::TimedOut);
-    assert!(guest.client.world().is_empty());
+    assert_eq!(player.wait_for_end().kind(), DisconnectKind::TimedOut);
+    assert!(player.client.world().is_empty());
+}
+
+#[test]
+fn a_server_that_crashes_and_restarts_tells_its_old_client() {
+    let start = |port: u16, file: &str| {
+        let identity = Identity::load_or_create(file).unwrap();
+        Host::with_identity(&format!("127.0.0.1:{port}"), identity, Config::default())
+    };
+    if let Ok(file) = std::env::var(PEER) {
+        return start(0, &file).serve();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("server.pem").to_str().unwrap().to_owned();
+    let mut server =
+        Process::start("a_server_that_crashes_and_restarts_tells_its_old_client", &file);
+    let (mut player, port) = server.join();
+    drop(server);
+    let _restarted = start(port, &file);
+    let reason = player.wait_for_end();
+    assert!(
+        reason.kind() == DisconnectKind::Transport && reason.text().contains("restarted"),
+        "{reason}"
+    );
 }
 
 #[test]
@@ -396,29 +433,29 @@ fn dropping_a_server_and_its_client_frees_the_port_threads_and_files() {
     let (before, mut port) = (held(), 0);
     for _ in 0..3 {
         let mut host = Host::on(&format!("127.0.0.1:{port}"), Config::default());
-        let mut guest = host.join();
+        let mut player = host.join();
         port = host.port;
         assert!(held() > before);
         drop(host);
-        assert_eq!(guest.wait_for_end().kind(), DisconnectKind::Shutdown);
+        assert_eq!(player.wait_for_end().kind(), DisconnectKind::Shutdown);
     }
     wait(|| held() == before);
 }
 
 /// Stops one side's loop while the other goes on calling, `bytes` a call and 300 calls a second.
 fn stall(host: &mut Host, time: Duration, bytes: usize) {
-    let (mut guest, pawn) = (host.join(), host.pawn);
+    let (mut player, pawn) = (host.join(), host.pawn);
     let calls = (time.as_secs_f64() * 300.0) as u32;
     let pace = |start: Duration, number| {
         std::thread::sleep((start + time * number / calls).saturating_sub(now()));
     };
     let start = now();
     for number in 0..calls {
-        guest.client.world_mut().call(pawn).up(number, vec![0; bytes]).unwrap();
-        guest.frame();
+        player.client.world_mut().call(pawn).up(number, vec![0; bytes]).unwrap();
+        player.frame();
         pace(start, number);
     }
-    host.play(&mut guest, |host, _| host.heard().len() >= calls as usize || !host.ends.is_empty());
+    host.play(&mut player, |host, _| host.heard().len() >= calls as usize || !host.ends.is_empty());
     let start = now();
     for number in 0..calls {
         host.server.world_mut().call(pawn).down(number, vec![0; bytes]).unwrap();
@@ -426,10 +463,12 @@ fn stall(host: &mut Host, time: Duration, bytes: usize) {
         host.tick();
         pace(start, number);
     }
-    host.play(&mut guest, |_, guest| guest.heard.len() >= calls as usize || guest.end.is_some());
+    host.play(&mut player, |_, player| {
+        player.heard.len() >= calls as usize || player.end.is_some()
+    });
     assert_eq!(host.ends, []);
-    assert!(is_counting(host.heard(), calls) && is_counting(&guest.heard, calls));
-    host.assert_replicates(&mut guest);
+    assert!(is_counting(host.heard(), calls) && is_counting(&player.heard, calls));
+    host.assert_replicates(&mut player);
 }
 
 #[test]

@@ -19,7 +19,8 @@ use crate::tls::Trust;
 /// Starts connecting to `addr`, a host name or IP address with a port, and returns at once.
 ///
 /// Every address of the host is tried. What is sent meanwhile waits. A failure to resolve, reach
-/// or trust the server comes later, through [`closed`](link::Connection::closed).
+/// or trust the server comes later, through [`closed`](link::Connection::closed), and says what
+/// became of each address.
 pub fn connect(addr: &str, trust: Trust) -> Result<Connection, Error> {
     connect_with(addr, trust, Config::default())
 }
@@ -220,13 +221,10 @@ impl link::Connection for Connection {
     }
 
     fn room(&self, horizon: Duration) -> usize {
-        if self.status.hogging {
+        if self.status.no_room {
             return 0;
         }
-        let shared = self.queued() > 0;
-        // The window grows only while it is full, so datagrams alone may offer a little more.
-        let rate = self.status.rate * if shared { 0.5 } else { 1.125 };
-        let bytes_in = |time: Duration| (rate * time.as_secs_f64()) as usize;
+        let bytes_in = |time: Duration| (self.status.datagram_rate * time.as_secs_f64()) as usize;
         let waiting = self.datagrams_waiting();
         // A link too thin for a whole datagram each tick gets one whenever the last is paid for.
         let paid =

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::mailbox::{AcceptQueue, Mailbox};
 use crate::protocol::{Admission, Driver, not_listening};
 use crate::thread::{NetworkThread, UdpSocket};
-use crate::tls::Identity;
+use crate::tls::{Identity, IdentityHandle};
 
 /// A UDP port that clients connect to, with its own network thread.
 ///
@@ -22,6 +22,7 @@ use crate::tls::Identity;
 pub struct Listener {
     accept_queue: AcceptQueue,
     driver: Arc<dyn Driver>,
+    identity: IdentityHandle,
     local_addr: SocketAddr,
     linger: Duration,
 }
@@ -51,9 +52,27 @@ impl Listener {
         tracing::info!(%local_addr, fingerprint = %identity.fingerprint(), "listening");
         let linger = config.linger;
         let accept_queue = AcceptQueue::default();
-        let admission = Admission::new(identity, config, accept_queue.clone())?;
+        let host_name = gethostname::gethostname();
+        let identity = IdentityHandle::new(identity, host_name.as_encoded_bytes(), local_addr);
+        identity.warn_of_dates();
+        let admission = Admission::new(identity.clone(), config, accept_queue.clone())?;
         let driver = NetworkThread::for_listener(socket, admission).map_err(Error::Thread)?;
-        Ok(Self { accept_queue, driver, local_addr, linger })
+        Ok(Self::new(accept_queue, driver, identity, local_addr, linger))
+    }
+
+    pub(crate) fn new(
+        accept_queue: AcceptQueue,
+        driver: Arc<dyn Driver>,
+        identity: IdentityHandle,
+        local_addr: SocketAddr,
+        linger: Duration,
+    ) -> Self {
+        Self { accept_queue, driver, identity, local_addr, linger }
+    }
+
+    /// A handle that replaces the certificate, and still works once a server has the listener.
+    pub fn identity_handle(&self) -> IdentityHandle {
+        self.identity.clone()
     }
 
     /// The address that it listens on, with the port that was picked.

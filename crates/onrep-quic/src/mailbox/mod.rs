@@ -92,14 +92,14 @@ pub struct Close {
 #[derive(Clone, Copy)]
 pub struct Status {
     pub peer: Option<SocketAddr>,
-    /// Bytes per second that the path is thought to carry.
-    pub rate: f64,
+    /// Bytes a second of datagrams that the path is thought to carry, beside waiting stream data.
+    pub datagram_rate: f64,
     /// Bytes of datagrams taken from `outgoing`, ever.
     pub datagrams_taken: u64,
     /// Bytes of datagrams that wait for the congestion window.
     pub datagrams_waiting: usize,
-    /// Datagrams have kept streams off the wire for too long.
-    pub hogging: bool,
+    /// The link is out, or datagrams have kept streams off it for too long.
+    pub no_room: bool,
     /// Bytes of frames that quinn has accepted, ever.
     pub reliable_written: u64,
 }
@@ -108,10 +108,10 @@ impl Default for Status {
     fn default() -> Self {
         Self {
             peer: None,
-            rate: FIRST_WINDOW as f64 / FIRST_RTT.as_secs_f64(),
+            datagram_rate: FIRST_WINDOW as f64 / FIRST_RTT.as_secs_f64(),
             datagrams_taken: 0,
             datagrams_waiting: 0,
-            hogging: false,
+            no_room: false,
             reliable_written: 0,
         }
     }

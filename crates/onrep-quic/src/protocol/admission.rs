@@ -1,45 +1,97 @@
 //! Which handshakes a listener takes on. It takes one only while there is room for the connection
 //! and someone to accept it.
+//!
+//! A session that is still handshaking, or already closing, takes a place that the server cannot
+//! see or free. One address cannot fill the listener with those: senders that have not proved
+//! their address share at most a quarter of the places, and one that has gets at most half.
 
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
-use quinn_proto::{Incoming, ServerConfig};
+use quinn_proto::{EndpointConfig, Incoming, ServerConfig};
 
+use super::congestion::Congestion;
 use super::transport_config;
 use crate::config::Config;
 use crate::error::Error;
 use crate::mailbox::AcceptQueue;
-use crate::tls::Identity;
+use crate::tls::IdentityHandle;
 
 /// Each first packet is answered at once, so few ever wait.
 const MAX_INCOMING: usize = 256;
-/// With this many handshakes pending, a client must first prove its address.
+/// With this many unproved handshakes pending, a client must first prove its address.
 const RETRY_ABOVE: usize = 64;
 
 pub struct Admission {
-    pub server: Arc<ServerConfig>,
+    pub identity: IdentityHandle,
     pub config: Config,
     pub accept_queue: AcceptQueue,
-    /// Sessions whose handshake is under way.
-    pub handshakes: usize,
+    server: ServerConfig,
+    /// How many handshaking and closing sessions each source has.
+    transient: HashMap<Source, usize>,
+}
+
+/// Whom a session is counted against.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// Anyone can write any address on a packet, so it must not count against that address.
+    Unproved,
+    /// An IPv4 address, or the /64 of an IPv6 address, since one subscriber has all of that.
+    Network(IpAddr),
+}
+
+impl Source {
+    pub fn of_incoming(incoming: &Incoming) -> Self {
+        if incoming.remote_address_validated() {
+            Self::of_proved(incoming.remote_address())
+        } else {
+            Self::Unproved
+        }
+    }
+
+    pub fn of_proved(addr: SocketAddr) -> Self {
+        Self::Network(match addr.ip().to_canonical() {
+            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & (u128::MAX << 64)).into(),
+            ip => ip,
+        })
+    }
 }
 
 pub enum Verdict {
     Accept,
     /// Have the client prove its address, which costs the server no memory.
     Retry,
+    /// The client sends its first packet again by itself, so a crowd behind one router gets in.
+    Ignore,
     Refuse,
 }
 
 impl Admission {
     pub fn new(
-        identity: Identity,
+        identity: IdentityHandle,
         config: Config,
         accept_queue: AcceptQueue,
     ) -> Result<Self, Error> {
-        let mut server = ServerConfig::with_crypto(Arc::new(identity.into_crypto()?));
-        server.transport_config(transport_config(&config)).max_incoming(MAX_INCOMING);
-        Ok(Self { server: Arc::new(server), config, accept_queue, handshakes: 0 })
+        let mut server = ServerConfig::with_crypto(Arc::new(identity.crypto()?));
+        server.max_incoming(MAX_INCOMING);
+        Ok(Self { identity, config, accept_queue, server, transient: HashMap::new() })
+    }
+
+    pub fn endpoint_config(&self) -> EndpointConfig {
+        self.identity.endpoint_config()
+    }
+
+    /// What the endpoint answers first packets with.
+    pub fn server_config(&self) -> Arc<ServerConfig> {
+        Arc::new(self.server.clone())
+    }
+
+    /// What one connection is accepted with.
+    pub fn connection_config(&self, congestion: &Congestion) -> Arc<ServerConfig> {
+        let mut server = self.server.clone();
+        server.transport_config(transport_config(&self.config, congestion));
+        Arc::new(server)
     }
 
     /// Judges a first packet, at an endpoint that has this many `sessions`.
@@ -50,7 +102,24 @@ impl Admission {
             tracing::debug!(peer = %incoming.remote_address(), limit, "refused a connection");
             return Verdict::Refuse;
         }
-        let busy = self.handshakes >= RETRY_ABOVE.min(limit / 4);
-        if busy && !incoming.remote_address_validated() { Verdict::Retry } else { Verdict::Accept }
+        let source = Source::of_incoming(incoming);
+        let held = self.transient.get(&source).copied().unwrap_or(0);
+        match source {
+            Source::Unproved if held >= RETRY_ABOVE.min(limit / 4) => Verdict::Retry,
+            Source::Network(_) if held >= (limit / 2).max(1) => Verdict::Ignore,
+            _ => Verdict::Accept,
+        }
+    }
+
+    /// Counts a session that has begun to handshake or to close.
+    pub fn charge(&mut self, source: Source) {
+        *self.transient.entry(source).or_default() += 1;
+    }
+
+    pub fn release(&mut self, source: Source) {
+        match self.transient.get_mut(&source) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => _ = self.transient.remove(&source),
+        }
     }
 }

@@ -9,6 +9,7 @@ use std::time::Instant;
 use onrep_core::link::Disconnect;
 use quinn_proto::{Connection, StreamEvent};
 
+use super::path::Path;
 use super::reason;
 use super::receiver::Receiver;
 use super::sender::Sender;
@@ -60,7 +61,12 @@ impl Channels {
 
     /// Reads from quinn, and gives it what the holder has flushed. Fails with the reason to close
     /// with, which may be the holder's own.
-    pub fn exchange(&mut self, quic: &mut Connection, now: Instant) -> Result<(), Disconnect> {
+    pub fn exchange(
+        &mut self,
+        quic: &mut Connection,
+        path: &mut Path,
+        now: Instant,
+    ) -> Result<(), Disconnect> {
         let mut mail = self.mailbox.lock();
         mail.wake_pending = false;
         mem::swap(&mut mail.outgoing, &mut self.outgoing);
@@ -75,10 +81,16 @@ impl Channels {
         drop(mail);
 
         self.receiver.read(quic, now, max_message, space)?;
-        for message in self.outgoing.drain(..) {
-            self.sender.push(quic, message);
+        if path.has_gap() {
+            self.sender.drop_datagrams();
         }
-        self.sender.write(quic)?;
+        if !self.outgoing.is_empty() {
+            path.on_flush(quic, now);
+        }
+        for message in self.outgoing.drain(..) {
+            self.sender.push(message);
+        }
+        self.sender.write(quic, path.congestion())?;
         match close {
             Some(close) => self.drain(quic, close.reason, now),
             None => Ok(()),
@@ -119,8 +131,9 @@ impl Channels {
     }
 
     /// Shows the holder what has been received, and how sending stands.
-    pub fn publish(&mut self, quic: &mut Connection, now: Instant) {
-        let status = self.sender.status(quic, now);
+    pub fn publish(&mut self, quic: &mut Connection, path: &Path, now: Instant) {
+        let mut status = self.sender.status(quic, path.congestion(), now);
+        status.no_room |= path.is_out();
         let mut mail = self.mailbox.lock();
         mail.status = status;
         mail.paused = self.receiver.is_paused();

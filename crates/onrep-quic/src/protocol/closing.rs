@@ -62,7 +62,7 @@ impl Closing {
 
     fn send(&mut self, quic: &Connection, now: Instant, socket: &mut dyn Socket) {
         for (transmit, bytes) in &self.packets {
-            socket.send(Transmit { ..*transmit }, bytes);
+            socket.send(Transmit { ..*transmit }, bytes).ok();
         }
         self.next = now + quic.rtt().clamp(MIN_INTERVAL, MAX_INTERVAL);
     }

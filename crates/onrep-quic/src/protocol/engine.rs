@@ -3,16 +3,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::Arc;
 use std::time::Instant;
 use std::{io, mem};
 
-use quinn_proto::{ConnectionHandle, DatagramEvent, EndpointEvent, Incoming};
+use quinn_proto::{ClientConfig, ConnectionHandle, DatagramEvent, EndpointEvent, Incoming};
 
-use super::admission::{Admission, Verdict};
+use super::admission::{Admission, Source, Verdict};
+use super::congestion::Congestion;
 use super::dial::{Dial, Step};
 use super::session::{Role, Session};
-use super::{Command, EndpointId, Host, Packet, Socket};
+use super::{Command, EndpointId, Host, Packet, Socket, transport_config};
 use crate::mailbox::SessionId;
 
 /// Sessions driven in one turn. The sockets are read between turns, which keeps arrival times true.
@@ -32,6 +32,14 @@ struct Entry {
     endpoint: EndpointId,
     /// Its time in [`Engine::timers`].
     timer: Option<Instant>,
+    /// Whom the listener counts it against, while it handshakes or closes.
+    charged: Option<Source>,
+}
+
+impl Entry {
+    fn new(session: Session, endpoint: EndpointId, charged: Option<Source>) -> Box<Self> {
+        Box::new(Self { session, endpoint, timer: None, charged })
+    }
 }
 
 pub struct Engine<H: Host> {
@@ -79,9 +87,11 @@ impl<H: Host> Engine<H> {
         socket: H::Socket,
         admission: Option<Admission>,
     ) -> Endpoint<H::Socket> {
-        let server = admission.as_ref().map(|admission| admission.server.clone());
+        let config = admission.as_ref().map(Admission::endpoint_config).unwrap_or_default();
+        let server = admission.as_ref().map(Admission::server_config);
         let discover_mtu = !socket.may_fragment();
-        let quic = quinn_proto::Endpoint::new(Arc::default(), server, discover_mtu, None);
+        let quic =
+            quinn_proto::Endpoint::new(config.into(), server, discover_mtu, self.host.seed());
         Endpoint { socket, quic, sessions: HashMap::new(), admission }
     }
 
@@ -165,7 +175,9 @@ impl<H: Host> Engine<H> {
                 }
             }
             Some(DatagramEvent::NewConnection(incoming)) => self.admit(endpoint_id, incoming, now),
-            Some(DatagramEvent::Response(transmit)) => endpoint.socket.send(transmit, &self.buffer),
+            Some(DatagramEvent::Response(transmit)) => {
+                _ = endpoint.socket.send(transmit, &self.buffer)
+            }
             None => {}
         }
     }
@@ -187,12 +199,23 @@ impl<H: Host> Engine<H> {
         let now = self.host.now();
         let session = &mut entry.session;
         let was_handshaking = session.is_handshaking();
+        let was_open = session.is_open();
         let next = session.drive(now, &mut endpoint.quic, &mut endpoint.socket, &mut self.buffer);
-        if was_handshaking && !session.is_handshaking() {
-            match &mut endpoint.admission {
-                Some(admission) => admission.handshakes -= 1,
-                None => self.dials_due = Some(now),
+        if let Some(admission) = &mut endpoint.admission {
+            if session.is_open()
+                && let Some(source) = entry.charged.take()
+            {
+                admission.release(source);
+            } else if was_open && !session.is_open() {
+                admission.charge(*entry.charged.insert(Source::of_proved(session.peer())));
             }
+        } else if was_handshaking && !session.is_handshaking() {
+            if let Some(failure) = session.failure() {
+                for dial in &mut self.dials {
+                    dial.on_failed(id, failure, now);
+                }
+            }
+            self.dials_due = Some(now);
         }
         let Some(next) = next else { return self.remove(id) };
         // A timer that is early costs one idle visit, which is less than moving it every time.
@@ -213,8 +236,10 @@ impl<H: Host> Engine<H> {
         let Some(endpoint) = self.endpoints.get_mut(&entry.endpoint) else { return };
         endpoint.quic.handle_event(entry.session.handle(), EndpointEvent::drained());
         endpoint.sessions.remove(&entry.session.handle());
-        if endpoint.admission.is_none() {
-            self.endpoints.remove(&entry.endpoint);
+        match (&mut endpoint.admission, entry.charged) {
+            (Some(admission), Some(source)) => admission.release(source),
+            (Some(_), None) => {}
+            (None, _) => _ = self.endpoints.remove(&entry.endpoint),
         }
     }
 
@@ -223,29 +248,35 @@ impl<H: Host> Engine<H> {
         let Some(endpoint) = self.endpoints.get_mut(&endpoint_id) else { return };
         let Endpoint { socket, quic, sessions, admission } = endpoint;
         let Some(admission) = admission else { return quic.ignore(incoming) };
-        let reply = &mut self.buffer;
-        match admission.judge(&incoming, sessions.len()) {
-            Verdict::Refuse => socket.send(quic.refuse(incoming, reply), reply),
-            Verdict::Retry => match quic.retry(incoming, reply) {
-                Ok(transmit) => socket.send(transmit, reply),
-                Err(error) => quic.ignore(error.into_incoming()),
+        let buffer = &mut self.buffer;
+        let reply = match admission.judge(&incoming, sessions.len()) {
+            Verdict::Ignore => return quic.ignore(incoming),
+            Verdict::Refuse => Some(quic.refuse(incoming, buffer)),
+            Verdict::Retry => match quic.retry(incoming, buffer) {
+                Ok(transmit) => Some(transmit),
+                Err(error) => return quic.ignore(error.into_incoming()),
             },
-            Verdict::Accept => match quic.accept(incoming, now, reply, None) {
-                Ok(connection) => {
-                    let role = Role::Server(admission.accept_queue.clone());
-                    let session = Session::new(id, connection, role, admission.config.clone(), now);
-                    admission.handshakes += 1;
-                    sessions.insert(session.handle(), id);
-                    let entry = Entry { session, endpoint: endpoint_id, timer: None };
-                    self.sessions.insert(id, Box::new(entry));
-                    self.heard.push(id);
-                }
-                Err(error) => {
-                    if let Some(transmit) = error.response {
-                        socket.send(transmit, reply);
+            Verdict::Accept => {
+                let source = Source::of_incoming(&incoming);
+                let congestion = Congestion::new(&admission.config);
+                let server = admission.connection_config(&congestion);
+                match quic.accept(incoming, now, buffer, Some(server)) {
+                    Ok(connection) => {
+                        let role = Role::Server(admission.accept_queue.clone());
+                        let config = admission.config.clone();
+                        let session = Session::new(id, connection, congestion, role, config, now);
+                        admission.charge(source);
+                        sessions.insert(session.handle(), id);
+                        self.sessions.insert(id, Entry::new(session, endpoint_id, Some(source)));
+                        self.heard.push(id);
+                        None
                     }
+                    Err(error) => error.response,
                 }
-            },
+            }
+        };
+        if let Some(transmit) = reply {
+            socket.send(transmit, buffer).ok();
         }
     }
 
@@ -263,17 +294,16 @@ impl<H: Host> Engine<H> {
     fn step_dial(&mut self, dial: &mut Dial, now: Instant) -> Option<Instant> {
         loop {
             match dial.step(now) {
-                Step::Try(addr) => match self.attempt(dial, addr) {
-                    Ok(session) => {
-                        dial.started(session, now);
-                        self.due.push(session);
-                    }
-                    Err(error) => dial.failure = Some(error.to_string()),
-                },
+                Step::Try(addr) => {
+                    let session = self.attempt(dial, addr);
+                    self.due.extend(session.as_ref().ok());
+                    dial.on_started(addr, session, now);
+                }
                 Step::WaitUntil(at) => return Some(at),
+                Step::GiveUp => dial.fail(|id| self.sessions.get(&id)?.session.obstacle()),
                 Step::Done => {
                     // The losers of the race end themselves when they are next driven.
-                    self.due.append(&mut dial.attempts);
+                    self.due.extend(dial.pending());
                     return None;
                 }
             }
@@ -294,15 +324,18 @@ impl<H: Host> Engine<H> {
         let socket = self.host.open(endpoint_id, SocketAddr::new(any, 0))?;
         let mut endpoint = self.new_endpoint(socket, None);
         let now = self.host.now();
-        let connection = endpoint.quic.connect(now, dial.client.clone(), addr, &dial.host);
+        let congestion = Congestion::new(&dial.config);
+        let mut client = ClientConfig::new(dial.crypto.clone());
+        client.transport_config(transport_config(&dial.config, &congestion));
+        let connection = endpoint.quic.connect(now, client, addr, &dial.host);
         let connection = connection.map_err(io::Error::other)?;
 
         let id = SessionId(self.new_id());
         let role = Role::Client(dial.mailbox.clone());
-        let session = Session::new(id, connection, role, dial.config.clone(), now);
+        let session = Session::new(id, connection, congestion, role, dial.config.clone(), now);
         endpoint.sessions.insert(session.handle(), id);
         self.endpoints.insert(endpoint_id, endpoint);
-        self.sessions.insert(id, Box::new(Entry { session, endpoint: endpoint_id, timer: None }));
+        self.sessions.insert(id, Entry::new(session, endpoint_id, None));
         Ok(id)
     }
 

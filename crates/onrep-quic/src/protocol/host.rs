@@ -25,6 +25,9 @@ pub trait Host {
 
     /// Opens a client's socket, whose packets are to be handed to the engine under `endpoint`.
     fn open(&mut self, endpoint: EndpointId, local: SocketAddr) -> io::Result<Self::Socket>;
+
+    /// The seed of a new endpoint's random choices, or `None` for one from the system.
+    fn seed(&mut self) -> Option<[u8; 32]>;
 }
 
 /// The sending side of a UDP socket. No method blocks.
@@ -38,7 +41,8 @@ pub trait Socket {
     /// Whether there is space to send.
     fn is_ready(&mut self) -> bool;
 
-    fn send(&mut self, transmit: Transmit, bytes: &[u8]);
+    /// A failure is a lost packet, which QUIC repairs or times out on. It serves to explain that.
+    fn send(&mut self, transmit: Transmit, bytes: &[u8]) -> io::Result<()>;
 }
 
 /// A UDP datagram that has arrived.

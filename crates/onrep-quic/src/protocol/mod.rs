@@ -6,44 +6,52 @@
 //! messages lie on streams and datagrams.
 
 mod admission;
+mod black_hole;
 mod channels;
 mod closing;
 mod congestion;
 mod dial;
 mod engine;
 mod host;
+mod liveness;
+mod path;
 mod reason;
 mod receiver;
 mod sender;
 mod session;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use quinn_proto::{TransportConfig, VarInt};
 
 pub use self::admission::Admission;
-use self::congestion::WindowFactory;
+use self::congestion::Congestion;
 pub use self::dial::{Dial, Lookup};
 pub use self::engine::Engine;
 pub use self::host::{Command, Driver, EndpointId, Host, Packet, Socket};
 pub use self::reason::not_listening;
 use crate::config::{Config, DATAGRAM_QUEUE, FIRST_RTT, RECEIVE_WINDOW};
 
-fn transport_config(config: &Config) -> Arc<TransportConfig> {
+/// The settings of one connection. Its keep-alives are not quinn's, but come from `liveness`.
+fn transport_config(config: &Config, congestion: &Congestion) -> Arc<TransportConfig> {
     let window = VarInt::from_u32(RECEIVE_WINDOW as u32);
     let mut transport = TransportConfig::default();
     transport
         .max_idle_timeout(config.timeout.try_into().ok())
-        .keep_alive_interval(Some((config.timeout / 4).min(Duration::from_secs(1))))
         .initial_rtt(FIRST_RTT)
+        // A packet is lost when it is a quarter of a round trip late, however many have overtaken
+        // it. By default three are enough, so jitter that reorders passes for heavy loss.
+        .packet_threshold(u16::MAX.into())
+        .time_threshold(1.25)
         .max_concurrent_bidi_streams(VarInt::from_u32(0))
         // One more, for the ordered stream.
         .max_concurrent_uni_streams(VarInt::from_u32(config.max_open_streams + 1))
         .stream_receive_window(window)
         .receive_window(window)
+        // Less than the peer takes, since it grants more only as it reads.
+        .send_window(RECEIVE_WINDOW as u64 * 3 / 4)
         .datagram_receive_buffer_size(Some(DATAGRAM_QUEUE))
         .datagram_send_buffer_size(DATAGRAM_QUEUE)
-        .congestion_controller_factory(Arc::new(WindowFactory));
+        .congestion_controller_factory(Arc::new(congestion.clone()));
     Arc::new(transport)
 }

@@ -16,9 +16,10 @@ pub fn of_error(error: ConnectionError, timeout: Duration) -> Disconnect {
     match error {
         ConnectionError::ApplicationClosed(close) => Disconnect::from_bytes(&close.reason),
         ConnectionError::TimedOut => silence(timeout),
-        ConnectionError::Reset => {
-            Disconnect::new(Kind::Transport, "the peer no longer knows this connection")
-        }
+        ConnectionError::Reset => Disconnect::new(
+            Kind::Transport,
+            "the peer no longer knows this connection; it has restarted, or had timed out",
+        ),
         ConnectionError::ConnectionClosed(close)
             if close.error_code == Code::CONNECTION_REFUSED =>
         {
@@ -47,6 +48,22 @@ fn unwrapped(reason: &str) -> String {
 
 pub fn silence(timeout: Duration) -> Disconnect {
     Disconnect::new(Kind::TimedOut, format!("the peer went silent; the timeout is {timeout:?}"))
+}
+
+pub fn too_large(size: u64) -> Disconnect {
+    let text = format!(
+        "UDP packets of {size} bytes do not get through, though smaller ones do; the path's MTU \
+         has to allow 1,200 bytes of UDP, so check any VPN or tunnel"
+    );
+    Disconnect::new(Kind::Transport, text)
+}
+
+pub fn one_way(time: Duration) -> Disconnect {
+    let text = format!(
+        "the peer is heard, but has acknowledged nothing for {time:.1?}; the path is broken one \
+         way, or its MTU does not allow 1,200 bytes of UDP, so check any firewall, VPN or tunnel"
+    );
+    Disconnect::new(Kind::TimedOut, text)
 }
 
 pub fn stopped() -> Disconnect {

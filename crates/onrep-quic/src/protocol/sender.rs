@@ -1,182 +1,315 @@
 //! Flushed messages on their way into quinn.
 //!
-//! quinn is given little more stream data than its window can carry and streams take turns, so a
-//! small message never queues behind all of a large one.
+//! quinn is given only what the congestion window lets it send at once. The rest waits here, where
+//! the order can still be chosen:
+//!
+//! 1. An ordered backlog of a packet or two, which is what a tick's calls make.
+//! 2. Datagrams. The holder keeps them to their share, by the rate in its `Status`.
+//! 3. A longer ordered backlog.
+//! 4. Unordered messages, in turns, so that a small one never waits for all of a large one. A very
+//!    long ordered backlog is bulk data too, and gets as many bytes as they do.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::{Connection, Dir, StreamId, WriteError};
 
-use super::congestion::MAX_QUEUEING;
+use super::congestion::Congestion;
 use super::reason::stopped;
-use crate::config::{RECEIVE_WINDOW, UNORDERED_WINDOW};
+use crate::config::UNORDERED_WINDOW;
 use crate::mailbox::{Outgoing, Status};
 
-/// The most that one stream writes in its turn.
-const TURN: usize = 8 << 10;
-/// quinn sends datagrams before any stream data, so their queue has to empty this often.
+/// What one stream writes in its turn. A chunk of a byte stream fits, so those finish in order.
+const TURN: usize = 20 << 10;
+/// The longest ordered backlogs that go ahead of datagrams, and of unordered messages.
+const AHEAD_OF_DATAGRAMS: usize = 2400;
+const AHEAD_OF_UNORDERED: usize = 64 << 10;
+/// Datagrams go before most stream data, so their queue has to empty this often.
 const MAX_HOGGING: Duration = Duration::from_millis(100);
 /// Round trips below this are mostly scheduling noise.
 const MIN_RTT: Duration = Duration::from_micros(500);
 
 pub struct Sender {
-    ordered: StreamId,
-    ordered_frames: VecDeque<Bytes>,
-    /// The ordered stream has been written to, and its end is not yet acknowledged.
-    ordered_open: bool,
-    /// Unordered frames without a stream: those that fit the window, and those that are larger.
-    unstarted: [VecDeque<Bytes>; 2],
-    /// The length of each unordered frame that has a stream and is not yet acknowledged.
-    started: Vec<(StreamId, usize)>,
-    /// Streams with data to write, next first, with the rest of the frame if unordered.
-    turns: VecDeque<(StreamId, Bytes)>,
-    /// The free space of an empty datagram queue.
-    datagram_space: usize,
+    ordered: Ordered,
+    unordered: Unordered,
+    /// What a very long ordered backlog has earned, by the bytes that unordered messages wrote.
+    ordered_credit: usize,
+    /// The holder bounds this queue, by the bytes in it.
+    datagrams: VecDeque<Bytes>,
+    datagram_bytes: usize,
+    /// When the datagram queue was last empty, if it is not now.
     datagrams_since: Option<Instant>,
     datagrams_taken: u64,
+    /// Bytes of frames, ever: those that were flushed, and those that quinn has accepted.
+    pushed: u64,
     written: u64,
-    finished: u64,
+    finished_streams: u64,
+}
+
+struct Ordered {
+    id: StreamId,
+    frames: VecDeque<Bytes>,
+    /// The bytes in `frames`.
+    backlog: usize,
+    /// It has been written to, and its end is not yet acknowledged.
+    is_open: bool,
+}
+
+#[derive(Default)]
+struct Unordered {
+    /// Frames without a stream. A large one waits until the window is nearly empty, so the small
+    /// ones have a queue of their own.
+    large: VecDeque<Bytes>,
+    small: VecDeque<Bytes>,
+    /// The length of each frame that has a stream and is not yet acknowledged.
+    unacked: Vec<(StreamId, usize)>,
+    /// Streams with data to write, next first.
+    turns: VecDeque<Turn>,
+}
+
+struct Turn {
+    id: StreamId,
+    rest: Bytes,
+    /// What it may write before it goes to the back.
+    allowance: usize,
 }
 
 impl Sender {
     pub fn new(quic: &mut Connection) -> Result<Self, Disconnect> {
-        let ordered = quic.streams().open(Dir::Uni);
-        let Some(ordered) = ordered.filter(|_| quic.datagrams().max_size().is_some()) else {
+        let id = quic.streams().open(Dir::Uni);
+        let Some(id) = id.filter(|_| quic.datagrams().max_size().is_some()) else {
             let text = "the peer has to allow QUIC datagrams and unidirectional streams";
             return Err(Disconnect::new(DisconnectKind::Mismatch, text));
         };
+        // This puts its lost data ahead of the others'.
+        quic.send_stream(id).set_priority(1).map_err(|_| stopped())?;
         Ok(Self {
-            ordered,
-            ordered_frames: VecDeque::new(),
-            ordered_open: false,
-            unstarted: Default::default(),
-            started: Vec::new(),
-            turns: VecDeque::new(),
-            datagram_space: quic.datagrams().send_buffer_space(),
+            ordered: Ordered { id, frames: VecDeque::new(), backlog: 0, is_open: false },
+            unordered: Unordered::default(),
+            ordered_credit: 0,
+            datagrams: VecDeque::new(),
+            datagram_bytes: 0,
             datagrams_since: None,
             datagrams_taken: 0,
+            pushed: 0,
             written: 0,
-            finished: 0,
+            finished_streams: 0,
         })
     }
 
-    pub fn push(&mut self, quic: &mut Connection, message: Outgoing) {
+    pub fn push(&mut self, message: Outgoing) {
         match message {
             Outgoing::Datagram(bytes) => {
-                self.datagrams_taken += bytes.len().max(1) as u64;
-                if let Err(error) = quic.datagrams().send(bytes, true) {
-                    tracing::debug!(%error, "dropped a datagram");
-                }
+                let cost = bytes.len().max(1);
+                self.datagrams_taken += cost as u64;
+                self.datagram_bytes += cost;
+                self.datagrams.push_back(bytes);
             }
-            Outgoing::Ordered(bytes) => {
-                if self.ordered_frames.is_empty() {
-                    self.turns.push_back((self.ordered, Bytes::new()));
-                }
-                self.ordered_open = true;
-                self.ordered_frames.push_back(bytes);
+            Outgoing::Ordered(frames) => {
+                self.pushed += frames.len() as u64;
+                self.ordered.is_open = true;
+                self.ordered.backlog += frames.len();
+                self.ordered.frames.push_back(frames);
             }
-            Outgoing::Unordered(bytes) => {
-                self.unstarted[usize::from(bytes.len() > UNORDERED_WINDOW / 2)].push_back(bytes);
+            Outgoing::Unordered(frame) => {
+                self.pushed += frame.len() as u64;
+                if frame.len() > UNORDERED_WINDOW / 2 {
+                    self.unordered.large.push_back(frame);
+                } else {
+                    self.unordered.small.push_back(frame);
+                }
             }
         }
     }
 
-    /// Writes as much as flow control allows.
-    pub fn write(&mut self, quic: &mut Connection) -> Result<(), Disconnect> {
-        self.start_streams(quic);
-        if self.turns.is_empty() {
+    pub fn drop_datagrams(&mut self) {
+        self.datagrams.clear();
+        self.datagram_bytes = 0;
+    }
+
+    /// Gives quinn as much as the window and flow control allow.
+    pub fn write(
+        &mut self,
+        quic: &mut Connection,
+        congestion: &Congestion,
+    ) -> Result<(), Disconnect> {
+        if self.written == self.pushed && self.datagrams.is_empty() {
             return Ok(());
         }
-        let window = 2 * quic.congestion_state().window();
-        quic.set_send_window(window.min(RECEIVE_WINDOW as u64 * 3 / 4));
-        // A blocked stream keeps its place for next time.
-        let mut index = 0;
-        while let Some((id, rest)) = self.turns.get_mut(index) {
-            let id = *id;
-            let frames = self.ordered_frames.front_mut().filter(|_| id == self.ordered);
-            let frames = frames.unwrap_or(rest);
-            let mut stream = quic.send_stream(id);
-            let written = match stream.write_chunks(&mut [frames.slice(..frames.len().min(TURN))]) {
-                Ok(written) if written.bytes > 0 => written.bytes,
-                Ok(_) | Err(WriteError::Blocked) => {
-                    index += 1;
-                    continue;
-                }
-                Err(_) => return Err(stopped()),
-            };
-            self.written += written as u64;
-            *frames = frames.slice(written..);
-            let mut more = !frames.is_empty();
-            if id == self.ordered {
-                self.ordered_frames.pop_front_if(|frames| frames.is_empty());
-                more = !self.ordered_frames.is_empty();
-            } else if !more {
-                stream.finish().map_err(|_| stopped())?;
-            }
-            let turn = self.turns.remove(index);
-            self.turns.extend(turn.filter(|_| more));
+        let mut room = congestion.room();
+        let mut calls = 0;
+        if self.ordered.backlog <= AHEAD_OF_DATAGRAMS {
+            calls = self.ordered.write(quic, room.urgent)?;
+            room.take(calls);
         }
+        // Bulk data makes up for what datagrams overdraw. With none, they keep to the window.
+        let has_bulk = self.ordered.backlog > 0 || !self.unordered.unacked.is_empty();
+        let datagrams = self.write_datagrams(quic, if has_bulk { room.urgent } else { room.bulk });
+        room.take(datagrams);
+        let bulk = self.write_bulk(quic, room.bulk)?;
+        self.written += (calls + bulk) as u64;
+        congestion.on_given(calls + datagrams + bulk);
         Ok(())
     }
 
-    fn start_streams(&mut self, quic: &mut Connection) {
-        for frames in self.unstarted.iter_mut().rev() {
-            while let Some(len) = frames.front().map(Bytes::len) {
-                let lens = self.started.iter().map(|stream| stream.1);
-                let (total, largest) = lens.fold((len, len), |(a, b), n| (a + n, b.max(n)));
-                if total - largest > UNORDERED_WINDOW {
-                    break;
-                }
-                let Some(id) = quic.streams().open(Dir::Uni) else { return };
-                self.started.push((id, len));
-                self.turns.extend(frames.pop_front().map(|frame| (id, frame)));
+    /// Returns the bytes given, of which the last datagram may overdraw `room`.
+    fn write_datagrams(&mut self, quic: &mut Connection, room: usize) -> usize {
+        let mut given = 0;
+        while given < room
+            && let Some(datagram) = self.datagrams.pop_front()
+        {
+            let cost = datagram.len().max(1);
+            self.datagram_bytes -= cost;
+            match quic.datagrams().send(datagram, true) {
+                Ok(()) => given += cost,
+                Err(error) => tracing::debug!(%error, "dropped a datagram"),
             }
         }
+        given
+    }
+
+    /// Writes up to `room` bytes to streams, and returns how many.
+    fn write_bulk(&mut self, quic: &mut Connection, room: usize) -> Result<usize, Disconnect> {
+        self.unordered.start_streams(quic);
+        let mut left = room;
+        while left > 0 {
+            let may_go_first =
+                self.ordered.backlog <= AHEAD_OF_UNORDERED || self.unordered.turns.is_empty();
+            let allowed = if may_go_first { left } else { left.min(self.ordered_credit) };
+            let ordered = self.ordered.write(quic, allowed)?;
+            left -= ordered;
+            let unordered = self.unordered.write_turn(quic, left)?;
+            left -= unordered;
+            self.ordered_credit =
+                (self.ordered_credit.saturating_sub(ordered) + unordered).min(TURN);
+            if ordered + unordered == 0 {
+                break;
+            }
+        }
+        Ok(room - left)
     }
 
     /// The peer has acknowledged all of a stream.
     pub fn on_finished(&mut self, id: StreamId) {
-        self.ordered_open &= id != self.ordered;
-        self.started.retain(|stream| stream.0 != id);
-        self.finished += 1;
+        self.ordered.is_open &= id != self.ordered.id;
+        self.unordered.unacked.retain(|(stream, _)| *stream != id);
+        self.finished_streams += 1;
     }
 
     /// Ends the ordered stream once all is written. True when the peer has every message.
     pub fn finish(&mut self, quic: &mut Connection) -> bool {
-        if self.ordered_open && self.ordered_frames.is_empty() {
+        if self.ordered.is_open && self.ordered.backlog == 0 {
             // It fails only when repeated, or after a stop, which ends the session anyway.
-            quic.send_stream(self.ordered).finish().ok();
+            quic.send_stream(self.ordered.id).finish().ok();
         }
-        !self.ordered_open && self.started.is_empty() && self.unstarted.iter().all(|q| q.is_empty())
+        !self.ordered.is_open && self.written == self.pushed && self.unordered.unacked.is_empty()
     }
 
     /// A number that grows whenever reliable data moves.
     pub fn progress(&self) -> u64 {
-        self.written + self.finished
+        self.written + self.finished_streams
     }
 
-    pub fn status(&mut self, quic: &mut Connection, now: Instant) -> Status {
-        let waiting = self.datagram_space.saturating_sub(quic.datagrams().send_buffer_space());
-        self.datagrams_since = self.datagrams_since.or(Some(now)).filter(|_| waiting > 0);
+    pub fn status(&mut self, quic: &Connection, congestion: &Congestion, now: Instant) -> Status {
+        if self.datagrams.is_empty() {
+            self.datagrams_since = None;
+        } else {
+            self.datagrams_since.get_or_insert(now);
+        }
+        let window = congestion.target();
+        let unacked = self.unordered.unacked.iter().map(|(_, len)| *len as u64).sum::<u64>();
+        let for_streams = (self.pushed - self.written + unacked).min(window / 2);
         let peer = quic.remote_address();
         Status {
             peer: Some((peer.ip().to_canonical(), peer.port()).into()),
-            rate: rate(quic),
+            datagram_rate: (window - for_streams) as f64 / quic.rtt().max(MIN_RTT).as_secs_f64(),
             datagrams_taken: self.datagrams_taken,
-            datagrams_waiting: waiting,
-            hogging: self.datagrams_since.is_some_and(|since| now - since > MAX_HOGGING),
+            datagrams_waiting: self.datagram_bytes,
+            no_room: self.datagrams_since.is_some_and(|since| now - since > MAX_HOGGING),
             reliable_written: self.written,
         }
     }
 }
 
-/// Bytes per second. On a very thin link even the smallest window makes a queue, so the rate
-/// backs off further once the round trip shows one.
-fn rate(quic: &Connection) -> f64 {
-    let rtt = quic.rtt().max(MIN_RTT);
-    let backoff = (quic.min_rtt() + MAX_QUEUEING).div_duration_f64(rtt).min(1.0);
-    backoff * quic.congestion_state().window() as f64 / rtt.as_secs_f64()
+impl Ordered {
+    /// Writes up to `most` bytes, and returns how many.
+    fn write(&mut self, quic: &mut Connection, most: usize) -> Result<usize, Disconnect> {
+        let mut total = 0;
+        while let Some(frames) = self.frames.front_mut() {
+            let written = write_some(quic, self.id, frames, most - total)?;
+            total += written;
+            if !frames.is_empty() {
+                break;
+            }
+            self.frames.pop_front();
+        }
+        self.backlog -= total;
+        Ok(total)
+    }
+}
+
+impl Unordered {
+    /// Gives streams to the frames that the peer has room for.
+    fn start_streams(&mut self, quic: &mut Connection) {
+        for frames in [&mut self.large, &mut self.small] {
+            while let Some(len) = frames.front().map(Bytes::len) {
+                // The largest message is not counted, so that one of any size can be sent.
+                let lens = self.unacked.iter().map(|(_, len)| *len).chain([len]);
+                if lens.clone().sum::<usize>() - lens.max().unwrap_or(len) > UNORDERED_WINDOW {
+                    break;
+                }
+                let Some(id) = quic.streams().open(Dir::Uni) else { return };
+                self.unacked.push((id, len));
+                self.turns.extend(frames.pop_front().map(|rest| Turn {
+                    id,
+                    rest,
+                    allowance: TURN,
+                }));
+            }
+        }
+    }
+
+    /// Writes up to `most` bytes from the first stream that is not blocked, and returns how many bytes.
+    fn write_turn(&mut self, quic: &mut Connection, most: usize) -> Result<usize, Disconnect> {
+        for index in 0..self.turns.len() {
+            let turn = &mut self.turns[index];
+            let written = write_some(quic, turn.id, &mut turn.rest, turn.allowance.min(most))?;
+            if written == 0 {
+                continue;
+            }
+            turn.allowance -= written;
+            if turn.rest.is_empty() {
+                quic.send_stream(turn.id).finish().map_err(|_| stopped())?;
+                self.turns.remove(index);
+            } else if turn.allowance == 0 {
+                turn.allowance = TURN;
+                let turn = self.turns.remove(index);
+                self.turns.extend(turn);
+            }
+            return Ok(written);
+        }
+        Ok(0)
+    }
+}
+
+/// Moves up to `most` bytes from the front of `bytes` to a stream, and returns how many.
+fn write_some(
+    quic: &mut Connection,
+    id: StreamId,
+    bytes: &mut Bytes,
+    most: usize,
+) -> Result<usize, Disconnect> {
+    if most == 0 {
+        return Ok(0);
+    }
+    let part = bytes.slice(..bytes.len().min(most));
+    let written = match quic.send_stream(id).write_chunks(&mut [part]) {
+        Ok(written) => written.bytes,
+        Err(WriteError::Blocked) => 0,
+        Err(_) => return Err(stopped()),
+    };
+    bytes.advance(written);
+    Ok(written)
 }

@@ -2,7 +2,8 @@
 //!
 //! A session that has taken a mailbox always leaves a reason there, after the last message.
 
-use std::time::{Duration, Instant};
+use std::net::SocketAddr;
+use std::time::Instant;
 
 use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::{
@@ -11,15 +12,11 @@ use quinn_proto::{
 
 use super::channels::Channels;
 use super::closing::Closing;
-use super::congestion::lift_window;
+use super::congestion::Congestion;
+use super::path::Path;
 use super::{Socket, reason};
 use crate::config::Config;
 use crate::mailbox::{AcceptQueue, Mailbox, SessionId};
-
-/// Transmits in one turn, after which other sessions get theirs.
-const TRANSMITS_PER_TURN: usize = 16;
-/// How soon a full socket is tried again.
-const SOCKET_RETRY: Duration = Duration::from_millis(1);
 
 /// Who gets the connection once it is established.
 pub enum Role {
@@ -35,9 +32,12 @@ pub struct Session {
     mailbox: Mailbox,
     role: Role,
     config: Config,
-    /// When the handshake began and, after it, when the last packet came.
-    heard: Instant,
+    path: Path,
     phase: Phase,
+    /// The peer closed in the very flight that ended the handshake.
+    is_turned_away: bool,
+    /// Why the handshake failed, unless by silence.
+    failure: Option<Disconnect>,
 }
 
 enum Phase {
@@ -50,6 +50,7 @@ impl Session {
     pub fn new(
         id: SessionId,
         (handle, quic): (ConnectionHandle, Connection),
+        congestion: Congestion,
         role: Role,
         config: Config,
         now: Instant,
@@ -58,7 +59,19 @@ impl Session {
             Role::Client(mailbox) => mailbox.clone(),
             Role::Server(_) => Mailbox::default(),
         };
-        Self { id, handle, quic, mailbox, role, config, heard: now, phase: Phase::Handshaking }
+        let path = Path::new(config.timeout, congestion, now);
+        Self {
+            id,
+            handle,
+            quic,
+            mailbox,
+            role,
+            config,
+            path,
+            phase: Phase::Handshaking,
+            is_turned_away: false,
+            failure: None,
+        }
     }
 
     pub fn handle(&self) -> ConnectionHandle {
@@ -69,9 +82,32 @@ impl Session {
         matches!(self.phase, Phase::Handshaking)
     }
 
+    pub fn is_open(&self) -> bool {
+        matches!(self.phase, Phase::Open(_))
+    }
+
+    pub fn peer(&self) -> SocketAddr {
+        self.quic.remote_address()
+    }
+
+    pub fn failure(&self) -> Option<&Disconnect> {
+        self.failure.as_ref()
+    }
+
+    /// What keeps the handshake from finishing, if there is more to tell than silence.
+    pub fn obstacle(&self) -> Option<String> {
+        if let Some(error) = self.path.send_error() {
+            return Some(format!("this machine cannot send: {error}"));
+        }
+        let text = "the server answered, but the handshake did not finish; the path loses too \
+                    much, or its MTU does not allow 1,200 bytes of UDP";
+        (self.quic.stats().udp_rx.datagrams > 0).then(|| text.to_owned())
+    }
+
     pub fn on_packet(&mut self, event: ConnectionEvent, now: Instant) {
+        // The timeout bounds the whole of a handshake, however many packets it takes.
         if !self.is_handshaking() {
-            self.heard = now;
+            self.path.on_packet(now);
         }
         if !self.quic.is_drained() {
             self.quic.handle_event(event);
@@ -100,20 +136,25 @@ impl Session {
                 self.quic.handle_event(reply);
             }
         }
+        // Lost data goes first, so that the sender sees how much of the window it leaves.
+        if self.is_open() && self.path.has_new_loss() {
+            self.path.transmit(&mut self.quic, now, socket, buffer);
+        }
         if let Err(reason) = self.advance(now) {
             return self.close(reason, now, socket);
         }
-        let more_to_send = self.transmit(now, socket, buffer);
-        let mut drain_deadline = None;
-        if let Phase::Open(channels) = &mut self.phase {
-            channels.publish(&mut self.quic, now);
-            drain_deadline = channels.deadline();
-        }
-        let timeout = Some(self.heard + self.config.timeout);
-        [timeout, drain_deadline, more_to_send, self.quic.poll_timeout()]
-            .into_iter()
-            .flatten()
-            .min()
+        let Phase::Open(channels) = &mut self.phase else {
+            let more = self.path.transmit(&mut self.quic, now, socket, buffer);
+            return [Some(self.path.deadline()), more, self.quic.poll_timeout()]
+                .into_iter()
+                .flatten()
+                .min();
+        };
+        self.path.probe(&mut self.quic, now, socket, buffer);
+        let more = self.path.transmit(&mut self.quic, now, socket, buffer);
+        channels.publish(&mut self.quic, &self.path, now);
+        let watch = Some(self.path.deadline().min(self.path.next_probe()));
+        [watch, channels.deadline(), more, self.quic.poll_timeout()].into_iter().flatten().min()
     }
 
     /// Takes quinn's events and moves messages. Fails with the reason to close with.
@@ -126,18 +167,11 @@ impl Session {
                 _ => {}
             }
         }
-        // quinn's own timer starts again at the first keep-alive, so it runs late.
-        if self.has_timed_out(now) {
-            return Err(reason::silence(self.config.timeout));
-        }
+        self.path.check(&mut self.quic, now)?;
         match &mut self.phase {
-            Phase::Open(channels) => channels.exchange(&mut self.quic, now),
+            Phase::Open(channels) => channels.exchange(&mut self.quic, &mut self.path, now),
             _ => self.check_race(),
         }
-    }
-
-    fn has_timed_out(&self, now: Instant) -> bool {
-        now >= self.heard + self.config.timeout
     }
 
     /// Fails if the dial that this session is part of is over.
@@ -151,16 +185,16 @@ impl Session {
 
     fn establish(&mut self, now: Instant) -> Result<(), Disconnect> {
         self.check_race()?;
-        // A peer may close in the very flight that ends the handshake, with nothing to deliver.
         if self.quic.is_closed() {
+            self.is_turned_away = true;
             return Ok(());
         }
         let mut channels =
             Channels::new(&mut self.quic, self.mailbox.clone(), self.config.clone())?;
-        channels.publish(&mut self.quic, now);
+        channels.publish(&mut self.quic, &self.path, now);
         self.mailbox.lock().session = Some(self.id);
         self.phase = Phase::Open(Box::new(channels));
-        self.heard = now;
+        self.path.on_packet(now);
         tracing::debug!(peer = %self.quic.remote_address(), "connected");
         if let Role::Server(accept_queue) = &self.role
             && !accept_queue.push(self.mailbox.clone())
@@ -177,24 +211,6 @@ impl Session {
             return reason;
         }
         reason::of_error(error, self.config.timeout)
-    }
-
-    /// Sends for one turn. Returns when to go on, if there may be more.
-    fn transmit(
-        &mut self,
-        now: Instant,
-        socket: &mut dyn Socket,
-        buffer: &mut Vec<u8>,
-    ) -> Option<Instant> {
-        for _ in 0..TRANSMITS_PER_TURN {
-            if !socket.is_ready() {
-                return Some(now + SOCKET_RETRY);
-            }
-            buffer.clear();
-            let transmit = self.quic.poll_transmit(now, socket.max_segments(), buffer)?;
-            socket.send(transmit, buffer);
-        }
-        Some(now)
     }
 
     /// Closes at once, because the engine is about to end.
@@ -218,22 +234,26 @@ impl Session {
     ) -> Option<Instant> {
         tracing::debug!(peer = %self.quic.remote_address(), %reason, "connection ended");
         if let Phase::Open(channels) = &mut self.phase {
-            channels.publish(&mut self.quic, now);
+            channels.publish(&mut self.quic, &self.path, now);
         }
         let established = !self.is_handshaking();
-        let peer_listens = established && !self.has_timed_out(now) && !self.quic.is_closed();
+        let peer_listens = established && now < self.path.deadline() && !self.quic.is_closed();
         self.quic.close(now, VarInt::from_u32(0), reason.to_bytes().into());
 
         let mut mail = self.mailbox.lock();
-        // Silence from one address leaves the others in the race.
-        if established || (mail.session.is_none() && reason.kind() != DisconnectKind::TimedOut) {
+        // A server that finished the handshake and then closed has spoken for the whole dial.
+        if established || (self.is_turned_away && mail.session.is_none()) {
             mail.end.get_or_insert(reason);
             mail.outgoing = Vec::new();
+        } else if reason.kind() != DisconnectKind::TimedOut {
+            self.failure = Some(reason);
         }
         drop(mail);
 
-        lift_window(&self.quic);
-        let closing = Closing::start(&mut self.quic, now, socket);
+        // quinn holds back a close while data waits on a full window (quinn-rs/quinn#2785). A closed
+        // connection sends nothing else.
+        let congestion = self.path.congestion();
+        let closing = congestion.without_window(|| Closing::start(&mut self.quic, now, socket));
         let next = peer_listens.then(|| closing.next_repeat());
         self.phase = Phase::Closing(closing);
         next

@@ -12,6 +12,7 @@ use quinn_udp::{BATCH_SIZE, RecvMeta};
 
 use super::{Requests, UdpSocket};
 use crate::protocol::{Admission, EndpointId, Engine, Host, Packet};
+use crate::tls::IdentityHandle;
 
 /// A socket's token is its endpoint's id, which never gets this far.
 const WAKER: Token = Token(usize::MAX - 1);
@@ -23,6 +24,8 @@ const RECEIVES_PER_TURN: usize = 8;
 /// collects them on a timer instead of being woken for each.
 const BATCH_ABOVE: usize = 16;
 const BATCH_TIME: Duration = Duration::from_millis(1);
+/// How often a listener looks at the dates of its certificate.
+const DATE_CHECK_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// The system's clock and sockets.
 struct System(Registry);
@@ -39,6 +42,10 @@ impl Host for System {
         socket.register(&self.0, Token(endpoint.0))?;
         Ok(socket)
     }
+
+    fn seed(&mut self) -> Option<[u8; 32]> {
+        None
+    }
 }
 
 pub struct Reactor {
@@ -49,6 +56,13 @@ pub struct Reactor {
     /// until it has been read empty.
     readable: Vec<EndpointId>,
     batch_until: Instant,
+    /// Only a listener has one.
+    date_check: Option<DateCheck>,
+}
+
+struct DateCheck {
+    identity: IdentityHandle,
+    due: Instant,
 }
 
 impl Reactor {
@@ -56,7 +70,14 @@ impl Reactor {
         let poll = Poll::new()?;
         let requests = Arc::new(Requests::new(Waker::new(poll.registry(), WAKER)?));
         let engine = Engine::new(System(poll.registry().try_clone()?));
-        Ok(Self { poll, requests, engine, readable: Vec::new(), batch_until: Instant::now() })
+        Ok(Self {
+            poll,
+            requests,
+            engine,
+            readable: Vec::new(),
+            batch_until: Instant::now(),
+            date_check: None,
+        })
     }
 
     pub fn requests(&self) -> Arc<Requests> {
@@ -65,6 +86,8 @@ impl Reactor {
 
     pub fn listen(&mut self, mut socket: UdpSocket, admission: Admission) -> io::Result<()> {
         socket.register(self.poll.registry(), Token(EndpointId::LISTENER.0))?;
+        let due = Instant::now() + DATE_CHECK_INTERVAL;
+        self.date_check = Some(DateCheck { identity: admission.identity.clone(), due });
         self.engine.listen(socket, admission);
         self.readable.push(EndpointId::LISTENER);
         Ok(())
@@ -85,6 +108,7 @@ impl Reactor {
                 self.engine.schedule(&mut woken, &mut commands);
             }
             self.engine.turn();
+            self.check_dates();
             if self.engine.should_stop() {
                 return self.engine.abort();
             }
@@ -94,6 +118,15 @@ impl Reactor {
                 return tracing::error!(%error, "the network thread cannot wait for packets");
             }
             self.read_sockets(&events, &mut buffers);
+        }
+    }
+
+    fn check_dates(&mut self) {
+        if let Some(check) = &mut self.date_check
+            && check.due <= Instant::now()
+        {
+            check.due = Instant::now() + DATE_CHECK_INTERVAL;
+            check.identity.warn_of_dates();
         }
     }
 
@@ -107,7 +140,9 @@ impl Reactor {
         if batch_end.is_none() && !self.requests.try_sleep() {
             return Some(Duration::ZERO);
         }
-        let wake_at = [batch_end, self.engine.next_timer()].into_iter().flatten().min()?;
+        let date_check = self.date_check.as_ref().map(|check| check.due);
+        let wake_at =
+            [batch_end, date_check, self.engine.next_timer()].into_iter().flatten().min()?;
         Some(wake_at.saturating_duration_since(now))
     }
 

@@ -71,13 +71,12 @@ impl Socket for UdpSocket {
 
     fn is_ready(&mut self) -> bool {
         if let Some((transmit, bytes)) = self.refused.take() {
-            self.send(transmit, &bytes);
+            self.send(transmit, &bytes).ok();
         }
         self.refused.is_none()
     }
 
-    /// Any failure but a full buffer is a lost packet, which QUIC repairs or times out on.
-    fn send(&mut self, transmit: Transmit, bytes: &[u8]) {
+    fn send(&mut self, transmit: Transmit, bytes: &[u8]) -> io::Result<()> {
         let packets = quinn_udp::Transmit {
             destination: transmit.destination,
             ecn: transmit.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8)),
@@ -86,11 +85,11 @@ impl Socket for UdpSocket {
             src_ip: transmit.src_ip,
         };
         match self.state.try_send((&self.udp).into(), &packets) {
-            Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 self.refused.get_or_insert_with(|| (transmit, packets.contents.to_vec()));
+                Ok(())
             }
-            Err(error) => tracing::debug!(%error, to = %transmit.destination, "cannot send"),
+            result => result,
         }
     }
 }

@@ -4,18 +4,26 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use quinn_proto::crypto::rustls::QuicServerConfig;
+use ring::hkdf::{HKDF_SHA256, Prk, Salt};
+use ring::hmac;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::sign::CertifiedKey;
 
+use super::validity::Validity;
 use crate::error::Error;
 use crate::tls::{self, Fingerprint};
 
 /// What a server proves itself with: a certificate chain and its private key.
 #[derive(Clone)]
-pub struct Identity(Arc<CertifiedKey>);
+pub struct Identity {
+    key: Arc<CertifiedKey>,
+    /// Extracted from the private key, which rustls does not give back.
+    secret: Arc<Prk>,
+    validity: Validity,
+}
 
 impl Identity {
     /// A new identity that lasts as long as the process. Clients pin its
@@ -71,25 +79,40 @@ impl Identity {
 
     /// What a client passes to [`Trust::fingerprint`](crate::Trust::fingerprint).
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.0.cert[0])
+        Fingerprint::of(&self.key.cert[0])
     }
 
-    fn new(
+    /// When the server's own certificate expires. A listener logs a warning as that time nears.
+    pub fn expires(&self) -> SystemTime {
+        self.validity.not_after
+    }
+
+    pub(crate) fn new(
         chain: Vec<CertificateDer<'static>>,
         key: PrivateKeyDer<'static>,
     ) -> Result<Self, rustls::Error> {
-        CertifiedKey::from_der(chain, key, &tls::PROVIDER).map(|key| Self(Arc::new(key)))
+        let secret = Salt::new(HKDF_SHA256, b"onrep identity").extract(key.secret_der());
+        let key = CertifiedKey::from_der(chain, key, &tls::PROVIDER)?;
+        // Pinning ignores the dates, so a certificate whose dates cannot be read is still of use.
+        let validity = Validity::of(&key.cert[0]).unwrap_or_else(|_| Validity::unlimited());
+        Ok(Self { key: Arc::new(key), secret: Arc::new(secret), validity })
     }
 
-    pub(crate) fn into_crypto(self) -> Result<QuicServerConfig, Error> {
-        let mut config = rustls::ServerConfig::builder_with_provider(tls::PROVIDER.clone())
-            .with_protocol_versions(&[&rustls::version::TLS13])
-            .map_err(Error::tls)?
-            .with_no_client_auth()
-            .with_cert_resolver(Arc::new(SingleCertAndKey::from(self.0)));
-        config.alpn_protocols = vec![tls::ALPN.to_vec()];
-        config.send_tls13_tickets = 0;
-        config.try_into().map_err(Error::tls)
+    pub(super) fn certified_key(&self) -> Arc<CertifiedKey> {
+        self.key.clone()
+    }
+
+    /// A key that only the holder of the private key can make, one for each purpose and place.
+    pub(super) fn derive_key(&self, purpose: &[u8], place: &[u8]) -> hmac::Key {
+        let info = [purpose, place];
+        self.secret
+            .expand(&info, hmac::HMAC_SHA256)
+            .expect("one block is within HKDF's limit")
+            .into()
+    }
+
+    pub(super) fn date_problem(&self, now: SystemTime) -> Option<String> {
+        self.validity.problem(now)
     }
 }
 

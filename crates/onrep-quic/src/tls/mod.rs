@@ -2,8 +2,10 @@
 //! read or installed.
 
 mod fingerprint;
+mod handle;
 mod identity;
 mod trust;
+mod validity;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -15,6 +17,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::server::ParsedCertificate;
 
 pub use self::fingerprint::Fingerprint;
+pub use self::handle::IdentityHandle;
 pub use self::identity::Identity;
 pub use self::trust::Trust;
 use crate::error::Error;

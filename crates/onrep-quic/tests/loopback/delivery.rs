@@ -175,6 +175,19 @@ fn a_client_whose_address_changes_keeps_its_connection() {
     assert_ne!(server.peer_addr(), before);
 }
 
+/// With a full window quinn's own probes come at doubling intervals, and one would be too late.
+#[test]
+fn an_outage_of_most_of_the_timeout_is_outlasted() {
+    let (relay, mut server, mut client) = relayed_pair(Config::default().timeout(ms(5000)));
+    relay.faults.lock().loss = 1.0;
+    post(&mut server, Ordered, &[1; 200_000]);
+    post(&mut client, Ordered, &[2; 200_000]);
+    sleep(ms(3500));
+    relay.faults.lock().loss = 0.0;
+    assert_eq!(next(&mut client).1, [1; 200_000]);
+    assert_eq!(next(&mut server).1, [2; 200_000]);
+}
+
 #[test]
 fn a_crowd_of_clients_is_served() {
     let (mut listener, trust) = listen("127.0.0.1:0", Config::default());

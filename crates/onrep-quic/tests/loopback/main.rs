@@ -1,5 +1,6 @@
 //! The QUIC transport on loopback, through the transport traits.
 
+mod certificates;
 mod closing;
 mod delivery;
 mod ends;

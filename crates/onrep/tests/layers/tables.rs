@@ -19,7 +19,15 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["error", "query"],
         &["client", "server"],
     ]),
+    ("onrep-quic", &[
+        &["config", "error", "frame"],
+        &["mailbox", "tls"],
+        &["protocol"],
+        &["thread"],
+        &["api"],
+        &["simulation"],
+    ]),
 ];
 
 /// Crates whose modules are not in layers.
-pub const WITHOUT_TABLE: &[&str] = &["onrep-core", "onrep-quic"];
+pub const WITHOUT_TABLE: &[&str] = &["onrep-core"];
