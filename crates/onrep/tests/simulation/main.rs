@@ -19,6 +19,8 @@ mod changes;
 mod model;
 mod network;
 mod player;
+#[cfg(feature = "quic")]
+mod quic;
 mod replica;
 mod run;
 mod scale;
