@@ -10,6 +10,7 @@ mod crowd;
 mod floor;
 mod galaxy;
 mod inventory;
+mod links;
 mod load;
 mod rig;
 mod soak;
@@ -26,6 +27,8 @@ use crate::actors::{Exact, Quantised};
 #[command(name = "onrep-bench")]
 enum Own {
     Galaxy(galaxy::Galaxy),
+    /// Plays a game over QUIC on bad links, in simulated time
+    Links(links::Links),
     /// Churns clients and actors over QUIC with loss, checks every client, and tracks memory
     Soak(soak::Soak),
     /// The second process of `load`
@@ -38,6 +41,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
     if std::env::args().nth(1).is_some_and(|first| own.find_subcommand(first).is_some()) {
         return match Own::parse() {
             Own::Galaxy(options) => Ok((galaxy::run(&options)?, options.json)),
+            Own::Links(links) => Ok((links::run(&links)?, links.json)),
             Own::Soak(soak) => Ok((soak::run(&soak)?, soak.json)),
             Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
         };
