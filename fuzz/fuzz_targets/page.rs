@@ -18,13 +18,17 @@ fn replica() -> Replica {
 }
 
 fn honest(seed: u8) -> Vec<u8> {
-    let (mut rng, mut replica) = (fastrand::Rng::with_seed(seed.into()), replica());
-    let (mut server, mut pages) = (Server::new(&zoo::protocol(), Default::default()), Vec::new());
+    let mut rng = fastrand::Rng::with_seed(seed.into());
+    let mut replica = replica();
+    let mut server = Server::new(&zoo::protocol(), Default::default());
+    let mut pages = Vec::new();
     server.enable_feed(FeedConfig::default());
     zoo::place(server.world_mut(), "front");
     zoo::join(server.world_mut(), READER, &mut rng);
     for tick in 0..=u32::from(seed % 4) {
-        (0..3).for_each(|_| zoo::serve(&mut server, READER, &mut rng));
+        for _ in 0..3 {
+            zoo::serve(&mut server, READER, &mut rng);
+        }
         server.send(zoo::TICK * tick);
         let page = server.feed_page(Some(READER), replica.cursor(), 4).unwrap();
         replica.apply(&page, zoo::TICK * tick).unwrap();

@@ -12,12 +12,15 @@ static PROTOCOL: LazyLock<Protocol> = LazyLock::new(zoo::protocol);
 
 fn level() -> Harness {
     let mut net = Harness::new(&PROTOCOL);
-    ["north", "south"].into_iter().for_each(|door| zoo::place(net.world(), door));
+    for door in ["north", "south"] {
+        zoo::place(net.world(), door);
+    }
     net
 }
 
 fn honest(seed: u8) -> Vec<u8> {
-    let (mut net, mut rng) = (level(), fastrand::Rng::with_seed(seed.into()));
+    let mut net = level();
+    let mut rng = fastrand::Rng::with_seed(seed.into());
     zoo::join(net.world(), ClientId::new(1), &mut rng);
     for _ in 0..seed % 12 {
         zoo::serve(net.server(), ClientId::new(1), &mut rng);
@@ -30,7 +33,9 @@ libfuzzer_sys::fuzz_target!(init: onrep_fuzz::seed("save", honest), |text: &[u8]
     let mut net = level();
     if net.server().load_json(text, Load::new()).is_ok() {
         let client = net.add_client(Default::default());
-        (0..3).for_each(|_| net.step());
+        for _ in 0..3 {
+            net.step();
+        }
         assert!(net.client(client).is_connected(), "{:?}", net.take_events(client));
         let saved = net.server().snapshot().to_json().unwrap();
         level().server().load_json(saved, Load::new()).unwrap();

@@ -49,7 +49,9 @@ impl<'a> Screen<'a> {
     }
 
     fn draw(&mut self, world: &World, synced: bool) -> Result<()> {
-        if self.start.elapsed() < self.due + if synced { Duration::ZERO } else { BETWEEN_PRINTS } {
+        // A sync that is over within a second is not worth a line.
+        let due = if synced { self.due } else { self.due + BETWEEN_PRINTS };
+        if self.start.elapsed() < due {
             return Ok(());
         }
         if !synced {
@@ -57,7 +59,8 @@ impl<'a> Screen<'a> {
             eprintln!("waiting for the server: {} objects so far", world.len());
             return Ok(());
         }
-        (self.due, self.printed) = (self.start.elapsed() + BETWEEN_PRINTS, self.printed + 1);
+        self.due = self.start.elapsed() + BETWEEN_PRINTS;
+        self.printed += 1;
         Ok(print_system(world, self.watch.rows)?)
     }
 }
@@ -79,10 +82,11 @@ fn print_system(world: &World, rows: usize) -> std::io::Result<()> {
     let star = world.iter::<Star>().next();
     let title =
         star.map_or("no star".into(), |(_, it)| format!("system {}, {}", it.system, it.name));
-    let (out, time) = (&mut std::io::stdout().lock(), world.time().as_secs_f64());
+    let time = world.time().as_secs_f64();
+    let mut out = std::io::stdout().lock();
     writeln!(out, "{title}: {} objects at {time:.3} s, in thousands of km", objects.len())?;
     for &(object, kind) in objects.iter().take(rows) {
-        let name = game::describe(world, object).map_or("", |it| it.0);
+        let name = game::describe(world, object).map_or("", |(name, _)| name);
         match game::position(world, object) {
             Some([x, y]) => writeln!(out, "  {kind:8}{name:18}{x:12.1}{y:12.1}")?,
             None => writeln!(out, "  {kind:8}{name:18}  adrift")?,

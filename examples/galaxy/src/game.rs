@@ -115,7 +115,8 @@ pub fn position(world: &World, mut object: AnyRef) -> Option<[f64; 2]> {
     const LONGEST_CHAIN: usize = 16;
     let mut place = [0.0; 2];
     for _ in 0..LONGEST_CHAIN {
-        let Some(orbit) = describe(world, object)?.1 else { return Some(place) };
+        let (_, orbit) = describe(world, object)?;
+        let Some(orbit) = orbit else { return Some(place) };
         let turns =
             if orbit.period == 0.0 { 0.0 } else { world.time().as_secs_f64() / orbit.period };
         let (sin, cos) = ((orbit.phase + turns) * TAU).sin_cos();

@@ -34,8 +34,8 @@ pub fn add_system(world: &mut World, rng: &mut Rng, system: u32, objects: u32) -
         let good = GOODS[usize::from(rng.u8(..3))];
         match at % 20 {
             0 => {
-                let (name, orbit) =
-                    (format!("{star_name} {}", at / 20 + 1), orbit(rng, star, 900_000));
+                let name = format!("{star_name} {}", at / 20 + 1);
+                let orbit = orbit(rng, star, 900_000);
                 let population = rng.u64(..10_000_000_000);
                 planet = world.spawn_with(Planet { name, orbit, population }, options())?.any();
             }
@@ -45,18 +45,16 @@ pub fn add_system(world: &mut World, rng: &mut Rng, system: u32, objects: u32) -
                 world.spawn_with(moon, options())?;
             }
             2 | 10 => {
-                let (name, stock) = (name(rng) + " Dock", [(good, rng.u32(..500))].into());
-                world.spawn_with(
-                    Station { name, orbit: orbit(rng, planet, 90), stock },
-                    options(),
-                )?;
+                let name = name(rng) + " Dock";
+                let stock = [(good, rng.u32(..500))].into();
+                let orbit = orbit(rng, planet, 90);
+                world.spawn_with(Station { name, orbit, stock }, options())?;
             }
             _ => {
-                let (name, cargo) = (name(rng), rng.bool().then_some(good));
-                world.spawn_with(
-                    Ship { name, orbit: orbit(rng, planet, 50), cargo, trips: 0 },
-                    options(),
-                )?;
+                let name = name(rng);
+                let cargo = rng.bool().then_some(good);
+                let orbit = orbit(rng, planet, 50);
+                world.spawn_with(Ship { name, orbit, cargo, trips: 0 }, options())?;
             }
         }
     }

@@ -11,10 +11,10 @@ mod progress;
 mod serve;
 
 use std::io::ErrorKind::BrokenPipe;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{Args, Parser, value_parser};
@@ -57,22 +57,7 @@ enum Command {
         file: PathBuf,
     },
     /// Run a galaxy, saving it now and then, and on Ctrl-C
-    Serve {
-        /// The save to read and write
-        file: PathBuf,
-        /// Where `join` connects
-        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
-        quic: String,
-        /// Where `pull` asks, such as 127.0.0.1:8080; the public view is the first system
-        #[arg(long, value_name = "ADDR")]
-        http: Option<String>,
-        /// Seconds between autosaves
-        #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u64).range(1..))]
-        autosave: u64,
-        /// On stopping, write where the bytes went as a web page
-        #[arg(long, value_name = "FILE.html")]
-        profile: Option<PathBuf>,
-    },
+    Serve(Serve),
     /// Follow a system over QUIC, and print its positions each second
     Join {
         /// The server, such as 127.0.0.1:7777
@@ -90,6 +75,24 @@ enum Command {
         #[command(flatten)]
         watch: Watch,
     },
+}
+
+#[derive(Args)]
+struct Serve {
+    /// The save to read and write
+    file: PathBuf,
+    /// Where `join` connects
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
+    quic: String,
+    /// Where `pull` asks, such as 127.0.0.1:8080; the public view is the first system
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+    /// Seconds between autosaves
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u64).range(1..))]
+    autosave: u64,
+    /// On stopping, write where the bytes went as a web page
+    #[arg(long, value_name = "FILE.html")]
+    profile: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -126,30 +129,8 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::New { file, systems, objects, seed } => new(&file, systems, objects, seed),
-        Command::Show { file } => {
-            let mut snapshot = load(&file)?.snapshot();
-            if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
-                snapshot = snapshot.on_progress(progress::of("printing"));
-            }
-            Ok(snapshot.write_to(std::io::stdout().lock())?)
-        }
-        Command::Serve { file, quic, http, autosave, profile } => {
-            let write = |path: &Path, page: &str| {
-                std::fs::write(path, page)
-                    .with_context(|| format!("cannot write {}", path.display()))
-            };
-            let mut server = load(&file)?;
-            if let Some(path) = &profile {
-                // Now, so that a bad path does not cost a whole session's profile.
-                write(path, "")?;
-                server.start_profiling();
-            }
-            let (galaxy, autosave) = (serve::Galaxy::new(server), Duration::from_secs(autosave));
-            let server = galaxy.run(&file, (&quic, http.as_deref()), autosave, catch_ctrl_c()?)?;
-            profile
-                .zip(server.profile())
-                .map_or(Ok(()), |(path, profile)| write(&path, &profile.to_html()))
-        }
+        Command::Show { file } => show(&file),
+        Command::Serve(options) => serve(&options),
         Command::Join { addr, fingerprint, watch } => {
             follow::join(&addr, fingerprint, &watch, catch_ctrl_c()?)
         }
@@ -164,13 +145,42 @@ fn new(file: &Path, systems: u32, objects: u32, seed: u64) -> Result<()> {
         "{actors} objects is past {MAX_ACTORS}; lower --systems or --objects"
     );
     let mut server = Server::new(&game::protocol()?, ServerConfig::default());
-    let (mut rng, mut progress) = (fastrand::Rng::with_seed(seed), progress::of("generating"));
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut progress = progress::of("generating");
     for system in 0..systems {
         generate::add_system(server.world_mut(), &mut rng, system, objects)?;
         progress((system + 1) as f32 / systems as f32);
     }
     server.snapshot().on_progress(progress::of("saving")).save(file)?;
     say!("wrote {actors} objects in {systems} systems to {}", file.display());
+    Ok(())
+}
+
+fn show(file: &Path) -> Result<()> {
+    let mut snapshot = load(file)?.snapshot();
+    // On a terminal, a bar would be drawn through the text.
+    if !std::io::stdout().is_terminal() {
+        snapshot = snapshot.on_progress(progress::of("printing"));
+    }
+    Ok(snapshot.write_to(std::io::stdout().lock())?)
+}
+
+fn serve(options: &Serve) -> Result<()> {
+    let write = |path: &Path, page: &str| {
+        std::fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))
+    };
+    let mut server = load(&options.file)?;
+    if let Some(path) = &options.profile {
+        // Now, so that a bad path does not cost a whole session's profile.
+        write(path, "")?;
+        server.start_profiling();
+    }
+    let server = serve::Galaxy::new(server).run(options, catch_ctrl_c()?)?;
+    if let Some(path) = &options.profile
+        && let Some(profile) = server.profile()
+    {
+        write(path, &profile.to_html())?;
+    }
     Ok(())
 }
 

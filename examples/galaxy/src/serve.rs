@@ -1,7 +1,6 @@
 //! The server. However it stops, it saves first.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -12,7 +11,7 @@ use onrep::save::Autosave;
 use onrep::{feed::FeedConfig, http};
 
 use crate::game::{self, Planet, Ship, Star};
-use crate::{GAME, generate, progress, say};
+use crate::{GAME, Serve, generate, progress, say};
 
 const TICKS_PER_SECOND: u32 = 10;
 /// A ship leaves in each system about this often, in ticks.
@@ -64,26 +63,20 @@ impl Galaxy {
         for &system in &systems {
             self.server.world_mut().join_group(puller(system), Group::new(system.into()));
         }
-        let config =
-            http::ServerConfig::default().public_as(puller(*systems.first().unwrap_or(&0)));
-        http::Feed::new(config.tokens(move |token| {
-            game::system_of(token)
-                .filter(|system| systems.binary_search(system).is_ok())
-                .map(puller)
-        }))
+        let public = puller(*systems.first().unwrap_or(&0));
+        let tokens = move |token: &str| {
+            let system = game::system_of(token)?;
+            systems.binary_search(&system).is_ok().then(|| puller(system))
+        };
+        http::Feed::new(http::ServerConfig::default().public_as(public).tokens(tokens))
     }
 
     /// Serves until `stop`, saves, and gives the server back.
-    pub fn run(
-        mut self,
-        file: &Path,
-        (quic, http): (&str, Option<&str>),
-        autosave: Duration,
-        stop: &AtomicBool,
-    ) -> Result<Server> {
-        self.server.listen(pinned::listen(GAME, quic)?);
+    pub fn run(mut self, options: &Serve, stop: &AtomicBool) -> Result<Server> {
+        let file = &options.file;
+        self.server.listen(pinned::listen(GAME, &options.quic)?);
         let mut feed = None;
-        if let Some(addr) = http {
+        if let Some(addr) = &options.http {
             let opened = self.open_feed();
             let listener = opened.bind(addr)?;
             say!("feed at http://{}/feed", listener.local_addr());
@@ -94,8 +87,9 @@ impl Galaxy {
             self.systems.len(),
             self.server.world().time()
         );
-        let mut autosave = Autosave::new(file, autosave);
-        let (start, mut steps) = (Instant::now(), FixedStep::per_second(TICKS_PER_SECOND));
+        let mut autosave = Autosave::new(file, Duration::from_secs(options.autosave));
+        let mut steps = FixedStep::per_second(TICKS_PER_SECOND);
+        let start = Instant::now();
         while !stop.load(Ordering::Relaxed) {
             std::thread::sleep(steps.until_next(start.elapsed()));
             if !steps.tick(start.elapsed()) {
