@@ -30,7 +30,8 @@ fn honest(seed: u8) -> Vec<u8> {
             zoo::serve(&mut server, READER, &mut rng);
         }
         server.send(zoo::TICK * tick);
-        let page = server.feed_page(Some(READER), replica.cursor(), 4).unwrap();
+        let write = if rng.bool() { Server::feed_page } else { Server::feed_page_quoted };
+        let page = write(&mut server, Some(READER), replica.cursor(), 4).unwrap();
         replica.apply(&page, zoo::TICK * tick).unwrap();
         while let Some(event) = replica.next_event() {
             assert!(!matches!(event, ClientEvent::Disconnected(_)), "{event:?}");

@@ -26,7 +26,12 @@ fn honest(seed: u8) -> Vec<u8> {
         zoo::serve(net.server(), ClientId::new(1), &mut rng);
         net.step();
     }
-    net.server().snapshot().to_json().unwrap().into_bytes()
+    let text = net.server().snapshot().to_json().unwrap();
+    if seed % 4 > 0 {
+        return text.into_bytes();
+    }
+    // As if of format 1, and laid out by a tool, so that it is searched for rounded integers.
+    text.replace(r#""format": 2"#, r#""format": 1"#).replace(": ", ":").into_bytes()
 }
 
 libfuzzer_sys::fuzz_target!(init: onrep_fuzz::seed("save", honest), |text: &[u8]| {

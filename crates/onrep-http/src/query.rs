@@ -11,6 +11,8 @@ const MAX_CURSOR: usize = 256;
 pub(crate) struct Query {
     pub(crate) cursor: Option<String>,
     pub(crate) limit: usize,
+    /// Whether integers that a double cannot hold are to be strings.
+    pub(crate) quoted: bool,
 }
 
 impl Query {
@@ -18,21 +20,30 @@ impl Query {
     pub(crate) fn parse(query: &str) -> Result<Self, String> {
         let mut cursor = None;
         let mut limit = None;
+        let mut integers = None;
         for (key, value) in form_urlencoded::parse(query.as_bytes()) {
             let earlier = match &*key {
                 "cursor" => cursor.replace(value),
                 "limit" => limit.replace(value),
+                "integers" => integers.replace(value),
                 // Ignoring a misspelt `cursor` would restart the sync for ever.
                 _ => {
                     let key = &key[..key.floor_char_boundary(40)];
-                    return Err(format!("unknown parameter {key:?}; use `cursor` and `limit`"));
+                    let known = "`cursor`, `limit` and `integers`";
+                    return Err(format!("unknown parameter {key:?}; use {known}"));
                 }
             };
             if earlier.is_some() {
                 return Err(format!("bad {key}: it is given twice; give it once"));
             }
         }
+        let quoted = match integers.as_deref() {
+            None | Some("numbers") => false,
+            Some("strings") => true,
+            Some(_) => return Err("bad integers: give `strings` or `numbers`".into()),
+        };
         Ok(Self {
+            quoted,
             cursor: parse_cursor(cursor.as_deref()).map_err(|error| error.to_string())?,
             limit: parse_limit(limit.as_deref()).map_err(|error| error.to_string())?,
         })

@@ -19,6 +19,9 @@ pub const MAX_LIMIT: usize = 10_000;
 /// The version of the page format.
 pub(crate) const FORMAT: u64 = 1;
 
+/// The value of `integers` in a page that quotes those past 2^53.
+pub(crate) const STRINGS: &str = "strings";
+
 /// How a page says why an actor is removed.
 pub(crate) const REASONS: [(DespawnReason, &str); 3] = [
     (DespawnReason::Destroyed, "destroyed"),

@@ -130,6 +130,25 @@ impl<'t> Cursor<'t> {
         Ok(())
     }
 
+    /// Takes the next value if it is an object whose one key is `tag`, and whose value `read` accepts.
+    pub(super) fn try_tagged<T>(
+        &mut self,
+        tag: &str,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        let mut ahead = *self;
+        if !ahead.eat("{") || ahead.peek() != b'"' || ahead.string().ok()? != tag || !ahead.eat(":")
+        {
+            return None;
+        }
+        let value = read(&mut ahead)?;
+        if !ahead.eat("}") {
+            return None;
+        }
+        *self = ahead;
+        Some(value)
+    }
+
     #[inline(always)]
     pub(crate) fn string(&mut self) -> Parsed<Cow<'t, str>> {
         self.expect(b'"', "text in double quotes")?;

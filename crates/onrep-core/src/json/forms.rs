@@ -1,10 +1,17 @@
 //! The choices of form that depend on the schema. The reader and the writer both ask here.
 
-use super::MAX_DEPTH;
+use super::{Cursor, MAX_DEPTH};
 use crate::schema::{Cell, Field, Form, Kind, List, Node, Number, Schema, Style};
 
 /// Stands in a tuple for a field that the reader may not see.
 pub(super) const WITHHELD: &str = r#"{"$withheld": true}"#;
+
+/// Takes the next value if it is [`WITHHELD`], however that is spaced.
+#[inline]
+pub(super) fn eat_withheld(cursor: &mut Cursor<'_>) -> bool {
+    cursor.peek() == b'{'
+        && cursor.try_tagged("$withheld", |cursor| cursor.eat("true").then_some(())).is_some()
+}
 
 /// Whether a value can be written as `null`, so that `Some` of it needs brackets.
 pub(super) fn is_nullable<'a>(schema: &'a Schema, mut node: &'a Node) -> bool {

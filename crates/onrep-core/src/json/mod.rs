@@ -12,6 +12,7 @@ mod fault;
 mod forms;
 mod number;
 mod order;
+mod quoting;
 mod read;
 mod serde;
 mod unknown;
@@ -19,6 +20,7 @@ mod write;
 
 pub(crate) use cursor::Cursor;
 pub(crate) use fault::{Fault, Parsed};
+pub(crate) use quoting::{EXACT_INTEGERS, Integer, Quoting};
 pub(crate) use read::Reader;
 pub(crate) use unknown::Unknown;
 pub(crate) use write::{Writer, write_key, write_plain};

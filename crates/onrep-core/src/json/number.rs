@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use super::{Cursor, Fault, Parsed, write_plain};
+use super::quoting::{EXACT_INTEGERS, NEGATIVE_ZERO, is_quoted_number};
+use super::{Cursor, Fault, Parsed, Quoting, write_plain};
 use crate::row::Floats;
 use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
 use crate::schema::{Cell, Number};
@@ -13,8 +14,11 @@ use crate::schema::{Cell, Number};
 macro_rules! float {
     ($write:ident, $read:ident, $float:ident, $bits:ty, $usual_nan:expr) => {
         #[inline]
-        pub(super) fn $write(out: &mut Vec<u8>, value: $float) {
+        pub(super) fn $write(out: &mut Vec<u8>, value: $float, quoting: Quoting) {
             match value {
+                0.0 if value.is_sign_negative() && quoting == Quoting::Lossless => {
+                    write_plain(out, NEGATIVE_ZERO);
+                }
                 _ if value.is_finite() => write_plain(out, &value),
                 $float::INFINITY => write_plain(out, "Infinity"),
                 $float::NEG_INFINITY => write_plain(out, "-Infinity"),
@@ -34,6 +38,9 @@ macro_rules! float {
                         "Infinity" => Some($float::INFINITY),
                         "-Infinity" => Some($float::NEG_INFINITY),
                         "NaN" => Some($float::from_bits($usual_nan)),
+                        // JavaScript spells a large float as an integer, which a later save of
+                        // it as an unknown field then quotes.
+                        _ if is_quoted_number(text) => text.parse().ok(),
                         _ => {
                             let digits = text.strip_prefix("NaN:")?;
                             let value =
@@ -58,9 +65,6 @@ macro_rules! float {
 
 float!(write_f32, f32, f32, u32, 0x7fc0_0000);
 float!(write_f64, f64, f64, u64, 0x7ff8_0000_0000_0000);
-
-/// Below this, a double that is whole stands for one integer only.
-const EXACT_INTEGERS: u64 = 1 << 53;
 
 /// The integer that a number such as `5.0` or `1e3` stands for, if it stands for one only.
 fn whole_float(text: &str) -> Option<i64> {
@@ -87,11 +91,12 @@ impl Cursor<'_> {
         T: FromStr + TryFrom<i64> + PartialOrd + Display,
     {
         let start = *self;
-        let value = if self.peek() == b'"' {
-            self.string()?.parse().ok()
-        } else {
-            let text = self.number("a whole number")?;
-            text.parse().ok().or_else(|| T::try_from(whole_float(text)?).ok())
+        let parse = |text: &str| text.parse().ok().or_else(|| T::try_from(whole_float(text)?).ok());
+        let value = match self.peek() {
+            b'"' => parse(&self.string()?),
+            // A person or a hook may have quoted it in format 1, where that made it look like text.
+            b'{' => self.marked_text().and_then(|text| parse(&text)),
+            _ => parse(self.number("a whole number")?),
         };
         match value {
             Some(value) if least <= value && value <= most => Ok(value),
@@ -146,29 +151,31 @@ pub(super) fn sign_extended(cell: Cell, value: u64) -> i64 {
 }
 
 #[inline]
-pub(super) fn write_cell(out: &mut Vec<u8>, cell: Cell, value: u64, exact: bool) {
+pub(super) fn write_cell(out: &mut Vec<u8>, cell: Cell, value: u64, exact: bool, quoting: Quoting) {
     match cell.number {
         Number::Bool => write_plain(out, &(value != 0)),
-        Number::Unsigned | Number::Bits(_) | Number::Ref => write_plain(out, &value),
-        Number::Signed => write_plain(out, &sign_extended(cell, value)),
+        Number::Unsigned | Number::Bits(_) | Number::Ref => {
+            write_plain(out, &quoting.unsigned(value))
+        }
+        Number::Signed => write_plain(out, &quoting.signed(sign_extended(cell, value))),
         Number::Char => write_plain(out, &char::from_u32(value as u32).unwrap_or_default()),
         Number::Float(floats) if cell.width == 4 => {
-            write_f32(out, unpack_f32(value as u32, held_as(floats, exact)));
+            write_f32(out, unpack_f32(value as u32, held_as(floats, exact)), quoting);
         }
-        Number::Float(floats) => write_f64(out, unpack_f64(value, held_as(floats, exact))),
+        Number::Float(floats) => write_f64(out, unpack_f64(value, held_as(floats, exact)), quoting),
     }
 }
 
-/// Past 64 bits it is quoted, since most readers of JSON would round it.
-pub(super) fn write_wide(out: &mut Vec<u8>, bits: u128, signed: bool) {
+/// Past 64 bits it is always quoted, since few readers of JSON have such numbers.
+pub(super) fn write_wide(out: &mut Vec<u8>, bits: u128, signed: bool, quoting: Quoting) {
     if signed {
         match i64::try_from(bits.cast_signed()) {
-            Ok(value) => write_plain(out, &value),
+            Ok(value) => write_plain(out, &quoting.signed(value)),
             Err(_) => write_plain(out, &bits.cast_signed().to_string()),
         }
     } else {
         match u64::try_from(bits) {
-            Ok(value) => write_plain(out, &value),
+            Ok(value) => write_plain(out, &quoting.unsigned(value)),
             Err(_) => write_plain(out, &bits.to_string()),
         }
     }

@@ -1,8 +1,8 @@
 //! `Serde<T>` values: serde's own JSON where that gives the value back, or else `{"$hex": ".."}`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Cursor, Fault, Parsed};
+use super::{Cursor, Fault, Parsed, Quoting};
 use crate::schema::SerdeHooks;
 
 const HEX: &str = "$hex";
@@ -12,10 +12,12 @@ pub(super) fn write(
     out: &mut Vec<u8>,
     hooks: SerdeHooks,
     bytes: &[u8],
+    quoting: Quoting,
 ) -> Result<(), &'static str> {
-    let text = readable(hooks, bytes).unwrap_or_else(|| {
+    let text = readable(hooks, bytes, quoting).unwrap_or_else(|| {
         let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        format!(r#"{{"{HEX}": "{digits}"}}"#)
+        // Hex with no letter in it can pass for a number.
+        to_text(&json!({ HEX: digits }), quoting).expect("one string is not too deep")
     });
     out.extend(text.as_bytes());
     match (hooks.check)(bytes) {
@@ -30,14 +32,25 @@ pub(super) fn write(
 ///
 /// What it loses, such as a NaN or `Some(None)`, depends on the type, which is unknown here. So
 /// the text is read back and compared.
-fn readable(hooks: SerdeHooks, bytes: &[u8]) -> Option<String> {
+fn readable(hooks: SerdeHooks, bytes: &[u8], quoting: Quoting) -> Option<String> {
     let json = (hooks.to_json)(bytes)?;
     if json.get(HEX).is_some() {
         return None;
     }
-    let text = Cursor::new(&json.to_string()).canonical().ok()?;
-    let read_back = (hooks.from_json)(&serde_json::from_str(&text).ok()?).ok()?;
+    let text = to_text(&json, quoting).ok()?;
+    let read_back = (hooks.from_json)(&to_tree(&mut Cursor::new(&text), quoting).ok()?).ok()?;
     same_but_for_order(read_back, bytes).then_some(text)
+}
+
+fn to_text(json: &Value, quoting: Quoting) -> Parsed<String> {
+    Cursor::new(&json.to_string()).canonical(Quoting::None, quoting)
+}
+
+/// The next value, with its numbers as serde expects them.
+fn to_tree(cursor: &mut Cursor<'_>, quoting: Quoting) -> Parsed<Value> {
+    let at = cursor.offset();
+    let text = cursor.canonical(quoting, Quoting::None)?;
+    serde_json::from_str(&text).map_err(|error| Fault::new(at, format!("{error} of this value")))
 }
 
 /// A hash map encodes its entries in any order, so the same value may shuffle its bytes.
@@ -52,10 +65,13 @@ fn same_but_for_order(mut a: Vec<u8>, b: &[u8]) -> bool {
 }
 
 /// Gives the bincode of the next value.
-pub(super) fn read(cursor: &mut Cursor<'_>, hooks: SerdeHooks) -> Parsed<Vec<u8>> {
+pub(super) fn read(
+    cursor: &mut Cursor<'_>,
+    hooks: SerdeHooks,
+    quoting: Quoting,
+) -> Parsed<Vec<u8>> {
     let at = cursor.offset();
-    let json: Value = serde_json::from_str(cursor.skip()?)
-        .map_err(|error| Fault::new(at, format!("{error} of this value")))?;
+    let json = to_tree(cursor, quoting)?;
     let bytes = match json.get(HEX) {
         Some(digits) => from_hex(digits)
             .ok_or_else(|| Fault::new(at, "`$hex` takes pairs of hexadecimal digits"))?,

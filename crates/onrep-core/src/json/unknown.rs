@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 /// `Option<Box<Unknown>>`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Unknown {
-    /// Names, and values as canonical JSON.
+    /// Names, and values as canonical JSON that is quoted for a save.
     pub(super) fields: BTreeMap<String, String>,
     /// The fields, variants or elements that have unknown fields of their own.
     pub(super) parts: Vec<Part>,

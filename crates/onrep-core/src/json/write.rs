@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::forms::{TextEntry, WITHHELD, is_nullable, is_signed_wide, is_unit};
 use super::number::{write_cell, write_f32, write_wide};
-use super::{MAX_DEPTH, Unknown, order};
+use super::quoting::write_text;
+use super::{MAX_DEPTH, Quoting, Unknown, order};
 use crate::row::quantise::unpack_rotation;
 use crate::row::{Mode, Row, Rows};
 use crate::schema::{Field, Form, Kind, List, Node, Schema, Style};
@@ -27,6 +28,7 @@ pub(crate) struct Writer<'a> {
     schema: &'a Schema,
     out: &'a mut Vec<u8>,
     mode: Mode,
+    quoting: Quoting,
     filter: Option<&'a dyn Fn(&Field) -> bool>,
     depth: usize,
     /// Why the text could not be read back. Writing goes on regardless, which keeps `Result`s off
@@ -36,8 +38,13 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// Appends rows that were stored in `mode`.
-    pub(crate) fn new(schema: &'a Schema, mode: Mode, out: &'a mut Vec<u8>) -> Self {
-        Self { schema, out, mode, filter: None, depth: 0, problem: None }
+    pub(crate) fn new(
+        schema: &'a Schema,
+        mode: Mode,
+        quoting: Quoting,
+        out: &'a mut Vec<u8>,
+    ) -> Self {
+        Self { schema, out, mode, quoting, filter: None, depth: 0, problem: None }
     }
 
     /// Leaves out the struct fields, at any depth, for which `filter` is false.
@@ -86,7 +93,7 @@ impl<'a> Writer<'a> {
     #[inline]
     fn value(&mut self, node: &Node, row: Row<'_>, unknown: Option<&Unknown>) {
         if let Kind::Number(cell) = node.kind {
-            return write_cell(self.out, cell, cell.get(row), self.mode.saving);
+            return write_cell(self.out, cell, cell.get(row), self.mode.saving, self.quoting);
         }
         if self.depth == MAX_DEPTH {
             self.problem = Some("its values nest too deeply; flatten them");
@@ -125,7 +132,7 @@ impl<'a> Writer<'a> {
             Style::Tuple | Style::Array => self.tuple(fields, row, unknown),
             Style::Wide => {
                 let half = |index: usize| u128::from(row.get(fields[index].node.at.bytes, 8));
-                write_wide(self.out, half(1) << 64 | half(0), is_signed_wide(fields));
+                write_wide(self.out, half(1) << 64 | half(0), is_signed_wide(fields), self.quoting);
             }
             Style::Rotation(bits) => self.rotation(bits, fields, row),
         }
@@ -139,7 +146,7 @@ impl<'a> Writer<'a> {
         self.put("[");
         for component in xyzw {
             self.separate(&mut is_first);
-            write_f32(self.out, component);
+            write_f32(self.out, component, self.quoting);
         }
         self.put("]");
     }
@@ -201,7 +208,11 @@ impl<'a> Writer<'a> {
     }
 
     fn text(&mut self, rows: &Rows) {
-        write_plain(self.out, &String::from_utf8_lossy(&rows.bytes));
+        let text = String::from_utf8_lossy(&rows.bytes);
+        match self.quoting {
+            Quoting::Lossless => write_text(self.out, &text),
+            Quoting::None | Quoting::Integers => write_plain(self.out, &text),
+        }
     }
 
     fn list(&mut self, list: List, rows: &Rows, unknown: Option<&Unknown>) {
@@ -209,7 +220,9 @@ impl<'a> Writer<'a> {
         match list.form {
             Form::Text => self.text(rows),
             Form::Serde(hooks) => {
-                if let Err(problem) = super::serde::write(self.out, hooks, &rows.bytes) {
+                if let Err(problem) =
+                    super::serde::write(self.out, hooks, &rows.bytes, self.quoting)
+                {
                     self.problem = Some(problem);
                 }
             }
@@ -250,7 +263,7 @@ impl<'a> Writer<'a> {
             let unknown = unknown_by_index.as_ref().and_then(|by_index| by_index[index]);
             self.separate(&mut is_first);
             if let Some(TextEntry { key, value }) = text_entry {
-                self.text(&row.lists[key.at.lists]);
+                write_plain(self.out, &String::from_utf8_lossy(&row.lists[key.at.lists].bytes));
                 self.put(": ");
                 self.value(value, row, unknown);
             } else {
@@ -270,6 +283,10 @@ fn identifying(item: &Node, form: Form) -> &Node {
 pub(super) fn identity(schema: &Schema, list: List, row: Row<'_>) -> Vec<u8> {
     let item = schema.layout(list.item);
     let mut text = Vec::new();
-    Writer::new(schema, Mode::SAVE, &mut text).value(identifying(item, list.form), row, None);
+    Writer::new(schema, Mode::SAVE, Quoting::None, &mut text).value(
+        identifying(item, list.form),
+        row,
+        None,
+    );
     text
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use super::members::{write_id, write_ids, write_unknown};
 use super::packing::{scratch_rows, unpack};
 use super::snapshot::PackedActor;
-use super::{FORMAT, PROGRESS_STEP, SaveError, Snapshot, time};
+use super::{END, FORMAT, PROGRESS_STEP, QUOTING, SaveError, Snapshot, time};
 use crate::ids::Ref;
 use crate::json::{Writer, write_key, write_plain};
 use crate::row::{Mode, Rows};
@@ -45,7 +45,7 @@ pub(super) fn write(mut snapshot: Snapshot, sink: &mut dyn Write) -> Result<(), 
         out.extend_from_slice(line.as_bytes());
     }
     list.close(&mut out);
-    out.extend_from_slice(b"\n}\n");
+    out.extend_from_slice(END);
     sink.write_all(&out).map_err(SaveError::io)?;
     sink.flush().map_err(SaveError::io)?;
     progress(1.0);
@@ -147,7 +147,7 @@ fn write_actor(
     write_key(out, "fields");
     unpack(&mut &snapshot.bytes[actor.rare_members.end..], row);
     let unknown_fields = unknown.and_then(|unknown| unknown.fields.as_deref());
-    let writer = Writer::new(snapshot.protocol.schema(), Mode::SAVE, out);
+    let writer = Writer::new(snapshot.protocol.schema(), Mode::SAVE, QUOTING, out);
     if let Err(reason) = writer.write(&schema.layout.root, row.all(), unknown_fields) {
         return Err(SaveError::Unsavable { actor: Ref::new(actor.id), name: schema.name, reason });
     }

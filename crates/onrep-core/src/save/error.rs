@@ -10,13 +10,16 @@ use crate::ids::AnyRef;
 #[non_exhaustive]
 pub enum SaveError {
     /// The system refused the write.
-    #[error("cannot write {}: {error}{}", name(file.as_ref()), cure(error))]
+    #[error("cannot write {}: {error}{}", name(file.as_ref()), cure_for_write(error, kept.as_deref()))]
     #[non_exhaustive]
     Io {
         /// The file, if the save went to one.
         file: Option<PathBuf>,
         /// What the system said.
         error: io::Error,
+        /// Where the new save is, if it was written whole but could not take the file's name. It
+        /// stays until a later save is whole.
+        kept: Option<PathBuf>,
     },
     /// An actor holds a value that could not be loaded again.
     #[error("{name} {actor:?} cannot be saved: {reason}")]
@@ -33,7 +36,7 @@ pub enum SaveError {
 
 impl SaveError {
     pub(super) fn io(error: io::Error) -> Self {
-        Self::Io { file: None, error }
+        Self::Io { file: None, error, kept: None }
     }
 
     /// Names the file that was being written.
@@ -112,6 +115,16 @@ impl LoadError {
 
 fn name(file: Option<&PathBuf>) -> String {
     file.map_or("the save".into(), |file| file.display().to_string())
+}
+
+fn cure_for_write(error: &io::Error, kept: Option<&Path>) -> String {
+    match kept {
+        Some(kept) => format!(
+            "; the new save is kept as {}. Close any program that holds either file, and save again or rename it",
+            kept.display()
+        ),
+        None => cure(error).into(),
+    }
 }
 
 fn cure(error: &io::Error) -> &'static str {

@@ -1,5 +1,6 @@
 //! Pieces of an actor's line. Each member is written after another, so it brings its own comma.
 
+use super::QUOTING;
 use crate::json::write_plain;
 use crate::world::Members;
 
@@ -16,7 +17,7 @@ pub(super) fn write_unknown(out: &mut Vec<u8>, members: &Members) {
 /// Appends the number of an actor, a client or a group.
 #[inline]
 pub(super) fn write_id(out: &mut Vec<u8>, id: u64) {
-    write_plain(out, &id);
+    write_plain(out, &QUOTING.unsigned(id));
 }
 
 pub(super) fn write_ids(out: &mut Vec<u8>, ids: impl Iterator<Item = u64>) {

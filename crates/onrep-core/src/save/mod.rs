@@ -38,8 +38,17 @@ pub use snapshot::Snapshot;
 
 pub(crate) use load::{Loaded, load_bytes, load_file};
 
+use crate::json::Quoting;
+
 /// The version of the file format. A release reads every format up to its own.
-const FORMAT: u64 = 1;
+///
+/// Format 2 is format 1 with quotes around the numbers that jq and JavaScript would change.
+const FORMAT: u64 = 2;
+/// How [`FORMAT`] is quoted.
+const QUOTING: Quoting = Quoting::Lossless;
+
+/// How a save ends. No other line of one is a brace alone.
+const END: &[u8] = b"\n}\n";
 
 /// Progress is reported once in this many actors.
 const PROGRESS_STEP: usize = 4096;

@@ -50,7 +50,7 @@ impl fmt::Debug for Load<'_> {
 pub struct Migration {
     /// The name of its type.
     pub type_name: String,
-    /// Its fields.
+    /// Its fields. Whatever the format, an integer of up to 64 bits is a number, and text is a string.
     pub fields: Map<String, Value>,
     pub(super) version: u32,
     pub(super) actor: AnyRef,

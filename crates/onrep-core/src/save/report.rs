@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::load::rounding;
 use crate::ids::AnyRef;
+use crate::text::Escaped;
 
 /// The text of a report lists this many of each kind.
 const LISTED: usize = 20;
@@ -23,6 +25,10 @@ pub struct LoadReport {
     pub unknown_fields: BTreeMap<String, usize>,
     /// References and owners that resolve to nothing, by actor.
     pub dangling: Vec<Dangling>,
+    /// In a save of format 1 that a tool has rewritten, the integers past 2⁵³ that look rounded, by
+    /// path, such as `actors[3].owner.client`. They were loaded as they stand. The report's text
+    /// says what to do.
+    pub maybe_rounded: Vec<String>,
 }
 
 /// A reference to an actor that the loaded world lacks. No new actor is ever given its id.
@@ -38,9 +44,12 @@ pub struct Dangling {
 }
 
 impl LoadReport {
-    /// Whether nothing was unknown or dangling.
+    /// Whether nothing was unknown, dangling or perhaps rounded.
     pub fn is_clean(&self) -> bool {
-        self.unknown_types.is_empty() && self.unknown_fields.is_empty() && self.dangling.is_empty()
+        self.unknown_types.is_empty()
+            && self.unknown_fields.is_empty()
+            && self.dangling.is_empty()
+            && self.maybe_rounded.is_empty()
     }
 }
 
@@ -75,6 +84,15 @@ impl fmt::Display for LoadReport {
         let dangling = self.dangling.iter().map(|Dangling { actor, path, target }| {
             format!("dangling reference to {target:?} at `{path}` of {actor:?}")
         });
-        list(f, dangling)
+        list(f, dangling)?;
+        let rounded = self.maybe_rounded.iter();
+        list(
+            f,
+            rounded.map(|path| format!("the integer at `{}` may have been rounded", Escaped(path))),
+        )?;
+        if !self.maybe_rounded.is_empty() {
+            write!(f, "\n{}", rounding::ADVICE)?;
+        }
+        Ok(())
     }
 }

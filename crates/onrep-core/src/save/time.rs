@@ -6,23 +6,34 @@ use crate::json::{Cursor, Parsed};
 
 /// About 126 years, which leaves clocks room to count signed nanoseconds.
 const MAX_SECONDS: f64 = 4e9;
+/// A decimal of this many digits comes back from a double as it was.
+const EXACT_DIGITS: usize = 15;
 
+/// A number, or a string if a double could lose some of its digits.
 pub(super) fn to_json(time: Duration) -> String {
     let nanos = format!("{:09}", time.subsec_nanos());
     let fraction = match nanos.trim_end_matches('0') {
         "" => "0",
         digits => digits,
     };
-    format!("{}.{fraction}", time.as_secs())
+    let whole = time.as_secs().to_string();
+    if whole.len() + fraction.len() <= EXACT_DIGITS {
+        format!("{whole}.{fraction}")
+    } else {
+        format!(r#""{whole}.{fraction}""#)
+    }
 }
 
 pub(super) fn read(cursor: &mut Cursor<'_>) -> Parsed<Duration> {
     let start = *cursor;
-    let text = cursor.number("a number of seconds")?;
+    let text = match cursor.peek() {
+        b'"' => cursor.string()?,
+        _ => cursor.number("a number of seconds")?.into(),
+    };
     match text.parse::<f64>() {
         Ok(seconds @ 0.0..=MAX_SECONDS) => {
             // `abs` is for -0.
-            Ok(from_digits(text).unwrap_or_else(|| Duration::from_secs_f64(seconds.abs())))
+            Ok(from_digits(&text).unwrap_or_else(|| Duration::from_secs_f64(seconds.abs())))
         }
         _ => Err(start.expected(&format!("0 to {MAX_SECONDS} seconds"))),
     }
@@ -48,11 +59,16 @@ mod tests {
     }
 
     #[test]
-    fn every_nanosecond_survives() {
+    fn every_nanosecond_survives_even_a_double() {
         for seconds in [0, 1, 999_999, 1_000_000, 3_999_999_999] {
             for nanos in [0, 1, 250_000_000, 999_999_999] {
                 let time = Duration::new(seconds, nanos);
-                assert_eq!(parse(&to_json(time)), time);
+                let text = to_json(time);
+                assert_eq!(parse(&text), time);
+                if let Ok(double) = text.parse::<f64>() {
+                    assert_eq!(parse(&double.to_string()), time);
+                    assert_eq!(parse(&format!("{double:e}")), time);
+                }
             }
         }
     }

@@ -59,7 +59,12 @@ impl Feed {
             if reply.is_closed() {
                 continue;
             }
-            let page = server.feed_page(client, query.cursor.as_deref(), query.limit);
+            let cursor = query.cursor.as_deref();
+            let page = if query.quoted {
+                server.feed_page_quoted(client, cursor, query.limit)
+            } else {
+                server.feed_page(client, cursor, query.limit)
+            };
             bytes += page.as_ref().map_or(0, Vec::len);
             if reply.send(page).is_ok() {
                 answered += 1;

@@ -1,4 +1,4 @@
-//! What a web page needs of the feed: CORS and compression.
+//! What a web page needs of the feed: CORS, compression, and integers that it will not round.
 
 use flate2::read::GzDecoder;
 
@@ -76,6 +76,16 @@ fn an_origin_that_could_never_match_is_an_error() {
         let result = config().origins([origin]);
         assert!(matches!(result, Err(http::Error::BadOrigin(_))), "{origin}");
     }
+}
+
+#[test]
+fn large_integers_are_strings_only_when_the_reader_asks() {
+    let steam = ClientId::new(76_561_198_012_345_677);
+    let mut site = Site::new(config().public_as(steam));
+    assert_eq!(site.request("GET /feed", "").1["client"], steam.get());
+    assert_eq!(site.request("GET /feed?integers=numbers", "").1["client"], steam.get());
+    assert_eq!(site.request("GET /feed?integers=strings", "").1["client"], "76561198012345677");
+    assert_refused(site.request("GET /feed?integers=yes", ""), 400, "`strings`");
 }
 
 #[test]

@@ -7,8 +7,24 @@ use onrep::prelude::*;
 use onrep::save::{Load, LoadError, SaveError};
 use onrep::{Owner, Serde};
 
-/// Every later release must load this file. Never change it.
+/// Every later release must load these files. Never change them.
 const FORMAT_1: &str = include_str!("saves_format_1.json");
+pub const FORMAT_2: &str = include_str!("saves_format_2.json");
+
+/// The first sample in format 2, which differs only by quotes.
+fn upgraded() -> String {
+    let mut text = FORMAT_1.replace(r#""format": 1"#, r#""format": 2"#);
+    for number in [
+        "18446744073709551615",
+        "-9223372036854775808",
+        "6806842249374995988",
+        "5402482758612912880",
+        "-0.0",
+    ] {
+        text = text.replace(number, &format!("\"{number}\""));
+    }
+    text
+}
 
 #[derive(Replicate, Debug, PartialEq)]
 enum Order {
@@ -78,7 +94,7 @@ pub fn text_of(server: &Server) -> String {
 }
 
 #[track_caller]
-fn loaded(text: impl AsRef<[u8]>) -> Server {
+pub fn loaded(text: impl AsRef<[u8]>) -> Server {
     let mut server = server();
     let report = server.load_json(text, Load::new()).unwrap_or_else(|error| panic!("{error}"));
     assert!(report.is_clean(), "{report}");
@@ -121,8 +137,36 @@ fn the_format_1_sample_loads() {
 }
 
 #[test]
+fn the_format_2_sample_loads() {
+    let mut server = loaded(FORMAT_2);
+    let world = server.world_mut();
+    let sundry = Ref::<Sundry>::from_id(1);
+    let gate = Ref::<Marker>::of_level_key("gate");
+    let past_doubles = (1 << 53) + 1;
+    let it = &world[sundry];
+    assert_eq!(it.integers, (u64::MAX, -past_doubles, i128::MIN, past_doubles as u128));
+    let bits: Vec<_> = it.floats.iter().map(|float| float.to_bits()).collect();
+    let floats = [0.1, -0.0, 1.0, 1e21, f32::INFINITY, f32::NEG_INFINITY].map(f32::to_bits);
+    assert_eq!(bits, [&floats[..], &[0x7fc0_0000, 0xffc0_0001]].concat());
+    assert_eq!((it.double, &*it.text), (1e19, "76561198012345677"));
+    assert_eq!(it.orders[2], Order::Follow(gate.any()));
+    assert!(it.by_name["76561198012345677"] && it.by_name["10"] && !it.by_name["9"]);
+    assert_eq!(it.wait, Duration::new(u64::MAX, 5));
+    assert!(it.movement.rotation[0].is_sign_negative() && it.opaque.is_sign_negative());
+
+    let client = ClientId::new(76_561_198_012_345_677);
+    assert_eq!(world.time(), Duration::new(31_536_000, 1));
+    assert_eq!(world.owning_client(sundry), Some(client));
+    assert_eq!(world.group(sundry), Some(Group::new(u64::MAX)));
+    assert!(world.is_in_group(client, Group::new(1 << 53)));
+    assert_eq!(world.owner(Ref::<Marker>::from_id(past_doubles as u64)), Some(Owner::from(gate)));
+    assert_eq!(world.spawn(Marker::default()).unwrap().id(), (1 << 53) + 3);
+}
+
+#[test]
 fn a_loaded_save_is_written_again_byte_for_byte() {
-    assert_eq!(text_of(&loaded(FORMAT_1)), FORMAT_1);
+    assert_eq!(text_of(&loaded(FORMAT_2)), FORMAT_2);
+    assert_eq!(text_of(&loaded(FORMAT_1)), upgraded());
 }
 
 #[test]
@@ -174,7 +218,7 @@ fn a_file_saved_by_an_editor_loads_the_same() {
             .into(),
     ];
     for file in files {
-        assert_eq!(text_of(&loaded(file)), FORMAT_1);
+        assert_eq!(text_of(&loaded(file)), upgraded());
     }
 }
 
@@ -217,7 +261,7 @@ fn a_mistake_gives_its_line_and_path_and_changes_nothing() {
         let placed =
             path == wanted_path || (cause == "levels deep" && path.starts_with(wanted_path));
         assert!(*line == wanted_line && placed && message.contains(cause), "{error}");
-        assert_eq!(text_of(&server), FORMAT_1);
+        assert_eq!(text_of(&server), upgraded());
     }
 }
 
@@ -231,15 +275,17 @@ fn a_legacy_encoding_is_refused_at_its_line() {
 
 #[test]
 fn a_newer_format_is_refused_whatever_it_holds() {
-    let error = server().load_json(r#"{"actors": 3, "format": 2}"#, Load::new()).unwrap_err();
-    assert!(matches!(error, LoadError::NewerFormat { found: 2, supported: 1, .. }), "{error}");
+    let error = server().load_json(r#"{"actors": 3, "format": 3}"#, Load::new()).unwrap_err();
+    assert!(matches!(error, LoadError::NewerFormat { found: 3, supported: 2, .. }), "{error}");
 }
 
 #[test]
 fn a_save_cut_short_anywhere_is_refused() {
     let mut server = server();
-    for end in 0..FORMAT_1.trim_end().len() {
-        assert!(server.load_json(&FORMAT_1.as_bytes()[..end], Load::new()).is_err(), "{end}");
+    for sample in [FORMAT_1, FORMAT_2] {
+        for end in 0..sample.trim_end().len() {
+            assert!(server.load_json(&sample.as_bytes()[..end], Load::new()).is_err(), "{end}");
+        }
     }
 }
 
@@ -247,8 +293,8 @@ fn a_save_cut_short_anywhere_is_refused() {
 fn a_damaged_save_is_refused_or_loads_to_a_stable_world() {
     let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
     let (mut first, mut second) = (server(), server());
-    for _ in 0..1500 {
-        let mut bytes = FORMAT_1.as_bytes().to_vec();
+    for sample in [[FORMAT_1; 1500], [FORMAT_2; 1500]].as_flattened() {
+        let mut bytes = sample.as_bytes().to_vec();
         let (at, from) = (rng.usize(..bytes.len()), rng.usize(..bytes.len() - 20));
         let patch = bytes[from..from + rng.usize(..4)].to_vec();
         bytes.splice(at..bytes.len().min(at + rng.usize(..4)), patch);
@@ -260,7 +306,7 @@ fn a_damaged_save_is_refused_or_loads_to_a_stable_world() {
             (first, second, accepted) = (server(), server(), accepted + 1);
         }
     }
-    assert!(accepted > 40, "{accepted}");
+    assert!(accepted > 80, "{accepted}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use onrep::prelude::*;
-use onrep::save::{Autosave, Load, Saving};
+use onrep::save::{Autosave, Load, SaveError, Saving};
 
 use crate::saves::{Marker, server, text_of};
 
@@ -65,6 +65,28 @@ fn what_a_killed_save_left_is_cleared_by_the_next() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(".world.json.a1b2c3.saving"), "{").unwrap();
     server().save(folder.path().join("world.json")).unwrap();
+    assert_eq!(names(folder.path()), ["world.json"]);
+}
+
+/// A folder in the file's place stands for a scanner that holds the file open on Windows.
+#[test]
+fn a_save_that_cannot_take_the_files_name_is_kept_until_a_later_one_is_whole() {
+    let (folder, mut server) = (tempfile::tempdir().unwrap(), server());
+    let file = folder.path().join("world.json");
+    server.world_mut().spawn(Marker { count: 1 }).unwrap();
+    let (saving, release) = held_save(&server, &file);
+    fs::create_dir(&file).unwrap();
+    drop(release);
+    let error = saving.wait().unwrap_err();
+    let SaveError::Io { kept: Some(kept), .. } = &error else { panic!("{error}") };
+    assert!(error.to_string().contains(kept.to_str().unwrap()), "{error}");
+    assert_eq!(fs::read_to_string(kept).unwrap(), text_of(&server));
+
+    fs::remove_dir(&file).unwrap();
+    let (saving, release) = held_save(&server, &file);
+    assert!(kept.exists(), "the next save may yet fail");
+    drop(release);
+    saving.wait().unwrap();
     assert_eq!(names(folder.path()), ["world.json"]);
 }
 

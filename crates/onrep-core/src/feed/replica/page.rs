@@ -6,9 +6,9 @@
 use std::time::Duration;
 
 use super::members::Members;
-use crate::feed::{FORMAT, MAX_LIMIT, PageError, REASONS};
+use crate::feed::{FORMAT, MAX_LIMIT, PageError, REASONS, STRINGS};
 use crate::ids::{ActorId, ClientId, TypeIndex};
-use crate::json::{Cursor, Fault, Parsed, Reader};
+use crate::json::{Cursor, Fault, Parsed, Quoting, Reader};
 use crate::row::{Mode, Rows};
 use crate::schema::{ActorLayout, View};
 use crate::text::Escaped;
@@ -23,8 +23,9 @@ const MAX_TIME: f64 = 1e12;
 /// The most of a fault's text that goes into an error.
 const MAX_FAULT_CHARS: usize = 500;
 
-const PAGE_KEYS: [&str; 10] = [
-    "format", "protocol", "epoch", "client", "time", "after", "reset", "changes", "cursor", "more",
+const PAGE_KEYS: [&str; 11] = [
+    "format", "integers", "protocol", "epoch", "client", "time", "after", "reset", "changes",
+    "cursor", "more",
 ];
 const CHANGE_KEYS: [&str; 6] = ["id", "removed", "type", "owned", "field_groups", "fields"];
 
@@ -42,6 +43,7 @@ pub(super) struct Page<'t> {
     pub(super) reset: bool,
     pub(super) cursor: String,
     pub(super) more: bool,
+    quoting: Quoting,
     text: &'t str,
     changes: Cursor<'t>,
 }
@@ -67,6 +69,7 @@ impl<'t> Page<'t> {
 
     fn read(text: &'t str, members: &Members<'t, { PAGE_KEYS.len() }>) -> Parsed<Self> {
         Ok(Self {
+            quoting: members.optional("integers", read_quoting)?.unwrap_or(Quoting::None),
             epoch: members.required("epoch", read_hex)?,
             client: members.optional("client", read_number)?.map(ClientId::new),
             time: members.required("time", read_time)?,
@@ -92,7 +95,7 @@ impl<'t> Page<'t> {
             if count == MAX_LIMIT {
                 return Err(Fault::new(cursor.offset(), "there are too many changes"));
             }
-            let change = read_change(protocol, cursor)?;
+            let change = read_change(protocol, self.quoting, cursor)?;
             if let Change::Whole(_, row) = &change
                 && let Err(limit) = pay_for(row, protocol, &mut budget)
             {
@@ -121,7 +124,7 @@ fn pay_for(row: &Rows, protocol: &Protocol, budget: &mut usize) -> Result<(), &'
     Ok(())
 }
 
-fn read_change(protocol: &Protocol, cursor: &mut Cursor<'_>) -> Parsed<Change> {
+fn read_change(protocol: &Protocol, quoting: Quoting, cursor: &mut Cursor<'_>) -> Parsed<Change> {
     let members = Members::find(cursor, CHANGE_KEYS)?;
     let id = members.required("id", |cursor| cursor.unsigned(ActorId::FIRST_CLIENT_MADE - 1))?;
     if id == 0 {
@@ -139,7 +142,7 @@ fn read_change(protocol: &Protocol, cursor: &mut Cursor<'_>) -> Parsed<Change> {
 
     let mut row = actor.default.clone();
     let mut reader =
-        Reader::new(protocol.schema(), Mode::WIRE).strict(protocol.limits().actor_bytes);
+        Reader::new(protocol.schema(), Mode::WIRE, quoting).strict(protocol.limits().actor_bytes);
     members.required("fields", |cursor| reader.read(cursor, &actor.layout.root, row.all_mut()))?;
     Ok(Change::Whole(FullHeader { type_index, view, id }, row))
 }
@@ -156,6 +159,10 @@ fn read_word<T>(
 
 fn read_number(cursor: &mut Cursor<'_>) -> Parsed<u64> {
     cursor.unsigned(u64::MAX)
+}
+
+fn read_quoting(cursor: &mut Cursor<'_>) -> Parsed<Quoting> {
+    read_word(cursor, r#""strings""#, |text| (text == STRINGS).then_some(Quoting::Integers))
 }
 
 fn read_hex(cursor: &mut Cursor<'_>) -> Parsed<u64> {

@@ -5,15 +5,19 @@ use std::io;
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
+use crate::json::Integer;
+
 /// The keys are written in this order.
 #[derive(Serialize)]
 pub(super) struct Envelope<'a> {
     pub(super) format: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) integers: Option<&'static str>,
     #[serde(serialize_with = "hex")]
     pub(super) protocol: u64,
     #[serde(serialize_with = "hex")]
     pub(super) epoch: u64,
-    pub(super) client: Option<u64>,
+    pub(super) client: Option<Integer<u64>>,
     pub(super) time: f64,
     pub(super) after: Option<&'a str>,
     pub(super) reset: bool,

@@ -12,9 +12,10 @@ use self::cursor::{ChangeNumber, Cursor, CursorCipher};
 use self::envelope::Envelope;
 use self::index::{Index, Scan};
 use self::page::ChangeWriter;
-use super::{FORMAT, FeedConfig, MAX_LIMIT, RequestError, fingerprint};
+use super::{FORMAT, FeedConfig, MAX_LIMIT, RequestError, STRINGS, fingerprint};
 use crate::changes::Shadows;
 use crate::ids::{ClientId, Tick};
+use crate::json::Quoting;
 use crate::world::{Protocol, World};
 
 /// What a reader asks for.
@@ -24,6 +25,7 @@ pub(crate) struct Request<'a> {
     pub(crate) client: Option<ClientId>,
     pub(crate) cursor: Option<&'a str>,
     pub(crate) limit: usize,
+    pub(crate) quoting: Quoting,
 }
 
 pub(crate) struct Feed {
@@ -75,9 +77,10 @@ impl Feed {
         let start = resumed.unwrap_or(Cursor { began: head, position: ChangeNumber::NONE });
         let envelope = Envelope {
             format: FORMAT,
+            integers: (request.quoting == Quoting::Integers).then_some(STRINGS),
             protocol: self.fingerprint,
             epoch: self.epoch,
-            client: request.client.map(ClientId::get),
+            client: request.client.map(|client| request.quoting.unsigned(client.get())),
             time: world.time().as_secs_f64(),
             after: request.cursor,
             reset: resumed.is_none(),
@@ -88,7 +91,7 @@ impl Feed {
 
         let max_bytes = self.config.page_bytes.saturating_sub(envelope.head_len());
         let scan = Scan::new(&self.index, world, request.client, start);
-        let changes = ChangeWriter::new(world, shadows, request.limit, max_bytes).write(scan);
+        let changes = ChangeWriter::new(world, shadows, request, max_bytes).write(scan);
         let position = changes.stopped_after.unwrap_or(head);
         let cursor = self.cipher.encrypt(request.client, Cursor { position, ..start }, tick);
         // Before its first tick the index is empty, which must not pass for an empty world.

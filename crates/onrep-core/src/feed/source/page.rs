@@ -2,13 +2,14 @@
 //!
 //! A page's cursor covers exactly the changes in it and before it.
 
+use super::Request;
 use super::cursor::ChangeNumber;
 use super::index::{Change, Scan};
 use crate::changes::Shadows;
 use crate::collections::Set;
 use crate::feed::REASONS;
 use crate::ids::{ActorId, ActorIndex};
-use crate::json::{Writer, write_key, write_plain};
+use crate::json::{Quoting, Writer, write_key, write_plain};
 use crate::row::{Mode, Rows};
 use crate::schema::{Field, View};
 use crate::world::World;
@@ -35,6 +36,7 @@ enum Outcome {
 pub(super) struct ChangeWriter<'a> {
     world: &'a World,
     shadows: &'a Shadows,
+    quoting: Quoting,
     max_changes: usize,
     max_bytes: usize,
     skips_left: usize,
@@ -47,15 +49,16 @@ impl<'a> ChangeWriter<'a> {
     pub(super) fn new(
         world: &'a World,
         shadows: &'a Shadows,
-        max_changes: usize,
+        request: Request<'_>,
         max_bytes: usize,
     ) -> Self {
         Self {
             world,
             shadows,
-            max_changes,
+            quoting: request.quoting,
+            max_changes: request.limit,
             max_bytes,
-            skips_left: BASE_SKIPS + SKIPS_PER_CHANGE * max_changes,
+            skips_left: BASE_SKIPS + SKIPS_PER_CHANGE * request.limit,
             written: Set::default(),
             out: Vec::with_capacity(512),
             scratch: Rows::default(),
@@ -118,7 +121,7 @@ impl<'a> ChangeWriter<'a> {
 
     fn write_change(&mut self, change: Change) -> Result<(), &'static str> {
         self.out.extend_from_slice(br#"{"id": "#);
-        write_plain(&mut self.out, &change.id().0);
+        write_plain(&mut self.out, &self.quoting.unsigned(change.id().0));
         match change {
             Change::Whole { actor, view, .. } => self.write_actor(actor, view)?,
             Change::Removed { reason, .. } => {
@@ -152,7 +155,8 @@ impl<'a> ChangeWriter<'a> {
         let entry = self.world.entry(actor);
         let row = self.shadows.row_for(&schema.layout, entry, view, &mut self.scratch);
         let sees = |field: &Field| view.sees(field);
-        let writer = Writer::new(self.world.protocol().schema(), Mode::WIRE, out).filter(&sees);
+        let writer = Writer::new(self.world.protocol().schema(), Mode::WIRE, self.quoting, out)
+            .filter(&sees);
         writer.write(&schema.layout.root, row, None)
     }
 }

@@ -22,8 +22,8 @@ impl Reader<'_> {
     pub(super) fn list(&mut self, cursor: &mut Cursor<'_>, list: List, rows: &mut Rows) -> Found {
         rows.clear();
         match list.form {
-            Form::Text => rows.set_bytes(cursor.string()?.as_bytes()),
-            Form::Serde(hooks) => rows.set_bytes(&serde::read(cursor, hooks)?),
+            Form::Text => rows.set_bytes(cursor.text()?.as_bytes()),
+            Form::Serde(hooks) => rows.set_bytes(&serde::read(cursor, hooks, self.quoting)?),
             Form::Boxed => {
                 let item = self.schema.layout(list.item);
                 self.spend(cursor, item.stride().weight())?;

@@ -9,7 +9,7 @@ mod enums;
 mod structs;
 
 use self::defaults::Holds;
-use super::{Cursor, Fault, MAX_DEPTH, Parsed, Unknown};
+use super::{Cursor, Fault, MAX_DEPTH, Parsed, Quoting, Unknown};
 use crate::row::{Mode, RowMut};
 use crate::schema::{Field, Kind, Node, Number, Schema};
 
@@ -27,6 +27,8 @@ enum Source {
 pub(crate) struct Reader<'a> {
     schema: &'a Schema,
     mode: Mode,
+    /// How the text was written.
+    quoting: Quoting,
     source: Source,
     depth: usize,
     /// A stack with an entry for each field of each open struct: whether it has been read.
@@ -49,8 +51,16 @@ fn check_len(at: usize, wanted: usize, found: usize) -> Parsed<()> {
 
 impl<'a> Reader<'a> {
     /// Reads rows that are to be loaded in `mode`.
-    pub(crate) fn new(schema: &'a Schema, mode: Mode) -> Self {
-        Self { schema, mode, source: Source::File, depth: 0, seen: Vec::new(), refs: Vec::new() }
+    pub(crate) fn new(schema: &'a Schema, mode: Mode, quoting: Quoting) -> Self {
+        Self {
+            schema,
+            mode,
+            quoting,
+            source: Source::File,
+            depth: 0,
+            seen: Vec::new(),
+            refs: Vec::new(),
+        }
     }
 
     /// For text from a peer: refuses unknown fields, and collections of more than `bytes` in all.

@@ -2,8 +2,8 @@
 
 use super::defaults::Holds;
 use super::{Found, Reader, Source, check_len, is_named};
-use crate::json::forms::{WITHHELD, is_signed_wide, is_unit};
-use crate::json::{Cursor, Fault, Parsed, Unknown};
+use crate::json::forms::{eat_withheld, is_signed_wide, is_unit};
+use crate::json::{Cursor, Fault, Parsed, Quoting, Unknown};
 use crate::row::RowMut;
 use crate::row::quantise::pack_rotation;
 use crate::schema::{Field, Node, Style};
@@ -71,7 +71,7 @@ impl Reader<'_> {
         row: &mut RowMut<'_>,
         holds: Holds,
     ) -> Found {
-        if !self.mode.saving && cursor.eat(WITHHELD) {
+        if !self.mode.saving && eat_withheld(cursor) {
             return Ok(None);
         }
         self.value(cursor, &field.node, row, holds)
@@ -153,7 +153,7 @@ impl Reader<'_> {
         if let Source::Peer { .. } = self.source {
             return Err(Fault::new(at, "the type has no such field"));
         }
-        let value = cursor.canonical()?;
+        let value = cursor.canonical(self.quoting, Quoting::Lossless)?;
         match unknown.get_or_insert_default().fields.insert(name.into(), value) {
             None => Ok(()),
             Some(_) => Err(given_twice(at)),

@@ -1,21 +1,28 @@
 //! Replacing a file. At every moment its name holds the whole of one save, and an earlier save
 //! never replaces a later one.
 //!
-//! A save goes to a temporary file in the same folder, which is synced and then renamed.
+//! A save goes to a temporary file in the same folder, which is synced and then renamed. If it
+//! cannot be renamed it is kept, until a later save is whole.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
-use crate::save::SaveError;
+use crate::save::{END, SaveError};
 
 /// The temporary file for `world.json` is named like `.world.json.a1b2c3.saving`.
 const SUFFIX: &str = ".saving";
+
+/// The pauses between tries at renaming, in milliseconds. On Windows a virus scanner or an indexer
+/// opens a file for a moment, and it cannot be replaced meanwhile. Which error that gives varies,
+/// so any error is tried again.
+const PAUSES: [u64; 7] = [10, 20, 40, 80, 160, 320, 640];
 
 /// The replacements in this process that have begun, and that no later one has overtaken.
 static PENDING: Mutex<Vec<Pending>> = Mutex::new(Vec::new());
@@ -62,9 +69,11 @@ impl Replacement {
             return Err(SaveError::io(io::Error::other("it is not a plain file; name one")));
         };
         let prefix = OsString::from_iter([".".as_ref(), name, ".".as_ref()]);
-        for leftover in leftovers(folder, &prefix) {
-            _ = fs::remove_file(leftover);
-        }
+        // What a killed save left goes now, to make room. A whole one may be the newest that there
+        // is, so it stays until this one is whole too.
+        let (whole, cut_short): (Vec<_>, Vec<_>) =
+            leftovers(folder, &prefix).into_iter().partition(|path| is_whole(path).unwrap_or(true));
+        remove_all(&cut_short);
 
         let mut temporary = tempfile::Builder::new()
             .prefix(&prefix)
@@ -78,11 +87,30 @@ impl Replacement {
         }
         fill(temporary.as_file_mut())?;
         temporary.as_file().sync_all().map_err(SaveError::io)?;
-        self.rename(temporary).map_err(|failure| SaveError::io(failure.error))?;
+        remove_all(&whole);
+        self.rename_patiently(temporary, std::thread::sleep)?;
 
         // This makes the new name durable, on the systems that can open a folder.
         if let Ok(folder) = File::open(folder) {
             _ = folder.sync_all();
+        }
+        Ok(())
+    }
+
+    fn rename_patiently(
+        &self,
+        mut temporary: NamedTempFile,
+        mut pause: impl FnMut(Duration),
+    ) -> Result<(), SaveError> {
+        let mut pauses = PAUSES.into_iter();
+        while let Err(failure) = self.rename(temporary) {
+            temporary = failure.file;
+            let Some(millis) = pauses.next() else {
+                temporary.disable_cleanup(true);
+                let kept = Some(temporary.path().into());
+                return Err(SaveError::Io { file: None, error: failure.error, kept });
+            };
+            pause(Duration::from_millis(millis));
         }
         Ok(())
     }
@@ -133,4 +161,45 @@ fn leftovers(folder: &Path, prefix: &OsStr) -> Vec<PathBuf> {
             && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
     };
     entries.flatten().filter(is_leftover).map(|entry| entry.path()).collect()
+}
+
+fn is_whole(save: &Path) -> io::Result<bool> {
+    let mut file = File::open(save)?;
+    let len = file.metadata()?.len();
+    file.seek(SeekFrom::Start(len.saturating_sub(END.len() as u64)))?;
+    let mut end = Vec::new();
+    file.read_to_end(&mut end)?;
+    Ok(end == END)
+}
+
+/// One that cannot be removed does no harm, and the next save tries again.
+fn remove_all(files: &[PathBuf]) {
+    for file in files {
+        _ = fs::remove_file(file);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No system lets a file replace a folder, which stands here for a file that a scanner holds.
+    #[test]
+    fn renaming_is_tried_again_until_the_target_is_let_go() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("world.json");
+        fs::create_dir(&target).unwrap();
+        let temporary = NamedTempFile::new_in(&folder).unwrap();
+        fs::write(&temporary, "new").unwrap();
+        let mut pauses = 0;
+        let let_go_at_the_third = |_| {
+            pauses += 1;
+            if pauses == 3 {
+                fs::remove_dir(&target).unwrap();
+            }
+        };
+        Replacement::of(&target).rename_patiently(temporary, let_go_at_the_third).unwrap();
+        assert_eq!(pauses, 3);
+        assert_eq!(fs::read_to_string(&target).unwrap(), "new");
+    }
 }

@@ -54,7 +54,7 @@ impl<'a, 'h> ActorReader<'a, 'h> {
             old,
             header,
             hook,
-            reader: Reader::new(protocol.schema(), Mode::SAVE),
+            reader: Reader::new(protocol.schema(), Mode::SAVE, header.quoting()),
             rows: scratch_rows(protocol),
             defaults: protocol.types().keys().map(default_of).collect(),
         }
@@ -76,7 +76,7 @@ impl<'a, 'h> ActorReader<'a, 'h> {
             keys.add(cursor, key)?;
             match key {
                 "fields" => fields = self.store_or_pass(cursor, &record)?,
-                _ => record.read_member(cursor, key)?,
+                _ => record.read_member(cursor, key, self.header.quoting())?,
             }
             Ok(())
         })?;
@@ -186,7 +186,7 @@ impl<'a, 'h> ActorReader<'a, 'h> {
             return self.add(stored, record, staging);
         }
         self.check_placed_type(id, type_name, record.source)?;
-        let line = unknown_line(start, id, type_name, fields)?;
+        let line = unknown_line(start, id, type_name, fields, self.header.quoting())?;
         staging.keep_unknown_actor(id, type_name, line, record.source);
         Ok(())
     }

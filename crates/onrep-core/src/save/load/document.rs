@@ -2,15 +2,18 @@
 
 use super::MAX_ID;
 use super::actors::ActorReader;
+use super::header::Header;
 use super::keys::Keys;
+use super::record::Source;
 use super::staging::Staging;
 use crate::ids::{ActorId, ClientId, Group};
 use crate::json::{Cursor, Fault, Parsed};
-use crate::save::{PROGRESS_STEP, time};
+use crate::save::{PROGRESS_STEP, QUOTING, time};
 use crate::world::World;
 
 pub(super) fn read(
     text: &str,
+    header: Header,
     actors: &mut ActorReader<'_, '_>,
     staging: &mut Staging,
     progress: &mut dyn FnMut(f32),
@@ -29,8 +32,9 @@ pub(super) fn read(
                 cursor.list(|cursor, _| read_client(cursor, &mut staging.world))?;
             }
             "destroyed" => {
-                cursor.list(|cursor, _| {
-                    staging.world.level_mut().mark_removed(read_destroyed(cursor)?);
+                cursor.list(|cursor, position| {
+                    let source = Source { offset: cursor.offset(), position };
+                    staging.destroy(read_destroyed(cursor, header)?, source);
                     Ok(())
                 })?;
             }
@@ -43,7 +47,7 @@ pub(super) fn read(
                     actors.read(cursor, position, staging)
                 })?;
             }
-            _ => staging.keep_unknown_member(key, cursor.canonical()?),
+            _ => staging.keep_unknown_member(key, cursor.canonical(header.quoting(), QUOTING)?),
         }
         Ok(())
     })?;
@@ -77,10 +81,19 @@ fn read_client(cursor: &mut Cursor<'_>, world: &mut World) -> Parsed<()> {
     Ok(())
 }
 
-fn read_destroyed(cursor: &mut Cursor<'_>) -> Parsed<ActorId> {
+/// Reads a level actor's id, or its key.
+fn read_destroyed(cursor: &mut Cursor<'_>, header: Header) -> Parsed<ActorId> {
     let start = *cursor;
     let id = match cursor.peek() {
-        b'"' => ActorId::of_level_key(&cursor.string()?),
+        b'"' => {
+            let text = cursor.string()?;
+            match text.parse().map(ActorId) {
+                Ok(id) if id.is_level() && header.format > 1 => id,
+                _ => ActorId::of_level_key(&text),
+            }
+        }
+        // A key that would pass for an id.
+        b'{' => ActorId::of_level_key(&cursor.text()?),
         _ => ActorId(cursor.unsigned(u64::MAX)?),
     };
     if id.is_level() { Ok(id) } else { Err(start.expected("a level actor's id or key")) }

@@ -1,7 +1,7 @@
 //! A save's two versions. They are found before anything else is judged, since a later format or
 //! game may hold what this one would call a mistake.
 
-use crate::json::{Cursor, Fault, Parsed};
+use crate::json::{Cursor, Fault, Parsed, Quoting};
 use crate::save::FORMAT;
 
 #[derive(Clone, Copy)]
@@ -13,6 +13,10 @@ pub(super) struct Header {
 }
 
 impl Header {
+    pub(super) fn quoting(self) -> Quoting {
+        if self.format == 1 { Quoting::None } else { Quoting::Lossless }
+    }
+
     pub(super) fn read(text: &str) -> Parsed<Self> {
         let mut format = None;
         let mut version = None;
@@ -43,7 +47,7 @@ impl Header {
 fn read_format(cursor: &mut Cursor<'_>) -> Parsed<u64> {
     let start = *cursor;
     match cursor.unsigned(u64::MAX)? {
-        0 => Err(start.expected("1")),
+        0 => Err(start.expected(&format!("a format from 1 to {FORMAT}"))),
         format => Ok(format),
     }
 }

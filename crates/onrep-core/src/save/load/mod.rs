@@ -13,6 +13,7 @@ mod keys;
 mod links;
 mod migration;
 mod record;
+pub(super) mod rounding;
 mod staging;
 
 use std::path::Path;
@@ -22,6 +23,7 @@ use self::header::Header;
 use self::staging::Staging;
 use super::{FORMAT, Load, LoadError, LoadReport, file};
 use crate::json::{Fault, Parsed};
+use crate::text::Escaped;
 use crate::world::World;
 
 /// Ids stop far short of the level's, so that the allocator cannot run into them.
@@ -62,7 +64,21 @@ pub(crate) fn load_bytes(
         let file = file.map(Path::to_owned);
         return Err(LoadError::NewerVersion { file, found: header.version, supported });
     }
-    load_text(old, &text, header, options).map_err(|fault| invalid(file, &text, &fault))
+    let mut loaded = load_text(old, &text, header, options).map_err(|mut fault| {
+        if header.format == 1 {
+            rounding::explain(&text, &mut fault);
+        }
+        invalid(file, &text, &fault)
+    })?;
+    if header.format == 1 {
+        loaded.report.maybe_rounded = rounding::suspects(&text);
+    }
+    // Logged too, since a game that ignores its report would go on to save the wrong numbers.
+    if let Some(first) = loaded.report.maybe_rounded.first() {
+        let first = Escaped(first);
+        tracing::warn!(%first, "the save's integers may have been rounded. {}", rounding::ADVICE);
+    }
+    Ok(loaded)
 }
 
 fn load_text(old: &mut World, text: &str, header: Header, options: Load<'_>) -> Parsed<Loaded> {
@@ -70,7 +86,7 @@ fn load_text(old: &mut World, text: &str, header: Header, options: Load<'_>) -> 
     let mut hook = options.migrate.filter(|_| header.version < old.protocol().save_version());
     let mut staging = Staging::new(old.protocol(), header.version);
     let mut actors = ActorReader::new(old, header, hook.as_deref_mut());
-    document::read(text, &mut actors, &mut staging, &mut progress)?;
+    document::read(text, header, &mut actors, &mut staging, &mut progress)?;
     let loaded = staging.finish(old, text)?;
     progress(1.0);
     Ok(loaded)

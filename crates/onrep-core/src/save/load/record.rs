@@ -2,24 +2,23 @@
 
 use std::borrow::Cow;
 
-use super::MAX_ID;
+use super::{MAX_ID, rounding};
 use crate::ids::{ActorId, ClientId, Group, Ref};
-use crate::json::{Cursor, Fault, Parsed, write_key, write_plain};
+use crate::json::{Cursor, Fault, Parsed, Quoting, write_key, write_plain};
 use crate::save::members::{write_id, write_unknown};
-use crate::save::rules;
+use crate::save::{QUOTING, rules};
 use crate::world::{Members, Owner, Spawn};
 
-/// Where an actor is in the text, for faults that are found after it has been read.
+/// Where an item of a list is in the text, for faults that are found after it has been read.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Source {
-    /// Of its opening brace.
     pub(super) offset: usize,
-    /// In the list of actors.
+    /// In its list.
     pub(super) position: usize,
 }
 
 impl Source {
-    /// A fault in one of the actor's keys, with its whole path.
+    /// A fault in one of an actor's keys, with its whole path.
     pub(super) fn fault(self, key: &str, message: &str) -> Box<Fault> {
         Fault::new(self.offset, message).in_field(key).in_item(self.position).in_field("actors")
     }
@@ -43,20 +42,25 @@ pub(super) struct Record<'t> {
 
 impl<'t> Record<'t> {
     #[inline]
-    pub(super) fn read_member(&mut self, cursor: &mut Cursor<'t>, key: &str) -> Parsed<()> {
+    pub(super) fn read_member(
+        &mut self,
+        cursor: &mut Cursor<'t>,
+        key: &str,
+        quoting: Quoting,
+    ) -> Parsed<()> {
         match key {
             "id" => self.id = Some(ActorId(cursor.unsigned(u64::MAX)?)),
             "type" => self.type_name = Some(cursor.string()?),
             "group" | "owner" | "level_key" if cursor.eat("null") => {}
             "group" => self.group = Some(Group::new(cursor.unsigned(u64::MAX)?)),
             "owner" => self.owner = Some(read_owner(cursor)?),
-            "level_key" => self.level_key = Some(cursor.string()?.into()),
+            "level_key" => self.level_key = Some(cursor.text()?.into()),
             "local" => self.local = cursor.boolean()?,
             "shown_to" => self.shown_to = read_clients(cursor)?,
             "hidden_from" => self.hidden_from = read_clients(cursor)?,
             _ => match rules::read(cursor, key, self.options.clone())? {
                 Some(options) => self.options = options,
-                None => _ = self.unknown.insert(key.into(), cursor.canonical()?),
+                None => _ = self.unknown.insert(key.into(), cursor.canonical(quoting, QUOTING)?),
             },
         }
         Ok(())
@@ -73,6 +77,10 @@ impl<'t> Record<'t> {
             }
             (Some(_), None) => format!("expected an id from 1 to {MAX_ID}"),
             (None, None) => "this actor has no `id`; give it one that no other has".into(),
+            // Correcting this id alone would hide the damage to the rest.
+            (Some(id), Some(id_of_key)) if rounding::is_rounding_of(id, id_of_key) => {
+                format!("this is the id of its level key, rounded. {}", rounding::ADVICE)
+            }
             (Some(id), Some(id_of_key)) if id != id_of_key => {
                 format!("this level key has the id {}; write that, or no id", id_of_key.0)
             }
@@ -117,12 +125,13 @@ pub(super) fn unknown_line(
     id: ActorId,
     type_name: &str,
     mut fields: Cursor<'_>,
+    quoting: Quoting,
 ) -> Parsed<String> {
     let mut members = Members::new();
     start.object(|cursor, key| {
         match key {
             "id" | "type" | "fields" => cursor.pass()?,
-            _ => _ = members.insert(key.into(), cursor.canonical()?),
+            _ => _ = members.insert(key.into(), cursor.canonical(quoting, QUOTING)?),
         }
         Ok(())
     })?;
@@ -132,7 +141,7 @@ pub(super) fn unknown_line(
     write_plain(&mut line, type_name);
     write_unknown(&mut line, &members);
     write_key(&mut line, "fields");
-    line.extend_from_slice(fields.canonical()?.as_bytes());
+    line.extend_from_slice(fields.canonical(quoting, QUOTING)?.as_bytes());
     line.push(b'}');
     Ok(String::from_utf8_lossy(&line).into_owned())
 }

@@ -2,9 +2,9 @@
 //!
 //! No id that the save mentions, even in a dangling reference, is ever given to a new actor.
 
-use super::Loaded;
 use super::cells::each_cell;
 use super::record::{Record, Source};
+use super::{Loaded, rounding};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ByActor, TypeIndex};
 use crate::json::{Fault, Parsed, Unknown};
@@ -35,6 +35,8 @@ pub(super) struct Staging {
     sources: ByActor<Source>,
     /// Actors that the save has and the world will not: discarded, or of unknown types.
     left_out: Vec<(ActorId, Source)>,
+    /// The entries of `destroyed`, by their id as a double.
+    destroyed: Map<u64, (ActorId, Source)>,
 }
 
 /// Stores a placed level actor without its references to spawned actors, whose ids mean other
@@ -58,6 +60,7 @@ impl Staging {
             references: Vec::new(),
             sources: ByActor::new(),
             left_out: Vec::new(),
+            destroyed: Map::default(),
         }
     }
 
@@ -157,6 +160,11 @@ impl Staging {
         self.left_out.push((id, source));
     }
 
+    pub(super) fn destroy(&mut self, id: ActorId, source: Source) {
+        self.world.level_mut().mark_removed(id);
+        self.destroyed.insert(rounding::as_double(id), (id, source));
+    }
+
     /// Leaves an actor out, but keeps its id from being used again.
     pub(super) fn discard(&mut self, id: ActorId, source: Source) {
         self.left_out.push((id, source));
@@ -167,7 +175,7 @@ impl Staging {
         self.claim_ids(text)?;
         self.report.actors = self.world.len();
         self.check_destroyed()?;
-        self.add_unsaved_level(old);
+        self.add_unsaved_level(old)?;
         self.link_owners()?;
         self.report_dangling_references();
 
@@ -214,13 +222,14 @@ impl Staging {
     }
 
     /// Adds the placed actors of which the save knows nothing.
-    fn add_unsaved_level(&mut self, old: &World) {
+    fn add_unsaved_level(&mut self, old: &World) -> Parsed<()> {
         let mut rows = scratch_rows(old.protocol());
         for old_index in old.placed_indexes() {
             let Entry { id, type_index, .. } = old.entry(old_index);
             if self.world.index_of(id).is_some() || self.world.level().is_removed(id) {
                 continue;
             }
+            self.check_not_revived(id, old)?;
             let row = &mut rows[type_index];
             store_placed(old, old_index, row);
             let entry = Entry::new(id, type_index);
@@ -237,6 +246,22 @@ impl Staging {
             for (client, shown) in old.audience().overrides_of(old_index).into_iter().flatten() {
                 self.world.set_override(index, *client, Some(*shown));
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses to take a placed actor for a new one if `destroyed` has its id, rounded.
+    fn check_not_revived(&self, placed: ActorId, old: &World) -> Parsed<()> {
+        match self.destroyed.get(&rounding::as_double(placed)) {
+            Some(&(listed, source)) if rounding::is_rounding_of(listed, placed) => {
+                let key = old.level().key_of(placed).unwrap_or_default();
+                let advice = rounding::ADVICE;
+                let message = format!("this is the id of the level key {key:?}, rounded. {advice}");
+                Err(Fault::new(source.offset, message)
+                    .in_item(source.position)
+                    .in_field("destroyed"))
+            }
+            _ => Ok(()),
         }
     }
 }

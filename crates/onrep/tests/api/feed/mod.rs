@@ -2,6 +2,7 @@
 
 mod bad_pages;
 mod example;
+mod forms;
 mod pages;
 mod random;
 mod views;
