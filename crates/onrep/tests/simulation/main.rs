@@ -16,6 +16,9 @@ mod actors;
 mod authority;
 mod calls;
 mod changes;
+mod feed;
+#[path = "../api/json_tools.rs"]
+mod json_tools;
 mod model;
 mod network;
 mod player;
@@ -23,6 +26,7 @@ mod player;
 mod quic;
 mod replica;
 mod run;
+mod saves;
 mod scale;
 mod secrets;
 mod tap;

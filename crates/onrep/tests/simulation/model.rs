@@ -6,9 +6,9 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use onrep::{AnyRef, OnLeave, Relevancy};
+use onrep::{AnyRef, OnLeave, Ref, Relevancy, World};
 
-use crate::actors::{Stash, Thing, level_actor};
+use crate::actors::{Flare, Stash, Thing, level_actor};
 
 pub const GROUPS: u8 = 3;
 
@@ -75,7 +75,7 @@ pub struct Actor {
     /// Its last tick, and whether it was torn off.
     pub end: Option<(usize, bool)>,
     /// A level actor is not sent until it changes or is forced.
-    awake: bool,
+    pub awake: bool,
     /// What everyone but the owner sees of the `initial_or_owner` field.
     first_heirloom: u64,
     /// From `born` on.
@@ -118,6 +118,16 @@ impl Actor {
     /// The ticks so far at which it existed.
     pub fn life(&self) -> std::ops::Range<usize> {
         self.born..self.born + self.frames.len()
+    }
+
+    /// Its values in some world, if that has it.
+    pub fn copy_in(&self, world: &World) -> Option<Thing> {
+        match self.kind {
+            Kind::Flare => {
+                world.get(Ref::<Flare>::from_id(self.id.id())).ok().cloned().map(Thing::from)
+            }
+            _ => world.get(Ref::<Thing>::from_id(self.id.id())).ok().cloned(),
+        }
     }
 
     fn publish(&self) -> Thing {
@@ -288,6 +298,28 @@ impl Model {
                     self.set_owner(actor, Owner::Nobody)
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// After a load, each actor starts again as if it were spawned now, and no client has viewers.
+    pub fn restart(&mut self) {
+        for audience in &mut self.audience {
+            audience.eyes.clear();
+        }
+        let now = self.tick();
+        let living: Vec<usize> = self.living().collect();
+        for &index in &living {
+            let actor = &mut self.actors[index];
+            actor.born = now;
+            actor.frames.clear();
+            actor.awake = actor.placed.is_none();
+            actor.forced = false;
+        }
+        for index in living {
+            let owner = self.actors[index].rules.owner;
+            if owner != Owner::Nobody {
+                self.set_owner(index, owner);
             }
         }
     }

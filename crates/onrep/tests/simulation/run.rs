@@ -1,5 +1,7 @@
 //! One seed: a while of random play, then quiet until every client has caught up.
 
+mod reload;
+
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -9,9 +11,11 @@ use onrep::{RejectReason, Rejection};
 use crate::actors::{NOTIFIED, PROTOCOL, Thing, ThingCall, is_allowed};
 use crate::authority::{Authority, Made, client_id};
 use crate::calls::Sent;
+use crate::feed::Readers;
 use crate::model::Kind;
 use crate::network::{Line, Reach};
 use crate::player::{Player, check_reason};
+use crate::saves::Saves;
 use crate::scale::Scale;
 
 /// In the quiet, links keep their faults for this many ticks, and then lose them.
@@ -36,6 +40,8 @@ pub struct Run {
     lines: Vec<Line>,
     /// The line that the server last accepted for each client.
     serving: Vec<Option<usize>>,
+    readers: Readers,
+    saves: Saves,
     playing: bool,
     /// Whether the game sleeps when all is quiet, and then plays on.
     sleeps: bool,
@@ -65,9 +71,12 @@ impl Run {
             }
         }
         trace!("{config:?} {scale:?} {reaches:?}");
+        let mut server = Server::new(&PROTOCOL, config);
         Self {
+            readers: Readers::new(seed, scale.clients, &mut server),
+            saves: Saves::new(seed),
             now: Duration::from_secs(rng.choice([0, 30 * 86_400]).unwrap()),
-            server: Server::new(&PROTOCOL, config),
+            server,
             authority: Authority::new(rng.fork(), margin, scale.clone()),
             players: reaches.iter().map(|_| None).collect(),
             reaches,
@@ -122,6 +131,7 @@ impl Run {
                 calm = self.now;
             }
         }
+        self.readers.catch_up(&mut self.server, &self.authority);
     }
 
     /// What has yet to arrive somewhere, if anything.
@@ -159,6 +169,11 @@ impl Run {
         self.now += tick;
         trace!("--- tick {} at {:?}", self.authority.model.tick(), self.now);
         self.authority.clear_torn(self.server.world_mut());
+        if self.playing
+            && let Some(save) = self.saves.take_for_reload(&self.server)
+        {
+            self.reload(&save);
+        }
         (0..self.reaches.len()).for_each(|client| self.come_and_go(client));
         self.server.receive(self.now);
         self.note_welcomes();
@@ -171,9 +186,11 @@ impl Run {
         if self.playing {
             (0..self.rng.u8(..self.authority.scale.pace))
                 .for_each(|_| self.authority.make_move(self.server.world_mut()));
+            self.saves.check_copy(&self.server, &self.authority.model);
         }
         self.server.send(self.now);
         self.authority.model.finish_tick(self.now);
+        self.readers.step(&mut self.server, &self.authority, self.playing);
         if self.rng.u32(..25_000) == 0 {
             let ticks = if self.rng.u8(..8) == 0 { LONG_SLEEP } else { SHORT_SLEEP };
             self.idle(ticks);

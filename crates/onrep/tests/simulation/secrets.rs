@@ -64,14 +64,27 @@ impl Secrets {
         1 << 63 | (self.markers.len() as u64 - 1) << MAGIC_BITS | MAGIC
     }
 
+    fn find(&self, marker: u64) -> Option<(usize, Place)> {
+        self.markers.get((marker << 1 >> 1 >> MAGIC_BITS) as usize).copied()
+    }
+
+    /// The actor that a number was written to, if it is a marker.
+    pub fn holder_of(&self, number: u64) -> Option<usize> {
+        let (actor, _) = self.find(number).filter(|_| number % (1 << MAGIC_BITS) == MAGIC)?;
+        Some(actor)
+    }
+
+    /// Whether a client with these rights sees a marker in this state of its holder.
+    pub fn is_shown(&self, marker: u64, holder: &Actor, state: &Thing, rights: Rights) -> bool {
+        let (_, place) = self.find(marker).unwrap();
+        seen(holder, state, rights, place, marker) == Some(true)
+    }
+
     /// Checks a marker that was handed to a client's transport in the last tick. The client must
     /// have a right to the field now, and the marker must have been there while it had that right
     /// without a break, since a delta can replay edits that were later undone.
     pub fn check(&self, model: &Model, client: usize, marker: u64) {
-        let Some(&(index, place)) = self.markers.get((marker << 1 >> 1 >> MAGIC_BITS) as usize)
-        else {
-            return;
-        };
+        let Some((index, place)) = self.find(marker) else { return };
         let (actor, now) = (&model.actors[index], model.tick() - 1);
         let at = |tick: usize| {
             let (frame, rights) = (actor.frame(tick)?, actor.rights(tick, client)?);
