@@ -66,9 +66,18 @@ pub enum Error {
     #[error("too much is waiting to be sent; call `send` every tick, and try again later")]
     QueueFull,
     /// There is no live connection to use.
-    #[error("not connected{}; wait until the connection is up", .0.map(|client| format!(" to {client}")).unwrap_or_default())]
+    #[error("{}", not_connected(*.0))]
     NotConnected(Option<ClientId>),
     /// The types given to the protocol's builder do not make a protocol.
     #[error("{0}")]
     Protocol(String),
+}
+
+fn not_connected(client: Option<ClientId>) -> String {
+    match client {
+        None => "not connected; wait until the connection is up".into(),
+        Some(client) => format!(
+            "not connected to {client}, which has left or lost its link; skip it, and act on its next login or resume"
+        ),
+    }
 }

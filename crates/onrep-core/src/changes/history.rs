@@ -18,19 +18,25 @@
 //! walks back one entry for each change since the base. A value that has left the ring is never
 //! guessed at: the number is then sent whole.
 
+use std::collections::VecDeque;
+use std::time::Duration;
+
 use super::table::Stamp;
 use crate::ids::Tick;
 use crate::prefetch::{AHEAD, prefetch};
 use crate::schema::Cell;
 use crate::wire::number::distance;
 
-/// The ring grows until it covers this many ticks, which is a round trip on any playable link.
-const WANTED_TICKS: u64 = 24;
+/// The ring grows until it covers this long, which is a round trip on any playable link.
+const WANTED_TIME: Duration = Duration::from_millis(800);
+/// That is taken to be within this many ticks, whatever their rate.
+const MIN_TICKS: usize = 24;
+const MAX_TICKS: usize = 512;
 const FIRST_LEN: usize = 1 << 10;
 /// 32 MiB.
 const MAX_LEN: usize = 1 << 20;
-/// Past this many changes the low bits would save little.
-const MAX_STEPS: usize = 64;
+/// A walk goes back over at least this many changes. Beyond the wanted time, low bits save little.
+const MIN_STEPS: usize = 64;
 /// The spread that has a number sent whole.
 const UNKNOWN: u64 = u64::MAX;
 
@@ -51,15 +57,38 @@ pub(super) struct History {
     next: u64,
     /// The oldest link that is still in the ring.
     oldest: u64,
+    /// The game time of each tick within [`WANTED_TIME`], oldest first.
+    tick_times: VecDeque<Duration>,
 }
 
 impl Default for History {
     fn default() -> Self {
-        Self { ring: vec![Past::default(); FIRST_LEN], next: 1, oldest: 1 }
+        Self {
+            ring: vec![Past::default(); FIRST_LEN],
+            next: 1,
+            oldest: 1,
+            tick_times: VecDeque::new(),
+        }
     }
 }
 
 impl History {
+    /// Notes that a tick begins at this game time.
+    pub(super) fn begin_tick(&mut self, time: Duration) {
+        while self.tick_times.len() >= MAX_TICKS
+            || self.tick_times.front().is_some_and(|then| *then + WANTED_TIME <= time)
+        {
+            self.tick_times.pop_front();
+        }
+        self.tick_times.push_back(time);
+    }
+
+    /// How many ticks make up [`WANTED_TIME`].
+    #[inline]
+    fn wanted_ticks(&self) -> usize {
+        self.tick_times.len().max(MIN_TICKS)
+    }
+
     /// Where the entry with this link is: the link modulo the ring's length.
     #[inline]
     fn position(&self, link: u64) -> usize {
@@ -84,7 +113,7 @@ impl History {
     #[inline]
     fn make_room(&mut self, tick: Tick) {
         let age = tick.since(self.ring[self.position(self.oldest)].replaced);
-        if age < WANTED_TICKS && self.ring.len() < MAX_LEN {
+        if age < self.wanted_ticks() as u64 && self.ring.len() < MAX_LEN {
             // Doubling adds one bit to a position. A copy puts each entry at both places that its
             // link could now mean, so no stamp has to change.
             self.ring.extend_from_within(..);
@@ -97,7 +126,7 @@ impl History {
     #[inline]
     pub(super) fn spread(&self, cell: Cell, value: u64, mut stamp: Stamp, base: Tick) -> u64 {
         let mut spread = 0;
-        for _ in 0..MAX_STEPS {
+        for _ in 0..self.wanted_ticks().max(MIN_STEPS) {
             if stamp.tick <= base {
                 return spread;
             }
@@ -181,6 +210,23 @@ mod tests {
             }
         }
         assert!(numbers.iter().all(|number| number.spread(&history, 1) == 1 | 2 | 3 | 4));
+    }
+
+    #[test]
+    fn ring_covers_a_slow_round_trip_at_any_tick_rate() {
+        for hertz in [30, 128, 240] {
+            let mut history = History::default();
+            let mut numbers: Vec<_> = (0..100).map(|value| Counter::new(value, 1)).collect();
+            let last = 3 * hertz;
+            for tick in 2..=last {
+                history.begin_tick(Duration::from_secs(tick) / hertz as u32);
+                for number in &mut numbers {
+                    number.set(&mut history, number.value + 1, tick);
+                }
+            }
+            let base = last - hertz * 3 / 4;
+            assert!(numbers.iter().all(|it| it.spread(&history, base) != UNKNOWN), "{hertz} Hz");
+        }
     }
 
     #[test]

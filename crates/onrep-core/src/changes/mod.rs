@@ -130,6 +130,7 @@ impl Shadows {
     ) {
         self.statuses.resize(world.entries().len(), Status::default());
         self.changed.clear();
+        self.history.begin_tick(world.time());
         self.touch_due_actors(world);
         world.sort_touched();
         for position in 0..world.journal().touched().len() {
@@ -137,7 +138,10 @@ impl Shadows {
             let index = world.journal().touched()[position];
             let entry = world.begin_diff(index);
             let before = self.statuses[index];
-            let result = self.diff(world, index, entry, tick);
+            // The game's code runs before the shadow is written, so a panic leaves that as it was.
+            let Some(result) = world.guard(index, || self.diff(world, index, entry, tick)) else {
+                continue;
+            };
 
             let status = &mut self.statuses[index];
             let has_changed = status.last_change == tick;

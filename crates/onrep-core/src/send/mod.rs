@@ -36,6 +36,7 @@ mod select;
 mod shard;
 mod slots;
 mod tally;
+mod window;
 
 use std::borrow::BorrowMut;
 use std::time::Duration;

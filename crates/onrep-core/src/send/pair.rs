@@ -21,6 +21,7 @@ use bitflags::bitflags;
 use smallvec::SmallVec;
 
 use super::recipient::RecipientIndex;
+use super::window::SendWindow;
 use crate::ids::{Slot, Tick};
 use crate::schema::View;
 use crate::wire::packet::MAX_SLOTS;
@@ -29,9 +30,6 @@ use crate::wire::packet::MAX_SLOTS;
 const SLOT_MASK: u32 = MAX_SLOTS - 1;
 const FLAGS_SHIFT: u32 = MAX_SLOTS.ilog2();
 const VIEW_SHIFT: u32 = FLAGS_SHIFT + 4;
-
-/// How many consecutive ticks a pair can note as sent.
-const WINDOW: u32 = u16::BITS;
 
 /// Pairs keep the low 32 bits of ticks. They are swept this often, so none is ever ambiguous.
 pub(super) const SWEEP_TICKS: u64 = 1 << 29;
@@ -53,10 +51,10 @@ bitflags! {
 #[repr(C)]
 pub(super) struct Pair {
     base: u32,
-    /// Bit `n` of `sent` stands for the tick `window_start + n`.
+    /// With `window_bits`, its [`SendWindow`]. As one field, padding would make a pair 20 bytes.
     window_start: u32,
     packed: u32,
-    sent: u16,
+    window_bits: u16,
     pub(super) recipient: RecipientIndex,
 }
 
@@ -67,7 +65,7 @@ pub(super) struct VisitKey(pub(super) [u64; 2]);
 impl Pair {
     pub(super) fn new(recipient: RecipientIndex, slot: Slot, view: View) -> Self {
         let packed = slot.0 | u32::from(view.bits()) << VIEW_SHIFT;
-        Self { base: 0, window_start: 0, packed, sent: 0, recipient }
+        Self { base: 0, window_start: 0, packed, window_bits: 0, recipient }
     }
 
     #[inline]
@@ -92,16 +90,32 @@ impl Pair {
         self.packed = packed.bits();
     }
 
+    #[inline]
+    fn window(&self) -> SendWindow {
+        SendWindow { start: self.window_start, bits: self.window_bits }
+    }
+
+    #[inline]
+    fn edit_window<R>(&mut self, edit: impl FnOnce(&mut SendWindow) -> R) -> R {
+        let mut window = self.window();
+        let result = edit(&mut window);
+        self.window_start = window.start;
+        self.window_bits = window.bits;
+        result
+    }
+
     /// Whether nothing is waiting or known to be in flight.
     pub(super) fn is_quiet(&self) -> bool {
-        self.sent == 0 && !self.has(PairFlags::WAITING) && !self.has(PairFlags::AWAITS_RECEIPT)
+        self.window().is_empty()
+            && !self.has(PairFlags::WAITING)
+            && !self.has(PairFlags::AWAITS_RECEIPT)
     }
 
     /// All of the pair but its slot and its recipient, together with that one's resolved tick.
     #[inline(always)]
     pub(super) fn visit_key(&self, resolved: u32) -> VisitKey {
-        // `sent` fits where the slot was.
-        let rest = (self.packed & !SLOT_MASK) | u32::from(self.sent);
+        // The window's bits fit where the slot was.
+        let rest = (self.packed & !SLOT_MASK) | u32::from(self.window_bits);
         VisitKey([
             u64::from(self.base) | u64::from(self.window_start) << 32,
             u64::from(rest) | u64::from(resolved) << 32,
@@ -126,7 +140,7 @@ impl Pair {
     pub(super) fn set_base(&mut self, base: Option<Tick>) {
         self.set(PairFlags::HAS_BASE, base.is_some());
         self.base = base.unwrap_or_default().low_bits();
-        self.sent = 0;
+        self.window_bits = 0;
     }
 
     /// A client holds nothing that a delta for another view could start from.
@@ -140,40 +154,31 @@ impl Pair {
     /// `resolved` has either arrived or been struck out.
     #[inline]
     pub(super) fn advance_base(&mut self, resolved: u32) {
-        // How many ticks at the start of the window are resolved. It may start after `resolved`.
-        let count = resolved.wrapping_add(1).wrapping_sub(self.window_start) as i32;
-        let count = count.clamp(0, WINDOW as i32) as u32;
-        let arrived = u32::from(self.sent) & ((1 << count) - 1);
-        if arrived != 0 {
-            self.base = self.window_start.wrapping_add(arrived.ilog2());
+        let Some(arrived) = self.edit_window(|window| window.take_resolved(resolved)) else {
+            return;
+        };
+        // A block of several ticks can start before the base. Going back there could reveal edits
+        // from before the client had the right to see them.
+        let is_newer = arrived.wrapping_sub(self.base) as i32 > 0;
+        if is_newer || !self.has(PairFlags::HAS_BASE) {
+            self.base = arrived;
             self.set(PairFlags::HAS_BASE, true);
         }
-        self.sent = (u32::from(self.sent) >> count) as u16;
-        self.window_start = self.window_start.wrapping_add(count);
     }
 
-    /// Notes a record in a datagram. One past the window goes unnoted, which only delays the base.
+    /// Notes a record in a datagram.
     #[inline]
     pub(super) fn note_sent(&mut self, tick: Tick) {
-        if self.sent == 0 {
-            self.window_start = tick.low_bits();
-        }
-        let offset = tick.low_bits().wrapping_sub(self.window_start);
-        self.sent |= if offset < WINDOW { 1 << offset } else { 0 };
+        // The first base has to be the very tick of a record, for the reason in `advance_base`.
+        let may_coarsen = self.has(PairFlags::HAS_BASE);
+        self.edit_window(|window| window.note_sent(tick.low_bits(), may_coarsen));
         self.set(PairFlags::WAITING, false);
         self.set(PairFlags::ANNOUNCED, true);
     }
 
     /// Strikes out a lost record. True if no later one is known to be on its way.
     pub(super) fn note_lost(&mut self, tick: Tick) -> bool {
-        let offset = tick.low_bits().wrapping_sub(self.window_start);
-        if offset < WINDOW {
-            self.sent &= !(1 << offset);
-            return self.sent >> offset == 0;
-        }
-        // It went unnoted. Whatever is noted is earlier if it was past the window, else later.
-        let is_past_window = offset as i32 > 0;
-        is_past_window || self.sent == 0
+        self.edit_window(|window| window.note_lost(tick.low_bits()))
     }
 
     /// Drops a base that is about to become ambiguous.
@@ -278,11 +283,18 @@ mod tests {
 
     #[test]
     fn loss_of_an_unnoted_send_has_the_pair_sent_again() {
-        let late = 10 + u64::from(WINDOW);
-        let mut pair = pair_sent_at(Tick(7), [10, late]);
+        let late = 500;
+        let mut pair = pair_sent_at(Tick(7), [16, late]);
         assert!(pair.note_lost(Tick(late)));
         pair.advance_base(late as u32);
-        assert_eq!(pair.base(Tick(late + 1)), Some(Tick(10)));
+        assert_eq!(pair.base(Tick(late + 1)), Some(Tick(16)));
+    }
+
+    #[test]
+    fn coarse_window_never_takes_the_base_back() {
+        let mut pair = pair_sent_at(Tick(9), [10, 100]);
+        pair.advance_base(50);
+        assert_eq!(pair.base(Tick(101)), Some(Tick(9)));
     }
 
     #[test]

@@ -1,4 +1,8 @@
 //! The server's time. It has no clock of its own: it follows the `now` that the game gives it.
+//!
+//! A tick stands for the moment of its `receive`, which is the time that the game saw while it ran.
+//! If it stood for the moment of `send`, a step whose cost varies would make steady motion wobble
+//! on clients, and put actors off their frequency.
 
 use std::time::Duration;
 
@@ -11,7 +15,10 @@ const STALL: Duration = Duration::from_secs(1);
 pub(super) struct Clock {
     /// The latest `now`. Unset until the game gives one, and again after a load.
     latest: Option<Duration>,
+    /// How far the game time is behind that, during a `send`.
+    lag: Duration,
     last_receive: Duration,
+    has_received_since_send: bool,
     last_send: Option<Duration>,
     /// Between the last two ticks.
     interval: Duration,
@@ -33,17 +40,28 @@ impl Clock {
     /// Notes a `receive`, and gives how long the server was away if that was a stall.
     pub(super) fn note_receive(&mut self, now: Duration, world: &mut World) -> Option<Duration> {
         let is_first = self.latest.is_none();
-        self.advance(now, world);
+        self.advance(now);
+        self.catch_up(world);
         let away = self.now() - self.last_receive;
         self.last_receive = self.now();
+        self.has_received_since_send = true;
         (!is_first && away > STALL).then_some(away)
     }
 
-    pub(super) fn note_send(&mut self, now: Duration, world: &mut World) {
-        self.advance(now, world);
+    /// Notes a `send`. The game time stays that of the tick until [`catch_up`](Self::catch_up).
+    pub(super) fn begin_send(&mut self, now: Duration, world: &mut World) {
+        self.advance(now);
+        if !std::mem::take(&mut self.has_received_since_send) {
+            self.catch_up(world);
+        }
         let now = self.now();
         self.interval = now - self.last_send.unwrap_or(now);
         self.last_send = Some(now);
+    }
+
+    /// Brings the game time up to the latest `now`.
+    pub(super) fn catch_up(&mut self, world: &mut World) {
+        world.set_time(world.time() + std::mem::take(&mut self.lag));
     }
 
     /// After a load. The time that it took is not game time.
@@ -51,10 +69,10 @@ impl Clock {
         *self = Self { interval: self.interval, ..Self::default() };
     }
 
-    /// Moves the game time on. A `now` that has gone back counts as standing still.
-    fn advance(&mut self, now: Duration, world: &mut World) {
+    /// A `now` that has gone back counts as standing still.
+    fn advance(&mut self, now: Duration) {
         let before = self.latest.unwrap_or(now);
-        world.set_time(world.time() + now.saturating_sub(before));
+        self.lag += now.saturating_sub(before);
         self.latest = Some(now.max(before));
     }
 }

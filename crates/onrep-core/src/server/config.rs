@@ -21,6 +21,7 @@ pub struct ServerConfig {
     pub(super) login_timeout: Duration,
     pub(super) max_clients: usize,
     pub(super) max_pending_logins: usize,
+    pub(super) max_pending_logins_per_address: usize,
     max_calls_per_second: u32,
     max_decoded_bytes_per_second: usize,
     pub(super) max_queued_bytes: usize,
@@ -38,6 +39,7 @@ impl Default for ServerConfig {
             login_timeout: Duration::from_secs(60),
             max_clients: 8192,
             max_pending_logins: 2048,
+            max_pending_logins_per_address: usize::MAX,
             max_calls_per_second: 2000,
             max_decoded_bytes_per_second: 64 << 20,
             max_queued_bytes: 64 << 20,
@@ -88,6 +90,15 @@ impl ServerConfig {
     /// The most connections that have not finished logging in. 2,048 by default.
     pub fn max_pending_logins(self, logins: usize) -> Self {
         Self { max_pending_logins: logins, ..self }
+    }
+
+    /// The most of those that may come from one IP address, so that one host cannot keep all others
+    /// out. An IPv6 network of 64 bits counts as one address.
+    ///
+    /// By default there is no limit, since the players behind a proxy share an address. So may a
+    /// household's or a mobile carrier's, so allow several. Sessions do not count.
+    pub fn max_pending_logins_per_address(self, logins: usize) -> Self {
+        Self { max_pending_logins_per_address: logins, ..self }
     }
 
     /// The most calls and stream openings that a client may average, with ten seconds' worth

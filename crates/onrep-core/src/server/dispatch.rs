@@ -5,16 +5,23 @@
 
 use std::time::Duration;
 
+use super::departure::Departure;
 use super::sessions::SessionId;
 use super::{Server, ServerEvent};
 use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
-use crate::ids::{AnyRef, ClientId, SessionIndex};
+use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Disconnect, DisconnectKind};
 use crate::prediction::server::ReceivedInputs;
 use crate::wire::Decoded;
 
 pub(super) enum Pending {
     Event(ServerEvent),
+    /// An event on which a game may give the client actors: `Joined`, `Synced` or `Resumed`.
+    SessionEvent {
+        session: SessionId,
+        client: ClientId,
+        event: fn(ClientId) -> ServerEvent,
+    },
     Call {
         session: SessionId,
         message: Vec<u8>,
@@ -34,12 +41,6 @@ pub(super) enum Pending {
         departure: Departure,
         reason: Disconnect,
     },
-}
-
-/// A client that has left, and the actors that it owned then.
-pub(super) struct Departure {
-    pub(super) client: ClientId,
-    pub(super) owned: Vec<AnyRef>,
 }
 
 impl Server {
@@ -64,6 +65,7 @@ impl Server {
             let event = match run_local_call(&mut self.world) {
                 Some(delivered) => event_of(delivered),
                 None => {
+                    self.settle_late_event();
                     let pending = self.pending.pop_front()?;
                     self.apply(pending)
                 }
@@ -74,17 +76,15 @@ impl Server {
         }
     }
 
-    /// Has the actors of the client that last left meet their fate, now that the game has had its
-    /// chance to read them.
-    pub(super) fn apply_on_leave(&mut self) {
-        if let Some(Departure { client, owned }) = self.departure.take() {
-            self.world.apply_on_leave(client, &owned);
-        }
-    }
-
     fn apply(&mut self, pending: Pending) -> Option<ServerEvent> {
         match pending {
             Pending::Event(event) => Some(event),
+            Pending::SessionEvent { session, client, event } => {
+                if self.sessions.by_id(session).is_none() {
+                    self.note_late_event(client);
+                }
+                Some(event(client))
+            }
             Pending::Call { session, message } => {
                 let delivered = self.run_call(session, &message)?;
                 self.scratch.spare.give_back(message);
@@ -102,7 +102,7 @@ impl Server {
             }
             Pending::Left { departure, reason } => {
                 let client = departure.client;
-                self.departure = Some(departure);
+                self.begin_departure(departure);
                 Some(ServerEvent::Left { client, reason })
             }
         }

@@ -1,6 +1,6 @@
 //! The start, pause and end of sessions. Each `Joined` is followed by one `Left`.
 
-use super::dispatch::{Departure, Pending};
+use super::dispatch::Pending;
 use super::intake::Intake;
 use super::sessions::Session;
 use super::{Server, ServerEvent};
@@ -103,7 +103,7 @@ impl Server {
         self.tell_of_removed_level_actors(index);
         self.welcome(index, link, false);
         tracing::info!(%client, "joined");
-        self.raise(ServerEvent::Joined(client));
+        self.raise_for_session(index, ServerEvent::Joined);
     }
 
     /// A new client places the whole level, so it has to hear what is gone of it.
@@ -137,7 +137,17 @@ impl Server {
         let client = session.client;
         self.welcome(index, link, true);
         tracing::info!(%client, "resumed");
-        self.raise(ServerEvent::Resumed(client));
+        self.raise_for_session(index, ServerEvent::Resumed);
+    }
+
+    pub(super) fn raise_for_session(
+        &mut self,
+        index: SessionIndex,
+        event: fn(ClientId) -> ServerEvent,
+    ) {
+        if let Some(&Session { id, client, .. }) = self.sessions.get(index) {
+            self.pending.push_back(Pending::SessionEvent { session: id, client, event });
+        }
     }
 
     /// Gives a session its connection, and tells the client.
@@ -217,10 +227,7 @@ impl Server {
         }
         self.sender.remove_session(index);
         self.relevancy.remove_session(index);
-        self.world.clear_viewers(client);
-        let mut owned: Vec<_> = self.world.owned_by(client).collect();
-        owned.sort_unstable();
-        Some(Pending::Left { departure: Departure { client, owned }, reason })
+        Some(Pending::Left { departure: self.departure_of(client), reason })
     }
 
     pub(super) fn close_all(&mut self, reason: &Disconnect) {

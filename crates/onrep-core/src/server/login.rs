@@ -1,5 +1,6 @@
 //! Connections that have no session yet. Each may send one `Hello`, and is sent nothing.
 
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use super::{Login, Server, ServerEvent};
@@ -16,8 +17,15 @@ const HELLO_SLACK: usize = 64 << 10;
 /// The most bytes that a part of the manifest takes besides its name.
 const PART_BYTES: usize = 12;
 
+// A player reads these, so they name no setting. The server's log does.
+const FULL: &str = "the server is full; try again later";
+const BUSY: &str = "the server is busy with other logins; try again in a moment";
+const BUSY_ADDRESS: &str = "too many logins from your address are waiting; try again in a moment";
+
 struct PendingLogin {
     link: Box<dyn Connection>,
+    /// As it was when it connected, so that moving to another address frees no place.
+    host: Option<IpAddr>,
     /// Matches it with its [`Login`].
     serial: u64,
     /// When it connected, or when the game was asked. Unset until the next `receive`.
@@ -39,18 +47,38 @@ enum Progress {
     Resumes { session: SessionIndex, gone: u64 },
 }
 
+/// What counts as one host. One with IPv6 is commonly given a whole network of 64 bits.
+fn host_of(addr: SocketAddr) -> IpAddr {
+    match addr.ip().to_canonical() {
+        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+        ip => ip,
+    }
+}
+
+/// Ends a connection for which the setting `limit` leaves no room.
+fn turn_away(mut link: Box<dyn Connection>, limit: &str, text: &str) {
+    tracing::info!(addr = ?link.peer_addr(), limit, "a connection was turned away");
+    link.close(Disconnect::new(DisconnectKind::LimitExceeded, text));
+}
+
 impl PendingLogins {
     pub(super) fn new(protocol: &Protocol) -> Self {
         Self { logins: Vec::new(), manifest: protocol.schema().manifest(), serials: 0 }
     }
 
-    fn add(&mut self, mut link: Box<dyn Connection>) {
+    fn add(&mut self, mut link: Box<dyn Connection>, host: Option<IpAddr>) {
         let manifest_bytes: usize =
             self.manifest.iter().map(|part| part.name.len() + PART_BYTES).sum();
         link.set_max_message(manifest_bytes + HELLO_SLACK);
         self.serials += 1;
         let serial = self.serials;
-        self.logins.push(PendingLogin { link, serial, since: None, has_said_hello: false });
+        self.logins.push(PendingLogin { link, host, serial, since: None, has_said_hello: false });
+    }
+
+    /// Whether `limit` or more come from this host.
+    fn has_at_least(&self, limit: usize, host: IpAddr) -> bool {
+        let from_host = || self.logins.iter().filter(|pending| pending.host == Some(host));
+        self.logins.len() >= limit && from_host().count() >= limit
     }
 
     /// The connection of a login, unless it has ended.
@@ -83,11 +111,16 @@ impl Server {
         self.begin_login(Box::new(link));
     }
 
-    fn begin_login(&mut self, mut link: Box<dyn Connection>) {
+    fn begin_login(&mut self, link: Box<dyn Connection>) {
+        let host = link.peer_addr().map(host_of);
+        let per_address = self.config.max_pending_logins_per_address;
         if self.logins.logins.len() >= self.config.max_pending_logins {
-            return link.close(Fault::Limit("ServerConfig::max_pending_logins").into());
+            turn_away(link, "ServerConfig::max_pending_logins", BUSY);
+        } else if host.is_some_and(|host| self.logins.has_at_least(per_address, host)) {
+            turn_away(link, "ServerConfig::max_pending_logins_per_address", BUSY_ADDRESS);
+        } else {
+            self.logins.add(link, host);
         }
-        self.logins.add(link);
     }
 
     /// Lets a client in under an id of the game's choice. A session that has that id ends first.
@@ -113,11 +146,11 @@ impl Server {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn accept(&mut self, login: Login, client: ClientId) -> Result<(), Error> {
-        let mut link = self.logins.take(&login).ok_or(Error::NotConnected(Some(client)))?;
+        let link = self.logins.take(&login).ok_or(Error::NotConnected(Some(client)))?;
         let replaces_a_session = self.sessions.index_of(client).is_some();
         if self.sessions.len() >= self.config.max_clients && !replaces_a_session {
             let limit = "ServerConfig::max_clients";
-            link.close(Fault::Limit(limit).into());
+            turn_away(link, limit, FULL);
             return Err(Error::OverLimit { name: client.to_string(), limit });
         }
         self.open_remote_session(client, link);

@@ -5,6 +5,7 @@
 
 mod clock;
 mod config;
+mod departure;
 mod dispatch;
 mod event;
 mod feed;
@@ -25,7 +26,8 @@ pub use config::ServerConfig;
 pub use event::{Login, ServerEvent};
 
 use self::clock::Clock;
-use self::dispatch::{Departure, Pending};
+use self::departure::{Departure, LateEvent};
+use self::dispatch::Pending;
 use self::intake::SpareBuffers;
 use self::login::PendingLogins;
 use self::observe::Observer;
@@ -64,6 +66,8 @@ pub struct Server {
     pending: VecDeque<Pending>,
     /// The client of the last `Left` event, whose actors have yet to meet their `OnLeave`.
     departure: Option<Departure>,
+    /// Set while the last event was about a session that had already ended.
+    late_event: Option<LateEvent>,
     observer: Observer,
     /// Drawn afresh at each start and load.
     epoch: u64,
@@ -108,6 +112,7 @@ impl Server {
             listeners: Vec::new(),
             pending: VecDeque::new(),
             departure: None,
+            late_event: None,
             observer: Observer::default(),
             epoch: secret(),
             tick: Tick(config.first_tick),

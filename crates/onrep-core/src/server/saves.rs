@@ -77,14 +77,17 @@ impl Server {
     fn drop_stale_events(&mut self) {
         let mut unannounced = Set::default();
         self.departure = None;
+        self.late_event = None;
         self.pending.retain_mut(|pending| match pending {
             Pending::Event(ServerEvent::Login(_) | ServerEvent::Mismatched { .. }) => true,
-            Pending::Event(ServerEvent::Joined(client)) => {
-                unannounced.insert(*client);
+            Pending::SessionEvent { client, event, .. } => {
+                if matches!(event(*client), ServerEvent::Joined(_)) {
+                    unannounced.insert(*client);
+                }
                 false
             }
             Pending::Left { departure, .. } => {
-                departure.owned.clear();
+                departure.actors = None;
                 !unannounced.remove(&departure.client)
             }
             _ => false,

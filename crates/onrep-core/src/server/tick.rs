@@ -25,6 +25,10 @@ const CHECKED_PER_TICK: usize = 1 << 14;
 impl Server {
     /// Ends the tick: finds what changed, and sends each client its part and its calls.
     ///
+    /// If the game's own code panics here, as a `when` method may, the tick is finished for all
+    /// other actors and the panic then goes on. A game that catches it loses nothing: clients keep
+    /// that actor's last state, and each later tick tries it again.
+    ///
     /// ```
     #[doc = include_str!("../doc_setup.txt")]
     /// let mut client = server.connect_local(ClientId::new(1));
@@ -37,7 +41,7 @@ impl Server {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn send(&mut self, now: Duration) {
-        self.clock.note_send(now, &mut self.world);
+        self.clock.begin_send(now, &mut self.world);
         self.tick = self.tick + 1;
         self.prepare_world();
         self.find_changes();
@@ -46,10 +50,12 @@ impl Server {
         self.send_to_clients();
         self.forget_ended_actors();
         self.world.end_tick();
+        self.clock.catch_up(&mut self.world);
         self.act_on_notices();
         if cfg!(debug_assertions) {
             self.check_invariants();
         }
+        self.world.resume_caught_panic();
     }
 
     /// Makes the last changes to the world that follow from what the game did in this tick.
@@ -106,9 +112,8 @@ impl Server {
 
     fn act_on_notices(&mut self) {
         for (index, notice) in std::mem::take(&mut self.scratch.notices) {
-            let Some(session) = self.sessions.get(index) else { continue };
             match notice {
-                Notice::Synced => self.raise(ServerEvent::Synced(session.client)),
+                Notice::Synced => self.raise_for_session(index, ServerEvent::Synced),
                 Notice::Overflowed(reason) => self.end_session(index, reason),
             }
         }

@@ -147,11 +147,13 @@ impl World {
         self.columns[entry.type_index].blend(entry.row, from, to, t);
     }
 
-    /// Where an actor's `#[rep(position)]` field says that it is.
+    /// Where an actor's `#[rep(position)]` field says that it is, for a tick. If the game's
+    /// `Position` panics, that is NaN: a place that no viewer is near.
     #[inline]
     pub(crate) fn position(&self, index: ActorIndex) -> Option<[f64; 3]> {
         let entry = self.entry(index);
-        self.columns[entry.type_index].position(entry.row)
+        let position = self.guard(index, || self.columns[entry.type_index].position(entry.row));
+        position.unwrap_or(Some([f64::NAN; 3]))
     }
 
     /// Starts loading the game's struct in this row, which need not exist.

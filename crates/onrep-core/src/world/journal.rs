@@ -236,7 +236,7 @@ impl World {
         let mut ending = std::mem::take(&mut self.journal.ending);
         for &index in &ending {
             if self.entries[index].is_dying() {
-                self.free(index);
+                self.free_guarded(index);
             } else {
                 self.entries[index].flags = Flags::LOCAL;
             }

@@ -209,15 +209,28 @@ impl World {
         }
     }
 
+    /// Frees an actor's index and row. Its struct is dropped last, in case that panics.
     pub(super) fn free(&mut self, index: ActorIndex) {
+        let entry = self.vacate(index);
+        self.columns[entry.type_index].remove(entry.row);
+    }
+
+    /// As [`free`](Self::free), during a tick, which a panic must not cut short.
+    pub(super) fn free_guarded(&mut self, index: ActorIndex) {
+        let entry = self.vacate(index);
+        self.panics.guard(entry.id, || self.columns[entry.type_index].remove(entry.row));
+    }
+
+    /// Forgets all of an actor but its struct, and gives its entry.
+    fn vacate(&mut self, index: ActorIndex) -> Entry {
         self.forget_ownership(index);
         self.audience.forget_actor(index);
         let entry = std::mem::take(&mut self.entries[index]);
-        self.columns[entry.type_index].remove(entry.row);
         if entry.id.is_level() {
             self.level.forget(entry.id);
         }
         self.vacant.push(index);
+        entry
     }
 
     /// On a client, removes a replica and gives it as it last was.

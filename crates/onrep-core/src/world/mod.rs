@@ -14,6 +14,7 @@ mod level;
 mod lifetime;
 mod outbox;
 mod ownership;
+mod panics;
 mod protocol;
 mod rules;
 mod unknown;
@@ -41,6 +42,7 @@ pub(crate) use rules::{Rules, clamp_setting};
 pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::column::Column;
+use self::panics::CaughtPanics;
 use crate::collections::{Map, Set};
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, ClientId, Ref};
 use crate::schema::{ActorSchema, Schema};
@@ -71,6 +73,7 @@ pub struct World {
     level: Level,
     journal: Journal,
     outbox: Outbox,
+    panics: CaughtPanics,
     /// Shared with snapshots, and never changed in place.
     unknown: std::sync::Arc<UnknownData>,
 }
@@ -94,6 +97,7 @@ impl World {
             level: Level::default(),
             journal: Journal::default(),
             outbox: Outbox::default(),
+            panics: CaughtPanics::default(),
             unknown: Default::default(),
         }
     }

@@ -199,3 +199,26 @@ fn showing_and_destroying_in_one_tick_leaves_no_ghost_and_no_retries() {
     net.run_until_synced();
     assert_eq!(cost(&mut net, a), 0);
 }
+
+#[test]
+fn actor_that_takes_the_place_of_a_torn_owners_child_is_judged_where_it_is() {
+    let (mut net, [client]) = joined::<Pawn, 1>();
+    net.world().set_viewers(client, [onrep::Viewer::at([0.0, 0.0])]);
+    let culled = || Spawn::new().cull_distance(10.0);
+    for (start, end) in [(500.0, 0.0), (0.0, 500.0)] {
+        let parent = pawn(&mut net, Spawn::new());
+        let child = pawn(&mut net, culled().owner(parent));
+        net.run_until_synced();
+        net.world().tear_off(parent).unwrap();
+        net.world().despawn(child).unwrap();
+        net.step();
+
+        let newcomer = Pawn { place: [start, 0.0, 0.0], ..Pawn::default() };
+        let newcomer = net.world().spawn_with(newcomer, culled()).unwrap();
+        net.run_until_synced();
+        assert_eq!(has(&mut net, client, newcomer), start == 0.0);
+        net.world()[newcomer].place[0] = end;
+        net.run_until_synced();
+        assert_eq!(has(&mut net, client, newcomer), end == 0.0);
+    }
+}

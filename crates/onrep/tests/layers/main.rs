@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use self::source::{Import, Origin, Source};
-use self::tables::{Layers, TABLES, WITHOUT_TABLE};
+use self::tables::{Layers, TABLES};
 
 /// Each way in which the crate in `src` departs from its layers.
 fn faults(src: &Path, layers: Layers) -> BTreeSet<String> {
@@ -56,7 +56,6 @@ fn modules_import_only_from_lower_layers() {
                     report += &format!("{name}: {fault}\n");
                 }
             }
-            None if WITHOUT_TABLE.contains(&name.as_str()) => {}
             None => report += &format!("{name} has no table\n"),
         }
     }

@@ -11,6 +11,22 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["guide", "http", "manual", "quic"],
         &["prelude"],
     ]),
+    ("onrep-core", &[
+        &["collections", "hash", "prefetch", "secret", "text", "timestep"],
+        &["ids"],
+        &["error"],
+        &["row", "link"],
+        &["schema"],
+        &["value", "wire", "json"],
+        &["world", "stream"],
+        &["calls", "changes", "expansion", "profile", "save"],
+        &["relevancy", "prediction"],
+        &["replicas", "send"],
+        &["feed"],
+        &["server", "client"],
+        &["host", "testing"],
+        &["__internal", "__private"],
+    ]),
     ("onrep-derive", &[
         &["ast", "fragments"],
         &["parse", "validate", "expand"],
@@ -28,6 +44,3 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["simulation"],
     ]),
 ];
-
-/// Crates whose modules are not in layers.
-pub const WITHOUT_TABLE: &[&str] = &["onrep-core"];

@@ -299,11 +299,11 @@ fn max_pending_logins_and_max_clients_refuse_only_the_newcomer() {
     let config = ServerConfig::default().max_pending_logins(2).max_clients(2);
     let mut scene = Scene::configured(config);
     let [first, second, third] = [(); 3].map(|()| knock(&mut scene.net).0);
-    assert_closed(third, DisconnectKind::LimitExceeded, "ServerConfig::max_pending_logins");
+    assert_closed(third, DisconnectKind::LimitExceeded, "busy with other logins; try again");
     let config = ClientConfig::default().token("5");
     let _late = Client::new(&protocol(Limits::default()), first.clone(), config);
     scene.run(2);
-    assert_closed(first, DisconnectKind::LimitExceeded, "ServerConfig::max_clients");
+    assert_closed(first, DisconnectKind::LimitExceeded, "the server is full; try again later");
     assert_eq!((reason(second), scene.net.server().clients().count()), (None, 2));
 }
 
