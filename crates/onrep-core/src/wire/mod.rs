@@ -19,7 +19,7 @@ pub(crate) mod whole;
 use crate::link::{Disconnect, DisconnectKind};
 
 /// Changes whenever bytes change meaning.
-pub(crate) const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 2;
 
 /// Why a peer's bytes were refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

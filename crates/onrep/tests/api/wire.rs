@@ -89,7 +89,7 @@ fn assert_sent(sent: &[Vec<u8>], message: Bits) {
 
 fn hello(name: &str, parts: &[(&str, &str)]) -> Bits {
     let first = [("the protocol's name", name), ("the limits", "16777216,1048576,64,16777216,32")];
-    let mut out = Bits::kind(1).number(1).count(parts.len() as u64 + 2);
+    let mut out = Bits::kind(1).number(2).count(parts.len() as u64 + 2);
     for (name, text) in first.iter().chain(parts) {
         let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         out = out.text(name).bits(text.bytes().fold(0xcbf2_9ce4_8422_2325, step), 64);

@@ -282,14 +282,16 @@ fn hello_timeout_and_login_timeout_end_connections_that_wait() {
 fn a_hello_of_another_version_or_of_great_size_is_refused() {
     let protocol = protocol(Limits::default());
     let mut net = Harness::new(&protocol);
-    let [newer, long, longest] = [(); 3].map(|()| knock(&mut net).0);
-    newer.forge(Ordered, &Bits::kind(1).number(2).bytes());
+    let [older, newer, long, longest] = [(); 4].map(|()| knock(&mut net).0);
+    older.forge(Ordered, &Bits::kind(1).number(1).bytes());
+    newer.forge(Ordered, &Bits::kind(1).number(3).bytes());
     let join = |end: &Tap, bytes| {
         Client::new(&protocol, end.clone(), ClientConfig::default().token("x".repeat(bytes)))
     };
     let _clients = [join(&long, 70_000), join(&longest, 60_000)];
     net.step();
-    assert_closed(newer, DisconnectKind::Mismatch, "wire version");
+    assert_closed(older, DisconnectKind::Mismatch, "wire version 2 and the client 1");
+    assert_closed(newer, DisconnectKind::Mismatch, "wire version 2 and the client 3");
     assert_closed(long, DisconnectKind::LimitExceeded, "message size");
     assert_eq!(reason(longest), None);
 }
