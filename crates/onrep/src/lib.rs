@@ -272,6 +272,9 @@ pub use onrep_derive::Replicate;
 /// | `validate = method` | Checks a call from the other side: `fn(&self, cx: &Context<Self>, ..) -> Verdict`, with a reference to each argument. A `server` call must have one. |
 /// | `non_finite` | Lets NaN and infinities through in the arguments. |
 ///
+/// Both sides must give the arguments the same names, but for leading underscores, or the client is
+/// refused at login.
+///
 /// An argument may have one [encoding](macro@Replicate#encodings) in a `#[rep(..)]` of its own, and
 /// no other setting. The validator and the receiver get the value as it arrives. A call that stays
 /// on its side is not encoded.

@@ -13,6 +13,7 @@ use crate::link::tapped::Tapped;
 use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Slots;
 use crate::replicas::{ClientEvent, Start};
+use crate::schema::manifest::Purpose;
 use crate::stream::Streams;
 use crate::wire::VERSION;
 use crate::wire::acks::Received;
@@ -84,7 +85,8 @@ impl Client {
             .session
             .as_ref()
             .map(|session| Resume { token: session.welcome.token, gone: session.gone.0 });
-        let (manifest, token) = (self.protocol.schema().manifest(), self.config.token.clone());
+        let (manifest, token) =
+            (self.protocol.schema().manifest(Purpose::Login), self.config.token.clone());
         Hello { version: VERSION, manifest, token, resume }.write(&mut self.out);
         link.send(Channel::Ordered, self.out.bytes());
         // The game may load a level before its first frame, and the server will not wait.

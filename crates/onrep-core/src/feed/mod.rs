@@ -10,6 +10,7 @@ pub(crate) mod source;
 pub use replica::Replica;
 
 use crate::hash::Fingerprint;
+use crate::schema::manifest::Purpose;
 use crate::wire::messages::DespawnReason;
 use crate::world::Protocol;
 
@@ -31,7 +32,7 @@ pub(crate) const REASONS: [(DespawnReason, &str); 3] = [
 
 /// The same for two builds that read each other's pages rightly.
 pub(crate) fn fingerprint(protocol: &Protocol) -> u64 {
-    let manifest = protocol.schema().manifest();
+    let manifest = protocol.schema().manifest(Purpose::Feed);
     let parts = manifest.iter().map(|part| format!("{}={};", part.name, part.fingerprint));
     Fingerprint::of(&parts.collect::<String>()).0
 }

@@ -56,4 +56,6 @@ pub(crate) struct SerdeHooks {
     /// Loses non-finite floats, and fails on maps whose keys are not text or numbers.
     pub(crate) to_json: fn(&[u8]) -> Option<serde_json::Value>,
     pub(crate) from_json: fn(&serde_json::Value) -> Result<Vec<u8>, String>,
+    /// Text that is the same for two types that read each other's bytes rightly.
+    pub(crate) shape: fn() -> String,
 }

@@ -11,6 +11,16 @@ pub(crate) struct ManifestPart {
     pub(crate) fingerprint: u64,
 }
 
+/// What a manifest is compared for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// A client reads bits, whose meaning nothing but the manifest can check.
+    Login,
+    /// The feed has JSON and no calls, so the names of arguments and the shapes of serde types are
+    /// left out. Pages hold a fingerprint of this manifest, which no release may change.
+    Feed,
+}
+
 impl ManifestPart {
     fn new(name: impl Into<String>, signature: &str) -> Self {
         Self { name: name.into(), fingerprint: Fingerprint::of(signature).0 }
@@ -19,7 +29,7 @@ impl ManifestPart {
 
 impl Schema {
     /// Every part, in wire order.
-    pub(crate) fn manifest(&self) -> Vec<ManifestPart> {
+    pub(crate) fn manifest(&self, purpose: Purpose) -> Vec<ManifestPart> {
         let limits = &self.limits;
         let bounds = [
             limits.actor_bytes,
@@ -33,12 +43,12 @@ impl Schema {
             ManifestPart::new("the limits", &bounds.map(|bound| bound.to_string()).join(",")),
         ];
         for actor in self.actors() {
-            self.add_parts_of(actor, &mut parts);
+            self.add_parts_of(actor, purpose, &mut parts);
         }
         parts
     }
 
-    fn add_parts_of(&self, actor: &ActorSchema, parts: &mut Vec<ManifestPart>) {
+    fn add_parts_of(&self, actor: &ActorSchema, purpose: Purpose, parts: &mut Vec<ManifestPart>) {
         let name = actor.name;
         parts.push(ManifestPart::new(format!("actor {name}"), ""));
         for field in actor.layout.root.children().iter().filter(|field| field.is_sent()) {
@@ -47,19 +57,26 @@ impl Schema {
                 _ if field.is_internal() => format!("interpolation of {name}"),
                 field => format!("field {name}.{field}"),
             };
-            let layout = self.signature(&field.node);
+            let layout = self.signature(&field.node, purpose);
             let signature = format!("{}/{}:{layout}", field.need.bits(), field.deny.bits());
             parts.push(ManifestPart::new(part, &signature));
         }
         for call in &actor.calls {
             let route = call.spec.route as u8;
             let reliable = u8::from(call.spec.reliable);
-            let arguments = self.signature(self.layout(call.arguments));
-            let signature = format!("{route}/{reliable}:{arguments}");
+            let arguments = self.signature(self.layout(call.arguments), purpose);
+            let mut signature = format!("{route}/{reliable}:{arguments}");
+            if purpose == Purpose::Login {
+                // Two arguments of one type could otherwise change places unnoticed.
+                for argument in call.spec.arguments {
+                    signature.push_str(argument.name);
+                    signature.push(',');
+                }
+            }
             parts.push(ManifestPart::new(format!("call {}", call.name), &signature));
         }
         if let Some(input) = &actor.input {
-            let layout = self.signature(self.layout(input.layout));
+            let layout = self.signature(self.layout(input.layout), purpose);
             let signature = format!("{}:{layout}", input.step.as_nanos());
             parts.push(ManifestPart::new(format!("input of {name}"), &signature));
         }

@@ -3,14 +3,15 @@
 //!
 //! `struct Lamp { level: u16, tags: Vec<u32> }` is `(level/0/0:u16,tags/0/0:list[u32],)`.
 
+use super::manifest::Purpose;
 use super::{Cell, Field, Form, Kind, LayoutId, List, Node, Number, Schema};
 use crate::row::Floats;
 
 impl Schema {
     /// Text that is equal for two nodes exactly when they are sent alike and mean the same.
-    pub(crate) fn signature(&self, node: &Node) -> String {
+    pub(crate) fn signature(&self, node: &Node, purpose: Purpose) -> String {
         let mut writer =
-            SignatureWriter { schema: self, open_lists: Vec::new(), text: String::new() };
+            SignatureWriter { schema: self, purpose, open_lists: Vec::new(), text: String::new() };
         writer.node(node);
         writer.text
     }
@@ -18,6 +19,7 @@ impl Schema {
 
 struct SignatureWriter<'a> {
     schema: &'a Schema,
+    purpose: Purpose,
     /// The element types of the lists that are being written, outermost first.
     open_lists: Vec<LayoutId>,
     text: String,
@@ -47,7 +49,7 @@ impl SignatureWriter<'_> {
     }
 
     fn list(&mut self, list: List) {
-        self.text += &form_name(list.form);
+        self.text += &form_name(list.form, self.purpose);
         self.text += "[";
         if let Some(depth) = self.open_lists.iter().position(|item| *item == list.item) {
             // A type that contains itself would otherwise never end.
@@ -61,7 +63,7 @@ impl SignatureWriter<'_> {
     }
 }
 
-fn form_name(form: Form) -> String {
+fn form_name(form: Form, purpose: Purpose) -> String {
     match form {
         Form::Sequence => "list".into(),
         Form::Array(len) => format!("array{len}"),
@@ -69,6 +71,7 @@ fn form_name(form: Form) -> String {
         Form::Text => "text".into(),
         Form::Set => "set".into(),
         Form::Map(_) => "map".into(),
+        Form::Serde(hooks) if purpose == Purpose::Login => format!("serde:{}", (hooks.shape)()),
         Form::Serde(_) => "serde".into(),
     }
 }

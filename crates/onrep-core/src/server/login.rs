@@ -7,7 +7,7 @@ use super::{Login, Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Connection, Disconnect, DisconnectKind};
-use crate::schema::manifest::{ManifestPart, difference};
+use crate::schema::manifest::{ManifestPart, Purpose, difference};
 use crate::wire::messages::{Hello, Kind, UNEXPECTED};
 use crate::wire::{Fault, VERSION};
 use crate::world::Protocol;
@@ -63,7 +63,11 @@ fn turn_away(mut link: Box<dyn Connection>, limit: &str, text: &str) {
 
 impl PendingLogins {
     pub(super) fn new(protocol: &Protocol) -> Self {
-        Self { logins: Vec::new(), manifest: protocol.schema().manifest(), serials: 0 }
+        Self {
+            logins: Vec::new(),
+            manifest: protocol.schema().manifest(Purpose::Login),
+            serials: 0,
+        }
     }
 
     fn add(&mut self, mut link: Box<dyn Connection>, host: Option<IpAddr>) {

@@ -1,6 +1,7 @@
 //! Foreign types that travel through bincode. No other module names bincode.
 
 mod bounded;
+mod shape;
 
 use std::ops::{Deref, DerefMut};
 
@@ -21,6 +22,9 @@ const MAX_DECODED: usize = 64 << 20;
 /// It travels as bincode, so serde's `flatten`, `tag`, `untagged` and `skip_serializing_if` do not
 /// work in it. It is diffed as bytes, and may nest 64 levels deep. Prefer
 /// `#[derive(Replicate)]` for your own types.
+///
+/// Two builds connect only if their `T` has the same shape: the same fields and variants, with the
+/// same names and aliases, in the same order. What the types are called does not matter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Serde<T>(pub T);
 
@@ -75,8 +79,12 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Replicate for Serd
     const SIZE: Size = Size::LIST;
 
     fn describe(describer: &mut Describer, _: Floats) -> Node {
-        let hooks =
-            SerdeHooks { check: check::<T>, to_json: to_json::<T>, from_json: from_json::<T> };
+        let hooks = SerdeHooks {
+            check: check::<T>,
+            to_json: to_json::<T>,
+            from_json: from_json::<T>,
+            shape: shape::shape::<T>,
+        };
         describer.list::<u8>(Form::Serde(hooks), Floats::Exact)
     }
 

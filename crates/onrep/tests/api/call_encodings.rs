@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use onrep::Error;
-use onrep::link::{Conditions, DisconnectKind};
+use onrep::link::Conditions;
 use onrep::prelude::*;
 use onrep::testing::Harness;
 
@@ -117,39 +117,17 @@ fn a_quantised_argument_still_has_to_be_finite() {
     assert_eq!(result, Err(Error::NonFinite("Gunner::fire".into())));
 }
 
-macro_rules! build {
-    ($actor:ident, $($argument:tt)*) => {
-        #[derive(Actor, Default)]
-        #[actor(name = "Gunner")]
-        struct $actor;
-
-        #[onrep::rpcs]
-        impl $actor {
-            #[client(reliable)]
-            fn aim(&mut self, cx: &mut Context<Self>, $($argument)*);
-        }
-    };
-}
-
-#[test]
-fn builds_that_encode_an_argument_differently_are_refused() {
-    build!(Fine, #[rep(quantise = 0.1)] x: f32);
-    build!(Coarse, #[rep(quantise = 0.5)] x: f32);
-    let mut net = Harness::new(&protocol::<Fine>().unwrap());
-    let (near, far) = onrep::link::memory();
-    net.server().add_connection(near);
-    let mut client = Client::new(&protocol::<Coarse>().unwrap(), far, ClientConfig::default());
-    client.send(net.now());
-    net.step();
-    client.receive(net.now());
-    let Some(ClientEvent::Disconnected(reason)) = client.next_event() else { panic!("it stayed") };
-    assert_eq!(reason.kind(), DisconnectKind::Mismatch);
-    assert!(reason.text().contains("call Gunner::aim"), "{reason}");
-}
-
 #[test]
 fn quantising_an_argument_with_no_float_fails_the_build() {
-    build!(Whole, #[rep(quantise = 0.1)] x: u8);
+    #[derive(Actor, Default)]
+    struct Whole;
+
+    #[onrep::rpcs]
+    impl Whole {
+        #[client(reliable)]
+        fn aim(&mut self, cx: &mut Context<Self>, y: f32, #[rep(quantise = 0.1)] x: u8);
+    }
+
     let error = protocol::<Whole>().unwrap_err().to_string();
-    assert!(error.contains("Gunner::aim") && error.contains("holds no float"), "{error}");
+    assert!(error.contains("the argument `x` of Whole::aim holds no float"), "{error}");
 }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod budgets;
+mod builds;
 mod byte_streams;
 mod call_encodings;
 mod calls;

@@ -119,7 +119,7 @@ fn the_example_session_has_its_documented_bytes() {
         ("field Lamp.level", "0/0:u16"),
         ("field Lamp.tags", "0/0:list[u32]"),
         ("field Lamp.note", "1/0:text[u8]"),
-        ("call Lamp::dim", "0/1:(/0/0:i16,)"),
+        ("call Lamp::dim", "0/1:(/0/0:i16,)by,"),
         ("call Lamp::blink", "2/0:()"),
     ];
     assert_sent(&up, hello("demo", &parts));
