@@ -7,12 +7,16 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use quinn_proto::PathStats;
+use quinn_proto::{PathStats, Transmit};
+
+use super::congestion::News;
 
 /// The UDP payload that every QUIC path has to carry.
 const MIN_PACKET: u64 = 1200;
 /// Every IPv4 path carries this much.
 pub const ALWAYS_FITS: u64 = 548;
+/// Falling back to the least size costs little, so this many larger packets lost in a row will do.
+const LARGE_RUN: u32 = 3;
 /// Random loss, even of half of all packets, hardly ever takes this many in a row.
 const MIN_LOST_PACKETS: u64 = 16;
 /// An outage takes any number of packets, but is found out all at once.
@@ -30,14 +34,10 @@ pub struct BlackHole {
     /// quinn's totals at the last loss.
     lost_packets: u64,
     lost_bytes: u64,
-}
-
-pub enum Finding {
-    /// Packets of the least size may still get through. quinn looks for this too, but misses it if
-    /// a small packet is lost along with each run of large ones.
-    MtuFell,
-    /// Packets of this size do not get through, and QUIC needs them to.
-    TooSmall { size: u64 },
+    /// Transmits of packets over the least size since one was acknowledged, up to [`LARGE_RUN`].
+    large_sent: u32,
+    /// When that count was reached.
+    run_sent_at: Option<Instant>,
 }
 
 /// Packets that were found to be lost at one time.
@@ -49,29 +49,57 @@ struct Loss {
 
 impl BlackHole {
     pub fn new(timeout: Duration) -> Self {
-        Self { patience: timeout / 2, losses: VecDeque::new(), lost_packets: 0, lost_bytes: 0 }
+        Self {
+            patience: timeout / 2,
+            losses: VecDeque::new(),
+            lost_packets: 0,
+            lost_bytes: 0,
+            large_sent: 0,
+            run_sent_at: None,
+        }
     }
 
-    pub fn on_acked(&mut self, size: u64) {
-        self.losses.retain(|loss| loss.mean_size > size);
+    pub fn on_sent(&mut self, transmit: &Transmit, mtu: u16, now: Instant) {
+        let size = transmit.segment_size.unwrap_or(transmit.size) as u64;
+        // What is over the MTU is a probe for a higher one, which is expected to fail.
+        if size > MIN_PACKET && size <= mtu.into() && self.large_sent < LARGE_RUN {
+            self.large_sent += 1;
+            self.run_sent_at = (self.large_sent == LARGE_RUN).then_some(now);
+        }
     }
 
-    /// Takes the totals of all that was ever lost.
-    pub fn on_lost(&mut self, totals: &PathStats, now: Instant) -> Option<Finding> {
+    /// True if the MTU seems to have fallen: a small packet has arrived, and none of a run of large
+    /// ones before it. quinn looks for this too, but misses it when small packets are lost as well.
+    #[must_use]
+    pub fn on_acked(&mut self, news: &News) -> bool {
+        self.losses.retain(|loss| loss.mean_size > news.largest_acked);
+        let large_arrived = news.largest_acked > MIN_PACKET;
+        let is_overtaken = self.run_sent_at.is_some_and(|at| news.newest_acked > Some(at));
+        if large_arrived || is_overtaken {
+            self.large_sent = 0;
+            self.run_sent_at = None;
+        }
+        is_overtaken && !large_arrived
+    }
+
+    /// Takes the totals of all that was ever lost. Returns a size of packet that QUIC needs and
+    /// the path does not carry, once that is certain.
+    pub fn on_lost(&mut self, totals: &PathStats, now: Instant) -> Option<u64> {
         let packets = totals.lost_packets - self.lost_packets;
         let mean_size = (totals.lost_bytes - self.lost_bytes).checked_div(packets)?;
         self.lost_packets = totals.lost_packets;
         self.lost_bytes = totals.lost_bytes;
-        // What is over the MTU is a probe for a higher one, which is expected to fail.
-        let mtu = u64::from(totals.current_mtu);
-        if mean_size <= ALWAYS_FITS || (mean_size > mtu && packets == 1) {
+        // Larger packets are given up on first. One may still be among the lost, as a probe for a
+        // higher MTU, and raise the mean.
+        let may_shrink = u64::from(totals.current_mtu) > MIN_PACKET;
+        if mean_size <= ALWAYS_FITS || (mean_size > MIN_PACKET && (may_shrink || packets == 1)) {
             return None;
         }
         self.losses.retain(|loss| now < loss.at + 2 * self.patience + MEMORY);
         if self.losses.len() == MAX_LOSSES {
             self.losses.pop_back();
         }
-        self.losses.push_back(Loss { at: now, packets, mean_size: mean_size.min(mtu) });
+        self.losses.push_back(Loss { at: now, packets, mean_size: mean_size.min(MIN_PACKET) });
 
         // The worst loss is left out, so that one outage and two mishaps do not count.
         let counts = self.losses.iter().map(|loss| loss.packets);
@@ -80,10 +108,6 @@ impl BlackHole {
             return None;
         }
         let size = self.losses.iter().map(|loss| loss.mean_size).max()?;
-        if size > MIN_PACKET {
-            self.losses.retain(|loss| loss.mean_size <= MIN_PACKET);
-            return Some(Finding::MtuFell);
-        }
-        (now >= self.losses[0].at + self.patience).then_some(Finding::TooSmall { size })
+        (now >= self.losses[0].at + self.patience).then_some(size)
     }
 }

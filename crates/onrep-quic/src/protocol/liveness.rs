@@ -21,6 +21,9 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_RTT: Duration = Duration::from_millis(350);
 /// With probes unanswered for this long, and for two round trips, the link is taken to be out.
 const OUTAGE_AFTER: Duration = Duration::from_millis(400);
+/// No wait for that is longer, unless one round trip is. If the MTU has fallen, even the probes may
+/// be too large until then.
+const MAX_PATIENCE: Duration = Duration::from_millis(1200);
 
 pub struct Liveness {
     keep_alive: Duration,
@@ -130,7 +133,8 @@ impl Liveness {
         self.wait.get_or_insert_with(|| {
             let rtt = quic.rtt();
             let overdue = PROBE_INTERVAL.max(rtt * 3 / 2 + MAX_ACK_DELAY);
-            let until = now + overdue + OUTAGE_AFTER.max(2 * rtt);
+            let patience = overdue + OUTAGE_AFTER.max(2 * rtt);
+            let until = now + patience.min(MAX_PATIENCE.max(rtt * 5 / 4));
             Wait {
                 since: now,
                 next_probe: now + overdue.min(LONGEST_RTT),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::Connection;
 
-use super::black_hole::{ALWAYS_FITS, BlackHole, Finding};
+use super::black_hole::{ALWAYS_FITS, BlackHole};
 use super::congestion::Congestion;
 use super::liveness::Liveness;
 use super::{Socket, reason};
@@ -83,13 +83,14 @@ impl Path {
     pub fn check(&mut self, quic: &mut Connection, now: Instant) -> Result<(), Disconnect> {
         let news = self.congestion.take_news();
         self.liveness.on_news(&news, quic, now);
-        self.black_hole.on_acked(news.largest_acked);
-        if news.lost {
-            match self.black_hole.on_lost(&quic.stats().path, now) {
-                Some(Finding::MtuFell) => quic.path_changed(now),
-                Some(Finding::TooSmall { size }) => return Err(reason::too_large(size)),
-                None => {}
-            }
+        if self.black_hole.on_acked(&news) {
+            // This starts again from the least MTU.
+            quic.path_changed(now);
+        }
+        if news.lost
+            && let Some(size) = self.black_hole.on_lost(&quic.stats().path, now)
+        {
+            return Err(reason::too_large(size));
         }
         if now >= self.deadline() {
             return Err(self.silence());
@@ -128,6 +129,7 @@ impl Path {
         let probe = self.congestion.without_window(|| quic.poll_transmit(now, 1, buffer));
         if let Some(probe) = probe {
             self.probe_size = probe.size as u64;
+            self.black_hole.on_sent(&probe, quic.current_mtu(), now);
             self.send_error = socket.send(probe, buffer).err();
         }
     }
@@ -146,6 +148,7 @@ impl Path {
             }
             buffer.clear();
             let transmit = quic.poll_transmit(now, socket.max_segments(), buffer)?;
+            self.black_hole.on_sent(&transmit, quic.current_mtu(), now);
             self.send_error = socket.send(transmit, buffer).err();
         }
         Some(now)

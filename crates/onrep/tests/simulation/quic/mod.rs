@@ -23,8 +23,9 @@ use self::player::Player;
 use self::weather::Weather;
 use crate::for_each_seed;
 
-/// How long a clear path gets to deliver all that is outstanding.
-const SETTLING_TIME: Duration = Duration::from_secs(30);
+/// How long a clear path gets to deliver all that is outstanding. That may be megabytes, over as
+/// few as four streams at a time.
+const SETTLING_TIME: Duration = Duration::from_secs(120);
 
 #[test]
 fn games_over_quic_keep_the_guarantees() {

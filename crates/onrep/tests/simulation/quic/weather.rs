@@ -11,6 +11,9 @@ use onrep_quic::simulation::{Bursts, ClientMachine, Conditions, Network, PathId}
 
 /// How long a path has to be fair before freshness is checked.
 const SETTLING_TIME: Duration = Duration::from_secs(3);
+/// Until a new address has answered, QUIC lets the server send it only three times what came from
+/// it. If rough weather loses those packets, a quiet client takes seconds to earn more.
+const VALIDATION_TIME: Duration = Duration::from_secs(8);
 /// How far behind the path's own delay state may be, in fair weather.
 const SLACK: Duration = Duration::from_millis(700);
 /// How soon after an outage a client has to hold state that was sent since.
@@ -24,6 +27,8 @@ pub struct Weather {
     next_change: Duration,
     /// From when freshness is checked, in fair weather.
     fresh_from: Option<Duration>,
+    /// A client has changed its address in this spell of rough weather.
+    has_moved: bool,
     outage: Option<Outage>,
     /// The end of the last outage, if the recovery from it is timed.
     returned_at: Option<Duration>,
@@ -49,6 +54,7 @@ impl Weather {
             clients: Vec::new(),
             conditions,
             fresh_from: Some(SETTLING_TIME),
+            has_moved: false,
             outage: None,
             returned_at: None,
         }
@@ -116,7 +122,10 @@ impl Weather {
         path.change(|link| *link = self.conditions);
         // What is queued already still leaves at the old rate.
         let queued = path.up.queueing(now) + path.down.queueing(now);
-        self.fresh_from = Some(now + queued + SETTLING_TIME);
+        let validation = if self.has_moved { VALIDATION_TIME } else { Duration::ZERO };
+        self.has_moved = false;
+        let from = now + queued + validation + SETTLING_TIME;
+        self.fresh_from = self.fresh_from.max(Some(from));
     }
 
     fn unsettle(&mut self, now: Duration) {
@@ -153,6 +162,7 @@ impl Weather {
         }
         trace!("{:?}: {machine:?} moves to {ip}", network.now());
         network.change_address(*machine, *ip);
+        self.has_moved |= self.fresh_from.is_none();
         self.unsettle(network.now());
     }
 
