@@ -16,6 +16,10 @@ struct Readme;
 #[doc = include_str!("../../../docs/feed.md")]
 struct Feed;
 
+#[cfg(all(doctest, feature = "quic"))]
+#[doc = include_str!("../../../docs/deploying.md")]
+struct Deploying;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/saves.md")]
 struct Saves;
