@@ -47,8 +47,8 @@ impl Client {
     /// # Ok::<(), onrep::Error>(())
     /// ```
     pub fn input<T: Predict>(&mut self, actor: Ref<T>, input: T::Input) -> Result<(), Error> {
-        let line = self.line.as_ref().filter(|line| line.accepted);
-        let round_trip = line.map(|line| line.clock.round_trip.unwrap_or_default());
+        let clock = self.accepted_connection().map(|connection| &connection.clock);
+        let round_trip = clock.map(|clock| clock.round_trip().unwrap_or_default());
         self.replicas.prediction.input(&mut self.world, actor, &input, round_trip, self.now)
     }
 

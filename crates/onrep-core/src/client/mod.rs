@@ -1,19 +1,26 @@
-//! The client. What arrives is applied one event at a time, as the game takes events.
+//! The client: a connection to a server, joined to the replicas that it keeps.
+//!
+//! What arrives is applied one event at a time, as the game takes events, so the game sees the
+//! world as it was at each of them. A [`Session`] can outlast several connections, and all that is
+//! for one connection alone is in [`ConnectionState`].
 
+mod acks;
 mod clock;
+mod connection;
 mod inbound;
 mod inputs;
+mod messages;
 mod outbound;
 mod session;
-mod smoothing;
 mod stats;
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
+use self::connection::{ConnectionState, Peer};
 use self::inbound::Reading;
-use self::session::{Line, Session};
+use self::session::Session;
 use crate::error::Error;
 use crate::ids::{ClientId, Ref};
 use crate::link::{Connection, Disconnect, DisconnectKind};
@@ -29,29 +36,49 @@ use crate::world::{Actor, Protocol, World};
 /// and call [`send`](Self::send). `now` is any clock that does not run backwards, and need not
 /// match the server's. Nothing blocks. Dropping a client tells the server that it quit.
 pub struct Client {
-    pub(crate) protocol: Protocol,
+    protocol: Protocol,
     config: ClientConfig,
-    pub(crate) world: World,
-    pub(crate) replicas: Replicas,
-    pub(crate) line: Option<Line>,
+    world: World,
+    replicas: Replicas,
+    connection: Option<ConnectionState>,
     session: Option<Session>,
-    /// Of the last session.
-    epoch: Option<u64>,
-    /// Applied, and not yet taken.
+    /// The epoch of the last session, which tells whether the next is in the same world.
+    last_epoch: Option<u64>,
+    /// Events that have happened, and that the game has not taken.
     events: VecDeque<ClientEvent>,
     /// The message being applied, and how far that has come.
     message: Vec<u8>,
     reading: Reading,
-    pub(crate) now: Duration,
-    /// Whether smoothing has been brought up to `now` since the last change.
-    smoothed: bool,
-    /// Scratch.
+    /// The latest time that the game has given.
+    now: Duration,
+    /// Whether time has passed or a message has come since actors were last smoothed.
+    needs_smoothing: bool,
+    /// Scratch, for a message that is being written and the arguments of a call that is being read.
     out: BitWriter,
     arguments: Rows,
 }
 
 impl Client {
     /// A client that logs in over `connection`.
+    ///
+    /// ```
+    /// # use onrep::{link::Conditions, prelude::*, testing::Harness};
+    /// # #[derive(Actor, Default)]
+    /// # struct Door { #[rep] open: bool }
+    /// # let protocol = Protocol::builder("game").actor::<Door>().build()?;
+    /// # let mut server = Server::new(&protocol, ServerConfig::default());
+    /// # let now = std::time::Duration::ZERO;
+    /// // Over a network, the connection comes from `onrep::quic`.
+    /// let (server_end, client_end) = onrep::link::memory();
+    /// server.add_connection(server_end);
+    /// let client = Client::new(&protocol, client_end, ClientConfig::default().token("Ada"));
+    /// assert!(!client.is_connected());
+    ///
+    /// server.receive(now);
+    /// let Some(ServerEvent::Login(login)) = server.next_event() else { panic!() };
+    /// assert_eq!(login.token(), "Ada");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new(protocol: &Protocol, connection: impl Connection, config: ClientConfig) -> Self {
         let mut client = Self::unconnected(protocol, config);
         client.reconnect(connection);
@@ -65,7 +92,7 @@ impl Client {
         config: ClientConfig,
     ) -> Self {
         let mut client = Self::unconnected(protocol, config);
-        client.line = Some(Line::new(link, true));
+        client.connection = Some(ConnectionState::new(link, Peer::InProcess));
         client
     }
 
@@ -75,20 +102,36 @@ impl Client {
             world: World::new(protocol, false),
             replicas: Replicas::new(protocol, &config),
             config,
-            line: None,
+            connection: None,
             session: None,
-            epoch: None,
+            last_epoch: None,
             events: VecDeque::new(),
             message: Vec::new(),
             reading: Reading::Nothing,
             now: Duration::ZERO,
-            smoothed: true,
+            needs_smoothing: false,
             out: BitWriter::default(),
             arguments: Rows::default(),
         }
     }
 
     /// The replicas and local actors.
+    ///
+    /// ```
+    /// # use onrep::{link::Conditions, prelude::*, testing::Harness};
+    /// # #[derive(Actor, Default)]
+    /// # struct Door { #[rep] open: bool }
+    /// # let protocol = Protocol::builder("game").actor::<Door>().build()?;
+    /// # let mut net = Harness::new(&protocol);
+    /// # let player = net.add_client(Conditions::default());
+    /// let door = net.world().spawn(Door { open: true })?;
+    /// net.run_until_synced();
+    ///
+    /// let client = net.client(player);
+    /// assert!(client.world()[door].open);
+    /// assert_eq!(client.world().role(door), Some(Role::SimulatedProxy));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn world(&self) -> &World {
         &self.world
     }
@@ -105,30 +148,100 @@ impl Client {
 
     /// Whether the server has accepted this client, and the link is up as far as it knows.
     pub fn is_connected(&self) -> bool {
-        self.line.as_ref().is_some_and(|line| line.accepted)
+        self.accepted_connection().is_some()
     }
 
     /// Whether it is connected, and has had [`ClientEvent::Synced`].
     pub fn is_synced(&self) -> bool {
-        self.line.as_ref().is_some_and(|line| line.synced)
+        self.connection.as_ref().is_some_and(|connection| connection.is_synced)
     }
 
     /// A replica as the server last sent it, without local edits, interpolation or prediction.
+    ///
+    /// ```
+    /// # use onrep::{link::Conditions, prelude::*, testing::Harness};
+    /// # #[derive(Actor, Default)]
+    /// # struct Door { #[rep] open: bool }
+    /// # let protocol = Protocol::builder("game").actor::<Door>().build()?;
+    /// # let mut net = Harness::new(&protocol);
+    /// # let player = net.add_client(Conditions::default());
+    /// # let door = net.world().spawn(Door::default())?;
+    /// # net.run_until_synced();
+    /// # let client = net.client(player);
+    /// // The player pushes the door, which the server has not heard of.
+    /// client.world_mut()[door].open = true;
+    /// assert!(client.received(door).is_some_and(|door| !door.open));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn received<T: Actor>(&self, actor: Ref<T>) -> Option<T> {
-        let index = self.world.index_of(actor.id).filter(|_| self.world.contains(actor))?;
-        T::load(self.replicas.received(&self.world, index)?.part(Size::ZERO, T::SIZE), Mode::WIRE)
+        // This checks the type too, which a reference made from an id may have wrong.
+        if !self.world.contains(actor) {
+            return None;
+        }
+        let index = self.world.index_of(actor.id)?;
+        let row = self.replicas.received(&self.world, index)?;
+        T::load(row.part(Size::ZERO, T::SIZE), Mode::WIRE)
+    }
+
+    /// Turns interpolation off or on. While it is off, fields hold the newest value received.
+    pub fn set_interpolation(&mut self, on: bool) {
+        self.replicas.interpolation.set_enabled(&mut self.world, on);
     }
 
     /// Opens a byte stream to the server, which gets it as an event with this name.
+    ///
+    /// ```
+    /// # use onrep::{link::Conditions, prelude::*, testing::Harness};
+    /// # #[derive(Actor, Default)]
+    /// # struct Door { #[rep] open: bool }
+    /// # let protocol = Protocol::builder("game").actor::<Door>().build()?;
+    /// # let mut net = Harness::new(&protocol);
+    /// # let player = net.add_client(Conditions::default());
+    /// # net.run_until_synced();
+    /// # net.take_server_events();
+    /// use std::io::{Read, Write};
+    ///
+    /// let mut writer = net.client(player).open_stream("avatar")?;
+    /// writer.write_all(b"a picture")?;
+    /// writer.finish();
+    /// net.run_for(std::time::Duration::from_secs(1));
+    ///
+    /// let Some(ServerEvent::Stream { mut reader, .. }) = net.take_server_events().pop() else {
+    ///     panic!()
+    /// };
+    /// let mut avatar = Vec::new();
+    /// reader.read_to_end(&mut avatar)?;
+    /// assert_eq!(avatar, b"a picture");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn open_stream(&mut self, name: &str) -> Result<StreamWriter, Error> {
-        let line =
-            self.line.as_mut().filter(|line| line.accepted).ok_or(Error::NotConnected(None))?;
-        line.streams.open(name, self.protocol.limits())
+        match &mut self.connection {
+            Some(connection) if connection.is_accepted => {
+                connection.streams.open(name, self.protocol.limits())
+            }
+            _ => Err(Error::NotConnected(None)),
+        }
     }
 
     /// Sends the calls that are queued and ends the session, with a reason that the server can read.
+    ///
+    /// ```
+    /// # use onrep::{link::Conditions, prelude::*, testing::Harness};
+    /// # #[derive(Actor, Default)]
+    /// # struct Door { #[rep] open: bool }
+    /// # let protocol = Protocol::builder("game").actor::<Door>().build()?;
+    /// # let mut net = Harness::new(&protocol);
+    /// # let player = net.add_client(Conditions::default());
+    /// # net.run_until_synced();
+    /// net.client(player).disconnect("dinner");
+    /// net.step();
+    ///
+    /// let Some(ServerEvent::Left { reason, .. }) = net.take_server_events().pop() else { panic!() };
+    /// assert_eq!(reason.text(), "dinner");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn disconnect(&mut self, reason: &str) {
-        if self.line.is_some() || self.session.is_some() {
+        if self.connection.is_some() || self.session.is_some() {
             self.send(self.now);
             self.end(Disconnect::new(DisconnectKind::Quit, reason));
         }
@@ -136,21 +249,45 @@ impl Client {
 
     /// Whether nothing is left to send, to hear back about, or to smooth.
     pub(crate) fn is_settled(&self) -> bool {
-        let idle = |line: &Line| {
-            line.synced && line.link.queued() == 0 && self.replicas.prediction.is_settled()
+        let is_idle = |connection: &ConnectionState| {
+            connection.is_synced
+                && connection.link.queued() == 0
+                && self.replicas.prediction.is_settled()
         };
-        self.line.as_ref().is_none_or(idle)
+        self.connection.as_ref().is_none_or(is_idle)
             && self.world.outbox().is_empty()
             && !self.world.level().has_newly_placed()
             && self.replicas.interpolation.is_settled()
+    }
+
+    fn accepted_connection(&self) -> Option<&ConnectionState> {
+        self.connection.as_ref().filter(|connection| connection.is_accepted)
+    }
+
+    /// Moves the client's time on to `now`, unless that is earlier, and the game time with it.
+    fn advance_time(&mut self, now: Duration) {
+        let elapsed = now.saturating_sub(self.now);
+        self.now += elapsed;
+        self.replicas.now = self.now;
+
+        let shown = self.world.time();
+        let game_time = match &mut self.connection {
+            Some(connection) if connection.is_accepted => {
+                connection.clock.advance(self.now, elapsed).max(shown)
+            }
+            // The server's game goes on while the session waits to be resumed.
+            _ if self.session.is_some() => shown + elapsed,
+            _ => shown,
+        };
+        self.world.set_time(game_time);
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
         self.send(self.now);
-        if let Some(line) = &mut self.line {
-            line.link.close(Disconnect::new(DisconnectKind::Quit, ""));
+        if let Some(connection) = &mut self.connection {
+            connection.link.close(Disconnect::new(DisconnectKind::Quit, ""));
         }
     }
 }

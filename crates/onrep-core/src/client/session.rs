@@ -1,71 +1,89 @@
 //! Connecting, resuming and ending. Replicas exist only while there is a session.
+//!
+//! | connection | session | the client is |
+//! | --- | --- | --- |
+//! | waits for `Welcome` | none | logging in |
+//! | accepted | held | connected |
+//! | none | held | interrupted, until the server's grace period is over |
+//! | waits for `Welcome` | held | asking to resume |
+//! | none | none | disconnected |
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Client;
-use super::clock::Clock;
+use super::connection::{ConnectionState, PacketNumbers, PacketWindow, Peer};
 use super::inbound::Reading;
-use super::outbound::Acks;
-use super::stats::Meter;
-use crate::ids::Tick;
-use crate::link::tapped::Tapped;
-use crate::link::{Arrival, Channel, Connection, Disconnect, DisconnectKind};
+use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Slots;
 use crate::replicas::{ClientEvent, Start};
 use crate::schema::manifest::Purpose;
-use crate::stream::Streams;
 use crate::wire::VERSION;
-use crate::wire::acks::Received;
-use crate::wire::messages::{CallPacker, Hello, Resume, Welcome};
-
-/// What lasts for one connection.
-pub(crate) struct Line {
-    pub(crate) link: Box<Tapped<Meter>>,
-    pub(crate) accepted: bool,
-    pub(crate) synced: bool,
-    /// Messages that overtook the `Welcome`, and their bytes.
-    pub(crate) early: VecDeque<(Arrival, Vec<u8>)>,
-    pub(crate) early_bytes: usize,
-    /// The newest sequence number and tick heard of.
-    pub(crate) newest: (u64, Tick),
-    /// The same for a recent packet. Those before it may be too old for their tick to be read.
-    pub(crate) horizon: (u64, Tick),
-    pub(crate) acks: Acks,
-    pub(crate) clock: Clock,
-    pub(crate) streams: Streams,
-    pub(crate) calls_in: Received,
-    pub(crate) calls_out: CallPacker,
-}
-
-impl Line {
-    /// `in_process` says that the server's messages take no time to arrive.
-    pub(crate) fn new(link: Box<dyn Connection>, in_process: bool) -> Self {
-        Self {
-            link: Box::new(Tapped { link, tap: Meter::default() }),
-            accepted: false,
-            synced: false,
-            early: VecDeque::new(),
-            early_bytes: 0,
-            newest: (0, Tick::ZERO),
-            horizon: (0, Tick::ZERO),
-            acks: Acks::default(),
-            clock: Clock::new(in_process),
-            streams: Streams::default(),
-            calls_in: Received::default(),
-            calls_out: CallPacker::default(),
-        }
-    }
-}
+use crate::wire::messages::{GoneAck, Hello, Resume, Welcome};
 
 /// What can outlast a connection.
-pub(crate) struct Session {
-    pub(crate) welcome: Welcome,
-    pub(crate) slots: Slots,
-    /// `Gone` messages applied, and how many of them the server has been told of.
-    pub(crate) gone: (u64, u64),
-    /// While interrupted, when the server gives up, and the last failure.
-    pub(crate) expires: Option<(Duration, Disconnect)>,
+pub(super) struct Session {
+    /// The one that opened it.
+    pub(super) welcome: Welcome,
+    pub(super) slots: Slots,
+    /// How many `Gone` messages have been applied, and how many of those the server was told of.
+    pub(super) gone_applied: u64,
+    gone_acknowledged: u64,
+    interruption: Option<Interruption>,
+}
+
+/// The time from a link's failure until a resume.
+struct Interruption {
+    /// When the server gives the session up.
+    expires: Duration,
+    /// Why the last connection failed.
+    reason: Disconnect,
+}
+
+impl Session {
+    fn new(welcome: Welcome) -> Self {
+        Self {
+            welcome,
+            slots: Slots::default(),
+            gone_applied: 0,
+            gone_acknowledged: 0,
+            interruption: None,
+        }
+    }
+
+    /// An acknowledgement, if a `Gone` has been applied since the last.
+    pub(super) fn take_gone_ack(&mut self) -> Option<GoneAck> {
+        if self.gone_acknowledged == self.gone_applied {
+            return None;
+        }
+        self.gone_acknowledged = self.gone_applied;
+        Some(GoneAck { total: self.gone_applied })
+    }
+
+    /// Why the session was interrupted, if by `now` the server has given it up.
+    fn expired(&self, now: Duration) -> Option<&Disconnect> {
+        let interruption = self.interruption.as_ref()?;
+        (now >= interruption.expires).then_some(&interruption.reason)
+    }
+
+    /// Whether the server still keeps the session after a connection has ended for `reason`.
+    fn survives(&self, reason: &Disconnect, now: Duration) -> bool {
+        reason.is_interruption() && !self.welcome.grace.is_zero() && self.expired(now).is_none()
+    }
+
+    fn interrupt(&mut self, reason: Disconnect, now: Duration) {
+        // An attempt to resume that fails does not start the grace period again.
+        let expires = match &self.interruption {
+            Some(earlier) => earlier.expires,
+            None => now + self.welcome.grace,
+        };
+        self.interruption = Some(Interruption { expires, reason });
+    }
+
+    fn resume(&mut self) {
+        self.interruption = None;
+        // The `Hello` carried the count.
+        self.gone_acknowledged = self.gone_applied;
+    }
 }
 
 impl Client {
@@ -74,83 +92,122 @@ impl Client {
     /// Within the server's [grace period](crate::ServerConfig::resume_grace) the session resumes,
     /// and only what changed is sent. Otherwise the client logs in again with its token, and its
     /// replicas, those of the level too, are despawned. [`ClientEvent::Connected`] says which.
+    ///
+    /// ```
+    /// # use onrep::{link::Conditions, prelude::*, testing::Harness};
+    /// # #[derive(Actor, Default)]
+    /// # struct Door { #[rep] open: bool }
+    /// # let protocol = Protocol::builder("game").actor::<Door>().build()?;
+    /// # let config = ServerConfig::default().resume_grace(std::time::Duration::from_secs(60));
+    /// # let mut net = Harness::with_config(&protocol, config);
+    /// # let player = net.add_client(Conditions::default());
+    /// # let door = net.world().spawn(Door::default())?;
+    /// # net.run_until_synced();
+    /// # let (server_end, new_connection) = onrep::link::memory();
+    /// # net.server().add_connection(server_end);
+    /// # net.take_events(player);
+    /// // As after `ClientEvent::Interrupted`, or when a phone moves from Wi-Fi to mobile data.
+    /// net.client(player).reconnect(new_connection);
+    /// net.run_until_synced();
+    ///
+    /// let events = net.take_events(player);
+    /// assert!(matches!(events[0], ClientEvent::Connected { start: onrep::Start::Resumed, .. }));
+    /// assert!(net.world_of(player).contains(door));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn reconnect(&mut self, connection: impl Connection) {
-        self.hang_up(Disconnect::new(
-            DisconnectKind::Transport,
-            "the client moved to another connection",
-        ));
-        let link = &mut self.line.insert(Line::new(Box::new(connection), false)).link;
+        let moved = "the client moved to another connection";
+        self.close_connection(Disconnect::new(DisconnectKind::Transport, moved));
+
+        let mut connection = ConnectionState::new(Box::new(connection), Peer::Remote);
+        let link = &mut connection.link;
         link.set_max_message(self.protocol.limits().server_message());
-        let resume = self
-            .session
-            .as_ref()
-            .map(|session| Resume { token: session.welcome.token, gone: session.gone.0 });
-        let (manifest, token) =
-            (self.protocol.schema().manifest(Purpose::Login), self.config.token.clone());
-        Hello { version: VERSION, manifest, token, resume }.write(&mut self.out);
-        link.send(Channel::Ordered, self.out.bytes());
+        link.send(Channel::Ordered, self.hello().write(&mut self.out));
         // The game may load a level before its first frame, and the server will not wait.
         link.flush(self.now);
+        self.connection = Some(connection);
     }
 
-    fn hang_up(&mut self, reason: Disconnect) {
-        if let Some(mut line) = self.line.take() {
-            line.link.close(reason);
+    fn hello(&self) -> Hello {
+        let resume =
+            |session: &Session| Resume { token: session.welcome.token, gone: session.gone_applied };
+        Hello {
+            version: VERSION,
+            manifest: self.protocol.schema().manifest(Purpose::Login),
+            token: self.config.token.clone(),
+            resume: self.session.as_ref().map(resume),
         }
-        self.reading = Reading::Nothing;
-        self.world.outbox_mut().clear();
-        self.world.outbox_mut().set_backlog(None);
     }
 
-    pub(crate) fn welcomed(&mut self, welcome: Welcome, at: Duration) {
+    /// Takes the server's `Welcome`, which arrived `at`.
+    pub(super) fn accept_welcome(&mut self, welcome: Welcome, at: Duration) {
         let start = match &mut self.session {
             Some(session) if welcome.resumed => {
-                (session.expires, session.gone.1) = (None, session.gone.0);
+                session.resume();
                 Start::Resumed
             }
-            _ => {
-                self.drop_session();
-                self.session =
-                    Some(Session { welcome, slots: Slots::default(), gone: (0, 0), expires: None });
-                let same =
-                    self.epoch.replace(welcome.epoch).is_none_or(|epoch| epoch == welcome.epoch);
-                if same { Start::Fresh } else { Start::NewWorld }
-            }
+            _ => self.start_session(welcome),
         };
-        let Some(line) = &mut self.line else { return };
-        (line.accepted, line.newest) = (true, (welcome.seq, welcome.tick));
-        line.horizon = line.newest;
+        let Some(connection) = &mut self.connection else { return };
+        connection.is_accepted = true;
+        connection.packets =
+            PacketWindow::starting_at(PacketNumbers { seq: welcome.seq, tick: welcome.tick });
+
+        // Only in another world may the game time go back.
         let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time() };
-        self.world.set_time(line.clock.start(welcome.time, at, self.now, floor));
+        self.world.set_time(connection.clock.start(welcome.time, at, self.now, floor));
         self.world.outbox_mut().set_backlog(Some(0));
         self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
     }
 
+    fn start_session(&mut self, welcome: Welcome) -> Start {
+        self.drop_session();
+        self.session = Some(Session::new(welcome));
+        match self.last_epoch.replace(welcome.epoch) {
+            Some(last_epoch) if last_epoch != welcome.epoch => Start::NewWorld,
+            _ => Start::Fresh,
+        }
+    }
+
     /// Deals with a connection that has ended by itself.
-    pub(crate) fn lose_link(&mut self, reason: Disconnect) {
-        // A game that reconnects at each failure is never without a line for `receive` to see.
-        let in_time = |session: &&mut Session| {
-            session.expires.as_ref().is_none_or(|expires| self.now < expires.0)
-        };
-        match self.session.as_mut().filter(in_time) {
-            Some(session) if reason.is_interruption() && !session.welcome.grace.is_zero() => {
-                let expires = session
-                    .expires
-                    .take()
-                    .map_or(self.now + session.welcome.grace, |expires| expires.0);
-                session.expires = Some((expires, reason.clone()));
-                self.hang_up(reason.clone());
+    pub(super) fn lose_connection(&mut self, reason: Disconnect) {
+        // Expiry is checked here too. A game that reconnects at each failure always has a
+        // connection, so `end_if_expired` never runs for it.
+        match &mut self.session {
+            Some(session) if session.survives(&reason, self.now) => {
+                session.interrupt(reason.clone(), self.now);
+                self.close_connection(reason.clone());
                 self.events.push_back(ClientEvent::Interrupted(reason));
             }
             _ => self.end(reason),
         }
     }
 
-    pub(crate) fn end(&mut self, reason: Disconnect) {
+    /// Ends a session that the game has not tried to resume in time.
+    pub(super) fn end_if_expired(&mut self) {
+        if let Some(session) = &self.session
+            && let Some(reason) = session.expired(self.now)
+        {
+            self.end(reason.clone());
+        }
+    }
+
+    /// Ends the connection and the session.
+    pub(super) fn end(&mut self, reason: Disconnect) {
         tracing::info!(%reason, "disconnected");
-        self.hang_up(reason.clone());
+        self.close_connection(reason.clone());
         self.drop_session();
         self.events.push_back(ClientEvent::Disconnected(reason));
+    }
+
+    /// Closes any connection, and drops what was half read from it or queued for it.
+    fn close_connection(&mut self, reason: Disconnect) {
+        if let Some(mut connection) = self.connection.take() {
+            connection.link.close(reason);
+        }
+        self.reading = Reading::Nothing;
+        self.world.outbox_mut().clear();
+        self.world.outbox_mut().set_backlog(None);
     }
 
     fn drop_session(&mut self) {

@@ -64,3 +64,13 @@ pub enum Start {
     /// you hold, since they may now name other actors. The clock may have gone back.
     NewWorld,
 }
+
+/// What came of applying one record, message or call.
+pub(crate) enum Applied {
+    /// Nothing that the game should hear of.
+    Nothing,
+    Event(ClientEvent),
+    /// A delta for an earlier actor in its slot. Its type is forgotten, and so its length is not
+    /// known: neither it nor the rest of its packet can be read.
+    Unreadable,
+}

@@ -1,8 +1,10 @@
 //! Level actors on a client. The result is the same whether the game places the level before the
 //! server's differences arrive or after.
+//!
+//! A record that comes first spawns the actor over its type's defaults. Placing then replaces the
+//! game's struct (`world/lifetime.rs`), and this file lays the differences over it again.
 
-use super::slots::Applied;
-use super::{ClientEvent, INVALID, Replicas};
+use super::{Applied, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::ActorId;
 use crate::row::Mode;
 use crate::wire::Decoded;
@@ -25,28 +27,39 @@ impl Replicas {
         if world.level().is_removed(id) {
             return Ok(self.remove(world, index, DespawnReason::Destroyed));
         }
-        let (Some(sent), Some(placed)) =
-            (self.sent_leaves.remove(&id), world.level().placed_row(id))
-        else {
+        let sent_leaves = self.sent_leaves.remove(&id);
+        let Some((sent_leaves, placed)) = sent_leaves.zip(world.level().placed_row(id)) else {
+            // The server has said nothing of it, so it is new to this world.
             self.references.arrived(id);
             return Ok(Applied::Nothing);
         };
+
         let entry = world.entry(index);
-        let layout = &protocol.actor(entry.type_index).layout;
-        let mut row = self.tables[entry.type_index].row_mut(entry.row.as_usize(), layout.size());
-        sent.iter_zeros().for_each(|at| layout.leaves[at].copy(placed, &mut row));
-        self.scratch.changes.compare(placed, row.as_row());
-        let update = self.scratch.changes.update(row.as_row());
-        world.assign(index, update, Mode::WIRE).ok_or(INVALID)?;
-        self.announce(protocol, world, index, Moment { tick: self.state(index).tick, time: None })?;
+        let actor = protocol.actor(entry.type_index);
+        let mut row = self.received.row_mut(entry, actor);
+        for unsent in sent_leaves.iter_zeros() {
+            actor.layout.leaves[unsent].copy(placed, &mut row);
+        }
+        // The struct holds the placed values, so it changes as it would have by a first record.
+        let changes = &mut self.decoder.changes;
+        changes.compare(placed, row.as_row());
+        world.assign(index, changes.update(row.as_row()), Mode::WIRE).ok_or(INVALID_VALUE)?;
+
+        // With no time it is not interpolated, from the defaults that stood in for it.
+        let moment = Moment { tick: self.received.status(index).tick, time: None };
+        self.finish_update(protocol, world, index, moment)?;
         Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
     }
 
-    /// Removes a level actor, now or when the game places it.
+    /// Removes a level actor, at once or when the game places it.
     pub(crate) fn remove_from_level(&mut self, world: &mut World, id: ActorId) -> Decoded<Applied> {
-        self.charge(if world.level_mut().mark_removed(id) { REMOVED_WEIGHT } else { 0 })?;
-        Ok(world
-            .index_of(id)
-            .map_or(Applied::Nothing, |index| self.remove(world, index, DespawnReason::Destroyed)))
+        let is_news = world.level_mut().mark_removed(id);
+        if is_news {
+            self.received.charge(REMOVED_WEIGHT)?;
+        }
+        match world.index_of(id) {
+            Some(index) => Ok(self.remove(world, index, DespawnReason::Destroyed)),
+            None => Ok(Applied::Nothing),
+        }
     }
 }

@@ -1,132 +1,209 @@
 //! Deciding what a record means, whatever order things arrive in.
 //!
-//! A record applies only if it is newer than what its slot and its actor hold, and `Gone` wins a
-//! tie. An actor has one replica, bound to the newest slot that it was seen in.
+//! A record names its actor by a *slot*. A `Full` record binds the slot to an actor, a `Gone`
+//! message ends that, and the server then gives the slot to another. Records travel in datagrams and
+//! `Gone` on the ordered channel, so any of them may overtake any other. Two rules sort that out:
+//!
+//! - A record applies only if it is newer than what its slot and its actor hold. `Gone` wins a tie.
+//! - An actor has one replica, bound to the newest slot that it was seen in.
+//!
+//! Say that slot 3 holds a wolf from tick 10 until its `Gone` at tick 20, and a crate from tick 30:
+//!
+//! | what arrives for slot 3 | when | what is done |
+//! | --- | --- | --- |
+//! | the wolf's delta of tick 14 | after that of tick 15 | skipped: the wolf holds more |
+//! | the wolf's `Full` of tick 20 | after the `Gone` | skipped, or the wolf would come back |
+//! | the wolf's delta of tick 19 | after the `Gone` | skipped, by reading it as a wolf's |
+//! | the wolf's delta of tick 19 | after the crate's `Full` | unreadable: the slot has another type |
+//!
+//! If the wolf comes back in slot 7 at tick 22, and that overtakes the `Gone`, its replica moves to
+//! slot 7. The `Gone` then finds slot 3 empty, and the wolf stays.
 
-use super::{Body, ClientEvent, Replicas};
+use super::{Applied, Body, Replicas};
 use crate::ids::{ActorId, ActorIndex, RowIndex, Slot, Tick, TypeIndex};
 use crate::prefetch::prefetch_slice;
 use crate::wire::bits::BitReader;
 use crate::wire::messages::DespawnReason;
-use crate::wire::packet::{Moment, RecordCursor};
-use crate::wire::record::read_header;
+use crate::wire::packet::Moment;
+use crate::wire::record::{FullHeader, read_header};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Protocol, World};
 
-pub(crate) enum Applied {
-    Nothing,
-    Event(ClientEvent),
-    /// It is for an earlier actor in its slot, so neither it nor what follows it can be read.
-    Unreadable,
-}
+/// Slots rise within a packet, so the bindings this near to a record's were prefetched by the
+/// records before it.
+const NEAR_SLOTS: usize = 12;
+/// The cache lines of bindings to prefetch beyond those.
+const LINES_AHEAD: usize = 6;
 
+const SLOT_REUSED: Fault = Fault::Invalid("a slot was reused before its end");
+const OTHER_TYPE: Fault =
+    Fault::Invalid("an actor has another type here; check that both sides place the same level");
+
+/// The actor that was last seen in a slot. It may since have gone, or moved to another slot.
 #[derive(Clone, Copy, Debug)]
 struct Binding {
-    /// The actor last seen here, and its index while it had a replica.
     id: ActorId,
+    /// Where its replica was. Another actor may have that place by now.
     index: ActorIndex,
+    /// A copy of what its entry says, so that prefetching its row need not wait for the entry.
     row: RowIndex,
+    /// Outlives the replica, so that its late deltas can be read past.
     type_index: TypeIndex,
-    /// The tick of that actor's first record here.
-    born: Tick,
-    /// The tick of the last `Gone`.
+    /// The tick of its first record in this slot.
+    since: Tick,
+    /// The tick of the slot's last `Gone`.
     ended: Tick,
 }
 
-/// The slots this near to a record's were asked for by the records before it.
-const NEAR_SLOTS: usize = 12;
+/// A replica, and the tick of the state that it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Held {
+    index: ActorIndex,
+    tick: Tick,
+}
 
-const UNUSED: Binding = Binding {
-    id: ActorId(0),
-    index: ActorIndex(0),
-    row: RowIndex(0),
-    type_index: TypeIndex(0),
-    born: Tick::MAX,
-    ended: Tick::ZERO,
-};
+impl Held {
+    #[inline]
+    fn of(replicas: &Replicas, index: ActorIndex) -> Self {
+        Self { index, tick: replicas.received.status(index).tick }
+    }
+}
 
+#[derive(Debug, PartialEq, Eq)]
+enum DeltaAction {
+    Update(ActorIndex),
+    Skip,
+    Unreadable,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum FullAction {
+    Spawn,
+    Update(ActorIndex),
+    Skip,
+}
+
+impl Binding {
+    /// It starts after every tick, so any delta is for an actor before it.
+    const UNUSED: Self = Self {
+        id: ActorId(0),
+        index: ActorIndex(0),
+        row: RowIndex(0),
+        type_index: TypeIndex(0),
+        since: Tick::MAX,
+        ended: Tick::ZERO,
+    };
+
+    /// What to do with a delta of `tick`. `bound` is the replica that the slot has.
+    #[inline]
+    fn judge_delta(&self, tick: Tick, bound: Option<Held>) -> DeltaAction {
+        if tick < self.since {
+            return DeltaAction::Unreadable;
+        }
+        match bound {
+            Some(held) if tick > held.tick => DeltaAction::Update(held.index),
+            _ => DeltaAction::Skip,
+        }
+    }
+
+    /// What to do with a `Full` record of `tick`. `bound` is the replica that the slot has, and
+    /// `named` the replica of the actor that the record names, in whichever slot.
+    fn judge_full(
+        &self,
+        tick: Tick,
+        bound: Option<Held>,
+        named: Option<Held>,
+    ) -> Decoded<FullAction> {
+        let holds_more = |held: Held| held.tick >= tick;
+        if tick <= self.ended || bound.is_some_and(holds_more) || named.is_some_and(holds_more) {
+            return Ok(FullAction::Skip);
+        }
+        // The server frees a slot only once the client has acknowledged its `Gone`.
+        if bound.is_some() && bound != named {
+            return Err(SLOT_REUSED);
+        }
+        Ok(named.map_or(FullAction::Spawn, |held| FullAction::Update(held.index)))
+    }
+}
+
+/// Which slot a record or a `Gone` is for, and when it was made.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    pub(crate) slot: Slot,
+    pub(crate) moment: Moment,
+}
+
+/// The slots of one session.
 #[derive(Debug, Default)]
 pub(crate) struct Slots {
-    slots: Vec<Binding>,
-    pub(crate) cursor: RecordCursor,
+    bindings: Vec<Binding>,
 }
 
 impl Slots {
-    fn grow_to(&mut self, slot: Slot, replicas: &mut Replicas) -> Decoded<&mut Binding> {
-        if self.slots.len() <= slot.as_usize() {
-            replicas.charge((slot.as_usize() + 1 - self.slots.len()) * size_of::<Binding>())?;
-            self.slots.resize(slot.as_usize() + 1, UNUSED);
-        }
-        Ok(&mut self.slots[slot.as_usize()])
-    }
-
-    /// The index of the replica that is bound to a slot.
-    #[inline]
-    fn bound(&self, world: &World, replicas: &Replicas, slot: Slot) -> Option<ActorIndex> {
-        let Binding { id, index, born, .. } = *self.slots.get(slot.as_usize())?;
-        (born != Tick::MAX
-            && world.entry(index).id == id
-            && replicas.state(index).slot == Some(slot))
-        .then_some(index)
-    }
-
+    /// Reads one record, and applies it unless it is out of date.
     #[inline]
     pub(crate) fn apply(
         &mut self,
         protocol: &Protocol,
         world: &mut World,
         replicas: &mut Replicas,
-        slot: Slot,
-        moment: Moment,
+        address: Address,
         reader: &mut BitReader<'_>,
     ) -> Decoded<Applied> {
-        // Slots rise within a packet. What this one needs is asked for all at once, not in a chain.
-        if let Some([held, later @ ..]) = self.slots.get(slot.as_usize()..) {
-            replicas.prefetch(world, held.index, held.type_index, held.row);
-            prefetch_slice(later.get(NEAR_SLOTS..).unwrap_or(&[]), 6);
+        let Address { slot, moment } = address;
+        self.prefetch(world, replicas, slot);
+        if let Some(header) = read_header(protocol.schema(), reader)? {
+            return self.apply_full(protocol, world, replicas, address, header, reader);
         }
-        let (held, bound) =
-            (self.slots.get(slot.as_usize()).unwrap_or(&UNUSED), self.bound(world, replicas, slot));
-        let is_news = |index: ActorIndex| moment.tick > replicas.state(index).tick;
-        let Some(header) = read_header(protocol.schema(), reader)? else {
-            return match bound.filter(|index| is_news(*index)) {
-                _ if moment.tick < held.born => Ok(Applied::Unreadable),
-                Some(index) => replicas.update(protocol, world, index, moment, Body::Delta(reader)),
-                None => replicas.skip(protocol, held.type_index, moment, Body::Delta(reader)),
-            };
-        };
-        let existing = world.index_of(header.id);
-        let removed = world.level().is_removed(header.id);
-        if removed
-            || moment.tick <= held.ended
-            || ![bound, existing].into_iter().flatten().all(is_news)
-        {
-            return replicas.skip(protocol, header.type_index, moment, Body::Full(header, reader));
-        } else if bound.is_some_and(|index| existing != Some(index)) {
-            return Err(Fault::Invalid("a slot was reused before its end"));
-        } else if existing.is_some_and(|index| world.entry(index).type_index != header.type_index) {
-            return Err(Fault::Invalid(
-                "an actor has another type here; check that both sides place the same level",
-            ));
+        let binding = self.binding(slot);
+        let body = Body::Delta(reader);
+        match binding.judge_delta(moment.tick, self.bound(world, replicas, slot)) {
+            DeltaAction::Update(index) => replicas.update(protocol, world, index, moment, body),
+            DeltaAction::Skip => replicas.skip(protocol, binding.type_index, moment, body),
+            DeltaAction::Unreadable => Ok(Applied::Unreadable),
         }
-        let born = if bound.is_some() { held.born } else { moment.tick };
-        let (index, applied) = match existing {
-            Some(index) => (
-                index,
-                replicas.update(protocol, world, index, moment, Body::Full(header, reader))?,
-            ),
-            None => replicas.spawn(protocol, world, header, moment, Body::Full(header, reader))?,
+    }
+
+    fn apply_full(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        replicas: &mut Replicas,
+        Address { slot, moment }: Address,
+        header: FullHeader,
+        reader: &mut BitReader<'_>,
+    ) -> Decoded<Applied> {
+        let bound = self.bound(world, replicas, slot);
+        let named = world.index_of(header.id).map(|index| Held::of(replicas, index));
+        // A level actor's end names no slot, and is for good.
+        let action = if world.level().is_removed(header.id) {
+            FullAction::Skip
+        } else {
+            self.binding(slot).judge_full(moment.tick, bound, named)?
         };
-        replicas.bind(index, Some(slot));
-        let held = self.grow_to(slot, replicas)?;
-        *held = Binding {
-            id: header.id,
-            index,
-            row: world.entry(index).row,
-            type_index: header.type_index,
-            born,
-            ..*held
+
+        let body = Body::Full(header, reader);
+        let (index, applied) = match action {
+            FullAction::Skip => return replicas.skip(protocol, header.type_index, moment, body),
+            FullAction::Spawn => replicas.spawn(protocol, world, header, moment, body)?,
+            FullAction::Update(index) if world.entry(index).type_index != header.type_index => {
+                return Err(OTHER_TYPE);
+            }
+            FullAction::Update(index) => {
+                (index, replicas.update(protocol, world, index, moment, body)?)
+            }
         };
+
+        replicas.received.status_mut(index).slot = Some(slot);
+        let binding = self.binding_mut(slot, replicas)?;
+        binding.id = header.id;
+        binding.index = index;
+        binding.row = world.entry(index).row;
+        binding.type_index = header.type_index;
+        // A `Full` for the actor that the slot has, as after a change of owner, starts nothing.
+        if bound.is_none() {
+            binding.since = moment.tick;
+        }
         Ok(applied)
     }
 
@@ -136,22 +213,117 @@ impl Slots {
         protocol: &Protocol,
         world: &mut World,
         replicas: &mut Replicas,
-        slot: Slot,
-        tick: Tick,
+        Address { slot, moment }: Address,
         reason: DespawnReason,
     ) -> Decoded<Applied> {
-        self.grow_to(slot, replicas)?.ended = tick;
-        let Some(index) = self.bound(world, replicas, slot) else { return Ok(Applied::Nothing) };
+        self.binding_mut(slot, replicas)?.ended = moment.tick;
+        let Some(Held { index, .. }) = self.bound(world, replicas, slot) else {
+            return Ok(Applied::Nothing);
+        };
+        // The level stays when it is out of sight, as a client that never saw it has it.
         if reason == DespawnReason::Irrelevant && world.level().is_placed(world.entry(index).id) {
-            replicas.bind(index, None);
-            return replicas.update(
-                protocol,
-                world,
-                index,
-                Moment { tick, time: None },
-                Body::AsPlaced,
-            );
+            replicas.received.status_mut(index).slot = None;
+            return replicas.update(protocol, world, index, moment, Body::AsPlaced);
         }
         Ok(replicas.remove(world, index, reason))
+    }
+
+    #[inline]
+    fn binding(&self, slot: Slot) -> &Binding {
+        self.bindings.get(slot.as_usize()).unwrap_or(&Binding::UNUSED)
+    }
+
+    /// The server chooses the slot, so the memory up to it is charged before it is taken.
+    fn binding_mut(&mut self, slot: Slot, replicas: &mut Replicas) -> Decoded<&mut Binding> {
+        let needed = slot.as_usize() + 1;
+        if needed > self.bindings.len() {
+            replicas.received.charge((needed - self.bindings.len()) * size_of::<Binding>())?;
+            self.bindings.resize(needed, Binding::UNUSED);
+        }
+        Ok(&mut self.bindings[slot.as_usize()])
+    }
+
+    /// The replica that is bound to a slot.
+    #[inline]
+    fn bound(&self, world: &World, replicas: &Replicas, slot: Slot) -> Option<Held> {
+        let Binding { id, index, since, .. } = *self.binding(slot);
+        let was_ever_bound = since != Tick::MAX;
+        if !was_ever_bound || world.entry(index).id != id {
+            return None;
+        }
+        let status = replicas.received.status(index);
+        (status.slot == Some(slot)).then_some(Held { index, tick: status.tick })
+    }
+
+    /// Starts loading all that a record for `slot` needs at once, so that the loads overlap.
+    #[inline]
+    fn prefetch(&self, world: &World, replicas: &Replicas, slot: Slot) {
+        if let Some([binding, later @ ..]) = self.bindings.get(slot.as_usize()..) {
+            replicas.received.prefetch(world, binding.index, binding.type_index, binding.row);
+            prefetch_slice(later.get(NEAR_SLOTS..).unwrap_or(&[]), LINES_AHEAD);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WOLF: ActorIndex = ActorIndex(1);
+    const CRATE: ActorIndex = ActorIndex(2);
+
+    fn slot(since: u64, ended: u64) -> Binding {
+        Binding { since: Tick(since), ended: Tick(ended), ..Binding::UNUSED }
+    }
+
+    fn held(index: ActorIndex, tick: u64) -> Option<Held> {
+        Some(Held { index, tick: Tick(tick) })
+    }
+
+    #[test]
+    fn a_delta_applies_only_if_it_is_newer_than_the_replica() {
+        let judge = |tick| slot(10, 0).judge_delta(Tick(tick), held(WOLF, 15));
+        assert_eq!(judge(14), DeltaAction::Skip);
+        assert_eq!(judge(15), DeltaAction::Skip);
+        assert_eq!(judge(16), DeltaAction::Update(WOLF));
+    }
+
+    #[test]
+    fn a_late_delta_can_be_read_past_until_the_slot_is_reused() {
+        assert_eq!(slot(10, 20).judge_delta(Tick(19), None), DeltaAction::Skip);
+        assert_eq!(slot(30, 20).judge_delta(Tick(19), held(CRATE, 30)), DeltaAction::Unreadable);
+    }
+
+    #[test]
+    fn a_delta_for_a_slot_that_was_never_bound_is_unreadable() {
+        assert_eq!(Binding::UNUSED.judge_delta(Tick(1), None), DeltaAction::Unreadable);
+    }
+
+    #[test]
+    fn gone_wins_a_tie_with_a_full_record() {
+        assert_eq!(slot(10, 20).judge_full(Tick(20), None, None), Ok(FullAction::Skip));
+        assert_eq!(slot(10, 20).judge_full(Tick(21), None, None), Ok(FullAction::Spawn));
+    }
+
+    #[test]
+    fn a_repeated_full_record_updates_the_replica_that_the_first_spawned() {
+        let judge = |tick| slot(10, 0).judge_full(Tick(tick), held(WOLF, 10), held(WOLF, 10));
+        assert_eq!(judge(10), Ok(FullAction::Skip));
+        assert_eq!(judge(11), Ok(FullAction::Update(WOLF)));
+    }
+
+    #[test]
+    fn a_replica_moves_to_a_newer_slot_and_never_back() {
+        let new_slot = Binding::UNUSED.judge_full(Tick(22), None, held(WOLF, 19));
+        assert_eq!(new_slot, Ok(FullAction::Update(WOLF)));
+        let old_slot = slot(10, 0).judge_full(Tick(20), None, held(WOLF, 22));
+        assert_eq!(old_slot, Ok(FullAction::Skip));
+    }
+
+    #[test]
+    fn another_actor_in_a_slot_that_has_not_ended_is_a_fault_unless_it_is_old() {
+        let judge = |tick| slot(30, 20).judge_full(Tick(tick), held(CRATE, 35), None);
+        assert_eq!(judge(25), Ok(FullAction::Skip));
+        assert_eq!(judge(36), Err(SLOT_REUSED));
     }
 }

@@ -1,7 +1,7 @@
 //! Every message, each as a type that both writes and reads it.
 //!
 //! To add one: add its [`Kind`] at the end, write its type in this folder, and handle it in
-//! `server/inbound.rs` or `client/inbound.rs`. The compiler then asks for its account in
+//! `server/inbound.rs` or `client/messages.rs`. The compiler then asks for its account in
 //! `profile/ledger.rs`. New bytes need a new [`VERSION`](super::VERSION), and a line in
 //! `docs/wire.md`.
 

@@ -1,0 +1,142 @@
+//! What each kind of message from the server does.
+//!
+//! Each kind is taken only on the channels that a server sends it on, and anything else ends the
+//! session. A message with many records or calls is only opened here: `inbound.rs` steps through it.
+
+use std::time::Duration;
+
+use super::Client;
+use super::connection::{ConnectionState, PacketNumbers};
+use super::inbound::{PacketPlace, Reading};
+use crate::link::{Arrival, Channel, Connection};
+use crate::replicas::slots::Address;
+use crate::replicas::{Applied, ClientEvent};
+use crate::wire::Decoded;
+use crate::wire::bits::{BitReader, Shape};
+use crate::wire::messages::{
+    Gone, Kind, Pong, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls, Welcome,
+};
+use crate::wire::packet::{Moment, read_header};
+use crate::world::World;
+
+impl Client {
+    /// Applies the message in `self.message`, or starts to.
+    pub(super) fn apply_message(&mut self, arrival: Arrival) -> Decoded<Applied> {
+        let connection = self.connection.as_mut().ok_or(UNEXPECTED)?;
+        if !connection.is_accepted {
+            self.await_welcome(arrival)?;
+            return Ok(Applied::Nothing);
+        }
+        let (kind, mut reader) = Kind::of(&self.message)?;
+        match (kind, arrival.channel) {
+            (Kind::State, Channel::Datagram) => self.open_packet(arrival.at)?,
+            (Kind::Record, Channel::Ordered | Channel::Unordered) => {
+                return self.apply_reliable_record(arrival.at);
+            }
+            (Kind::Gone, Channel::Ordered) => {
+                let gone = Gone::read(&mut reader)?;
+                return self.apply_gone(gone);
+            }
+            (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len()),
+            (Kind::UnreliableCalls, Channel::Datagram) => {
+                let UnreliableCalls { seq, calls } = UnreliableCalls::read(&mut reader)?;
+                let is_new = connection.calls_in.insert(seq);
+                if is_new && !calls.is_empty() {
+                    self.reading = Reading::Calls { start: self.message.len() - calls.len() };
+                }
+            }
+            (Kind::Pong, Channel::Datagram) => {
+                connection.clock.pong(Pong::read(&mut reader)?, arrival.at);
+                // If the game time has to jump, the rest of this frame should see it.
+                self.advance_time(self.now);
+            }
+            (Kind::Synced, Channel::Ordered) => {
+                connection.is_synced = true;
+                return Ok(Applied::Event(ClientEvent::Synced));
+            }
+            (Kind::Stream, Channel::Ordered | Channel::Unordered) => {
+                let opened = connection.streams.receive(&mut reader, self.protocol.limits())?;
+                if let Some(stream) = opened {
+                    return Ok(Applied::Event(ClientEvent::Stream(stream)));
+                }
+            }
+            _ => return Err(UNEXPECTED),
+        }
+        Ok(Applied::Nothing)
+    }
+
+    /// Takes a message on a connection that is not accepted yet.
+    fn await_welcome(&mut self, arrival: Arrival) -> Decoded<()> {
+        let connection = self.connection.as_mut().ok_or(UNEXPECTED)?;
+        if arrival.channel != Channel::Ordered {
+            return connection.early.keep(arrival, &self.message);
+        }
+        let (Kind::Welcome, mut reader) = Kind::of(&self.message)? else { return Err(UNEXPECTED) };
+        let welcome = Welcome::read(&mut reader)?;
+        self.accept_welcome(welcome, arrival.at);
+        Ok(())
+    }
+
+    /// Reads the header of a state packet that arrived `at`, and starts on its records.
+    fn open_packet(&mut self, at: Duration) -> Decoded<()> {
+        let connection = self.connection.as_mut().ok_or(UNEXPECTED)?;
+        // A short header has no byte for its kind, so it is read from the first bit.
+        let mut reader = BitReader::new(&self.message);
+        let near = present_moment(connection, &self.world);
+        let (seq, moment) = read_header(&mut reader, connection.packets.newest().seq, near)?;
+        let is_recent = connection.packets.admit(PacketNumbers { seq, tick: moment.tick });
+        if is_recent {
+            self.replicas.interpolation.observe(moment, at);
+            connection.cursor.restart();
+            self.reading = Reading::Records(PacketPlace { seq, moment, position: reader.position });
+        }
+        Ok(())
+    }
+
+    /// Applies a `Record` message that arrived `at`.
+    fn apply_reliable_record(&mut self, at: Duration) -> Decoded<Applied> {
+        let session = self.session.as_mut().ok_or(UNEXPECTED)?;
+        let connection = self.connection.as_mut().ok_or(UNEXPECTED)?;
+        let (_, mut reader) = Kind::of(&self.message)?;
+        let near = present_moment(connection, &self.world);
+        let RecordHeader { moment, slot, wants_receipt } = RecordHeader::read(&mut reader, near)?;
+        self.replicas.interpolation.observe_reliable(moment, at);
+        if wants_receipt {
+            let receipt = Receipt { slot, tick: moment.tick };
+            connection.link.send(Channel::Ordered, receipt.write(&mut self.out));
+        }
+
+        let shape = Shape::read(&mut reader)?;
+        reader.set_shape(shape);
+        let address = Address { slot, moment };
+        session.slots.apply(
+            &self.protocol,
+            &mut self.world,
+            &mut self.replicas,
+            address,
+            &mut reader,
+        )
+    }
+
+    fn apply_gone(&mut self, gone: Gone) -> Decoded<Applied> {
+        let session = self.session.as_mut().ok_or(UNEXPECTED)?;
+        session.gone_applied += 1;
+        match gone {
+            Gone::Slot { slot, tick, reason } => {
+                let address = Address { slot, moment: Moment { tick, time: None } };
+                let world = &mut self.world;
+                session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
+            }
+            Gone::Level(id) => self.replicas.remove_from_level(&mut self.world, id),
+        }
+    }
+}
+
+/// The moment that the server is at, as far as the client knows. A header has only the low bits of
+/// its tick and time, and means the nearest to this.
+fn present_moment(connection: &ConnectionState, world: &World) -> Moment {
+    Moment {
+        tick: connection.packets.newest().tick,
+        time: world.schema().is_timed().then_some(world.time()),
+    }
+}

@@ -1,0 +1,149 @@
+//! Each replica's state as the server last sent it.
+//!
+//! All memory that a server can make a client hold is counted here, against
+//! `ClientConfig::max_world_bytes`.
+
+use crate::ids::{ActorIndex, ByActor, ByType, RowIndex, Slot, Tick, TypeIndex};
+use crate::prefetch::{prefetch, prefetch_slice};
+use crate::row::{Row, RowMut, Rows};
+use crate::schema::{ActorSchema, Limits};
+use crate::wire::{Decoded, Fault};
+use crate::world::{Entry, Protocol, World};
+
+/// What a replica costs besides its fields: its entries in the tables and maps of the world.
+const REPLICA_WEIGHT: usize = 256;
+/// Each field is held in the received row and in the game's struct.
+const COPIES: usize = 2;
+
+/// What is known of a replica besides its row.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Status {
+    /// The tick of the state that its row holds.
+    pub(super) tick: Tick,
+    /// The newest slot that it was seen in. The feed has no slots.
+    pub(super) slot: Option<Slot>,
+    /// The bytes that it is charged for. Zero until it has a row.
+    pub(super) weight: usize,
+}
+
+impl Status {
+    /// False for a level actor that the game has placed and the server has not mentioned.
+    #[inline]
+    pub(super) fn has_row(self) -> bool {
+        self.weight > 0
+    }
+}
+
+pub(super) struct ReceivedRows {
+    /// A replica has the same row index here as its struct has in the world.
+    tables: ByType<Rows>,
+    statuses: ByActor<Status>,
+    weight: usize,
+    max_weight: usize,
+}
+
+impl ReceivedRows {
+    pub(super) fn new(protocol: &Protocol, max_weight: usize) -> Self {
+        Self {
+            tables: vec![Rows::default(); protocol.types().len()].into(),
+            statuses: ByActor::new(),
+            weight: 0,
+            max_weight,
+        }
+    }
+
+    #[inline]
+    pub(super) fn status(&self, index: ActorIndex) -> Status {
+        self.statuses.get(index).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn status_mut(&mut self, index: ActorIndex) -> &mut Status {
+        if self.statuses.len() <= index.as_usize() {
+            self.statuses.resize(index.as_usize() + 1, Status::default());
+        }
+        &mut self.statuses[index]
+    }
+
+    /// The row of a replica that [has one](Status::has_row).
+    #[inline]
+    pub(super) fn row(&self, entry: Entry, actor: &ActorSchema) -> Row<'_> {
+        self.tables[entry.type_index].row(entry.row.as_usize(), actor.layout.size())
+    }
+
+    /// The place of a replica's row. If it has none yet, the caller has to fill all of it.
+    #[inline]
+    pub(super) fn row_mut(&mut self, entry: Entry, actor: &ActorSchema) -> RowMut<'_> {
+        self.tables[entry.type_index].ensure_row(entry.row.as_usize(), actor.layout.size())
+    }
+
+    /// Starts loading all that an update of a replica will read. The replica need not exist.
+    #[inline]
+    pub(super) fn prefetch(
+        &self,
+        world: &World,
+        index: ActorIndex,
+        type_index: TypeIndex,
+        row: RowIndex,
+    ) {
+        if let Some(entry) = world.entries().get(index) {
+            prefetch(entry);
+        }
+        if let Some(status) = self.statuses.get(index) {
+            prefetch(status);
+        }
+        world.prefetch_struct(type_index, row);
+        let table = &self.tables[type_index];
+        if row.as_usize() < table.len {
+            let size = world.protocol().actor(type_index).layout.size();
+            prefetch_slice(table.row(row.as_usize(), size).bytes, 2);
+        }
+    }
+
+    /// Charges a replica for what its row holds, in place of what it held.
+    pub(super) fn weigh(
+        &mut self,
+        index: ActorIndex,
+        entry: Entry,
+        actor: &ActorSchema,
+        limits: &Limits,
+    ) -> Decoded<()> {
+        let lists: usize = self.row(entry, actor).lists.iter().map(Rows::weight).sum();
+        let weight = REPLICA_WEIGHT + COPIES * (actor.layout.size().weight() + lists);
+        let before = std::mem::replace(&mut self.status_mut(index).weight, weight);
+        self.weight = self.weight - before + weight;
+        // Each record is within the limit, but deltas to different lists add up. Fields that this
+        // client does not see hold their defaults, which the server did not count.
+        if lists > limits.actor_bytes + actor.default.weight() {
+            return Err(Fault::Limit(Limits::ACTOR_BYTES));
+        }
+        self.check_weight()
+    }
+
+    /// Counts memory that lasts as long as the session.
+    pub(super) fn charge(&mut self, bytes: usize) -> Decoded<()> {
+        self.weight += bytes;
+        self.check_weight()
+    }
+
+    fn check_weight(&self) -> Decoded<()> {
+        if self.weight > self.max_weight {
+            return Err(Fault::Limit("ClientConfig::max_world_bytes"));
+        }
+        Ok(())
+    }
+
+    /// Forgets a replica, and frees the memory of its lists.
+    pub(super) fn remove(&mut self, index: ActorIndex, entry: Entry, actor: &ActorSchema) {
+        let status = std::mem::take(self.status_mut(index));
+        if status.has_row() {
+            self.weight -= status.weight;
+            self.row_mut(entry, actor).lists.fill_with(Rows::default);
+        }
+    }
+
+    /// Starts the count afresh at the end of a session, once every replica is removed.
+    pub(super) fn forget_charges(&mut self) {
+        self.weight = 0;
+    }
+}

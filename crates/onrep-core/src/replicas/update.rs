@@ -1,0 +1,150 @@
+//! Spawning and updating a replica.
+//!
+//! The order is always the same: the received row, the game's struct, prediction and
+//! interpolation, and last the game's own code, which so finds everything in place.
+
+use bitvec::vec::BitVec;
+
+use super::decode::Target;
+use super::{Applied, Body, ClientEvent, INVALID_VALUE, Replicas};
+use crate::ids::{ActorIndex, TypeIndex};
+use crate::row::{Mode, Size};
+use crate::wire::Decoded;
+use crate::wire::packet::Moment;
+use crate::wire::record::FullHeader;
+use crate::world::{Entry, Protocol, Rules, World};
+
+impl Replicas {
+    /// Reads past a record that is out of date, to get to the next one in its packet.
+    pub(super) fn skip(
+        &mut self,
+        protocol: &Protocol,
+        type_index: TypeIndex,
+        moment: Moment,
+        body: Body<'_, '_>,
+    ) -> Decoded<Applied> {
+        let actor = protocol.actor(type_index);
+        let work = self.decoder.read_fresh(protocol, actor, moment.tick, body, None)?;
+        self.add_work(work);
+        Ok(Applied::Nothing)
+    }
+
+    /// Adds the replica that `header` names, which the world does not have.
+    pub(crate) fn spawn(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        header: FullHeader,
+        moment: Moment,
+        body: Body<'_, '_>,
+    ) -> Decoded<(ActorIndex, Applied)> {
+        let FullHeader { type_index, view, id } = header;
+        let actor = protocol.actor(type_index);
+        // A level actor that the world lacks is one that the game has not placed.
+        let sent_leaves = if id.is_level() {
+            let none_sent = || BitVec::repeat(false, actor.layout.leaves.len());
+            Some(self.sent_leaves.entry(id).or_insert_with(none_sent))
+        } else {
+            None
+        };
+        // The replica has no row until its struct is made, and the struct is made from a row.
+        let work = self.decoder.read_fresh(protocol, actor, moment.tick, body, sent_leaves)?;
+        self.add_work(work);
+
+        let fresh = &mut self.decoder.fresh;
+        let rules = Rules::of_replica(id, protocol.spec(type_index));
+        let index = world
+            .add_from_row(Entry::new(id, type_index), fresh.all(), Mode::WIRE, rules)
+            .ok_or(INVALID_VALUE)?;
+        world.set_view(index, view);
+        let row = self.received.row_mut(world.entry(index), actor);
+        row.bytes.copy_from_slice(&fresh.bytes);
+        row.lists.swap_with_slice(&mut fresh.lists);
+
+        self.finish_update(protocol, world, index, moment)?;
+        world.run_on_spawn(index);
+        self.references.arrived(id);
+        Ok((index, Applied::Event(ClientEvent::Spawned(world.any_ref(index)))))
+    }
+
+    /// Applies a newer state to a replica that the world has.
+    #[inline]
+    pub(crate) fn update(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        index: ActorIndex,
+        moment: Moment,
+        body: Body<'_, '_>,
+    ) -> Decoded<Applied> {
+        let entry = world.entry(index);
+        let actor = protocol.actor(entry.type_index);
+        let status = self.received.status(index);
+        let view = body.view(entry.view);
+
+        let row = self.received.row_mut(entry, actor);
+        let mut target = Target { actor, row, held: status.tick, placed: None, sent_leaves: None };
+        if entry.id.is_level() {
+            target.placed = world.level().placed_row(entry.id);
+            target.sent_leaves = self.sent_leaves.get_mut(&entry.id);
+            // Its first record changes it from what was placed, which is what the game has seen.
+            if let Some(placed) = target.placed
+                && !status.has_row()
+            {
+                target.row.copy_from(placed);
+            }
+        }
+        let work = self.decoder.read(protocol, moment.tick, body, &mut target)?;
+        self.add_work(work);
+
+        world.set_view(index, view);
+        let update = self.decoder.changes.update(self.received.row(entry, actor));
+        // A change to onrep's own fields, which follow the game's, is no news to the game.
+        let has_changed = update.part(Size::ZERO, actor.layout.own).is_changed();
+        if has_changed {
+            world.assign(index, update, Mode::WIRE).ok_or(INVALID_VALUE)?;
+        }
+        self.finish_update(protocol, world, index, moment)?;
+
+        if has_changed || view != entry.view {
+            Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
+        } else {
+            Ok(Applied::Nothing)
+        }
+    }
+
+    /// Does all that follows once a replica's row and struct are written. The decoder has to hold
+    /// the changes that were made.
+    #[inline]
+    pub(super) fn finish_update(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        index: ActorIndex,
+        moment: Moment,
+    ) -> Decoded<()> {
+        let entry = world.entry(index);
+        let actor = protocol.actor(entry.type_index);
+        let status = self.received.status_mut(index);
+        status.tick = moment.tick;
+        let is_first = !status.has_row();
+        // Only a list can change a row's weight.
+        if is_first || self.decoder.changes.lists.contains(&true) {
+            self.received.weigh(index, entry, actor, protocol.limits())?;
+        }
+
+        if actor.input.is_some() {
+            let row = self.received.row(entry, actor);
+            self.prediction.reconcile(actor, world, index, row, self.now);
+            self.add_work(self.prediction.work_of(entry.id));
+        }
+        if actor.layout.motion.is_some() {
+            let row = self.received.row(entry, actor);
+            self.interpolation.record(actor, world, index, row, moment.time);
+        }
+        if !actor.layout.watched.is_empty() {
+            self.notify_changed(protocol, world, index, is_first);
+        }
+        Ok(())
+    }
+}
