@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::acks::Acks;
 use super::clock::Clock;
+use super::gate::OrderedGate;
 use super::stats::Meter;
 use crate::ids::Tick;
 use crate::link::tapped::Tapped;
@@ -34,6 +35,7 @@ pub(super) struct ConnectionState {
     /// `Synced` has come.
     pub(super) is_synced: bool,
     pub(super) early: EarlyMessages,
+    pub(super) gate: OrderedGate,
     pub(super) packets: PacketWindow,
     /// The place in the state packet that is being applied.
     pub(super) cursor: RecordCursor,
@@ -52,6 +54,7 @@ impl ConnectionState {
             is_accepted: false,
             is_synced: false,
             early: EarlyMessages::default(),
+            gate: OrderedGate::default(),
             packets: PacketWindow::default(),
             cursor: RecordCursor::default(),
             acks: Acks::default(),
@@ -62,8 +65,21 @@ impl ConnectionState {
         }
     }
 
+    /// Puts the next message that can be applied in `message`.
+    pub(super) fn next_message(&mut self, message: &mut Vec<u8>) -> Decoded<Option<Arrival>> {
+        if let Some(arrival) = self.gate.release(message) {
+            return Ok(Some(arrival));
+        }
+        while let Some(arrival) = self.next_arrival(message) {
+            if !self.gate.hold(arrival, message)? {
+                return Ok(Some(arrival));
+            }
+        }
+        Ok(None)
+    }
+
     /// Puts the next message in `message`. Those that overtook the `Welcome` come right after it.
-    pub(super) fn next_message(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
+    fn next_arrival(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
         if self.is_accepted
             && let Some(early) = self.early.messages.pop_front()
         {

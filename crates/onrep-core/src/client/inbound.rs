@@ -188,7 +188,7 @@ impl Client {
 
     fn apply_next_message(&mut self) -> Decoded<Option<Applied>> {
         let Some(connection) = &mut self.connection else { return Ok(None) };
-        if let Some(arrival) = connection.next_message(&mut self.message) {
+        if let Some(arrival) = connection.next_message(&mut self.message)? {
             self.needs_smoothing = true;
             return self.apply_message(arrival).map(Some);
         }

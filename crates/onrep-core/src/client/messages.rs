@@ -14,7 +14,7 @@ use crate::replicas::{Applied, ClientEvent};
 use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::messages::{
-    Gone, Kind, Pong, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls, Welcome,
+    Await, Gone, Kind, Pong, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls, Welcome,
 };
 use crate::wire::packet::{Moment, read_header};
 use crate::world::World;
@@ -33,6 +33,7 @@ impl Client {
             (Kind::Record, Channel::Ordered | Channel::Unordered) => {
                 return self.apply_reliable_record(arrival.at);
             }
+            (Kind::Await, Channel::Ordered) => connection.gate.wait_for(Await::read(&mut reader)?),
             (Kind::Gone, Channel::Ordered) => {
                 let gone = Gone::read(&mut reader)?;
                 return self.apply_gone(gone);
@@ -102,6 +103,7 @@ impl Client {
         let RecordHeader { moment, slot, wants_receipt } = RecordHeader::read(&mut reader, near)?;
         self.replicas.interpolation.observe_reliable(moment, at);
         if wants_receipt {
+            connection.gate.note_record(slot, moment.tick);
             let receipt = Receipt { slot, tick: moment.tick };
             connection.link.send(Channel::Ordered, receipt.write(&mut self.out));
         }

@@ -7,6 +7,7 @@
 mod acks;
 mod clock;
 mod connection;
+mod gate;
 mod inbound;
 mod inputs;
 mod messages;

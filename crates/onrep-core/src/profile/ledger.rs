@@ -177,7 +177,7 @@ impl Ledger {
                 Overhead::CallDatagrams as usize
             }
             Kind::State => Overhead::Packets as usize,
-            Kind::Record => Overhead::LoneRecords as usize,
+            Kind::Record | Kind::Await => Overhead::LoneRecords as usize,
             Kind::Gone => Overhead::Despawns as usize,
             Kind::Ping | Kind::Pong => Overhead::Clock as usize,
             Kind::Ack | Kind::GoneAck | Kind::Receipt => Overhead::Acks as usize,

@@ -15,6 +15,7 @@ index_type! {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LargeRecord {
     pub(super) tick: Tick,
+    pub(super) bytes: usize,
     /// False once the pair's view has changed, after which the record cannot be a base.
     pub(super) is_current_view: bool,
 }

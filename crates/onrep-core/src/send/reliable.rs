@@ -3,6 +3,9 @@
 //! A reliable call or a despawn follows, on the ordered channel, the records that the client may
 //! lack, so it never waits for a datagram. A record too large for a datagram goes on the unordered
 //! channel, and its pair sends no datagram until the client's receipt makes that record the base.
+//!
+//! If a call needs an actor whose large record is still on its way, the client is told to hold the
+//! ordered channel until that record has come, and is sent only what has changed since.
 
 use super::downlink::Downlink;
 use super::pair::{Pair, PairFlags};
@@ -12,8 +15,21 @@ use super::{Sender, TickContext};
 use crate::ids::{ActorIndex, SessionIndex, Tick};
 use crate::link::Channel;
 use crate::wire::bits::BitWriter;
-use crate::wire::messages::{Receipt, RecordHeader};
+use crate::wire::messages::{Await, Receipt, RecordHeader};
 use crate::wire::packet::Moment;
+
+/// A large record up to this size is sent again, rather than awaited, if it may be stuck behind
+/// [`LONG_BACKLOG`] of other data. Every later call would wait for it, and the copy costs them less.
+const CHEAP_TO_REPEAT: usize = 16 << 10;
+const LONG_BACKLOG: usize = 64 << 10;
+
+impl LargeRecord {
+    /// Whether a call should wait for it. `queued` is the reliable data that is yet to arrive.
+    fn is_worth_awaiting(self, queued: usize) -> bool {
+        let is_stuck = queued > self.bytes + LONG_BACKLOG;
+        self.is_current_view && (self.bytes > CHEAP_TO_REPEAT || !is_stuck)
+    }
+}
 
 /// What sending a record by itself needs.
 pub(super) struct RecordSender<'a> {
@@ -34,7 +50,11 @@ impl RecordSender<'_> {
         pair.set(PairFlags::ANNOUNCED, true);
         if record.is_large() {
             pair.set(PairFlags::AWAITS_RECEIPT, true);
-            let large = LargeRecord { tick: self.moment.tick, is_current_view: true };
+            let large = LargeRecord {
+                tick: self.moment.tick,
+                bytes: self.out.bytes().len(),
+                is_current_view: true,
+            };
             self.recipient.large.insert(slot, large);
         }
     }
@@ -53,19 +73,26 @@ impl Sender {
         let (shard, index) = self.shard_mut(session);
         let Some(pairs) = shard.pairs.get_mut(actor) else { return };
         let Ok(position) = pairs.search(index) else { return };
-        if !downlink.is_connected() {
-            return;
-        }
+        let Some(connection) = &downlink.connection else { return };
         let recipient = &mut shard.recipients[index];
         let pair = &mut pairs.list[position];
         let tick = context.tick();
         pair.advance_base(recipient.flight.resolved(tick).low_bits());
         // An earlier record on this channel is sure to arrive first, acknowledged or not.
-        let base = pair.base(tick).max(recipient.ordered.get(&pair.slot()).copied());
+        let slot = pair.slot();
+        let mut base = pair.base(tick).max(recipient.ordered.get(&slot).copied());
+        if let Some(&large) = recipient.large.get(&slot)
+            && base < Some(large.tick)
+            && large.is_worth_awaiting(connection.queued())
+        {
+            downlink.send(Channel::Ordered, Await { slot, tick: large.tick }.write(&mut shard.out));
+            recipient.ordered.insert(slot, large.tick);
+            base = Some(large.tick);
+        }
         let records = &mut shard.records;
         if let Some(record) = records.get(context, actor, &mut pairs.cache_hint, pair.view(), base)
         {
-            recipient.ordered.insert(pair.slot(), tick);
+            recipient.ordered.insert(slot, tick);
             let out = &mut shard.out;
             let mut sender =
                 RecordSender { moment: context.moment, recipient, downlink, records, out };

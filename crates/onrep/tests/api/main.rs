@@ -19,6 +19,7 @@ mod game_panics;
 mod held_back;
 mod interpolation;
 mod json_tools;
+mod large_actors;
 mod late_packets;
 mod level;
 mod lifetime;

@@ -1,5 +1,5 @@
 //! The messages around state packets: `Ack` for them, `Record` for a record that travels reliably
-//! by itself, and `Receipt` for a large one of those. `wire/packet.rs` has the packets.
+//! by itself, and `Receipt` and `Await` for a large one of those. `wire/packet.rs` has the packets.
 
 use std::ops::Range;
 
@@ -67,6 +67,27 @@ pub(crate) struct Receipt {
 impl Receipt {
     pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
         Kind::Receipt.begin(out);
+        out.count(self.slot.0.into());
+        out.number(self.tick.0);
+        out.bytes()
+    }
+
+    pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
+        Ok(Self { slot: read_slot(reader)?, tick: read_tick(reader)? })
+    }
+}
+
+/// From the server: what follows on the ordered channel needs the large record that was sent for
+/// this slot at this tick, which travels apart from it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Await {
+    pub(crate) slot: Slot,
+    pub(crate) tick: Tick,
+}
+
+impl Await {
+    pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
+        Kind::Await.begin(out);
         out.count(self.slot.0.into());
         out.number(self.tick.0);
         out.bytes()
