@@ -21,7 +21,7 @@ fn rows(arguments: &str) -> Vec<Row> {
 /// their like.
 #[test]
 fn a_game_meets_its_targets_on_bad_links() {
-    let only = "clean,outage,stream,many-actors,new-address,restart,mtu-too-small";
+    let only = "clean,outage,stream,many-actors,large-actor,new-address,restart,mtu-too-small";
     for row in rows(&format!("--seed 7 --only {only}")) {
         assert!(row.verified && row.target_met, "{row:?}");
     }
