@@ -80,6 +80,9 @@ impl fmt::Display for RejectReason {
             RejectReason::Gone => f.write_str("the actor is gone"),
             RejectReason::NotOwner => f.write_str("the client does not own the actor"),
             RejectReason::Unreachable => f.write_str("the owner does not have the actor"),
+            RejectReason::Unconfirmed => {
+                f.write_str("the session ended before the server confirmed it, so it may have run")
+            }
             RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
             RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
                 write!(f, "{}", crate::text::Escaped(why))
@@ -104,4 +107,6 @@ pub enum RejectReason {
     Dropped(String),
     /// The validator ended the connection.
     Kicked(String),
+    /// The session ended before the server confirmed an input. It may or may not have run.
+    Unconfirmed,
 }

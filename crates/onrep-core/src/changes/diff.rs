@@ -14,7 +14,7 @@ use crate::schema::{ActorLayout, ActorSchema, Leaf, LeafKind, Schema};
 use crate::world::{Entry, World};
 
 /// The length of a fresh list that a `Tracked` field did not store, because it is unchanged.
-const NOT_STORED: usize = usize::MAX;
+pub(super) const NOT_STORED: usize = usize::MAX;
 
 /// What a diff found, besides what it wrote to the shadow.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +28,14 @@ pub(super) struct Diff {
 struct Differences {
     interpolated: bool,
     lists: bool,
+}
+
+/// How an actor is within the limits.
+#[derive(PartialEq)]
+enum Fit {
+    Whole,
+    /// Only now that its lists of residuals have been emptied.
+    WithoutResiduals,
 }
 
 impl Shadows {
@@ -57,7 +65,7 @@ impl Shadows {
 
         let is_first = !status.has_shadow;
         if is_first {
-            table.check_limits(schema, actor, entry.row)?;
+            table.fit_limits(schema, actor, entry.row)?;
             // A level actor starts as clients have it, so that only its differences are sent.
             let placed = world.level().placed_row(entry.id);
             let born = if placed.is_some() { Tick::ZERO } else { tick };
@@ -66,7 +74,7 @@ impl Shadows {
             status.last_change = born;
         }
 
-        let shadow = table.shadows.row(entry.row.as_usize(), layout.size());
+        let shadow = table.shadow(layout, entry.row);
         let changed_field_group = any_group_differs(layout, shadow, table.fresh.all());
         if is_early
             && !changed_field_group
@@ -78,12 +86,15 @@ impl Shadows {
 
         let differences =
             list_differences(layout, shadow, table.fresh.all(), is_first, &mut self.differing);
-        if differences.lists {
-            table.check_limits(schema, actor, entry.row)?;
+        if differences.lists && table.fit_limits(schema, actor, entry.row)? == Fit::WithoutResiduals
+        {
+            let shadow = table.shadow(layout, entry.row);
+            list_differences(layout, shadow, table.fresh.all(), is_first, &mut self.differing);
         }
         let rules = world.rules(index);
         if layout.motion.is_some() || layout.input.is_some() {
             let moved = differences.interpolated;
+            let shadow = table.shadows.row(entry.row.as_usize(), layout.size());
             let fresh = table.fresh.all_mut();
             update_internal_fields(layout, rules, moved, shadow, fresh, &mut self.differing);
             if moved {
@@ -179,11 +190,29 @@ impl Table {
             list.len = NOT_STORED;
         }
         world.store(index, self.fresh.all_mut(), Mode::TRACKING);
+        if !actor.layout.residuals.is_empty() {
+            self.store_residuals(&actor.layout, world, index, row);
+        }
         for switch in &actor.layout.switches {
             if self.fresh.bytes[switch.flag] == 0 {
                 self.fresh.all_mut().copy_part(actor.default.all(), switch.at, switch.size);
             }
         }
+    }
+
+    /// Fails if a client would refuse the game's own part of the fresh row.
+    fn fit_limits(
+        &mut self,
+        schema: &Schema,
+        actor: &ActorSchema,
+        row: RowIndex,
+    ) -> Result<Fit, Error> {
+        if self.check_limits(schema, actor, row).is_ok() {
+            return Ok(Fit::Whole);
+        }
+        self.drop_residual_lists(&actor.layout);
+        self.check_limits(schema, actor, row)?;
+        Ok(Fit::WithoutResiduals)
     }
 
     /// Fails if a client would refuse the fresh row.

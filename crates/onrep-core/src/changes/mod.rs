@@ -11,6 +11,7 @@ mod inspect;
 mod log;
 mod motion;
 mod record;
+mod residuals;
 mod table;
 
 pub(crate) use record::{RecordRequest, RecordScratch};

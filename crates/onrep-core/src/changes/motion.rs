@@ -4,7 +4,7 @@
 //! under any loss. [`ActorLayout`] says what each holds.
 
 use crate::row::{Row, RowMut};
-use crate::schema::ActorLayout;
+use crate::schema::{ActorLayout, NEW_POSSESSION};
 use crate::world::Rules;
 
 /// The bit of [`ActorLayout::motion`] that is set while the actor moves.
@@ -29,17 +29,22 @@ pub(super) fn update_internal_fields(
     let was_moving = layout.motion.is_some_and(|cell| cell.get(shadow) & MOVING != 0);
     let steps = match layout.steps {
         Some(cell) if !moved && !was_moving => cell.get(shadow),
-        _ => u64::from(rules.last_input as u8),
+        _ => {
+            let offset = rules.used_possessions.wrapping_mul(NEW_POSSESSION);
+            u64::from(offset.wrapping_add(rules.last_input as u8))
+        }
     };
-    // Those that the type has are its last leaves, in this order.
+    // Those that the type has are its last leaves before any residuals, in this order.
     let fields = [
         (layout.motion, motion),
         (layout.period, period),
         (layout.steps, steps),
-        (layout.input, rules.last_input.into()),
+        (layout.input.map(|cells| cells.last), rules.last_input.into()),
+        (layout.input.map(|cells| cells.possession), rules.possession.into()),
     ];
     let present = fields.iter().filter_map(|&(cell, value)| Some((cell?, value)));
-    let first_leaf = layout.leaves.len() - present.clone().count();
+    let end = layout.residuals.first().map_or(layout.leaves.len(), |it| it.residual.leaves.start);
+    let first_leaf = end - present.clone().count();
     for (leaf, (cell, value)) in (first_leaf..).zip(present) {
         if cell.get(fresh.as_row()) != value {
             cell.set(&mut fresh, value);

@@ -33,6 +33,8 @@ pub(super) struct Table {
     initial: Rows,
     /// Scratch: the actor that is being compared, as the game has it.
     pub(super) fresh: Rows,
+    /// Scratch: the same without quantising, if it has residuals.
+    pub(super) exact: Rows,
 }
 
 /// Where a row's stamps are in [`Table::stamps`].
@@ -49,6 +51,7 @@ impl Table {
             stamps: Vec::new(),
             initial: Rows::default(),
             fresh: Rows::single(layout.size()),
+            exact: Rows::default(),
         }
     }
 

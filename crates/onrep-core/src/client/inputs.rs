@@ -11,6 +11,10 @@ impl Client {
     /// Fails with [`Error::QueueFull`] when a second's worth is unconfirmed, beyond the round
     /// trip; the actor then waits for the server.
     ///
+    /// An accepted input runs on the server once, in its place among this client's reliable calls.
+    /// If the client loses the actor or its session first, the game gets a
+    /// [`ClientEvent::Rejected`](crate::ClientEvent::Rejected) for it.
+    ///
     /// ```
     /// use std::time::Duration;
     /// use onrep::{link::Conditions, prelude::*, testing::Harness};

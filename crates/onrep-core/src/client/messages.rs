@@ -34,8 +34,8 @@ impl Client {
                 return self.apply_reliable_record(arrival.at);
             }
             (Kind::Await, Channel::Ordered) => connection.gate.wait_for(Await::read(&mut reader)?),
-            (Kind::Gone, Channel::Ordered) => {
-                let gone = Gone::read(&mut reader)?;
+            (Kind::Gone | Kind::PossessionEnd, Channel::Ordered) => {
+                let gone = Gone::read(kind, &mut reader)?;
                 return self.apply_gone(gone);
             }
             (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len()),
@@ -130,6 +130,10 @@ impl Client {
                 session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
             }
             Gone::Level(id) => self.replicas.remove_from_level(&mut self.world, id),
+            Gone::Possession(end) => {
+                self.replicas.prediction.end_possession(end);
+                Ok(Applied::Nothing)
+            }
         }
     }
 }

@@ -73,17 +73,19 @@ impl Client {
         if let Some(ack) = session.take_gone_ack() {
             link.send(Channel::Ordered, ack.write(out));
         }
-        self.replicas.prediction.send(link, out, self.now);
 
+        let prediction = &mut self.replicas.prediction;
         let outbox = self.world.outbox_mut();
-        for call in outbox.calls() {
+        for (position, call) in outbox.calls().iter().enumerate() {
             let message = outbox.message(call);
             if call.reliable {
+                prediction.send_before_call(position, link, out);
                 link.send(Channel::Ordered, message);
             } else {
                 connection.calls_out.push(message);
             }
         }
+        prediction.send(link, out, self.now);
         if connection.calls_out.len() > 0 {
             let room = link.room(UNRELIABLE_HORIZON);
             connection.calls_out.send(link, out, room);

@@ -207,6 +207,7 @@ impl Client {
         }
         self.reading = Reading::Nothing;
         self.world.outbox_mut().clear();
+        self.replicas.prediction.restart_sending();
         self.world.outbox_mut().set_backlog(None);
     }
 

@@ -1,83 +1,36 @@
 //! The client's side: taking the game's inputs, sending them, and reconciling with the server.
 //!
-//! A replica is predicted exactly while it is an autonomous proxy.
+//! A replica is predicted exactly while it is an autonomous proxy. Each input that is accepted
+//! stays in a timeline until it is confirmed, or is handed to [`Losses`].
 
 use std::time::Duration;
 
 use super::correction::Correction;
-use super::proxy::Proxy;
+use super::handover::Handover;
+use super::losses::Losses;
+use super::predicted::{Predicted, Uplink};
+use super::proxy::{Proxy, interpolated_leaves};
 use super::timeline::{Input, Timeline};
 use super::{MAX_CATCH_UP, Predict};
+use crate::calls::Rejection;
 use crate::collections::Map;
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, Ref};
-use crate::link::{Channel, Connection};
-use crate::row::{Changes, Mode, Row};
-use crate::schema::{ActorLayout, ActorSchema, InputSchema, Leaf, Schema, View};
+use crate::link::Connection;
+use crate::row::{Changes, Mode, Row, Rows};
+use crate::schema::{ActorSchema, InputCells, InputSchema, Schema, View};
 use crate::value::replicate::{Replicate, flatten};
 use crate::wire::bits::BitWriter;
-use crate::wire::messages::{InputsHeader, MAX_UNRELIABLE};
+use crate::wire::messages::{MAX_UNRELIABLE, PossessionEnd};
 use crate::wire::whole::write_value;
 use crate::world::{World, check_arguments};
 
 /// Far below where input numbers, which wrap at 2^16, would be ambiguous.
 const MAX_UNCONFIRMED: usize = 4096;
-/// Unconfirmed inputs are sent again this often when there is no new one.
-const RESEND: Duration = Duration::from_millis(30);
-/// The most datagrams of one actor's inputs in a frame.
-const MAX_DATAGRAMS: usize = 8;
 /// What a step costs besides the bytes of its state, in bytes handled.
 const STEP_WORK: usize = 256;
-
-/// An actor that this client predicts.
-#[derive(Debug)]
-struct Predicted {
-    timeline: Timeline,
-    correction: Option<Correction>,
-    /// When its unconfirmed inputs are next sent.
-    next_send: Duration,
-}
-
-impl Predicted {
-    /// Writes the prediction to the game's struct, with what is left of a correction.
-    fn show(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
-        self.assign_written(proxy, self.timeline.predicted_state().all());
-        self.draw_correction(proxy, now);
-    }
-
-    fn assign_written(&self, proxy: &mut Proxy<'_>, state: Row<'_>) {
-        proxy.assign(state, self.timeline.written_leaves(proxy.layout));
-    }
-
-    fn draw_correction(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
-        let Some(correction) = &self.correction else { return };
-        correction.draw(proxy, self.timeline.predicted_state().all(), now);
-        if correction.is_over(now) {
-            self.correction = None;
-        }
-    }
-
-    /// Ends any correction at once, with the actor drawn at `state`.
-    fn cancel_correction(correction: &mut Option<Correction>, proxy: &mut Proxy<'_>, at: Row<'_>) {
-        if correction.take().is_some() {
-            proxy.draw(at);
-        }
-    }
-
-    /// Sends every unconfirmed input, oldest first, so that no loss leaves a gap.
-    fn send(&self, actor: ActorId, link: &mut dyn Connection, out: &mut BitWriter) {
-        let unconfirmed = self.timeline.unconfirmed();
-        let mut sent = 0;
-        for _ in 0..MAX_DATAGRAMS {
-            if sent == unconfirmed.len() {
-                break;
-            }
-            let header = InputsHeader { actor, first: self.timeline.number_at(sent) };
-            sent += header.write(unconfirmed.range(sent..).map(|input| &input.encoded), out);
-            link.send(Channel::Datagram, out.bytes());
-        }
-    }
-}
+/// An actor that this client loses is drawn back at most one part in this many as fast as it came.
+const HANDOVER_SLOWNESS: u32 = 2;
 
 /// All that one client predicts.
 #[derive(Debug, Default)]
@@ -86,10 +39,36 @@ pub(crate) struct Prediction {
     disabled: bool,
     correction_time: Duration,
     actors: Map<ActorId, Predicted>,
+    /// The actors that it predicted until lately.
+    handovers: Map<ActorId, Handover>,
+    losses: Losses,
+    /// The reliable calls sent on this connection, and whether any was in this frame.
+    calls_sent: u64,
+    frame_has_calls: bool,
     /// How many received states have changed a prediction.
     pub(crate) corrections: u64,
     /// Scratch.
     changes: Changes,
+}
+
+/// A received state of a predicted type.
+struct Received<'a> {
+    id: ActorId,
+    input: &'a InputSchema,
+    cells: InputCells,
+    /// Exact, as far as this client's view tells.
+    state: Rows,
+    now: Duration,
+}
+
+impl Received<'_> {
+    fn last_input(&self) -> u16 {
+        self.cells.last.get(self.state.all()) as u16
+    }
+
+    fn possession(&self) -> u16 {
+        self.cells.possession.get(self.state.all()) as u16
+    }
 }
 
 impl Prediction {
@@ -99,22 +78,10 @@ impl Prediction {
 
     /// Whether every input is confirmed, and every correction drawn.
     pub(crate) fn is_settled(&self) -> bool {
-        self.actors.values().all(|predicted| {
+        let is_settled = |predicted: &Predicted| {
             predicted.timeline.unconfirmed().is_empty() && predicted.correction.is_none()
-        })
-    }
-
-    /// About the bytes that one [`reconcile`](Self::reconcile) of an actor handles.
-    pub(crate) fn work_of(&self, id: ActorId) -> usize {
-        let Some(Predicted { timeline, .. }) = self.actors.get(&id) else { return 0 };
-        // One state for each replayed input, the confirmed one, and the one that is shown.
-        let states = timeline.unconfirmed().len() + 2;
-        states.saturating_mul(timeline.confirmed_state().weight() + STEP_WORK)
-    }
-
-    /// Drops what is kept for a replica that is being removed.
-    pub(crate) fn forget(&mut self, id: ActorId) {
-        self.actors.remove(&id);
+        };
+        self.handovers.is_empty() && self.actors.values().all(is_settled)
     }
 
     /// Does the work of `Client::input`. `round_trip` is `None` while the client is not connected.
@@ -153,115 +120,248 @@ impl Prediction {
         }
         let input = encode(protocol.schema(), input_schema, input)?;
 
-        let proxy =
-            &mut Proxy { world, index, layout: &declared.layout, changes: &mut self.changes };
-        if let Some(correction) = &mut predicted.correction {
-            correction.step(proxy, &input.row);
-        }
-        predicted.timeline.push(proxy, input);
-        predicted.next_send = Duration::ZERO;
+        let calls_before = world.outbox().calls().len();
+        let layout = &declared.layout;
+        let proxy = &mut Proxy { world, index, layout, changes: &mut self.changes };
+        predicted.push(proxy, input, calls_before);
         if !self.disabled {
             predicted.show(proxy, now);
         }
         Ok(())
     }
 
-    /// Sends the unconfirmed inputs of each actor that has a new one, or is due to repeat them.
+    /// Call it just before sending the reliable call at this position in the outbox.
+    pub(crate) fn send_before_call(
+        &mut self,
+        position: usize,
+        link: &mut dyn Connection,
+        out: &mut BitWriter,
+    ) {
+        let uplink = &mut Uplink { link, out, calls_sent: self.calls_sent };
+        for predicted in self.actors.values_mut() {
+            predicted.send_in_order(uplink, position);
+        }
+        self.calls_sent += 1;
+        self.frame_has_calls = true;
+    }
+
+    /// Sends the unconfirmed inputs. Call it after sending the frame's reliable calls.
     pub(crate) fn send(&mut self, link: &mut dyn Connection, out: &mut BitWriter, now: Duration) {
-        for (id, predicted) in &mut self.actors {
-            if now >= predicted.next_send {
-                predicted.next_send = now + RESEND;
-                predicted.send(*id, link, out);
+        let uplink = &mut Uplink { link, out, calls_sent: self.calls_sent };
+        let frame_has_calls = std::mem::take(&mut self.frame_has_calls);
+        for predicted in self.actors.values_mut() {
+            if frame_has_calls {
+                // The datagram is ignored if it overtakes the calls, which would cost a frame.
+                predicted.send_in_order(uplink, usize::MAX);
             }
+            predicted.send_datagrams(uplink, now);
         }
     }
 
-    /// Takes a predicted type's received state, after it was copied to the game's struct.
+    /// For a connection that has ended. Unconfirmed inputs are kept for the next.
+    pub(crate) fn restart_sending(&mut self) {
+        self.calls_sent = 0;
+        for predicted in self.actors.values_mut() {
+            predicted.restart_sending();
+        }
+    }
+
+    /// Takes a predicted type's received row, after it was copied to the game's struct.
     pub(crate) fn reconcile(
         &mut self,
         actor: &ActorSchema,
         world: &mut World,
         index: ActorIndex,
-        received: Row<'_>,
+        row: Row<'_>,
         now: Duration,
     ) {
+        let (Some(input), Some(cells)) = (&actor.input, actor.layout.input) else { return };
         let entry = world.entry(index);
-        let layout = &actor.layout;
-        let Some(input_cell) = layout.input else { return };
-        let proxy = &mut Proxy { world, index, layout, changes: &mut self.changes };
-        if !entry.view.contains(View::AUTONOMOUS) {
-            if let Some(mut former) = self.actors.remove(&entry.id) {
-                // The update wrote only what the server changed, and the rest is still predicted.
-                Predicted::cancel_correction(&mut former.correction, proxy, received);
-                former.assign_written(proxy, received);
-            }
+        let id = entry.id;
+        let is_autonomous = entry.view.contains(View::AUTONOMOUS);
+        let is_predicted = self.actors.contains_key(&id);
+        if !is_autonomous && !is_predicted && !self.handovers.contains_key(&id) {
             return;
         }
 
-        let confirmed = input_cell.get(received) as u16;
-        let predicted = self.actors.entry(entry.id).or_insert_with(|| Predicted {
-            timeline: Timeline::new(layout, confirmed, received),
-            correction: None,
-            next_send: Duration::ZERO,
-        });
-        let teleported = teleports(layout, received)
-            != teleports(layout, predicted.timeline.confirmed_state().all());
-        let mut previous = predicted.timeline.confirm(proxy, confirmed, received);
-        let current = predicted.timeline.predicted_state().all();
+        let mut changes = std::mem::take(&mut self.changes);
+        let proxy = &mut Proxy { world, index, layout: &actor.layout, changes: &mut changes };
+        let received = Received { id, input, cells, state: proxy.exact_state(row), now };
+        match (is_predicted, is_autonomous) {
+            (false, true) => self.start_predicting(proxy, received),
+            (true, true) => self.replay(proxy, received),
+            (true, false) => self.stop_predicting(proxy, received),
+            (false, false) => self.follow_handover(proxy, received),
+        }
+        self.changes = changes;
+    }
 
-        // A change to a field that steps never write is news from the server, not a misprediction.
-        let differs = |leaf: &Leaf| leaf.of(previous.all()) != leaf.of(current);
-        if predicted.timeline.written_leaves(layout).any(differs) {
+    /// The struct holds the actor as it was last drawn, which for an onlooker is in the past.
+    fn start_predicting(&mut self, proxy: &mut Proxy<'_>, received: Received<'_>) {
+        if let Some(mut handover) = self.handovers.remove(&received.id)
+            && handover.follow(proxy, received.state.clone())
+        {
+            handover.draw(proxy, received.now);
+        }
+        let mut drawn = received.state.clone();
+        proxy.read_drawn(&mut drawn);
+
+        let possession = received.possession();
+        let timeline = Timeline::new(proxy.layout, received.last_input(), received.state);
+        let mut predicted =
+            Predicted::new(received.id, received.input.name.clone(), possession, timeline);
+        let state = predicted.timeline.predicted_state();
+        if self.disabled {
+            proxy.draw(state);
+        } else if proxy.differ_as_sent([&drawn, state], interpolated_leaves(proxy.layout)) {
+            predicted.correction = Some(Correction::new(drawn, received.now, self.correction_time));
+        }
+        self.actors.insert(received.id, predicted);
+    }
+
+    fn replay(&mut self, proxy: &mut Proxy<'_>, received: Received<'_>) {
+        let Some(predicted) = self.actors.get_mut(&received.id) else { return };
+        let mut length = self.correction_time;
+        if predicted.possession != received.possession() {
+            // The client lost the actor and regained it, and saw no state from in between.
+            length = handover_time(predicted, received.input, self.correction_time);
+            predicted.abandon_inputs(&mut self.losses);
+            predicted.possession = received.possession();
+        }
+        let timeline = &mut predicted.timeline;
+        let teleported = proxy.teleported(timeline.confirmed_state(), &received.state);
+        let previous = timeline.confirm(proxy, received.last_input(), received.state);
+
+        // A change to a field that steps never write is news, not a misprediction. Nor is one
+        // below a field's precision, such as the last bit of a sine on another platform.
+        let written = timeline.written_leaves(proxy.layout);
+        if proxy.differ_as_sent([&previous, timeline.predicted_state()], written) {
             self.corrections += 1;
         }
         if self.disabled {
             return;
         }
         if teleported {
-            Predicted::cancel_correction(&mut predicted.correction, proxy, current);
-        } else if layout.leaves.iter().any(|leaf| leaf.interpolated && differs(leaf)) {
-            if let Some(unfinished) = &predicted.correction {
-                // The new correction starts from where that one has brought the actor.
-                unfinished.draw(proxy, previous.all(), now);
-                proxy.read_drawn(&mut previous);
-            }
-            predicted.correction = Some(Correction::new(previous, now, self.correction_time));
+            predicted.cancel_correction(proxy);
+        } else {
+            predicted.correct_from(proxy, previous, received.now, length);
         }
-        predicted.show(proxy, now);
+        predicted.show(proxy, received.now);
+    }
+
+    fn stop_predicting(&mut self, proxy: &mut Proxy<'_>, received: Received<'_>) {
+        let Some(mut predicted) = self.actors.remove(&received.id) else { return };
+        let length = handover_time(&predicted, received.input, self.correction_time);
+        predicted.abandon_inputs(&mut self.losses);
+
+        let timeline = &predicted.timeline;
+        let drawn = predicted.as_drawn(proxy, timeline.predicted_state().clone(), received.now);
+        // The update wrote only what the server changed, and the rest is still as predicted.
+        predicted.assign_written(proxy, &received.state);
+        proxy.draw(&received.state);
+
+        let is_smoothed = !self.disabled && proxy.layout.motion.is_some();
+        if is_smoothed && !proxy.teleported(timeline.confirmed_state(), &received.state) {
+            let correction = Correction::new(drawn, received.now, length);
+            self.handovers.insert(received.id, Handover::new(correction, received.state));
+        }
+    }
+
+    fn follow_handover(&mut self, proxy: &mut Proxy<'_>, received: Received<'_>) {
+        if let Some(handover) = self.handovers.get_mut(&received.id)
+            && !handover.follow(proxy, received.state)
+        {
+            self.handovers.remove(&received.id);
+        }
+    }
+
+    /// About the bytes that one [`reconcile`](Self::reconcile) of an actor handles.
+    pub(crate) fn work_of(&self, id: ActorId) -> usize {
+        let Some(Predicted { timeline, .. }) = self.actors.get(&id) else { return 0 };
+        // One state for each replayed input, the confirmed one, and the one that is shown.
+        let states = timeline.unconfirmed().len() + 2;
+        states.saturating_mul(timeline.confirmed_state().weight() + STEP_WORK)
+    }
+
+    /// Drops what is kept for a replica that is being removed.
+    pub(crate) fn forget(&mut self, id: ActorId) {
+        self.handovers.remove(&id);
+        if let Some(mut predicted) = self.actors.remove(&id) {
+            predicted.abandon_inputs(&mut self.losses);
+        }
+    }
+
+    /// Takes the server's word on which inputs of a possession ran.
+    pub(crate) fn end_possession(&mut self, end: PossessionEnd) {
+        match self.actors.get_mut(&end.actor) {
+            Some(predicted) if predicted.possession == end.possession => predicted.end = Some(end),
+            _ => self.losses.decide(end),
+        }
+    }
+
+    /// For a session that has ended, once its replicas are removed.
+    pub(crate) fn end_session(&mut self) {
+        self.losses.end_session();
+    }
+
+    /// The next input that was accepted, and that the game has yet to hear is lost.
+    #[inline]
+    pub(crate) fn next_lost_input(&mut self) -> Option<Rejection> {
+        self.losses.next_report()
+    }
+
+    /// Call it before interpolation draws a frame, and [`advance`](Self::advance) after.
+    pub(crate) fn undraw_handovers(&mut self, world: &mut World) {
+        for_each_proxy(&mut self.handovers, world, &mut self.changes, |handover, proxy| {
+            handover.undraw(proxy);
+        });
     }
 
     /// Draws the corrections as they stand at `now`.
     pub(crate) fn advance(&mut self, world: &mut World, now: Duration) {
-        self.for_each_actor(world, |predicted, proxy| predicted.draw_correction(proxy, now));
+        for_each_proxy(&mut self.actors, world, &mut self.changes, |predicted, proxy| {
+            predicted.draw_correction(proxy, now);
+        });
+        for_each_proxy(&mut self.handovers, world, &mut self.changes, |handover, proxy| {
+            handover.draw(proxy, now);
+        });
+        self.handovers.retain(|_, handover| !handover.is_over(now));
     }
 
     /// Shows each actor as predicted, or else as the server last sent it.
     pub(crate) fn set_enabled(&mut self, world: &mut World, on: bool) {
         self.disabled = !on;
-        self.for_each_actor(world, |predicted, proxy| {
+        for_each_proxy(&mut self.actors, world, &mut self.changes, |predicted, proxy| {
+            predicted.cancel_correction(proxy);
             let timeline = &predicted.timeline;
-            let ahead = timeline.predicted_state().all();
-            let shown = if on { ahead } else { timeline.confirmed_state().all() };
-            Predicted::cancel_correction(&mut predicted.correction, proxy, ahead);
+            let shown = if on { timeline.predicted_state() } else { timeline.confirmed_state() };
             predicted.assign_written(proxy, shown);
         });
     }
+}
 
-    fn for_each_actor(
-        &mut self,
-        world: &mut World,
-        mut visit: impl FnMut(&mut Predicted, &mut Proxy<'_>),
-    ) {
-        if self.actors.is_empty() {
-            return;
-        }
+fn for_each_proxy<T>(
+    actors: &mut Map<ActorId, T>,
+    world: &mut World,
+    changes: &mut Changes,
+    mut visit: impl FnMut(&mut T, &mut Proxy<'_>),
+) {
+    for (id, kept) in actors {
+        let Some(index) = world.index_of(*id) else { continue };
         let protocol = world.protocol().clone();
-        for (id, predicted) in &mut self.actors {
-            let Some(index) = world.index_of(*id) else { continue };
-            let layout = &protocol.actor(world.entry(index).type_index).layout;
-            visit(predicted, &mut Proxy { world, index, layout, changes: &mut self.changes });
-        }
+        let layout = &protocol.actor(world.entry(index).type_index).layout;
+        visit(kept, &mut Proxy { world, index, layout, changes });
     }
+}
+
+/// How long to take over undoing all of an actor's unconfirmed inputs. On a slow link they have
+/// taken it too far for the time of an ordinary correction.
+fn handover_time(predicted: &Predicted, input: &InputSchema, correction: Duration) -> Duration {
+    if correction.is_zero() {
+        return Duration::ZERO;
+    }
+    let steps = predicted.timeline.unconfirmed().len() as u32;
+    correction.max(input.step.saturating_mul(steps * HANDOVER_SLOWNESS))
 }
 
 /// Encodes an input, unless the server would refuse it or it could not be sent.
@@ -276,9 +376,4 @@ fn encode(schema: &Schema, declared: &InputSchema, input: &impl Replicate) -> Re
         return Err(Error::TooLargeForDatagram { name: declared.name.clone(), bytes });
     }
     Ok(Input { row, encoded })
-}
-
-/// The count of teleports in a state of an interpolated type.
-fn teleports(layout: &ActorLayout, state: Row<'_>) -> Option<u64> {
-    layout.motion.map(|motion| motion.get(state) >> 1)
 }

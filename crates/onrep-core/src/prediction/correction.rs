@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use super::proxy::Proxy;
-use crate::row::{Row, Rows};
+use crate::row::Rows;
 
 #[derive(Debug)]
 pub(super) struct Correction {
@@ -30,13 +30,13 @@ impl Correction {
         proxy.step(&mut self.ghost, input);
     }
 
-    /// Draws the actor as far on its way to `predicted` as it has come by `now`.
-    pub(super) fn draw(&self, proxy: &mut Proxy<'_>, predicted: Row<'_>, now: Duration) {
+    /// Draws the actor as far on its way to `target` as it has come by `now`.
+    pub(super) fn draw(&self, proxy: &mut Proxy<'_>, target: &Rows, now: Duration) {
         if self.is_over(now) {
-            proxy.draw(predicted);
+            proxy.draw(target);
         } else {
             let progress = (now - self.start).div_duration_f32(self.length);
-            proxy.draw_between(self.ghost.all(), predicted, progress);
+            proxy.draw_between(&self.ghost, target, progress);
         }
     }
 }

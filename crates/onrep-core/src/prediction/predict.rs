@@ -27,7 +27,7 @@ pub trait Predict: Actor {
     ///
     /// The client runs this again for each unconfirmed input, on a copy built from the replicated
     /// fields. So it should have no other effect, and every field that it reads should be
-    /// replicated to the owner. On both sides, the actor itself is [busy](crate::error::Error::Busy)
+    /// replicated to the owner, who gets quantised fields exactly. On both sides, the actor itself is [busy](crate::error::Error::Busy)
     /// in `world`.
     fn step(&mut self, input: &Self::Input, world: &World);
 
@@ -50,6 +50,7 @@ fn describe_input<T: Predict>(describer: &mut Describer) -> (InputSchema, InputC
         name: format!("{}::input", T::SPEC.name),
         layout: describer.layout::<T::Input>(Floats::Exact),
         step: T::STEP,
+        residual_word: describer.layout::<i32>(Floats::Exact),
     };
     let code = InputCode { run: step::run::<T>, advance: step::advance::<T> };
     (schema, code)

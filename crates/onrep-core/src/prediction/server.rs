@@ -1,17 +1,21 @@
 //! Running the inputs of predicted actors: once each, in order, and no faster than the clock.
 //!
-//! A client sends an input until it sees it confirmed, so one that comes early is simply ignored.
+//! A client sends an input until it sees it confirmed, so one that comes early can be ignored.
+//! Possessions begin and end only between ticks, since that is when clients learn of them.
 
 use std::time::Duration;
 
 use super::MAX_CATCH_UP;
+use super::order::MAX_HOLD;
 use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
 use crate::collections::Map;
-use crate::ids::{ActorId, ClientId};
-use crate::row::{Changes, Rows};
-use crate::wire::messages::{InputsHeader, Kind, read_arguments};
+use crate::ids::{ActorId, ActorIndex, ClientId};
+use crate::row::Rows;
+use crate::wire::messages::{
+    InputsHeader, Kind, PossessionEnd, PossessionEndReason, read_arguments,
+};
 use crate::wire::{Decoded, Fault};
-use crate::world::{Owner, World};
+use crate::world::{Owner, Rules, World};
 
 /// Inputs may run faster by one part in this many. Otherwise a client whose clock gains would fall
 /// ever further behind.
@@ -22,44 +26,128 @@ const DRIFT: u32 = 4096;
 pub(crate) struct ReceivedInputs<'a> {
     pub(crate) message: &'a [u8],
     pub(crate) client: ClientId,
-    /// When it arrived.
+    /// The time at which it counts as arriving.
     pub(crate) at: Duration,
+}
+
+/// How far a message of inputs got.
+pub(crate) enum Progress {
+    /// Each input has run, has been refused, or cannot run.
+    Done,
+    /// One came before its time. It is worth holding, for at most this long.
+    Early { patience: Duration },
+    /// A validator ends the session.
+    Kicked(Rejection),
+}
+
+/// A possession that has ended in this tick, which its client has to be told.
+#[derive(Debug)]
+pub(crate) struct EndedPossession {
+    pub(crate) index: ActorIndex,
+    pub(crate) client: ClientId,
+    pub(crate) message: PossessionEnd,
+}
+
+/// A predicted actor that has had an owner.
+#[derive(Debug)]
+struct Controlled {
+    /// The client of its possession, if it is in one.
+    possessor: Option<ClientId>,
+    /// Whether an input has run in that possession.
+    is_used: bool,
+    /// The time up to which its inputs have run. It outlasts a possession, or handing an actor back
+    /// and forth would speed it up.
+    clock: Duration,
+}
+
+impl Controlled {
+    /// Moves the clock on by a step, unless an input that arrived `at` this time is early.
+    fn take_turn(&mut self, step: Duration, at: Duration) -> bool {
+        // An input may come at the start of the time that it stands for, or a step before.
+        if self.clock > at.saturating_add(step) {
+            return false;
+        }
+        let start = self.clock.max(at.saturating_sub(MAX_CATCH_UP));
+        self.clock = start.saturating_add(step - step / DRIFT);
+        true
+    }
 }
 
 /// The server's side of prediction.
 #[derive(Debug, Default)]
 pub(crate) struct InputRunner {
-    /// For each predicted actor, the time up to which its inputs have run.
-    clocks: Map<ActorId, Duration>,
+    actors: Map<ActorId, Controlled>,
+    ended: Vec<EndedPossession>,
     /// Scratch.
     input: Rows,
-    changes: Changes,
 }
 
 impl InputRunner {
-    /// Starts the clock of each predicted actor that has just gained an owner, so that its first
-    /// inputs can make up for a bad start as later ones do.
-    pub(crate) fn start_clocks(&mut self, world: &World, now: Duration) {
+    /// Begins and ends possessions as this tick's changes require. Call it before the diff, which
+    /// gives a new owner the number of its possession.
+    pub(crate) fn update_possessions(&mut self, world: &mut World, now: Duration) {
         if world.protocol().types().iter().all(|actor| actor.input.is_none()) {
             return;
         }
-        for &index in world.journal().rules_changed() {
-            let entry = world.entry(index);
-            if entry.is_alive()
-                && world.type_of(index).input.is_some()
-                && matches!(world.rules(index).owner, Some(Owner::Client(_)))
-            {
-                self.clocks.entry(entry.id).or_insert(now);
-            }
+        let changed = world.journal().rules_changed().iter().copied();
+        let predicted = changed.filter(|index| world.type_of(*index).input.is_some());
+        for index in predicted.collect::<Vec<_>>() {
+            self.follow_owner(world, index, now);
+        }
+        // This comes second, because an actor that changes owner in the tick of its end still
+        // reaches the new owner as its own, for a moment in which that client can give inputs.
+        for &index in world.journal().ending() {
+            self.end_possession(world, index, PossessionEndReason::Gone);
+        }
+    }
+
+    fn follow_owner(&mut self, world: &mut World, index: ActorIndex, now: Duration) {
+        let actor = world.entry(index).id;
+        if let Some(client) = self.actors.get(&actor).and_then(|controlled| controlled.possessor) {
+            let Some(reason) = obstacle(world, index, client) else { return };
+            self.end_possession(world, index, reason);
+        }
+        if let Some(Owner::Client(owner)) = world.rules(index).owner
+            && obstacle(world, index, owner).is_none()
+        {
+            // The clock starts here, so that first inputs can make up for a bad start as later
+            // ones do.
+            let clock = self.actors.get(&actor).map_or(now, |controlled| controlled.clock);
+            self.actors.insert(actor, Controlled { possessor: Some(owner), is_used: false, clock });
+            world.begin_possession(index);
+        }
+    }
+
+    /// Does nothing for an actor that is in no possession.
+    fn end_possession(&mut self, world: &World, index: ActorIndex, reason: PossessionEndReason) {
+        let actor = world.entry(index).id;
+        let Some(controlled) = self.actors.get_mut(&actor) else { return };
+        let Some(client) = controlled.possessor.take() else { return };
+        let &Rules { possession, last_input, .. } = world.rules(index);
+        let message = PossessionEnd { actor, possession, last_input, reason };
+        self.ended.push(EndedPossession { index, client, message });
+    }
+
+    pub(crate) fn take_ended(&mut self) -> impl Iterator<Item = EndedPossession> {
+        self.ended.drain(..)
+    }
+
+    /// For a client whose session has ended. Its next one numbers inputs from the state that it is
+    /// sent, which therefore must not be one that a frequency has held back.
+    pub(crate) fn end_session(&self, world: &mut World, client: ClientId) {
+        let owned = world.indexes_owned_by(client);
+        let predicted = owned.filter(|index| self.actors.contains_key(&world.entry(*index).id));
+        for index in predicted.collect::<Vec<_>>() {
+            world.force(index);
         }
     }
 
     /// Drops an actor that has stopped replicating.
     pub(crate) fn forget_actor(&mut self, id: ActorId) {
-        self.clocks.remove(&id);
+        self.actors.remove(&id);
     }
 
-    /// Runs the new inputs in a message. A kick stops it early, and is its result.
+    /// Runs the new inputs in a message.
     ///
     /// `count_work` is told what each input cost to decode, and `dropped` of each that is refused.
     pub(crate) fn run(
@@ -68,17 +156,18 @@ impl InputRunner {
         ReceivedInputs { message, client, at }: ReceivedInputs<'_>,
         mut count_work: impl FnMut(usize) -> Decoded<()>,
         mut dropped: impl FnMut(Rejection),
-    ) -> Decoded<Delivered> {
+    ) -> Decoded<Progress> {
         let protocol = world.protocol().clone();
         let schema = protocol.schema();
         let (_, mut reader) = Kind::of(message)?;
         let (header, count) = InputsHeader::read(&mut reader)?;
         for offset in 0..count {
-            // Inputs that lose a race with a despawn or a change of owner are no news. An input
-            // can itself cause either, so this is asked for each.
+            // The client is told of inputs that lose a race with a despawn or a change of owner.
+            // An input can itself cause either, so this is asked for each.
             let Some(index) = world.index_of(header.actor) else { break };
             let entry = world.entry(index);
-            if world.rules(index).owner != Some(Owner::Client(client)) || entry.is_local() {
+            let rules = world.rules(index);
+            if rules.owner != Some(Owner::Client(client)) || entry.is_local() {
                 break;
             }
             let actor = schema.actor(entry.type_index);
@@ -86,49 +175,54 @@ impl InputRunner {
             else {
                 return Err(Fault::Invalid("inputs for an actor that takes none"));
             };
+            let Some(controlled) = self.actors.get_mut(&header.actor) else { break };
+            if controlled.possessor != Some(client) || rules.possession != header.possession {
+                break;
+            }
+
             let node = schema.layout(input.layout);
             count_work(read_arguments(schema, node, &mut reader, &mut self.input)?)?;
             let number = header.first.wrapping_add(offset.into());
-            if number != world.rules(index).last_input.wrapping_add(1) {
+            if number != rules.last_input.wrapping_add(1) {
                 continue;
             }
-            if !self.take_turn(header.actor, input.step, at) {
-                break;
+            if !controlled.take_turn(input.step, at) {
+                return Ok(Progress::Early { patience: MAX_HOLD.saturating_add(input.step) });
             }
+            if !controlled.is_used {
+                controlled.is_used = true;
+                world.note_first_input(index);
+            }
+            // Even a refused input counts, or it would hold up all that follow.
             world.set_last_input(index, number);
 
             let attempt =
                 Attempt { actor: world.any_ref(index), name: &input.name, client: Some(client) };
             let row = self.input.all();
             let delivered = if schema.all_finite(node, row) {
-                let outcome =
-                    (code.run)(world, index, &actor.layout, client, row, &mut self.changes);
-                attempt.conclude(outcome, "input")?
+                attempt.conclude((code.run)(world, index, client, row), "input")?
             } else {
                 attempt.reject(RejectReason::NonFinite)
             };
-            match delivered {
-                Delivered::Rejected(rejection)
-                    if !matches!(rejection.reason, RejectReason::Kicked(_)) =>
-                {
-                    dropped(rejection);
+            if let Delivered::Rejected(rejection) = delivered {
+                if matches!(rejection.reason, RejectReason::Kicked(_)) {
+                    return Ok(Progress::Kicked(rejection));
                 }
-                Delivered::Ran => {}
-                kick => return Ok(kick),
+                dropped(rejection);
             }
         }
-        Ok(Delivered::Ran)
+        Ok(Progress::Done)
     }
+}
 
-    /// Moves an actor's clock on by a step, unless an input that arrived `at` this time is early.
-    fn take_turn(&mut self, actor: ActorId, step: Duration, at: Duration) -> bool {
-        let clock = self.clocks.entry(actor).or_insert(at);
-        // An input may come at the start of the time that it stands for, or a step before.
-        if *clock > at.saturating_add(step) {
-            return false;
-        }
-        let start = (*clock).max(at.saturating_sub(MAX_CATCH_UP));
-        *clock = start.saturating_add(step - step / DRIFT);
-        true
+/// What keeps `client` from possessing an actor, if anything.
+fn obstacle(world: &World, index: ActorIndex, client: ClientId) -> Option<PossessionEndReason> {
+    // An owner is sent its actor whatever the other rules of relevancy say.
+    let overrides = world.audience().overrides_of(index);
+    let is_hidden = overrides.is_some_and(|shown| shown.get(&client) == Some(&false));
+    if world.rules(index).owner != Some(Owner::Client(client)) {
+        Some(PossessionEndReason::NotOwner)
+    } else {
+        is_hidden.then_some(PossessionEndReason::Hidden)
     }
 }

@@ -4,8 +4,8 @@
 
 use std::collections::VecDeque;
 
-use super::proxy::Proxy;
-use crate::row::{Row, Rows};
+use super::proxy::{Proxy, differ_in};
+use crate::row::Rows;
 use crate::schema::{ActorLayout, Leaf};
 use crate::wire::bits::BitWriter;
 
@@ -32,8 +32,7 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn new(layout: &ActorLayout, confirmed: u16, state: Row<'_>) -> Self {
-        let state = Rows { len: 1, bytes: state.bytes.to_vec(), lists: state.lists.to_vec() };
+    pub(super) fn new(layout: &ActorLayout, confirmed: u16, state: Rows) -> Self {
         Self {
             confirmed,
             confirmed_state: state.clone(),
@@ -41,6 +40,10 @@ impl Timeline {
             predicted_state: state,
             written: vec![false; layout.leaves.len()],
         }
+    }
+
+    pub(super) fn confirmed(&self) -> u16 {
+        self.confirmed
     }
 
     pub(super) fn confirmed_state(&self) -> &Rows {
@@ -65,7 +68,7 @@ impl Timeline {
     pub(super) fn written_leaves<'a>(
         &'a self,
         layout: &'a ActorLayout,
-    ) -> impl Iterator<Item = &'a Leaf> {
+    ) -> impl Iterator<Item = &'a Leaf> + Clone {
         let leaves = layout.leaves.iter().zip(&self.written);
         leaves.filter_map(|(leaf, written)| written.then_some(leaf))
     }
@@ -76,18 +79,18 @@ impl Timeline {
         self.unconfirmed.push_back(input);
     }
 
+    /// Drops the inputs that are unconfirmed, since they will not be sent again.
+    pub(super) fn drop_unconfirmed(&mut self) {
+        self.unconfirmed.clear();
+    }
+
     /// Takes the server's `state` after the input `confirmed`, and replays the later inputs on it.
     /// Gives the prediction that this replaces.
-    pub(super) fn confirm(
-        &mut self,
-        proxy: &mut Proxy<'_>,
-        confirmed: u16,
-        state: Row<'_>,
-    ) -> Rows {
+    pub(super) fn confirm(&mut self, proxy: &mut Proxy<'_>, confirmed: u16, state: Rows) -> Rows {
         let newly_confirmed = usize::from(confirmed.wrapping_sub(self.confirmed));
         self.unconfirmed.drain(..newly_confirmed.min(self.unconfirmed.len()));
         self.confirmed = confirmed;
-        self.confirmed_state.all_mut().copy_from(state);
+        self.confirmed_state = state;
 
         let mut replayed = self.confirmed_state.clone();
         for input in &self.unconfirmed {
@@ -102,7 +105,7 @@ fn step(proxy: &mut Proxy<'_>, before: &Rows, input: &Input, written: &mut [bool
     let mut after = before.clone();
     proxy.step(&mut after, &input.row);
     for (leaf, written) in proxy.layout.leaves.iter().zip(written) {
-        *written = *written || leaf.of(before.all()) != leaf.of(after.all());
+        *written = *written || differ_in(leaf, [before, &after]);
     }
     after
 }

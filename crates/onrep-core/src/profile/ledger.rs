@@ -181,7 +181,7 @@ impl Ledger {
             Kind::Gone => Overhead::Despawns as usize,
             Kind::Ping | Kind::Pong => Overhead::Clock as usize,
             Kind::Ack | Kind::GoneAck | Kind::Receipt => Overhead::Acks as usize,
-            Kind::Inputs => Overhead::Inputs as usize,
+            Kind::Inputs | Kind::PossessionEnd => Overhead::Inputs as usize,
             Kind::Stream => Overhead::Streams as usize,
             Kind::Hello | Kind::Welcome | Kind::Synced => Overhead::Session as usize,
         };

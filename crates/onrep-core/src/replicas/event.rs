@@ -41,7 +41,8 @@ pub enum ClientEvent {
     },
     /// A client or multicast call with no body.
     Call(Call),
-    /// A call did not run.
+    /// A call did not run, or an input that [`Client::input`](crate::Client::input) accepted never
+    /// will.
     Rejected(Rejection),
     /// The server opened a byte stream.
     Stream(StreamReader),

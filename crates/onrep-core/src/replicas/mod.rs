@@ -111,6 +111,9 @@ impl Replicas {
         if let Some(reference) = self.references.next_resolved() {
             return Ok(Some(self.notify_resolved(protocol, world, reference)));
         }
+        if let Some(lost) = self.prediction.next_lost_input() {
+            return Ok(Some(Applied::Event(ClientEvent::Rejected(lost))));
+        }
         Ok(None)
     }
 
@@ -146,6 +149,10 @@ impl Replicas {
                 events.push_back(event);
             }
         }
+        self.prediction.end_session();
+        while let Some(lost) = self.prediction.next_lost_input() {
+            events.push_back(ClientEvent::Rejected(lost));
+        }
         world.level_mut().forget_removed();
         self.received.forget_charges();
         self.interpolation.restart();
@@ -153,6 +160,7 @@ impl Replicas {
 
     /// Moves interpolated and predicted actors to where they are drawn.
     pub(crate) fn smooth(&mut self, world: &mut World) {
+        self.prediction.undraw_handovers(world);
         self.interpolation.advance(world, self.now);
         self.prediction.advance(world, self.now);
     }

@@ -9,6 +9,7 @@ use super::decode::Target;
 use super::{Applied, Body, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::{ActorIndex, TypeIndex};
 use crate::row::{Mode, Size};
+use crate::schema::View;
 use crate::wire::Decoded;
 use crate::wire::packet::Moment;
 use crate::wire::record::FullHeader;
@@ -135,6 +136,9 @@ impl Replicas {
 
         if actor.input.is_some() {
             let row = self.received.row(entry, actor);
+            if entry.view.contains(View::AUTONOMOUS) {
+                self.interpolation.hand_over(actor, world, index, row);
+            }
             self.prediction.reconcile(actor, world, index, row, self.now);
             self.add_work(self.prediction.work_of(entry.id));
         }

@@ -7,7 +7,9 @@ use super::Floats;
 pub struct Mode {
     /// How the floats of the current field are quantised.
     pub(crate) floats: Floats,
-    /// For a save: nothing is quantised, and `save_only` fields count.
+    /// Nothing is quantised.
+    pub(crate) exact: bool,
+    /// For a save: `save_only` fields count.
     pub(crate) saving: bool,
     /// The row already holds this actor's last stored bytes, so `Tracked` fields may be skipped.
     pub(crate) tracking: bool,
@@ -15,16 +17,19 @@ pub struct Mode {
 
 impl Mode {
     /// For sending and receiving.
-    pub(crate) const WIRE: Self = Self { floats: Floats::Exact, saving: false, tracking: false };
+    pub(crate) const WIRE: Self =
+        Self { floats: Floats::Exact, exact: false, saving: false, tracking: false };
+    /// For the states that prediction steps: the fields that are sent, but not quantised.
+    pub(crate) const EXACT: Self = Self { exact: true, ..Self::WIRE };
     /// For saving and loading.
-    pub(crate) const SAVE: Self = Self { saving: true, ..Self::WIRE };
+    pub(crate) const SAVE: Self = Self { saving: true, ..Self::EXACT };
     /// For storing an actor over the row in which it was last stored.
     pub(crate) const TRACKING: Self = Self { tracking: true, ..Self::WIRE };
 
     /// The mode inside a field that says how its floats travel.
     #[inline]
     pub fn with(self, floats: Floats) -> Self {
-        if self.saving { self } else { Self { floats, ..self } }
+        if self.exact { self } else { Self { floats, ..self } }
     }
 
     /// The mode for a value that is not at a fixed place in its actor, such as an element of a

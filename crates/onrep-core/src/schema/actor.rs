@@ -5,7 +5,10 @@
 
 use std::ops::Range;
 
-use super::{Cell, Condition, Field, Kind, List, Node, Number, Schema, Style, View};
+use super::residual::residuals_field;
+use super::{
+    Cell, Condition, Field, InputSchema, Kind, List, Node, Number, Residual, Schema, Style, View,
+};
 use crate::row::{Row, RowMut, Size};
 
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +66,18 @@ pub(crate) struct Switch {
     pub(crate) leaves: Range<usize>,
 }
 
+/// What the first input of a possession adds to [`ActorLayout::steps`], besides itself.
+pub(crate) const NEW_POSSESSION: u8 = 128;
+
+/// The numbers in a predicted type's `$input`, which only its autonomous proxy receives.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InputCells {
+    /// The number of the last input that the server ran.
+    pub(crate) last: Cell,
+    /// The number of the possession, which the owner's inputs have to carry.
+    pub(crate) possession: Cell,
+}
+
 #[derive(Debug)]
 pub(crate) struct ActorLayout {
     pub(crate) root: Node,
@@ -86,18 +101,24 @@ pub(crate) struct ActorLayout {
     pub(crate) motion: Option<Cell>,
     /// For an interpolated type: milliseconds between its updates, or zero for every tick.
     pub(crate) period: Option<Cell>,
-    /// For an interpolated and predicted type: the low bits of `input` when it last moved or
-    /// stopped.
+    /// For an interpolated and predicted type: the low bits of the last input's number when it last
+    /// moved or stopped, with [`NEW_POSSESSION`] added for each possession that has had an input.
     pub(crate) steps: Option<Cell>,
-    /// For a predicted type: the number of the last input that the server ran.
-    pub(crate) input: Option<Cell>,
+    /// For a predicted type.
+    pub(crate) input: Option<InputCells>,
+    /// For a predicted type, one for each of its quantised parts. They are its last leaves.
+    pub(crate) residuals: Vec<Residual>,
 }
 
 impl ActorLayout {
     /// `root` is the actor's own struct. An error says what is wrong, with the field's path.
-    pub(crate) fn new(schema: &Schema, root: Node, predicted: bool) -> Result<Self, String> {
+    pub(crate) fn new(
+        schema: &Schema,
+        root: Node,
+        input: Option<&InputSchema>,
+    ) -> Result<Self, String> {
         let own = root.size;
-        let mut root = with_internal_fields(schema, root, predicted);
+        let mut root = with_internal_fields(schema, root, input);
         root.place(Size::ZERO, 0);
 
         let mut layout = Self {
@@ -116,11 +137,15 @@ impl ActorLayout {
             motion: cell_named(&root, "$motion"),
             period: cell_named(&root, "$period"),
             steps: cell_named(&root, "$steps"),
-            input: cell_named(&root, "$input"),
+            input: input_cells(&root),
+            residuals: Vec::new(),
         };
         layout.apply_attributes(schema, &mut root)?;
         debug_assert_eq!(root.leaves, 0..layout.leaves.len());
         layout.root = root;
+        if input.is_some() {
+            layout.link_residuals(schema);
+        }
 
         let mut is_ref =
             |node: &Node| matches!(node.kind, Kind::Number(cell) if cell.number == Number::Ref);
@@ -141,7 +166,7 @@ impl ActorLayout {
 }
 
 /// An actor's own struct, followed by the fields that onrep needs for it.
-fn with_internal_fields(schema: &Schema, own: Node, is_predicted: bool) -> Node {
+fn with_internal_fields(schema: &Schema, own: Node, input: Option<&InputSchema>) -> Node {
     let is_interpolated = schema.find_field(&own, |field| field.interpolated).is_some();
     let internal = |name, width| Field::new(name, Node::number(Number::Unsigned, width));
     let mut fields = own.children().to_vec();
@@ -149,14 +174,25 @@ fn with_internal_fields(schema: &Schema, own: Node, is_predicted: bool) -> Node 
         fields.push(internal("$motion", 1));
         fields.push(internal("$period", 2));
     }
-    if is_interpolated && is_predicted {
+    if is_interpolated && input.is_some() {
         fields.push(internal("$steps", 1));
     }
-    if is_predicted {
-        fields.push(internal("$input", 2).condition(Condition::OwnerOnly));
+    if let Some(input) = input {
+        // As one field, all of this costs other clients one bit of a record's shape.
+        let mut parts = vec![internal("last", 2), internal("possession", 2)];
+        parts.extend(residuals_field(schema, &own, input.residual_word));
+        let node = Node::structure(Style::Named, parts);
+        fields.push(Field::new("$input", node).condition(Condition::AutonomousOnly));
     }
     let style = if let Kind::Struct { style, .. } = own.kind { style } else { Style::Named };
     Node::structure(style, fields).with_default(own.default)
+}
+
+fn input_cells(root: &Node) -> Option<InputCells> {
+    let input = &root.children().iter().find(|field| field.name == "$input")?.node;
+    let last = cell_named(input, "last")?;
+    let possession = cell_named(input, "possession")?;
+    Some(InputCells { last, possession })
 }
 
 fn cell_named(root: &Node, name: &str) -> Option<Cell> {

@@ -7,7 +7,7 @@ use super::pair::{Pair, PairFlags, Pairs};
 use crate::ids::{ActorId, ActorIndex, SessionIndex, Tick};
 use crate::relevancy::PairStore;
 use crate::schema::View;
-use crate::wire::messages::{DespawnReason, Gone};
+use crate::wire::messages::{DespawnReason, Gone, PossessionEnd};
 
 impl PairStore for Sender {
     #[inline]
@@ -92,6 +92,14 @@ impl Sender {
     /// Tells a client that a level actor no longer exists. It has placed one with or without a pair.
     pub(crate) fn end_level_actor(&mut self, id: ActorId, session: SessionIndex) {
         self.recipient_mut(session).slots.push_gone(Gone::Level(id));
+    }
+
+    /// Tells a client that it has lost control of a predicted actor.
+    pub(crate) fn end_possession(&mut self, end: PossessionEnd, session: SessionIndex) {
+        let recipient = self.recipient_mut(session);
+        // These hold no slot, so nothing else bounds them for a client that never acknowledges.
+        recipient.is_out_of_slots |= recipient.slots.is_gone_backlog_full();
+        recipient.slots.push_gone(Gone::Possession(end));
     }
 
     /// Takes in a client's count of the `Gone` messages that it has applied. False if it is wrong.

@@ -75,6 +75,11 @@ impl Slots {
         self.gone.push_back(gone);
     }
 
+    /// Whether as many `Gone` messages are unacknowledged as there can be slots.
+    pub(super) fn is_gone_backlog_full(&self) -> bool {
+        self.gone.len() >= MAX_SLOTS as usize
+    }
+
     #[inline]
     pub(super) fn next_unsent_gone(&mut self) -> Option<Gone> {
         let gone = *self.gone.get(self.gone_sent)?;

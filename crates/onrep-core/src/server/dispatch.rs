@@ -10,8 +10,8 @@ use super::sessions::SessionId;
 use super::{Server, ServerEvent};
 use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
 use crate::ids::{ClientId, SessionIndex};
-use crate::link::{Disconnect, DisconnectKind};
-use crate::prediction::server::ReceivedInputs;
+use crate::link::{Channel, Disconnect, DisconnectKind};
+use crate::prediction::server::{Progress, ReceivedInputs};
 use crate::wire::Decoded;
 
 pub(super) enum Pending {
@@ -26,10 +26,11 @@ pub(super) enum Pending {
         session: SessionId,
         message: Vec<u8>,
     },
-    Inputs {
+    Inputs(PendingInputs),
+    /// The opening of a byte stream, which keeps its place among the client's calls.
+    Stream {
         session: SessionId,
-        message: Vec<u8>,
-        at: Duration,
+        event: ServerEvent,
     },
     /// The connection has ended, and now so does the session.
     End {
@@ -41,6 +42,27 @@ pub(super) enum Pending {
         departure: Departure,
         reason: Disconnect,
     },
+}
+
+impl Pending {
+    /// The session whose client sent this, if one did.
+    fn sender(&self) -> Option<SessionId> {
+        match self {
+            Self::Call { session, .. } | Self::Stream { session, .. } => Some(*session),
+            Self::Inputs(inputs) => Some(inputs.session),
+            Self::Event(_) | Self::SessionEvent { .. } | Self::End { .. } | Self::Left { .. } => {
+                None
+            }
+        }
+    }
+}
+
+/// An `Inputs` message, and how and when it arrived.
+pub(super) struct PendingInputs {
+    pub(super) session: SessionId,
+    pub(super) message: Vec<u8>,
+    pub(super) channel: Channel,
+    pub(super) at: Duration,
 }
 
 impl Server {
@@ -77,8 +99,15 @@ impl Server {
     }
 
     fn apply(&mut self, pending: Pending) -> Option<ServerEvent> {
+        if let Some(sender) = pending.sender()
+            && let Some(session) = self.sessions.by_id(sender)
+            && !session.held.is_empty()
+        {
+            session.held.push(pending);
+            return None;
+        }
         match pending {
-            Pending::Event(event) => Some(event),
+            Pending::Event(event) | Pending::Stream { event, .. } => Some(event),
             Pending::SessionEvent { session, client, event } => {
                 if self.sessions.by_id(session).is_none() {
                     self.note_late_event(client);
@@ -90,10 +119,10 @@ impl Server {
                 self.scratch.spare.give_back(message);
                 self.conclude(session.index, delivered)
             }
-            Pending::Inputs { session, message, at } => {
-                let delivered = self.run_inputs(session, &message, at)?;
-                self.scratch.spare.give_back(message);
-                self.conclude(session.index, delivered)
+            Pending::Inputs(inputs) => {
+                let index = inputs.session.index;
+                let delivered = self.run_inputs(inputs)?;
+                self.conclude(index, delivered)
             }
             Pending::End { session, reason } => {
                 self.sessions.by_id(session)?;
@@ -124,21 +153,33 @@ impl Server {
         Some(delivered)
     }
 
-    /// `None` if the session has ended since the inputs arrived.
-    fn run_inputs(
-        &mut self,
-        id: SessionId,
-        message: &[u8],
-        at: Duration,
-    ) -> Option<Decoded<Delivered>> {
-        let session = self.sessions.by_id(id)?;
-        session.intake.release(message);
-        Some(self.inputs.run(
+    /// `None` if the session has ended since the inputs arrived, or if they are held.
+    fn run_inputs(&mut self, inputs: PendingInputs) -> Option<Decoded<Delivered>> {
+        let now = self.clock.now();
+        let session = self.sessions.by_id(inputs.session)?;
+        let at = session.held.effective_arrival(inputs.at);
+        let progress = self.inputs.run(
             &mut self.world,
-            ReceivedInputs { message, client: session.client, at },
-            |work| session.intake.count_work(work, self.clock.now(), &self.config),
+            ReceivedInputs { message: &inputs.message, client: session.client, at },
+            |work| session.intake.count_work(work, now, &self.config),
             |rejection| self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection))),
-        ))
+        );
+        // The last calls of a client that is leaving would be lost if they waited.
+        let is_staying = session.downlink.is_connected() || session.expires.is_some();
+        if let Ok(Progress::Early { patience }) = progress
+            && inputs.channel == Channel::Ordered
+            && is_staying
+            && now.saturating_sub(inputs.at) < patience
+        {
+            session.held.push(Pending::Inputs(inputs));
+            return None;
+        }
+        session.intake.release(&inputs.message);
+        self.scratch.spare.give_back(inputs.message);
+        Some(progress.map(|progress| match progress {
+            Progress::Kicked(rejection) => Delivered::Rejected(rejection),
+            Progress::Done | Progress::Early { .. } => Delivered::Ran,
+        }))
     }
 
     /// Ends the session of a client whose message was malformed, or whose validator said so.

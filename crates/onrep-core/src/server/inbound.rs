@@ -5,12 +5,12 @@
 
 use std::time::Duration;
 
-use super::dispatch::Pending;
+use super::dispatch::{Pending, PendingInputs};
 use super::{Server, ServerEvent};
 use crate::ids::SessionIndex;
 use crate::link::{Arrival, Channel};
 use crate::wire::messages::{
-    GoneAck, Kind, Ping, Pong, Receipt, UNEXPECTED, UnreliableCalls, split_call,
+    GoneAck, InputsHeader, Kind, Ping, Pong, Receipt, UNEXPECTED, UnreliableCalls, split_call,
 };
 use crate::wire::{Decoded, Fault};
 
@@ -73,6 +73,7 @@ impl Server {
     ) -> Decoded<()> {
         let now = self.clock.now();
         let Some(session) = self.sessions.get_mut(index) else { return Ok(()) };
+        session.held.retry(&mut self.pending, now);
         if let Some(stall) = stall {
             session.intake.credit_stall(stall, &self.config);
         }
@@ -134,7 +135,10 @@ impl Server {
                     self.answer_ping(index, ping, at);
                 }
             }
-            (Kind::Call, Channel::Ordered) => self.queue_call(index, message, at)?,
+            (Kind::Call, Channel::Ordered) => {
+                session.intake.call_gate.count_call();
+                self.queue_call(index, message, at)?;
+            }
             (Kind::UnreliableCalls, Channel::Datagram) => {
                 let UnreliableCalls { seq, mut calls } = UnreliableCalls::read(&mut reader)?;
                 let is_new = session.intake.unreliable_calls.insert(seq);
@@ -144,16 +148,20 @@ impl Server {
                     calls = rest;
                 }
             }
-            (Kind::Inputs, Channel::Datagram) => {
-                let message = session.intake.hold(message, &mut self.scratch.spare);
-                self.pending.push_back(Pending::Inputs { session: session.id, message, at });
+            (Kind::Inputs, Channel::Datagram | Channel::Ordered) => {
+                let (header, _) = InputsHeader::read(&mut reader)?;
+                if session.intake.call_gate.admits(header.calls_before, at) {
+                    let message = session.intake.hold(message, &mut self.scratch.spare);
+                    let inputs = PendingInputs { session: session.id, message, channel, at };
+                    self.pending.push_back(Pending::Inputs(inputs));
+                }
             }
             (Kind::Stream, Channel::Ordered | Channel::Unordered) => {
                 let limits = self.world.protocol().limits();
                 if let Some(reader) = session.downlink.streams.receive(&mut reader, limits)? {
                     session.intake.count_call(at, &self.config)?;
-                    let client = session.client;
-                    self.raise(ServerEvent::Stream { client, reader });
+                    let event = ServerEvent::Stream { client: session.client, reader };
+                    self.pending.push_back(Pending::Stream { session: session.id, event });
                 }
             }
             _ => return Err(UNEXPECTED),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::ServerConfig;
 use super::rate::Rate;
+use crate::prediction::order::CallGate;
 use crate::wire::Decoded;
 use crate::wire::acks::Received;
 
@@ -33,6 +34,7 @@ impl SpareBuffers {
 pub(super) struct Intake {
     /// The datagrams of unreliable calls that have come on this connection.
     pub(super) unreliable_calls: Received,
+    pub(super) call_gate: CallGate,
     pub(super) bytes_received: u64,
     unhandled_bytes: usize,
     calls: Rate,
@@ -46,9 +48,10 @@ impl Intake {
         Self { is_trusted: true, ..Self::default() }
     }
 
-    /// For a new connection, whose datagrams count from zero.
+    /// For a new connection, whose datagrams and calls count from zero.
     pub(super) fn restart(&mut self) {
         self.unreliable_calls = Received::default();
+        self.call_gate = CallGate::default();
     }
 
     pub(super) fn has_room(&self) -> bool {

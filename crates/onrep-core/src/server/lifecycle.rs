@@ -227,6 +227,7 @@ impl Server {
         }
         self.sender.remove_session(index);
         self.relevancy.remove_session(index);
+        self.inputs.end_session(&mut self.world, client);
         Some(Pending::Left { departure: self.departure_of(client), reason })
     }
 

@@ -9,6 +9,7 @@ mod departure;
 mod dispatch;
 mod event;
 mod feed;
+mod held;
 mod inbound;
 mod intake;
 mod lifecycle;
@@ -162,7 +163,8 @@ impl Server {
     pub(crate) fn is_settled(&self) -> bool {
         let is_session_settled = |(index, session): (SessionIndex, &sessions::Session)| {
             let connection = session.downlink.connection.as_ref();
-            connection.is_none_or(|link| link.queued() == 0 && self.sender.is_settled(index))
+            session.held.is_empty()
+                && connection.is_none_or(|link| link.queued() == 0 && self.sender.is_settled(index))
         };
         let journal = self.world.journal();
         journal.touched().is_empty()

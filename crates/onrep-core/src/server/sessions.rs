@@ -4,6 +4,7 @@
 use std::borrow::{Borrow, BorrowMut};
 use std::time::Duration;
 
+use super::held::Held;
 use super::intake::Intake;
 use crate::collections::Map;
 use crate::ids::{BySession, ClientId, SessionIndex};
@@ -25,6 +26,7 @@ pub(super) struct Session {
     pub(super) expires: Option<Duration>,
     pub(super) downlink: Downlink,
     pub(super) intake: Intake,
+    pub(super) held: Held,
 }
 
 // These let the sender reach each session's downlink without knowing what a session is.
@@ -107,7 +109,9 @@ impl Sessions {
         let index = free.unwrap_or_else(|| self.sessions.push_and_get_key(None));
         self.serials += 1;
         let id = SessionId { index, serial: self.serials };
-        self.sessions[index] = Some(Session { id, client, token, expires: None, downlink, intake });
+        let held = Held::default();
+        self.sessions[index] =
+            Some(Session { id, client, token, expires: None, downlink, intake, held });
         self.by_client.insert(client, index);
         index
     }

@@ -11,6 +11,7 @@ use super::{Server, ServerEvent};
 use crate::calls::{Attempt, RejectReason, Rejection};
 use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
+use crate::prediction::server::EndedPossession;
 use crate::relevancy::PairStore;
 use crate::schema::Route;
 use crate::send::{Notice, Sender, TickContext};
@@ -63,7 +64,7 @@ impl Server {
         self.apply_on_leave();
         self.world.orphan_children_of_despawned();
         self.world.force_actors_of_calls();
-        self.inputs.start_clocks(&self.world, self.clock.now());
+        self.inputs.update_possessions(&mut self.world, self.clock.now());
         self.relevancy.force_revealed(&mut self.world, &self.shadows);
     }
 
@@ -98,6 +99,9 @@ impl Server {
         }
         for &actor in self.world.journal().ending() {
             ordered.send_end(actor);
+        }
+        for ended in self.inputs.take_ended() {
+            ordered.send_possession_end(ended);
         }
         self.sender.send(&context, self.sessions.as_mut_slice(), &mut self.scratch.notices);
     }
@@ -183,6 +187,15 @@ impl OrderedSender<'_> {
             self.sessions.is_connected(*index) && self.sender.holds(call.actor, *index)
         };
         index.filter(is_reachable).ok_or_else(|| attempt.rejection(RejectReason::Unreachable))
+    }
+
+    /// The actor's state goes first, so that the client cannot hear of a possession's end and then,
+    /// from a late datagram, of its start.
+    fn send_possession_end(&mut self, ended: EndedPossession) {
+        let Some(index) = self.sessions.index_of(ended.client) else { return };
+        let Some(session) = self.sessions.get_mut(index) else { return };
+        self.sender.send_in_order(self.context, ended.index, index, &mut session.downlink);
+        self.sender.end_possession(ended.message, index);
     }
 
     /// Sends an actor's final state and its end.

@@ -43,7 +43,7 @@ const CELL: usize = 4;
 
 fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode, bits: u8) {
     let xyzw = value.to_xyzw();
-    let cells = if mode.saving { xyzw.map(f32::to_bits) } else { pack_rotation(xyzw, bits) };
+    let cells = if mode.exact { xyzw.map(f32::to_bits) } else { pack_rotation(xyzw, bits) };
     for (index, cell) in cells.into_iter().enumerate() {
         out.set(index * CELL, CELL, cell.into());
     }
@@ -51,6 +51,6 @@ fn store_rotation<T: Quaternion>(value: &T, mut out: RowMut<'_>, mode: Mode, bit
 
 fn load_rotation<T: Quaternion>(row: Row<'_>, mode: Mode, bits: u8) -> Option<T> {
     let cells = std::array::from_fn(|index| row.get(index * CELL, CELL) as u32);
-    let xyzw = if mode.saving { cells.map(f32::from_bits) } else { unpack_rotation(cells, bits) };
+    let xyzw = if mode.exact { cells.map(f32::from_bits) } else { unpack_rotation(cells, bits) };
     Some(T::from_xyzw(xyzw))
 }

@@ -21,7 +21,7 @@ pub(crate) trait Column: Any + Send + Sync {
     fn position(&self, row: RowIndex) -> Option<[f64; 3]>;
     fn prefetch(&self, row: RowIndex);
     fn assign(&mut self, row: RowIndex, update: Update<'_>, mode: Mode) -> Option<()>;
-    fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32);
+    fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode);
     /// Adds the actor that `source` holds, for the world's entry `index`.
     fn load(&mut self, index: ActorIndex, source: Row<'_>, mode: Mode) -> Option<RowIndex>;
     fn is_lent(&self, row: RowIndex) -> bool;
@@ -80,11 +80,11 @@ impl<T: Actor> Column for Storage<T> {
         self.actors[row].as_mut()?.assign(update.part(Size::ZERO, T::SIZE), mode)
     }
 
-    fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32) {
+    fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
         if let Some(actor) = &mut self.actors[row] {
             let from = from.part(Size::ZERO, T::SIZE);
             let to = to.part(Size::ZERO, T::SIZE);
-            actor.blend(from, to, t, Mode::WIRE);
+            actor.blend(from, to, t, mode);
         }
     }
 
@@ -143,8 +143,21 @@ impl World {
     /// Sets an actor's interpolated fields to `t` of the way from one row to another.
     #[inline]
     pub(crate) fn blend(&mut self, index: ActorIndex, from: Row<'_>, to: Row<'_>, t: f32) {
+        self.blend_in(Mode::WIRE, index, from, to, t);
+    }
+
+    /// As [`blend`](Self::blend), for rows that were stored in `mode`.
+    #[inline]
+    pub(crate) fn blend_in(
+        &mut self,
+        mode: Mode,
+        index: ActorIndex,
+        from: Row<'_>,
+        to: Row<'_>,
+        t: f32,
+    ) {
         let entry = self.entry(index);
-        self.columns[entry.type_index].blend(entry.row, from, to, t);
+        self.columns[entry.type_index].blend(entry.row, from, to, t, mode);
     }
 
     /// Where an actor's `#[rep(position)]` field says that it is, for a tick. If the game's

@@ -55,6 +55,10 @@ pub(crate) struct Rules {
     pub(crate) teleports: u8,
     /// The number of the last input that ran.
     pub(crate) last_input: u16,
+    /// A count that wraps, of the times that a client has gained control of a predicted actor.
+    pub(crate) possession: u16,
+    /// A count that wraps, of those possessions in which an input has run.
+    pub(crate) used_possessions: u8,
 }
 
 impl Rules {
@@ -217,6 +221,19 @@ impl World {
     pub(crate) fn set_last_input(&mut self, index: ActorIndex, number: u16) {
         self.rules[index].last_input = number;
         self.touch(index);
+    }
+
+    /// Gives a predicted actor's next possession its number, which its owner is told in this tick.
+    pub(crate) fn begin_possession(&mut self, index: ActorIndex) {
+        let rules = &mut self.rules[index];
+        rules.possession = rules.possession.wrapping_add(1);
+        self.force(index);
+    }
+
+    /// Notes that the next input is the first of its possession, which onlookers are then told.
+    pub(crate) fn note_first_input(&mut self, index: ActorIndex) {
+        let rules = &mut self.rules[index];
+        rules.used_possessions = rules.used_possessions.wrapping_add(1);
     }
 
     fn edit_rules<T>(&mut self, actor: Ref<T>, edit: impl FnOnce(&mut Rules)) -> Result<(), Error> {

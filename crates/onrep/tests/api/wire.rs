@@ -208,6 +208,7 @@ fn other_forms_times_and_inputs_have_their_documented_bytes() {
     let ship = session.net.world().spawn_with(ship, Spawn::new().owner(PLAYER)).unwrap();
     let [down, up] = session.step("");
     let tree = |inner| format!("enum(Leaf/0/0:(),Node/0/0:(/0/0:char,/0/0:box[{inner}],),)");
+    let exact = "(/2/0:i32,/2/0:i32,/2/0:(/2/0:i32,/2/0:i32,/2/0:i32,/2/0:i32,),)";
     let parts = [
         ("actor Ship", ""),
         ("field Ship.x", "0/0:f32step3fe0000000000000"),
@@ -219,7 +220,10 @@ fn other_forms_times_and_inputs_have_their_documented_bytes() {
         ("interpolation of Ship", "0/0:u8"),
         ("interpolation of Ship", "0/0:u16"),
         ("interpolation of Ship", "0/0:u8"),
-        ("prediction of Ship", "1/0:u16"),
+        (
+            "prediction of Ship",
+            &format!("2/0:(last/2/0:u16,possession/2/0:u16,exact/2/0:{exact},)"),
+        ),
         ("input of Ship", "10000000:i8"),
     ];
     assert_sent(&up, hello("sea", &parts));
@@ -227,8 +231,21 @@ fn other_forms_times_and_inputs_have_their_documented_bytes() {
     let floats = full.bits(0, 2).bits(5, 8).bits(48, 6).bits(1, 2).bits(6, 4).bits(0, 8);
     let tree = floats.bits(1, 1).bits(0, 2).bits(97, 8).bits(0, 1);
     let cargo = tree.count(2).bits(1, 8).bits(0b11, 2).bits(2, 8).bits(0, 1);
-    assert_sent(&down, cargo.bits(0, 8).bits(0, 9).bits(0, 8).bits(0, 9));
+    let input = cargo.bits(0, 8).bits(0, 9).bits(0, 8).bits(0, 9).bits(1 << 1, 9);
+    // Only the rotation is off its grid: its x arrives as 6 units of 1 / (√2 × 7).
+    let sent_x = 6.0 / (std::f64::consts::SQRT_2 * 7.0);
+    let sent_z = (1.0 - sent_x * sent_x).sqrt();
+    let residual =
+        |exact: f32, sent: f64| u64::from(exact.to_bits().abs_diff((sent as f32).to_bits()));
+    let exact = input.bits(0, 10).bits(0, 10);
+    let exact = exact.bits(2, 2).bits(2 * residual(0.6, sent_x) - 1, 24).bits(0, 10);
+    assert_sent(&down, exact.bits(2, 2).bits(2 * residual(0.8, sent_z), 24).bits(0, 10));
 
     session.client.input(ship, -1).unwrap();
-    assert_sent(&session.step("")[1], Bits::kind(27).number(1).bits(1, 16).bits(1, 8).bits(255, 8));
+    let possession = |kind| Bits::kind(kind).number(1).bits(1 << 1, 9);
+    assert_sent(&session.step("")[1], possession(27).bits(1, 16).number(0).bits(1, 8).bits(255, 8));
+
+    session.step("");
+    session.net.world().clear_owner(ship).unwrap();
+    assert_sent(&session.step("")[0], possession(33).bits(1, 16).bits(1, 2));
 }

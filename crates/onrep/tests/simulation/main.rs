@@ -22,6 +22,7 @@ mod json_tools;
 mod model;
 mod network;
 mod player;
+mod prediction;
 #[cfg(feature = "quic")]
 mod quic;
 mod replica;
@@ -89,6 +90,11 @@ fn for_each_seed(quick: Range<u64>, test: fn(u64)) {
 #[test]
 fn random_games_keep_the_guarantees() {
     for_each_seed(0..200, |seed| _ = Run::new(seed, ServerConfig::default()).play());
+}
+
+#[test]
+fn random_games_of_prediction_run_or_report_each_input() {
+    for_each_seed(0..200, |seed| prediction::Run::new(seed).play());
 }
 
 #[test]

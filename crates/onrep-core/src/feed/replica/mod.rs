@@ -55,12 +55,16 @@ impl Replica {
     /// An empty replica. Of the settings, only
     /// [`max_world_bytes`](ClientConfig::max_world_bytes) applies.
     pub fn new(protocol: &Protocol, config: ClientConfig) -> Self {
+        let mut world = World::new(protocol, false);
+        let mut replicas = Replicas::new(protocol, &config);
+        // It draws no frames, so a correction of the reader's own actor would never finish.
+        replicas.prediction.set_enabled(&mut world, false);
         Self {
             protocol: protocol.clone(),
             fingerprint: fingerprint(protocol),
             max_world_bytes: config.max_world_bytes,
-            world: World::new(protocol, false),
-            replicas: Replicas::new(protocol, &config),
+            world,
+            replicas,
             cursor: None,
             epoch: None,
             client: None,

@@ -130,6 +130,28 @@ impl Interpolation {
         tracked.track.add(&state, was_settled, &self.delay, &mut self.spare);
     }
 
+    /// For a replica that `row` has made this client's own: leaves it as the last frame drew it, for
+    /// prediction to go on from. After a teleport it is left at `row`.
+    pub(crate) fn hand_over(
+        &mut self,
+        actor: &ActorSchema,
+        world: &mut World,
+        index: ActorIndex,
+        row: Row<'_>,
+    ) {
+        let Some(mut track) = self.forget(index) else { return };
+        let motion = actor.layout.motion.map(|cell| Motion::from_bits(cell.get(row)));
+        match self.delay.last_frame() {
+            Some(last) if motion.is_some_and(|motion| track.leads_to(motion)) => {
+                let max_extrapolation = self.max_extrapolation;
+                let frame =
+                    Frame { now: last.now, elapsed: 0.0, drawn: last.drawn(), max_extrapolation };
+                track.draw(world, index, frame, &mut self.spare, &mut self.paths);
+            }
+            _ => world.blend(index, row, row, 0.0),
+        }
+    }
+
     /// Leaves a replica at its newest state.
     pub(crate) fn stop(&mut self, world: &mut World, index: ActorIndex) {
         if let Some(track) = self.forget(index) {

@@ -15,6 +15,7 @@
 //! The difference from the tick's time is the *skew*. It is bounded, and fades.
 
 use super::sample::Sample;
+use crate::schema::NEW_POSSESSION;
 
 /// The most seconds by which a state is drawn away from its tick.
 pub(super) const MAX_SKEW: f64 = 0.1;
@@ -29,7 +30,8 @@ const MAX_WAIT: f64 = 2.0 * MAX_SKEW;
 /// What a predicted actor's state says of its inputs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Inputs {
-    /// The low bits of the number of inputs that had run when it last moved or stopped.
+    /// The low bits of the number of inputs that had run when it last moved or stopped. The first
+    /// input of each possession adds [`NEW_POSSESSION`] more.
     pub(super) count: u8,
     /// The seconds that one input stands for.
     pub(super) step: f64,
@@ -78,14 +80,16 @@ impl Pace {
         inputs: Inputs,
         spacing: f64,
     ) -> f64 {
-        let inputs_run = self.inputs_since(inputs);
+        let inputs_run = self.inputs_since(inputs) % NEW_POSSESSION;
+        // Between two owners the actor truly stood still, and no late inputs will make up for it.
+        let has_new_owner = self.inputs_since(inputs) >= NEW_POSSESSION;
         let since_newest = tick_time - self.tick_time;
         let was_waiting = std::mem::take(&mut self.is_waiting);
         self.tick_time = tick_time;
         self.count = inputs.count;
 
         let Some(newest) = newest else { return tick_time };
-        if was_waiting && inputs_run > 0 && since_newest < MAX_WAIT {
+        if was_waiting && inputs_run > 0 && since_newest < MAX_WAIT && !has_new_owner {
             // The inputs were only late, so the player never stopped.
             newest.motion.is_moving = true;
         }

@@ -182,6 +182,14 @@ impl Track {
         self.samples.push_back(sample);
     }
 
+    /// Whether no teleport lies between where the actor is drawn and a state with this motion.
+    pub(super) fn leads_to(&self, motion: Motion) -> bool {
+        // Of two samples the first may be long past, and kept only to extrapolate from.
+        let newest = self.samples.len().saturating_sub(1);
+        let current = self.samples.get(if newest <= 1 { newest } else { 0 });
+        current.is_some_and(|sample| sample.motion.teleports == motion.teleports)
+    }
+
     pub(super) fn draw_newest(&self, world: &mut World, index: ActorIndex) {
         if let Some(newest) = self.samples.back() {
             world.blend(index, newest.row.all(), newest.row.all(), 0.0);

@@ -2,7 +2,7 @@
 //!
 //! Both sides count `Gone` messages over the whole session, so a resume sends those that were missed.
 
-use super::{Kind, read_slot, read_tick};
+use super::{Kind, PossessionEnd, read_slot, read_tick};
 use crate::ids::{ActorId, Slot, Tick};
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::packet::read_counter;
@@ -33,19 +33,23 @@ pub(crate) enum Gone {
     Slot { slot: Slot, tick: Tick, reason: DespawnReason },
     /// A level actor that no longer exists, whether or not the client ever had a record of it.
     Level(ActorId),
+    /// The client's control of a predicted actor. This one is a kind of message of its own.
+    Possession(PossessionEnd),
 }
 
 impl Gone {
     pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
-        Kind::Gone.begin(out);
         match self {
+            Self::Possession(end) => end.write(out),
             Self::Slot { slot, tick, reason } => {
+                Kind::Gone.begin(out);
                 let code = REASONS.iter().position(|known| *known == reason).unwrap_or(0);
                 out.put(code as u64, 2);
                 out.count(slot.0.into());
                 out.number(tick.0);
             }
             Self::Level(id) => {
+                Kind::Gone.begin(out);
                 out.put(REASONS.len() as u64, 2);
                 out.number(id.0);
             }
@@ -53,7 +57,10 @@ impl Gone {
         out.bytes()
     }
 
-    pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
+    pub(crate) fn read(kind: Kind, reader: &mut BitReader<'_>) -> Decoded<Self> {
+        if kind == Kind::PossessionEnd {
+            return PossessionEnd::read(reader).map(Self::Possession);
+        }
         if let Some(&reason) = REASONS.get(reader.take(2)? as usize) {
             return Ok(Self::Slot { reason, slot: read_slot(reader)?, tick: read_tick(reader)? });
         }

@@ -4,8 +4,7 @@ use std::any::TypeId;
 
 use super::calls::{CallCode, Calls, Outcome};
 use crate::ids::{ActorIndex, ClientId};
-use crate::row::{Changes, Mode, Row, RowMut, Rows, Size, Update};
-use crate::schema::ActorLayout;
+use crate::row::{Mode, Row, RowMut, Rows, Size, Update};
 use crate::value::replicate::{ErasedContext, Replicate, flatten};
 use crate::world::column::{Column, Storage};
 use crate::world::{Context, OnLeave, Relevancy, World};
@@ -73,9 +72,8 @@ pub(crate) struct ActorCode {
 #[derive(Debug)]
 pub(crate) struct InputCode {
     /// On the server: validates an input and steps the actor.
-    pub(crate) run:
-        fn(&mut World, ActorIndex, &ActorLayout, ClientId, Row<'_>, &mut Changes) -> Outcome,
-    /// On a client: steps a state row of the actor by an input row.
+    pub(crate) run: fn(&mut World, ActorIndex, ClientId, Row<'_>) -> Outcome,
+    /// On a client: steps an exact state row of the actor by an input row.
     pub(crate) advance: fn(&mut World, ActorIndex, RowMut<'_>, Row<'_>),
 }
 

@@ -147,7 +147,7 @@ impl Description {
     fn check(self, schema: &Schema) -> Result<(ActorSchema, ActorCode), String> {
         let Self { root, mut default, calls, input, code } = self;
         let name = code.spec.name;
-        let layout = ActorLayout::new(schema, root, input.is_some())
+        let layout = ActorLayout::new(schema, root, input.as_ref())
             .map_err(|problem| format!("{name}{problem}"))?;
         for call in &calls {
             schema.check_call(call)?;

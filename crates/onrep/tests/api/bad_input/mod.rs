@@ -2,6 +2,7 @@
 
 mod from_clients;
 mod from_servers;
+mod inputs;
 mod mutations;
 mod scene;
 mod script;

@@ -117,6 +117,8 @@ pub struct Walker {
     movement: Movement,
     #[rep]
     trail: Vec<u8>,
+    #[rep(quantise = 0.5)]
+    wake: Vec<f32>,
 }
 
 impl Predict for Walker {
@@ -130,6 +132,8 @@ impl Predict for Walker {
     fn step(&mut self, input: &Self::Input, _: &World) {
         self.at[0] += input.0;
         self.trail.extend(input.1);
+        self.wake.insert(0, self.at[0]);
+        self.wake.truncate(3);
     }
 }
 
@@ -225,6 +229,11 @@ pub fn serve(server: &mut Server, client: ClientId, rng: &mut Rng) {
     }
     let world = server.world_mut();
     if let Some(walker) = pick::<Walker>(world, rng) {
+        match rng.u8(..8) {
+            0 => _ = world.hide(walker, client),
+            1..5 => _ = world.show(walker, client),
+            _ => {}
+        }
         let walker = &mut world[walker];
         (walker.yaw, walker.facing) = (rng.f32(), [0.0, 0.6, 0.0, rng.f32()]);
         walker.at[1] += rng.f32();

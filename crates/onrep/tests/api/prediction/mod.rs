@@ -1,5 +1,9 @@
 //! An owner's inputs move its actor at once, and the server has the last word.
 
+mod exact;
+pub mod order;
+mod possession;
+
 use std::time::Duration;
 
 use onrep::link::Conditions;
@@ -170,7 +174,7 @@ fn an_undisturbed_player_responds_at_once_and_is_never_corrected() {
         for tick in 0..600 {
             let (before, push) = (scene.shown().x, random.f32() * 2.0 - 1.0);
             scene.give(push, random.u8(..30) == 0).unwrap();
-            assert!((scene.shown().x - before - push * 1.5).abs() < 0.02);
+            assert!((scene.shown().x - before - push * 1.7).abs() < 0.02);
             let predicted = state(scene.shown());
             scene.truth().health = tick as u8;
             scene.net.step();

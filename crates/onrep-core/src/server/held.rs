@@ -1,0 +1,40 @@
+//! What one client has sent behind inputs that came before their time.
+//!
+//! Inputs on the ordered channel are there because a call follows them. If the actor's clock does
+//! not allow them yet, they wait here with all that the client sends after, and are tried again in
+//! each tick. It all still counts against the client's intake, which bounds it.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::dispatch::Pending;
+
+#[derive(Default)]
+pub(super) struct Held {
+    queue: VecDeque<Pending>,
+    last_retry: Duration,
+}
+
+impl Held {
+    pub(super) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub(super) fn push(&mut self, pending: Pending) {
+        self.queue.push_back(pending);
+    }
+
+    /// Puts it all back in the server's queue, ahead of anything that the client has sent since.
+    pub(super) fn retry(&mut self, pending: &mut VecDeque<Pending>, now: Duration) {
+        while let Some(held) = self.queue.pop_back() {
+            pending.push_front(held);
+            self.last_retry = now;
+        }
+    }
+
+    /// The time at which inputs that arrived `at` count as arriving. A wait here earns no credit,
+    /// or a client could use it to save up more steps than an actor may catch up by.
+    pub(super) fn effective_arrival(&self, at: Duration) -> Duration {
+        at.max(self.last_retry)
+    }
+}
