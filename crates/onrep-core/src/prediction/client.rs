@@ -211,10 +211,11 @@ impl Prediction {
         let mut predicted =
             Predicted::new(received.id, received.input.name.clone(), possession, timeline);
         let state = predicted.timeline.predicted_state();
-        if self.disabled {
-            proxy.draw(state);
-        } else if proxy.differ_as_sent([&drawn, state], interpolated_leaves(proxy.layout)) {
+        let is_elsewhere = proxy.differ_as_sent([&drawn, state], interpolated_leaves(proxy.layout));
+        if is_elsewhere && !self.disabled {
             predicted.correction = Some(Correction::new(drawn, received.now, self.correction_time));
+        } else {
+            proxy.draw(state);
         }
         self.actors.insert(received.id, predicted);
     }
@@ -242,7 +243,8 @@ impl Prediction {
             return;
         }
         if teleported {
-            predicted.cancel_correction(proxy);
+            predicted.correction = None;
+            proxy.draw(predicted.timeline.predicted_state());
         } else {
             predicted.correct_from(proxy, previous, received.now, length);
         }

@@ -153,10 +153,14 @@ impl Server {
         Some(delivered)
     }
 
-    /// `None` if the session has ended since the inputs arrived, or if they are held.
+    /// `None` if the session has ended since the inputs arrived, or if they are held or refused.
     fn run_inputs(&mut self, inputs: PendingInputs) -> Option<Decoded<Delivered>> {
         let now = self.clock.now();
         let session = self.sessions.by_id(inputs.session)?;
+        if session.held.refuses_inputs {
+            session.intake.release(&inputs.message);
+            return None;
+        }
         let at = session.held.effective_arrival(inputs.at);
         let progress = self.inputs.run(
             &mut self.world,
@@ -168,11 +172,13 @@ impl Server {
         let is_staying = session.downlink.is_connected() || session.expires.is_some();
         if let Ok(Progress::Early { patience }) = progress
             && inputs.channel == Channel::Ordered
-            && is_staying
-            && now.saturating_sub(inputs.at) < patience
         {
-            session.held.push(Pending::Inputs(inputs));
-            return None;
+            if !is_staying {
+                session.held.refuses_inputs = true;
+            } else if now.saturating_sub(inputs.at) < patience {
+                session.held.push(Pending::Inputs(inputs));
+                return None;
+            }
         }
         session.intake.release(&inputs.message);
         self.scratch.spare.give_back(inputs.message);

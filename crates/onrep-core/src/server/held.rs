@@ -13,6 +13,8 @@ use super::dispatch::Pending;
 pub(super) struct Held {
     queue: VecDeque<Pending>,
     last_retry: Duration,
+    /// The client is leaving, and a call has gone ahead of its early inputs. So no more may run.
+    pub(super) refuses_inputs: bool,
 }
 
 impl Held {
