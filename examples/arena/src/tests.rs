@@ -64,7 +64,10 @@ fn running_is_predicted_exactly_up_to_a_wall() {
     game.hold(90, RIGHT);
     let [x, _] = game.seen_by(1, 0).position;
     assert!((0.0..4.0).contains(&(WALLS[4].x - RADIUS - x)), "stopped at {x}");
-    assert_eq!(game.seen_by(0, 0).position, [x, 320.0]);
+    // The runner has the server's exact position, and the other player has it in steps of 0.05.
+    let exact = game.net.world()[game.players[0].1].position;
+    assert_eq!(game.seen_by(0, 0).position, exact);
+    assert_eq!([(exact[0] / 0.05).round(), exact[1]], [(x / 0.05).round(), 320.0]);
     assert_eq!(game.net.client(game.players[0].0).stats().corrections, 0);
 }
 
