@@ -67,8 +67,7 @@ float!(write_f32, f32, f32, u32, 0x7fc0_0000);
 float!(write_f64, f64, f64, u64, 0x7ff8_0000_0000_0000);
 
 /// The integer that a number such as `5.0` or `1e3` stands for, if it stands for one only.
-fn whole_float(text: &str) -> Option<i64> {
-    let float: f64 = text.parse().ok()?;
+pub(super) fn whole_number(float: f64) -> Option<i64> {
     let is_exact = float.fract() == 0.0 && float.abs() < EXACT_INTEGERS as f64;
     is_exact.then_some(float as i64)
 }
@@ -91,7 +90,9 @@ impl Cursor<'_> {
         T: FromStr + TryFrom<i64> + PartialOrd + Display,
     {
         let start = *self;
-        let parse = |text: &str| text.parse().ok().or_else(|| T::try_from(whole_float(text)?).ok());
+        let parse = |text: &str| {
+            text.parse().ok().or_else(|| T::try_from(whole_number(text.parse().ok()?)?).ok())
+        };
         let value = match self.peek() {
             b'"' => parse(&self.string()?),
             // A person or a hook may have quoted it in format 1, where that made it look like text.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::number::whole_number;
 use super::{Cursor, Fault, Parsed, Quoting};
 use crate::schema::SerdeHooks;
 
@@ -75,11 +76,46 @@ pub(super) fn read(
     let bytes = match json.get(HEX) {
         Some(digits) => from_hex(digits)
             .ok_or_else(|| Fault::new(at, "`$hex` takes pairs of hexadecimal digits"))?,
-        None => (hooks.from_json)(&json).map_err(|problem| Fault::new(at, problem))?,
+        None => encode(hooks, json).map_err(|problem| Fault::new(at, problem))?,
     };
     match (hooks.check)(&bytes) {
         Some(_) => Ok(bytes),
         None => Err(Fault::new(at, "this is no value of the field's type; restore or remove it")),
+    }
+}
+
+/// serde refuses `5.0` for an integer, which any other field takes. Which numbers are meant as
+/// integers is unknown here, so all are tried as such if the value is refused as it stands.
+fn encode(hooks: SerdeHooks, mut json: Value) -> Result<Vec<u8>, String> {
+    if let Ok(bytes) = (hooks.from_json)(&json) {
+        return Ok(bytes);
+    }
+    make_integers(&mut json);
+    (hooks.from_json)(&json)
+}
+
+fn make_integers(json: &mut Value) {
+    match json {
+        Value::Number(number) => {
+            if let Some(float) = number.as_f64()
+                && let Some(integer) = whole_number(float)
+                // An integer has no -0.
+                && (integer != 0 || float.is_sign_positive())
+            {
+                *number = integer.into();
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                make_integers(item);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                make_integers(member);
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::String(_) => {}
     }
 }
 

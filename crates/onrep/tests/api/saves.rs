@@ -214,6 +214,7 @@ fn a_file_saved_by_an_editor_loads_the_same() {
         FORMAT_1.replace('ë', "\\u00eb").replace('🚀', "\\ud83d\\ude80").into(),
         FORMAT_1
             .replace(r#""count": 1"#, r#""count": 1.0"#)
+            .replace(r#"{"x": [1]}"#, r#"{"x": [1.0]}"#)
             .replace("[-3, 2, 300]", "[300, -3, 2]")
             .into(),
     ];
