@@ -34,10 +34,15 @@ pub(super) fn update_internal_fields(
             u64::from(offset.wrapping_add(rules.last_input as u8))
         }
     };
+    let shown = layout.shown.map_or(0, |_| {
+        let on = layout.interpolated_switches().filter(|(switch, _)| fresh.bytes[switch.flag] != 0);
+        on.fold(0, |shown, (_, bit)| shown ^ bit)
+    });
     // Those that the type has are its last leaves before any residuals, in this order.
     let fields = [
         (layout.motion, motion),
         (layout.period, period),
+        (layout.shown, shown),
         (layout.steps, steps),
         (layout.input.map(|cells| cells.last), rules.last_input.into()),
         (layout.input.map(|cells| cells.possession), rules.possession.into()),

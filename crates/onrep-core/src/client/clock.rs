@@ -68,6 +68,8 @@ pub(super) struct Clock {
     /// Pings come quickly until this many have been sent.
     quick_until: u64,
     next_ping: Duration,
+    /// The pong of a ping from before this time may span a jump of our clock.
+    trusted_since: Duration,
     /// Oldest first.
     trips: VecDeque<Trip>,
     /// The offset as best known, and as the game is shown it.
@@ -84,6 +86,7 @@ impl Clock {
             pings_sent: 0,
             quick_until: QUICK_PINGS,
             next_ping: Duration::ZERO,
+            trusted_since: Duration::ZERO,
             trips: VecDeque::new(),
             estimated_offset: 0,
             shown_offset: 0,
@@ -110,6 +113,20 @@ impl Clock {
         self.estimated_offset = by_server.max(by_floor);
         self.shown_offset = self.estimated_offset;
         self.shown_time(now).max(floor)
+    }
+
+    /// Takes it that `doubted` of our time up to `now` did not pass for the server, until a new
+    /// trip says otherwise.
+    pub(super) fn doubt(&mut self, now: Duration, doubted: Duration) {
+        // A server in this process has the same clock.
+        if doubted.is_zero() || self.peer == Peer::InProcess {
+            return;
+        }
+        self.estimated_offset -= micros(doubted);
+        self.shown_offset -= micros(doubted);
+        self.trips.clear();
+        self.trusted_since = now;
+        self.quick_until = self.pings_sent + QUICK_PINGS;
     }
 
     /// The game time `now`, which is `elapsed` after the last call.
@@ -152,6 +169,9 @@ impl Clock {
     /// Takes a pong that arrived `at`.
     pub(super) fn pong(&mut self, pong: Pong, at: Duration) {
         let sent = self.sent_at[usize::from(pong.id)];
+        if sent < self.trusted_since {
+            return;
+        }
         let ping_arrived = micros(pong.time) - micros(pong.held);
         self.add_trip(Trip {
             ended: at,

@@ -1,6 +1,7 @@
 //! What a client keeps for one connection. A resume starts all of it afresh.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::acks::Acks;
 use super::clock::Clock;
@@ -28,8 +29,34 @@ pub(super) enum Peer {
     InProcess,
 }
 
+/// The wait for a sign that the server's loop runs. A transport answers from a thread of its own,
+/// so a live connection says nothing of that.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum LoginWait {
+    /// No frame has run. The game's clock may start anywhere.
+    NotBegun,
+    Unread(Duration),
+    /// The server has read the `Hello`, and its game may take its time.
+    Read,
+}
+
+impl LoginWait {
+    pub(super) fn note_wait(&mut self, elapsed: Duration) {
+        match self {
+            Self::NotBegun => *self = Self::Unread(Duration::ZERO),
+            Self::Unread(waited) => *waited = waited.saturating_add(elapsed),
+            Self::Read => {}
+        }
+    }
+
+    pub(super) fn is_longer_than(self, timeout: Duration) -> bool {
+        matches!(self, Self::Unread(waited) if waited > timeout)
+    }
+}
+
 pub(super) struct ConnectionState {
     pub(super) link: Box<Tapped<Meter>>,
+    pub(super) login: LoginWait,
     /// The `Welcome` has come.
     pub(super) is_accepted: bool,
     /// `Synced` has come.
@@ -51,6 +78,7 @@ impl ConnectionState {
     pub(super) fn new(link: Box<dyn Connection>, peer: Peer) -> Self {
         Self {
             link: Box::new(Tapped { link, tap: Meter::default() }),
+            login: LoginWait::NotBegun,
             is_accepted: false,
             is_synced: false,
             early: EarlyMessages::default(),

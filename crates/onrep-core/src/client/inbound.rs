@@ -196,6 +196,12 @@ impl Client {
             self.lose_connection(reason);
             return Ok(Some(Applied::Nothing));
         }
+        // Only now, with all that has arrived read, so that a stall of our own is no timeout.
+        if connection.login.is_longer_than(self.config.login_timeout) {
+            let text = "the server is not responding to logins; try again later";
+            self.lose_connection(Disconnect::new(DisconnectKind::TimedOut, text));
+            return Ok(Some(Applied::Nothing));
+        }
         self.message.clear();
         self.message.shrink_to(KEPT_MESSAGE_BYTES);
         Ok(None)

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::Client;
-use super::connection::{ConnectionState, PacketNumbers};
+use super::connection::{ConnectionState, LoginWait, PacketNumbers};
 use super::inbound::{PacketPlace, Reading};
 use crate::link::{Arrival, Channel, Connection};
 use crate::replicas::slots::Address;
@@ -72,9 +72,15 @@ impl Client {
         if arrival.channel != Channel::Ordered {
             return connection.early.keep(arrival, &self.message);
         }
-        let (Kind::Welcome, mut reader) = Kind::of(&self.message)? else { return Err(UNEXPECTED) };
-        let welcome = Welcome::read(&mut reader)?;
-        self.accept_welcome(welcome, arrival.at);
+        connection.login = LoginWait::Read;
+        match Kind::of(&self.message)? {
+            (Kind::LoginSeen, _) => {}
+            (Kind::Welcome, mut reader) => {
+                let welcome = Welcome::read(&mut reader)?;
+                self.accept_welcome(welcome, arrival.at);
+            }
+            _ => return Err(UNEXPECTED),
+        }
         Ok(())
     }
 

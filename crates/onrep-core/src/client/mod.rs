@@ -7,6 +7,7 @@
 mod acks;
 mod clock;
 mod connection;
+mod gaps;
 mod gate;
 mod inbound;
 mod inputs;
@@ -20,6 +21,7 @@ use std::fmt;
 use std::time::Duration;
 
 use self::connection::{ConnectionState, Peer};
+use self::gaps::Gaps;
 use self::inbound::Reading;
 use self::session::Session;
 use crate::error::Error;
@@ -52,6 +54,7 @@ pub struct Client {
     reading: Reading,
     /// The latest time that the game has given.
     now: Duration,
+    gaps: Gaps,
     /// Whether time has passed or a message has come since actors were last smoothed.
     needs_smoothing: bool,
     /// Scratch, for a message that is being written and the arguments of a call that is being read.
@@ -110,6 +113,7 @@ impl Client {
             message: Vec::new(),
             reading: Reading::Nothing,
             now: Duration::ZERO,
+            gaps: Gaps::default(),
             needs_smoothing: false,
             out: BitWriter::default(),
             arguments: Rows::default(),
@@ -271,13 +275,19 @@ impl Client {
         self.now += elapsed;
         self.replicas.now = self.now;
 
+        let believed = self.gaps.believe(elapsed);
+        if let Some(connection) = &mut self.connection {
+            connection.login.note_wait(believed);
+        }
+
         let shown = self.world.time();
         let game_time = match &mut self.connection {
             Some(connection) if connection.is_accepted => {
-                connection.clock.advance(self.now, elapsed).max(shown)
+                connection.clock.doubt(self.now, elapsed - believed);
+                connection.clock.advance(self.now, believed).max(shown)
             }
             // The server's game goes on while the session waits to be resumed.
-            _ if self.session.is_some() => shown + elapsed,
+            _ if self.session.is_some() => shown + believed,
             _ => shown,
         };
         self.world.set_time(game_time);

@@ -183,7 +183,9 @@ impl Ledger {
             Kind::Ack | Kind::GoneAck | Kind::Receipt => Overhead::Acks as usize,
             Kind::Inputs | Kind::PossessionEnd => Overhead::Inputs as usize,
             Kind::Stream => Overhead::Streams as usize,
-            Kind::Hello | Kind::Welcome | Kind::Synced => Overhead::Session as usize,
+            Kind::Hello | Kind::LoginSeen | Kind::Welcome | Kind::Synced => {
+                Overhead::Session as usize
+            }
         };
         self.add(way, account, bytes);
     }

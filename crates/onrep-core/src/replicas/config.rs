@@ -8,6 +8,7 @@ use std::time::Duration;
 #[must_use]
 pub struct ClientConfig {
     pub(crate) token: String,
+    pub(crate) login_timeout: Duration,
     pub(crate) max_extrapolation: Duration,
     pub(crate) correction_time: Duration,
     pub(crate) max_world_bytes: usize,
@@ -17,6 +18,7 @@ impl Default for ClientConfig {
     fn default() -> Self {
         Self {
             token: String::new(),
+            login_timeout: Duration::from_secs(20),
             max_extrapolation: Duration::from_millis(200),
             correction_time: Duration::from_millis(150),
             max_world_bytes: 1 << 31,
@@ -29,6 +31,15 @@ impl ClientConfig {
     /// a ticket, of up to 60 kB.
     pub fn token(self, token: impl Into<String>) -> Self {
         Self { token: token.into(), ..self }
+    }
+
+    /// How long to wait for the server to read the login, as one whose loop has hung never does. The
+    /// connection then ends with `TimedOut`. 20 seconds by default.
+    ///
+    /// A game that has read a login may keep it waiting for as long as
+    /// [`ServerConfig::login_timeout`](crate::ServerConfig::login_timeout) allows.
+    pub fn login_timeout(self, timeout: Duration) -> Self {
+        Self { login_timeout: timeout, ..self }
     }
 
     /// How long an interpolated actor keeps moving once its updates stop coming. 200 ms by default.
@@ -51,6 +62,7 @@ impl ClientConfig {
 impl fmt::Debug for ClientConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientConfig")
+            .field("login_timeout", &self.login_timeout)
             .field("max_extrapolation", &self.max_extrapolation)
             .field("correction_time", &self.correction_time)
             .field("max_world_bytes", &self.max_world_bytes)

@@ -101,6 +101,9 @@ pub(crate) struct ActorLayout {
     pub(crate) motion: Option<Cell>,
     /// For an interpolated type: milliseconds between its updates, or zero for every tick.
     pub(crate) period: Option<Cell>,
+    /// For an interpolated type with a `when`: the [bits](Self::interpolated_switches) of the switches that are
+    /// on, of those that hold an interpolated leaf.
+    pub(crate) shown: Option<Cell>,
     /// For an interpolated and predicted type: the low bits of the last input's number when it last
     /// moved or stopped, with [`NEW_POSSESSION`] added for each possession that has had an input.
     pub(crate) steps: Option<Cell>,
@@ -136,6 +139,7 @@ impl ActorLayout {
             has_serde: schema.has_serde(&root),
             motion: cell_named(&root, "$motion"),
             period: cell_named(&root, "$period"),
+            shown: cell_named(&root, "$shown"),
             steps: cell_named(&root, "$steps"),
             input: input_cells(&root),
             residuals: Vec::new(),
@@ -158,6 +162,15 @@ impl ActorLayout {
         self.root.size
     }
 
+    /// The switches that hold an interpolated leaf, each with its bit in [`shown`](Self::shown).
+    /// Past 64 they share bits, and a field then jumps when another is revealed.
+    pub(crate) fn interpolated_switches(&self) -> impl Iterator<Item = (&Switch, u64)> {
+        let is_interpolated =
+            |switch: &&Switch| self.leaves[switch.leaves.clone()].iter().any(|it| it.interpolated);
+        let bits = (0..).map(|position| 1_u64.rotate_left(position));
+        self.switches.iter().filter(is_interpolated).zip(bits)
+    }
+
     /// How many bits a view of this type takes.
     pub(crate) fn view_bits(&self) -> u32 {
         // `OWNER` and `AUTONOMOUS`, then one for each group.
@@ -173,6 +186,10 @@ fn with_internal_fields(schema: &Schema, own: Node, input: Option<&InputSchema>)
     if is_interpolated {
         fields.push(internal("$motion", 1));
         fields.push(internal("$period", 2));
+    }
+    let is_switched = |field: &Field| field.condition == Condition::When;
+    if is_interpolated && schema.find_field(&own, is_switched).is_some() {
+        fields.push(internal("$shown", 8));
     }
     if is_interpolated && input.is_some() {
         fields.push(internal("$steps", 1));

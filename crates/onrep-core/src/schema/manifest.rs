@@ -53,6 +53,12 @@ impl Schema {
         parts.push(ManifestPart::new(format!("actor {name}"), ""));
         for field in actor.layout.root.children().iter().filter(|field| field.is_sent()) {
             let part = match field.name {
+                // Pages hold none of onrep's own fields, so these count as they were first released.
+                "$shown" if purpose == Purpose::Feed => continue,
+                "$input" if purpose == Purpose::Feed => {
+                    parts.push(ManifestPart::new(format!("prediction of {name}"), "1/0:u16"));
+                    continue;
+                }
                 "$input" => format!("prediction of {name}"),
                 _ if field.is_internal() => format!("interpolation of {name}"),
                 field => format!("field {name}.{field}"),

@@ -71,7 +71,7 @@ pub enum ServerEvent {
     },
 }
 
-/// A client's request to join. Nothing is sent to it, or run for it, until it is accepted.
+/// A client's request to join. Nothing of the world is sent to it, and nothing is run for it, until it is accepted.
 pub struct Login {
     pub(super) serial: u64,
     pub(super) token: String,

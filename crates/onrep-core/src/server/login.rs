@@ -1,4 +1,4 @@
-//! Connections that have no session yet. Each may send one `Hello`, and is sent nothing.
+//! Connections that have no session yet. Each may send one `Hello`, and is sent nothing but word that it was read.
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::{Login, Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
-use crate::link::{Connection, Disconnect, DisconnectKind};
+use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::schema::manifest::{ManifestPart, Purpose, difference};
-use crate::wire::messages::{Hello, Kind, UNEXPECTED};
+use crate::wire::messages::{Hello, Kind, LoginSeen, UNEXPECTED};
 use crate::wire::{Fault, VERSION};
 use crate::world::Protocol;
 
@@ -32,6 +32,8 @@ struct PendingLogin {
     since: Option<Duration>,
     /// Its `Hello` has come, and the game has been asked.
     has_said_hello: bool,
+    /// It has been sent a `LoginSeen`.
+    is_told_to_wait: bool,
 }
 
 pub(super) struct PendingLogins {
@@ -76,7 +78,14 @@ impl PendingLogins {
         link.set_max_message(manifest_bytes + HELLO_SLACK);
         self.serials += 1;
         let serial = self.serials;
-        self.logins.push(PendingLogin { link, host, serial, since: None, has_said_hello: false });
+        self.logins.push(PendingLogin {
+            link,
+            host,
+            serial,
+            since: None,
+            has_said_hello: false,
+            is_told_to_wait: false,
+        });
     }
 
     /// Whether `limit` or more come from this host.
@@ -194,7 +203,14 @@ impl Server {
     /// An error is why the connection has to end.
     fn poll_login(&mut self, position: usize) -> Result<Progress, Disconnect> {
         let now = self.clock.now();
-        self.logins.logins[position].link.poll(now);
+        let pending = &mut self.logins.logins[position];
+        pending.link.poll(now);
+        // Most logins are answered in the tick in which they are read, and never get this far.
+        if pending.has_said_hello && !pending.is_told_to_wait {
+            pending.is_told_to_wait = true;
+            pending.link.send(Channel::Ordered, LoginSeen.write(&mut self.scratch.out));
+            pending.link.flush(now);
+        }
         while let Some(hello) = self.read_hello(position)? {
             let addr = self.logins.logins[position].link.peer_addr();
             if let Some(mismatch) = self.logins.mismatch(&hello) {

@@ -71,8 +71,10 @@ impl World {
             None => self.new_id(),
         };
         if let Some(index) = self.index_of(id) {
-            // The server's differences came first. The client lays them over this value again.
+            // The server's differences came first, and made a stand-in. This struct replaces it, so
+            // it gets its own `on_spawn`, and the client then lays the differences over it again.
             *self.cell_of(index)? = Some(actor);
+            self.run_on_spawn(index);
             return Ok(Ref::new(id));
         }
         let index = self.next_index();

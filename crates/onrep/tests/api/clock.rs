@@ -179,6 +179,17 @@ fn follows_when_the_clients_own_clock_jumps() {
 }
 
 #[test]
+fn recovers_within_seconds_from_a_jump_of_any_length() {
+    for millis in [900, 1_500, 60_000, 8 * 3_600_000] {
+        let mut scene = Scene::new(jittery(1), 0.0, ms(16));
+        scene.run(ms(5_000));
+        scene.clock.ahead_millis.fetch_add(millis, Relaxed);
+        scene.run(ms(3_000));
+        assert!(scene.run(ms(2_000)) < 50.0, "after a jump of {millis} ms");
+    }
+}
+
+#[test]
 fn a_server_stall_does_not_move_it() {
     let mut scene = Scene::new(jittery(2), 100.0, ms(16));
     scene.run(ms(5000));

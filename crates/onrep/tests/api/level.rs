@@ -98,3 +98,40 @@ fn a_key_names_one_actor_for_good() {
     net.step();
     assert_eq!(again(net.world()), Err(Error::LevelKeyUsed("door".into())));
 }
+
+#[derive(Actor, Default)]
+#[actor(on_spawn = appear)]
+struct Lever {
+    #[rep]
+    pulls: u32,
+    #[rep]
+    label: u32,
+    /// The label that `on_spawn` found.
+    mesh: Option<u32>,
+}
+
+impl Lever {
+    fn appear(&mut self, _: &mut Context<Self>) {
+        self.mesh = Some(self.label);
+    }
+}
+
+#[test]
+fn what_on_spawn_sets_is_the_same_whether_placing_or_the_record_comes_first() {
+    let place = |world: &mut World| {
+        let lever = Lever { label: 7, ..Lever::default() };
+        world.spawn_with(lever, Spawn::new().level_key("lever")).unwrap()
+    };
+    let (mut net, [early, late]) = crate::scene::joined::<Lever, 2>();
+    place(net.world_of(early));
+    let lever = place(net.world());
+    net.world()[lever].pulls = 3;
+    net.run_until_synced();
+    assert!(net.world_of(late).contains(lever));
+    place(net.world_of(late));
+    net.run_until_synced();
+    for client in [early, late] {
+        let lever = &net.world_of(client)[lever];
+        assert_eq!((lever.pulls, lever.label, lever.mesh), (3, 7, Some(7)));
+    }
+}

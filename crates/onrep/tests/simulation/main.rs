@@ -30,6 +30,7 @@ mod run;
 mod saves;
 mod scale;
 mod secrets;
+mod streams;
 mod tap;
 
 use std::ops::Range;
@@ -95,6 +96,11 @@ fn random_games_keep_the_guarantees() {
 #[test]
 fn random_games_of_prediction_run_or_report_each_input() {
     for_each_seed(0..200, |seed| prediction::Run::new(seed).play());
+}
+
+#[test]
+fn random_games_of_byte_streams_deliver_or_report_each_byte() {
+    for_each_seed(0..100, streams::play);
 }
 
 #[test]

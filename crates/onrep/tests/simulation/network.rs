@@ -29,7 +29,7 @@ pub struct Line {
     conditions: Conditions,
 }
 
-fn conditions(rng: &mut Rng) -> Conditions {
+pub fn conditions(rng: &mut Rng) -> Conditions {
     let millis = |rng: &mut Rng, most: u64| Duration::from_millis(rng.u64(..=most));
     let (loss, delay) =
         (rng.choice([0.0, 0.05, 0.2, 0.35, 0.5]), rng.choice([0, 40, 120, 300, 1000]));

@@ -16,12 +16,14 @@ mod delay;
 mod pace;
 mod sample;
 mod track;
+mod visibility;
 
 use std::time::Duration;
 
 use self::delay::Delay;
 use self::sample::{Motion, SpareRows};
 use self::track::{Frame, State, Track};
+use self::visibility::Visibility;
 use crate::collections::Map;
 use crate::ids::ActorIndex;
 use crate::row::{Row, Rows};
@@ -112,7 +114,9 @@ impl Interpolation {
     ) {
         // A player's own actor is never held back.
         let is_delayed = !self.disabled && !world.entry(index).view.contains(View::AUTONOMOUS);
-        let state = time.filter(|_| is_delayed).and_then(|time| read_state(actor, row, time));
+        let state = time
+            .filter(|_| is_delayed)
+            .and_then(|time| read_state(actor, world.entry(index).view, row, time));
         let Some(state) = state else {
             // The update wrote only the fields that changed. The others are as they were last drawn.
             if self.forget(index).is_some() {
@@ -202,7 +206,12 @@ impl Interpolation {
 }
 
 /// Reads onrep's own fields of a row. `None` if the type is not interpolated.
-fn read_state<'a>(actor: &'a ActorSchema, row: Row<'a>, time: Duration) -> Option<State<'a>> {
+fn read_state<'a>(
+    actor: &'a ActorSchema,
+    view: View,
+    row: Row<'a>,
+    time: Duration,
+) -> Option<State<'a>> {
     let layout = &actor.layout;
     let inputs = layout.steps.zip(actor.input.as_ref()).map(|(count, input)| pace::Inputs {
         count: count.get(row) as u8,
@@ -214,6 +223,7 @@ fn read_state<'a>(actor: &'a ActorSchema, row: Row<'a>, time: Duration) -> Optio
         time: time.as_secs_f64(),
         period: layout.period?.get(row) as f64 / 1000.0,
         motion: Motion::from_bits(layout.motion?.get(row)),
+        visibility: Visibility::of(layout, view, row),
         inputs,
     })
 }

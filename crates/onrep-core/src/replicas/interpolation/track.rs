@@ -19,6 +19,7 @@ use super::SLEW;
 use super::delay::Delay;
 use super::pace::{Inputs, MAX_SKEW, Pace};
 use super::sample::{Motion, Sample, Segment, SpareRows};
+use super::visibility::Visibility;
 use crate::ids::ActorIndex;
 use crate::row::{Mode, Row, Rows};
 use crate::schema::ActorLayout;
@@ -44,6 +45,7 @@ pub(super) struct State<'a> {
     /// The seconds between the actor's updates, or zero for every tick.
     pub(super) period: f64,
     pub(super) motion: Motion,
+    pub(super) visibility: Visibility,
     /// For a predicted type.
     pub(super) inputs: Option<Inputs>,
 }
@@ -78,6 +80,8 @@ pub(super) struct Track {
     last_needed_delay: f64,
     guess: Option<Box<Guess>>,
     pace: Pace,
+    /// That of the newest state.
+    visibility: Visibility,
 }
 
 impl Track {
@@ -89,6 +93,9 @@ impl Track {
         link: &Delay,
         spare: &mut SpareRows,
     ) {
+        if state.visibility != self.visibility {
+            self.jump_revealed_fields(state);
+        }
         let spacing = state.period.max(link.interval());
         let was_waiting = self.pace.is_waiting();
         let Some(time) = self.time_to_draw(state, spacing) else { return };
@@ -110,6 +117,19 @@ impl Track {
         }
         let row = spare.copy_of(state.layout, state.row);
         self.push(Sample { time, row, motion: state.motion });
+    }
+
+    /// Gives each field that was revealed or withdrawn its new value in every earlier sample too.
+    #[cold]
+    fn jump_revealed_fields(&mut self, state: &State<'_>) {
+        let leaves = state.visibility.changed_since(self.visibility, state.layout);
+        self.visibility = state.visibility;
+        let guessed = self.guess.iter_mut().flat_map(|guess| [&mut guess.from, &mut guess.to]);
+        for sample in self.samples.iter_mut().chain(guessed) {
+            for leaf in &leaves {
+                leaf.copy(state.row, &mut sample.row.all_mut());
+            }
+        }
     }
 
     /// The game time that a state stands for. `None` if it only says that the actor had no input.

@@ -1,4 +1,4 @@
-//! `Hello` and `Welcome`, which open a connection, and `Synced`, which ends its first sync.
+//! `Hello`, `LoginSeen` and `Welcome`, which open a connection, and `Synced`, which ends its first sync.
 
 use std::time::Duration;
 
@@ -130,6 +130,16 @@ pub(crate) struct Synced;
 impl Synced {
     pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
         Kind::Synced.begin(out);
+        out.bytes()
+    }
+}
+
+/// From the server: it has read the `Hello`, and its game has not answered at once. It has no body.
+pub(crate) struct LoginSeen;
+
+impl LoginSeen {
+    pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
+        Kind::LoginSeen.begin(out);
         out.bytes()
     }
 }

@@ -21,7 +21,7 @@ pub(crate) use clock::{Ping, Pong};
 pub use gone::DespawnReason;
 pub(crate) use gone::{Gone, GoneAck};
 pub(crate) use inputs::{InputsHeader, PossessionEnd, PossessionEndReason};
-pub(crate) use login::{Hello, Resume, ResumeToken, Synced, Welcome};
+pub(crate) use login::{Hello, LoginSeen, Resume, ResumeToken, Synced, Welcome};
 pub(crate) use state::{Ack, Await, Receipt, RecordHeader};
 pub(crate) use stream::{BAD_STREAM_STEP, StreamMessage, StreamStep};
 pub(crate) use unreliable_calls::{CallPacker, MAX_UNRELIABLE, UnreliableCalls, split_call};
@@ -48,7 +48,7 @@ macro_rules! kinds {
 
 kinds! {
     Hello, Welcome, State, Ack, Ping, Pong, UnreliableCalls, Call, Record, Receipt, Gone, GoneAck,
-    Synced, Inputs, Stream, Await, PossessionEnd
+    Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen
 }
 
 impl Kind {

@@ -2,6 +2,7 @@
 
 mod bad_pages;
 mod example;
+mod fingerprint;
 mod forms;
 mod pages;
 mod random;
