@@ -9,7 +9,7 @@ use onrep_workloads::{Options, Report, Samples, Scene, WARM_UP_TICKS, Workload, 
 use crate::actors::{self, Unit};
 use crate::check::{Recent, allowed_lag, is_right};
 use crate::floor;
-use crate::rig::{Rig, summarise};
+use crate::rig::{Rig, longest_ms, summarise};
 
 /// A join is measured this many times, each on a new server.
 const JOINS: usize = 5;
@@ -39,7 +39,7 @@ pub fn run<U: Unit>(options: &Options) -> Result<Report> {
         let client = rig.connect();
         rig.server.world_mut().set_viewers(client, scene.viewer(at).map(|viewer| units[viewer]));
     }
-    rig.wait_for_joins()?;
+    let join_peak_ms = longest_ms(&rig.wait_for_joins()?);
     (0..WARM_UP_TICKS).try_for_each(|_| step(&mut rig, &mut scene).map(drop))?;
     let (mut recent, mut kept_up) = (Recent::default(), true);
     for _ in 0..options.tick_count() {
@@ -59,6 +59,7 @@ pub fn run<U: Unit>(options: &Options) -> Result<Report> {
 
     let mut report = Report { verified: kept_up && settled, ..Report::default() };
     summarise(&costs, options.client_count(), &mut report);
+    report.set("join_peak_ms", join_peak_ms);
     let added = heap_with_clients.saturating_sub(clients_own + heap_without_clients);
     report.heap_bytes_per_pair = Some(added as f64 / pairs as f64);
     if let (Workload::Swarm, Some(tick)) = (options.workload, report.tick_ms) {

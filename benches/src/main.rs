@@ -9,6 +9,7 @@ mod check;
 mod crowd;
 mod floor;
 mod galaxy;
+mod game;
 mod inventory;
 mod links;
 mod load;
@@ -17,8 +18,8 @@ mod soak;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use onrep_workloads::{Options, Report, Workload};
+use clap::{CommandFactory, Parser, ValueEnum};
+use onrep_workloads::{GameOptions, GameWorkload, Options, Report, Workload};
 
 use crate::actors::{Exact, Quantised};
 
@@ -38,7 +39,12 @@ enum Own {
 
 fn run() -> anyhow::Result<(Report, bool)> {
     let own = Own::command();
-    if std::env::args().nth(1).is_some_and(|first| own.find_subcommand(first).is_some()) {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    if GameWorkload::from_str(&first.to_string_lossy(), false).is_ok() {
+        let options = GameOptions::parse();
+        return Ok((game::run(&options)?, options.json));
+    }
+    if own.find_subcommand(first).is_some() {
         return match Own::parse() {
             Own::Galaxy(options) => Ok((galaxy::run(&options)?, options.json)),
             Own::Links(links) => Ok((links::run(&links)?, links.json)),
@@ -47,7 +53,10 @@ fn run() -> anyhow::Result<(Report, bool)> {
         };
     }
     let others = own.get_subcommands().filter(|other| !other.is_hide_set());
-    let others: Vec<_> = others.map(clap::Command::get_name).collect();
+    let games = GameWorkload::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+    let others: Vec<_> = (games.map(|game| game.get_name().to_owned()))
+        .chain(others.map(|other| other.get_name().to_owned()))
+        .collect();
     let help = format!("Workloads with options of their own: {}", others.join(", "));
     let matches = Options::command().name("onrep-bench").after_help(help).get_matches();
     let options: Options = clap::FromArgMatches::from_arg_matches(&matches)?;
@@ -70,7 +79,7 @@ fn main() -> ExitCode {
             if report.verified {
                 return ExitCode::SUCCESS;
             }
-            eprintln!("error: the clients' state differs from the server's");
+            eprintln!("error: the clients' state differs from the server's, or was too stale");
         }
         Err(error) => eprintln!("error: {error:#}"),
     }

@@ -6,10 +6,10 @@ use anyhow::{Result, bail, ensure};
 use onrep::link::{self, Conditions, Connection};
 use onrep::prelude::*;
 use onrep_meter::Meter;
-use onrep_workloads::{Options, Report, Samples, TICK, heap, process_cpu, thread_cpu};
+use onrep_workloads::{Options, Report, Samples, TICK, Workload, heap, process_cpu, thread_cpu};
 
 /// A wait longer than this many ticks is a failure.
-const PATIENCE: usize = 30 * 120;
+pub const PATIENCE: usize = 30 * 120;
 
 /// What one tick cost.
 #[derive(Clone, Copy, Default)]
@@ -50,10 +50,16 @@ pub fn summarise(costs: &[Cost], clients: usize, report: &mut Report) {
     report.set("allocations_per_tick", allocations as f64 / costs.len() as f64);
 }
 
+/// The CPU time of the longest of some ticks, in milliseconds.
+pub fn longest_ms(costs: &[Cost]) -> f64 {
+    costs.iter().map(|cost| cost.cpu).max().unwrap_or_default().as_secs_f64() * 1000.0
+}
+
 pub struct Rig {
     pub server: Server,
     pub clients: Vec<Client>,
     protocol: Protocol,
+    /// For the links of [`connect`](Self::connect).
     options: Options,
     meter: Meter,
     now: Duration,
@@ -61,12 +67,16 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(protocol: Protocol, options: &Options) -> Self {
-        let server = Server::new(&protocol, ServerConfig::default().threads(options.threads.get()));
+        let config = ServerConfig::default().threads(options.threads.get());
+        Self { options: options.clone(), ..Self::with_config(protocol, config) }
+    }
+
+    pub fn with_config(protocol: Protocol, config: ServerConfig) -> Self {
         Self {
-            server,
+            server: Server::new(&protocol, config),
             clients: Vec::new(),
             protocol,
-            options: options.clone(),
+            options: Options::new(Workload::Swarm),
             meter: Meter::default(),
             now: Duration::ZERO,
         }
@@ -80,12 +90,15 @@ impl Rig {
             self.add(link::memory());
         } else {
             let conditions = Conditions::default().delay(Duration::from_millis(rtt.into()) / 2);
-            let (ours, theirs, _) = link::simulated(
-                conditions.loss(loss / 100.0).seed(seed.wrapping_mul(1 << 20) ^ id),
-            );
-            self.add((ours, theirs));
+            self.connect_over(conditions.loss(loss / 100.0).seed(seed.wrapping_mul(1 << 20) ^ id));
         }
         ClientId::new(id)
+    }
+
+    /// Adds a client on a simulated link.
+    pub fn connect_over(&mut self, conditions: Conditions) {
+        let (ours, theirs, _) = link::simulated(conditions);
+        self.add((ours, theirs));
     }
 
     fn add(&mut self, (ours, theirs): (impl Connection, impl Connection)) {
@@ -96,26 +109,40 @@ impl Rig {
 
     /// Runs a tick in which the game does `write`, which is not timed.
     pub fn tick(&mut self, write: impl FnOnce(&mut World)) -> Result<Cost> {
-        self.now += TICK;
-        let (server, now, mut cost, sent) =
-            (&mut self.server, self.now, Cost::default(), self.meter.sent());
-        cost.add(|| serve(server, now))?;
-        write(server.world_mut());
-        cost.add(|| {
-            server.send(now);
+        let mut cost = self.tick_server(|world| {
+            write(world);
             Ok(())
         })?;
-        cost.bytes = self.meter.sent().since(sent).bytes();
-        for (at, client) in self.clients.iter_mut().enumerate() {
-            if at == 0 {
-                let (result, time) = thread_cpu(|| play(client, now));
-                cost.apply = result.map(|()| time)?;
-            } else {
-                play(client, now)?;
+        for index in 0..self.clients.len() {
+            let apply = self.tick_client(index, |_| {})?;
+            if index == 0 {
+                cost.apply = apply;
             }
-            client.send(now);
         }
         Ok(cost)
+    }
+
+    /// The server's part of a tick.
+    pub fn tick_server(&mut self, write: impl FnOnce(&mut World) -> Result<()>) -> Result<Cost> {
+        self.now += TICK;
+        let sent_before = self.meter.sent();
+        let mut cost = Cost::default();
+        cost.add(|| serve(&mut self.server, self.now))?;
+        write(self.server.world_mut())?;
+        cost.add(|| {
+            self.server.send(self.now);
+            Ok(())
+        })?;
+        cost.bytes = self.meter.sent().since(sent_before).bytes();
+        Ok(cost)
+    }
+
+    /// One client's part of a tick. Gives the time that it took to apply what it was sent.
+    pub fn tick_client(&mut self, index: usize, hear: impl FnMut(ClientEvent)) -> Result<Duration> {
+        let client = &mut self.clients[index];
+        let (result, time) = thread_cpu(|| play_with(client, self.now, hear));
+        client.send(self.now);
+        result.map(|()| time)
     }
 
     /// Ticks with no writes until `done`, which is asked every `stride` ticks. False if it never is.
@@ -133,12 +160,14 @@ impl Rig {
         Ok(false)
     }
 
-    pub fn wait_for_joins(&mut self) -> Result<()> {
-        ensure!(
-            self.settle(1, |clients| clients.iter().all(Client::is_synced))?,
-            "a client never finished joining"
-        );
-        Ok(())
+    /// Ticks with no writes until every client has synced, and gives what those ticks cost.
+    pub fn wait_for_joins(&mut self) -> Result<Vec<Cost>> {
+        let mut costs = vec![self.tick(|_| {})?];
+        while !self.clients.iter().all(Client::is_synced) {
+            ensure!(costs.len() < PATIENCE, "a client never finished joining");
+            costs.push(self.tick(|_| {})?);
+        }
+        Ok(costs)
     }
 }
 
@@ -161,10 +190,15 @@ pub fn serve(server: &mut Server, now: Duration) -> Result<()> {
 
 /// Receives and applies.
 pub fn play(client: &mut Client, now: Duration) -> Result<()> {
+    play_with(client, now, |_| {})
+}
+
+fn play_with(client: &mut Client, now: Duration, mut hear: impl FnMut(ClientEvent)) -> Result<()> {
     client.receive(now);
     while let Some(event) = client.next_event() {
-        if let ClientEvent::Disconnected(reason) = event {
-            bail!("a client was disconnected: {reason}");
+        match event {
+            ClientEvent::Disconnected(reason) => bail!("a client was disconnected: {reason}"),
+            event => hear(event),
         }
     }
     Ok(())

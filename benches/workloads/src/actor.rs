@@ -40,15 +40,24 @@ impl Actor {
         if !quantised {
             return self == replica;
         }
-        // A decoded value is rounded once more, to the nearest `f32`.
-        let near = |a: f32, b: f32| (a - b).abs() <= POSITION_STEP / 2.0 + a.abs() * f32::EPSILON;
-        let turn = (self.yaw - replica.yaw).rem_euclid(TAU);
-        // The wider step of an encoding that spends a code on each end of the range.
-        let yaw_step = TAU / ((1 << YAW_BITS) - 1) as f32;
-        self.pos.iter().zip(replica.pos).all(|(&a, b)| near(a, b))
-            && turn.min(TAU - turn) <= yaw_step / 2.0 + TAU * f32::EPSILON
+        self.pos.iter().zip(replica.pos).all(|(&a, b)| is_near(a, b))
+            && is_near_angle(self.yaw, replica.yaw)
             && (self.health, self.team, &self.name) == (replica.health, replica.team, &replica.name)
     }
+}
+
+/// Whether a replica's float is within half a step of the exact one.
+pub(crate) fn is_near(exact: f32, replica: f32) -> bool {
+    // A decoded value is rounded once more, to the nearest `f32`.
+    (exact - replica).abs() <= POSITION_STEP / 2.0 + exact.abs() * f32::EPSILON
+}
+
+/// The same for an angle.
+pub(crate) fn is_near_angle(exact: f32, replica: f32) -> bool {
+    let turn = (exact - replica).rem_euclid(TAU);
+    // The wider step of an encoding that spends a code on each end of the range.
+    let step = TAU / ((1 << YAW_BITS) - 1) as f32;
+    turn.min(TAU - turn) <= step / 2.0 + TAU * f32::EPSILON
 }
 
 /// A mover's new place.

@@ -25,6 +25,7 @@
 extern crate anstream;
 
 mod actor;
+mod game;
 pub mod heap;
 mod inventory;
 mod options;
@@ -35,6 +36,10 @@ mod timing;
 mod workload;
 
 pub use actor::{Actor, HealthChange, Move, POSITION_STEP, Writes, YAW_BITS};
+pub use game::{
+    Action, Body, Game, GameOptions, GameWorkload, JOIN_TICKS, Link, Player, Projectile, Staleness,
+    WIDE_FIELDS, Wide, pair_floor_ms,
+};
 pub use inventory::{Edit, Inventory, Item};
 pub use options::Options;
 pub use report::{Report, figure};

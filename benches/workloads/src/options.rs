@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 
 use crate::Workload;
 
-const DEFAULT_SEED: u64 = 1;
+pub(crate) const DEFAULT_SEED: u64 = 1;
 
 /// Ten seconds of play: enough ticks for a 99th percentile.
-const DEFAULT_TICKS: usize = 300;
+pub(crate) const DEFAULT_TICKS: usize = 300;
 
 /// Runs one workload, checks the clients against the server, and prints what was measured.
 #[derive(Clone, Debug, PartialEq, clap::Parser)]
@@ -65,7 +65,7 @@ impl Options {
     }
 }
 
-fn loss(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn loss(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|percent| (0.0..100.0).contains(percent))

@@ -51,21 +51,10 @@ impl Scene {
         let count = SizeError::check(options)?;
         let mut rng = Rng::with_seed(options.seed);
         let side = workload.side();
-        let actors = (0..count)
-            .map(|index| Actor {
-                pos: [(rng.f32() - 0.5) * side, 0.0, (rng.f32() - 0.5) * side],
-                yaw: wrap(rng.f32() * TAU),
-                health: rng.u16(1..=MAX_HEALTH),
-                team: rng.u8(..TEAMS),
-                name: Actor::name_for(index),
-            })
-            .collect();
+        let actors = (0..count).map(|index| new_actor(index, side, &mut rng)).collect();
         let movers = (workload.mover_stride().into_iter())
             .flat_map(|stride| (0..count).step_by(stride))
-            .map(|actor| {
-                let speed = SPEEDS.0 + rng.f32() * (SPEEDS.1 - SPEEDS.0);
-                Mover { actor, metres_per_tick: speed / TICK_RATE as f32 }
-            })
+            .map(|actor| Mover { actor, metres_per_tick: new_speed(&mut rng) })
             .collect();
         Ok(Self { workload, rng, actors, movers, writes: Writes::default() })
     }
@@ -105,18 +94,10 @@ impl Scene {
     }
 
     fn walk(&mut self) {
-        let edge = self.workload.side() / 2.0;
+        let side = self.workload.side();
         self.writes.moves.clear();
         for &Mover { actor, metres_per_tick } in &self.movers {
-            let Actor { pos: [x, y, z], yaw, .. } = self.actors[actor];
-            let ahead =
-                |yaw: f32| [x + yaw.cos() * metres_per_tick, y, z + yaw.sin() * metres_per_tick];
-            let mut yaw = wrap(yaw + (self.rng.f32() * 2.0 - 1.0) * MAX_TURN);
-            let mut pos = ahead(yaw);
-            if pos.iter().any(|axis| axis.abs() > edge) {
-                yaw = wrap(yaw + PI);
-                pos = ahead(yaw).map(|axis| axis.clamp(-edge, edge));
-            }
+            let (pos, yaw) = walk(&self.actors[actor], metres_per_tick, side, &mut self.rng);
             self.writes.moves.push(Move { actor, pos, yaw });
         }
     }
@@ -128,11 +109,46 @@ impl Scene {
             // Not `usize`, whose random stream depends on the platform's word size.
             let actor = self.rng.u32(..self.actors.len() as u32) as usize;
             if healths.iter().all(|change| change.actor != actor) {
-                let shifted = self.actors[actor].health + self.rng.u16(..MAX_HEALTH - 1);
-                healths.push(HealthChange { actor, health: shifted % MAX_HEALTH + 1 });
+                let health = new_health(self.actors[actor].health, &mut self.rng);
+                healths.push(HealthChange { actor, health });
             }
         }
     }
+}
+
+/// An actor anywhere in a square world with this side.
+pub(crate) fn new_actor(index: usize, side: f32, rng: &mut Rng) -> Actor {
+    Actor {
+        pos: [(rng.f32() - 0.5) * side, 0.0, (rng.f32() - 0.5) * side],
+        yaw: wrap(rng.f32() * TAU),
+        health: rng.u16(1..=MAX_HEALTH),
+        team: rng.u8(..TEAMS),
+        name: Actor::name_for(index),
+    }
+}
+
+/// A mover's metres a tick.
+pub(crate) fn new_speed(rng: &mut Rng) -> f32 {
+    (SPEEDS.0 + rng.f32() * (SPEEDS.1 - SPEEDS.0)) / TICK_RATE as f32
+}
+
+/// Any health but this one.
+pub(crate) fn new_health(health: u16, rng: &mut Rng) -> u16 {
+    (health + rng.u16(..MAX_HEALTH - 1)) % MAX_HEALTH + 1
+}
+
+/// An actor's next position and yaw. It turns a little, and turns back at the world's edge.
+pub(crate) fn walk(actor: &Actor, metres: f32, side: f32, rng: &mut Rng) -> ([f32; 3], f32) {
+    let edge = side / 2.0;
+    let [x, y, z] = actor.pos;
+    let ahead = |yaw: f32| [x + yaw.cos() * metres, y, z + yaw.sin() * metres];
+    let yaw = wrap(actor.yaw + (rng.f32() * 2.0 - 1.0) * MAX_TURN);
+    let pos = ahead(yaw);
+    if pos.iter().all(|axis| axis.abs() <= edge) {
+        return (pos, yaw);
+    }
+    let yaw = wrap(yaw + PI);
+    (ahead(yaw).map(|axis| axis.clamp(-edge, edge)), yaw)
 }
 
 fn wrap(yaw: f32) -> f32 {
