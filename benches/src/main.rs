@@ -10,6 +10,7 @@ mod crowd;
 mod floor;
 mod galaxy;
 mod game;
+mod growth;
 mod inventory;
 mod links;
 mod load;
@@ -28,6 +29,8 @@ use crate::actors::{Exact, Quantised};
 #[command(name = "onrep-bench")]
 enum Own {
     Galaxy(galaxy::Galaxy),
+    /// Plays inputs whose cost could outgrow them, each at two sizes
+    Growth(growth::Growth),
     /// Plays a game over QUIC on bad links, in simulated time
     Links(links::Links),
     /// Churns clients and actors over QUIC with loss, checks every client, and tracks memory
@@ -47,6 +50,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
     if own.find_subcommand(first).is_some() {
         return match Own::parse() {
             Own::Galaxy(options) => Ok((galaxy::run(&options)?, options.json)),
+            Own::Growth(growth) => Ok((growth::run(&growth)?, growth.json)),
             Own::Links(links) => Ok((links::run(&links)?, links.json)),
             Own::Soak(soak) => Ok((soak::run(&soak)?, soak.json)),
             Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
