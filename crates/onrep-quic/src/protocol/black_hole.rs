@@ -17,6 +17,8 @@ const MIN_PACKET: u64 = 1200;
 pub const ALWAYS_FITS: u64 = 548;
 /// Falling back to the least size costs little, so this many larger packets lost in a row will do.
 const LARGE_RUN: u32 = 3;
+/// How much later than a round trip a run's acknowledgement may come.
+const OVERDUE_AFTER: Duration = Duration::from_millis(100);
 /// Random loss, even of half of all packets, hardly ever takes this many in a row.
 const MIN_LOST_PACKETS: u64 = 16;
 /// An outage takes any number of packets, but is found out all at once.
@@ -31,10 +33,12 @@ pub struct BlackHole {
     patience: Duration,
     /// Losses since which no packet of their size has been acknowledged, oldest first.
     losses: VecDeque<Loss>,
+    /// Since when those have been enough.
+    suspected_at: Option<Instant>,
     /// quinn's totals at the last loss.
     lost_packets: u64,
     lost_bytes: u64,
-    /// Transmits of packets over the least size since one was acknowledged, up to [`LARGE_RUN`].
+    /// Packets over the least size that were sent since one was acknowledged, up to [`LARGE_RUN`].
     large_sent: u32,
     /// When that count was reached.
     run_sent_at: Option<Instant>,
@@ -52,6 +56,7 @@ impl BlackHole {
         Self {
             patience: timeout / 2,
             losses: VecDeque::new(),
+            suspected_at: None,
             lost_packets: 0,
             lost_bytes: 0,
             large_sent: 0,
@@ -63,7 +68,8 @@ impl BlackHole {
         let size = transmit.segment_size.unwrap_or(transmit.size) as u64;
         // What is over the MTU is a probe for a higher one, which is expected to fail.
         if size > MIN_PACKET && size <= mtu.into() && self.large_sent < LARGE_RUN {
-            self.large_sent += 1;
+            let packets = transmit.size as u64 / size;
+            self.large_sent = LARGE_RUN.min(self.large_sent + packets as u32);
             self.run_sent_at = (self.large_sent == LARGE_RUN).then_some(now);
         }
     }
@@ -73,6 +79,9 @@ impl BlackHole {
     #[must_use]
     pub fn on_acked(&mut self, news: &News) -> bool {
         self.losses.retain(|loss| loss.mean_size > news.largest_acked);
+        if self.losses.len() < MIN_LOSSES {
+            self.suspected_at = None;
+        }
         let large_arrived = news.largest_acked > MIN_PACKET;
         let is_overtaken = self.run_sent_at.is_some_and(|at| news.newest_acked > Some(at));
         if large_arrived || is_overtaken {
@@ -80,6 +89,20 @@ impl BlackHole {
             self.run_sent_at = None;
         }
         is_overtaken && !large_arrived
+    }
+
+    /// True if the MTU seems to have fallen, though no small packet has shown it: a run of large ones
+    /// is long unanswered, and the peer was `heard` after it could have answered. quinn fills every
+    /// packet while it has data to send again, so there may be no small one to overtake them.
+    #[must_use]
+    pub fn is_overdue(&mut self, heard: Instant, rtt: Duration) -> bool {
+        let patience = rtt * 5 / 4 + OVERDUE_AFTER;
+        let is_overdue = self.run_sent_at.is_some_and(|at| heard >= at + patience);
+        if is_overdue {
+            self.large_sent = 0;
+            self.run_sent_at = None;
+        }
+        is_overdue
     }
 
     /// Takes the totals of all that was ever lost. Returns a size of packet that QUIC needs and
@@ -108,6 +131,12 @@ impl BlackHole {
             return None;
         }
         let size = self.losses.iter().map(|loss| loss.mean_size).max()?;
-        (now >= self.losses[0].at + self.patience).then_some(size)
+        if now < self.losses[0].at + self.patience {
+            return None;
+        }
+        // An overloaded link that has also been out leaves the same signs, and the last of them come
+        // just as it clears. So the packets that are sent next get the chance to disprove them.
+        let suspected_at = *self.suspected_at.get_or_insert(now);
+        (now >= suspected_at + self.patience / 4).then_some(size)
     }
 }

@@ -118,9 +118,16 @@ impl Channels {
         Ok(())
     }
 
-    /// When a graceful close gives up.
-    pub fn deadline(&self) -> Option<Instant> {
-        self.drain.as_ref().map(|drain| drain.deadline)
+    /// Gives quinn the datagrams that have starved. True if a packet has to go past the window.
+    #[must_use]
+    pub fn relieve(&mut self, quic: &mut Connection, path: &Path, now: Instant) -> bool {
+        self.sender.relieve(quic, path.congestion(), now)
+    }
+
+    /// When a graceful close gives up, or datagrams starve.
+    pub fn deadline(&self, quic: &Connection) -> Option<Instant> {
+        let drain = self.drain.as_ref().map(|drain| drain.deadline);
+        drain.into_iter().chain(self.sender.starves_at(quic)).min()
     }
 
     /// Reads what the streams of a lost connection still hold, however full the inbox is, since

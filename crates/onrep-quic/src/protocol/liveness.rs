@@ -90,7 +90,10 @@ impl Liveness {
                 Link::Up { until } => until.max(now + OUTAGE_AFTER),
                 _ => now + OUTAGE_AFTER,
             };
-            wait.link = Link::Back { until, written_off: false };
+            // A link that is only overloaded is heard from rarely too. Freeing the window each time
+            // would keep it so.
+            let written_off = matches!(wait.link, Link::Back { written_off: true, .. });
+            wait.link = Link::Back { until, written_off };
         }
         self.heard = now;
     }

@@ -83,9 +83,11 @@ impl Path {
     pub fn check(&mut self, quic: &mut Connection, now: Instant) -> Result<(), Disconnect> {
         let news = self.congestion.take_news();
         self.liveness.on_news(&news, quic, now);
-        if self.black_hole.on_acked(&news) {
+        if self.black_hole.on_acked(&news)
+            || self.black_hole.is_overdue(self.liveness.heard(), quic.rtt())
+        {
             // This starts again from the least MTU.
-            quic.path_changed(now);
+            self.congestion.keeping_window(|| quic.path_changed(now));
         }
         if news.lost
             && let Some(size) = self.black_hole.on_lost(&quic.stats().path, now)
@@ -114,15 +116,16 @@ impl Path {
         Disconnect::new(DisconnectKind::TimedOut, text)
     }
 
-    /// Sends a keep-alive or a probe, if one is due.
+    /// Sends one packet past the window, if a keep-alive or a probe is due or `is_forced`.
     pub fn probe(
         &mut self,
         quic: &mut Connection,
         now: Instant,
+        is_forced: bool,
         socket: &mut dyn Socket,
         buffer: &mut Vec<u8>,
     ) {
-        if !self.liveness.poll(quic, now) {
+        if !self.liveness.poll(quic, now) && !is_forced {
             return;
         }
         buffer.clear();

@@ -8,12 +8,16 @@
 //! 3. A longer ordered backlog.
 //! 4. Unordered messages, in turns, so that a small one never waits for all of a large one. A very
 //!    long ordered backlog is bulk data too, and gets as many bytes as they do.
+//!
+//! Data that quinn has to send again is not in this order. It takes the window first, and after
+//! heavy loss or a cut it can fill that for seconds. So datagrams that have waited half a round trip
+//! go in one packet past the window, which also carries the acknowledgements that quinn holds back.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
-use onrep_core::link::{Disconnect, DisconnectKind};
+use onrep_core::link::{Disconnect, DisconnectKind, MAX_DATAGRAM};
 use quinn_proto::{Connection, Dir, StreamId, WriteError};
 
 use super::congestion::Congestion;
@@ -28,6 +32,10 @@ const AHEAD_OF_DATAGRAMS: usize = 2400;
 const AHEAD_OF_UNORDERED: usize = 64 << 10;
 /// Datagrams go before most stream data, so their queue has to empty this often.
 const MAX_HOGGING: Duration = Duration::from_millis(100);
+/// Packets go past the window no more often than this, however short the round trip.
+const MIN_STARVATION: Duration = Duration::from_millis(50);
+/// And no less often than this, since a long round trip is likely to be left over from a queue.
+const MAX_STARVATION: Duration = Duration::from_millis(200);
 /// Round trips below this are mostly scheduling noise.
 const MIN_RTT: Duration = Duration::from_micros(500);
 
@@ -41,6 +49,8 @@ pub struct Sender {
     datagram_bytes: usize,
     /// When the datagram queue was last empty, if it is not now.
     datagrams_since: Option<Instant>,
+    /// Since when datagrams have waited with none given to quinn.
+    starved_since: Option<Instant>,
     datagrams_taken: u64,
     /// Bytes of frames, ever: those that were flushed, and those that quinn has accepted.
     pushed: u64,
@@ -92,6 +102,7 @@ impl Sender {
             datagrams: VecDeque::new(),
             datagram_bytes: 0,
             datagrams_since: None,
+            starved_since: None,
             datagrams_taken: 0,
             pushed: 0,
             written: 0,
@@ -127,6 +138,7 @@ impl Sender {
     pub fn drop_datagrams(&mut self) {
         self.datagrams.clear();
         self.datagram_bytes = 0;
+        self.starved_since = None;
     }
 
     /// Gives quinn as much as the window and flow control allow.
@@ -154,6 +166,31 @@ impl Sender {
         Ok(())
     }
 
+    /// When the datagrams that wait will have starved.
+    pub fn starves_at(&self, quic: &Connection) -> Option<Instant> {
+        Some(self.starved_since? + (quic.rtt() / 2).clamp(MIN_STARVATION, MAX_STARVATION))
+    }
+
+    /// Gives quinn a packet's worth of datagrams if they have starved. True if it did, and one
+    /// packet then has to go past the window.
+    #[must_use]
+    pub fn relieve(
+        &mut self,
+        quic: &mut Connection,
+        congestion: &Congestion,
+        now: Instant,
+    ) -> bool {
+        let has_starved = self.starves_at(quic).is_some_and(|at| now >= at);
+        if has_starved {
+            let given = self.write_datagrams(quic, MAX_DATAGRAM);
+            congestion.on_given(given);
+        }
+        if !self.datagrams.is_empty() {
+            self.starved_since.get_or_insert(now);
+        }
+        has_starved
+    }
+
     /// Returns the bytes given, of which the last datagram may overdraw `room`.
     fn write_datagrams(&mut self, quic: &mut Connection, room: usize) -> usize {
         let mut given = 0;
@@ -162,6 +199,7 @@ impl Sender {
         {
             let cost = datagram.len().max(1);
             self.datagram_bytes -= cost;
+            self.starved_since = None;
             match quic.datagrams().send(datagram, true) {
                 Ok(()) => given += cost,
                 Err(error) => tracing::debug!(%error, "dropped a datagram"),

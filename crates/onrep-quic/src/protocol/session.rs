@@ -150,11 +150,13 @@ impl Session {
                 .flatten()
                 .min();
         };
-        self.path.probe(&mut self.quic, now, socket, buffer);
+        let is_forced = channels.relieve(&mut self.quic, &self.path, now);
+        self.path.probe(&mut self.quic, now, is_forced, socket, buffer);
         let more = self.path.transmit(&mut self.quic, now, socket, buffer);
         channels.publish(&mut self.quic, &self.path, now);
         let watch = Some(self.path.deadline().min(self.path.next_probe()));
-        [watch, channels.deadline(), more, self.quic.poll_timeout()].into_iter().flatten().min()
+        let sending = channels.deadline(&self.quic);
+        [watch, sending, more, self.quic.poll_timeout()].into_iter().flatten().min()
     }
 
     /// Takes quinn's events and moves messages. Fails with the reason to close with.

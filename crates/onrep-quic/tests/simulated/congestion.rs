@@ -157,3 +157,20 @@ fn a_flood_of_ordered_messages_leaves_the_others_a_share() {
     let unordered = rig.flows[0].received / 1000 - ordered;
     assert!(ordered.min(unordered) > 200, "{ordered} ordered, {unordered} unordered");
 }
+
+#[test]
+fn state_gets_past_a_window_that_is_full_of_lost_data() {
+    for seed in 0..4 {
+        let mut rig = Rig::with_flow(seed, Conditions::round_trip(ms(100)), Load::Download);
+        rig.run(secs(2));
+        // Most of a large window is lost, and has to go again through a far smaller one.
+        rig.path().change(|link| *link = Conditions { mtu: 1280, ..bottleneck(280, 40_000, 50) });
+        rig.flows[0].load = Load::State(3000);
+        rig.run(ms(1500));
+        for _ in 0..150 {
+            rig.tick();
+            let age = rig.network.now() - rig.flows[0].newest;
+            assert!(age < ms(900), "seed {seed}: the newest state is {age:?} old");
+        }
+    }
+}

@@ -39,6 +39,8 @@ struct State {
     algorithm: Option<Box<dyn Controller>>,
     other_controller: Option<BuildController>,
     lifted: bool,
+    /// quinn is starting afresh on what is known to be the same path.
+    keeps_window: bool,
     mtu: u64,
     /// Bytes in flight at the last acknowledgement, plus what was sent since.
     in_flight: u64,
@@ -85,6 +87,7 @@ impl Congestion {
             algorithm: None,
             other_controller: config.other_controller,
             lifted: false,
+            keeps_window: false,
             mtu: 0,
             in_flight: 0,
             unsent: 0,
@@ -130,6 +133,13 @@ impl Congestion {
         sent
     }
 
+    /// Keeps the window through a `reset` of quinn's path that is only for its MTU.
+    pub fn keeping_window(&self, reset: impl FnOnce()) {
+        self.0.lock().keeps_window = true;
+        reset();
+        self.0.lock().keeps_window = false;
+    }
+
     /// Frees the window of all that is in flight, until an acknowledgement tells what became of it.
     pub fn write_off_flight(&self) {
         let mut state = self.0.lock();
@@ -157,6 +167,7 @@ impl ControllerFactory for Congestion {
             state.algorithm.take().and_then(|last| last.into_any().downcast::<Window>().ok());
         state.algorithm = Some(match (state.other_controller, last) {
             (Some(build), _) => build(now, mtu),
+            (None, Some(last)) if state.keeps_window => last,
             (None, Some(last)) => Box::new(last.restarted(now)),
             (None, None) => Box::new(Window::new(now)),
         });
