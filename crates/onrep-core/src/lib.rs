@@ -75,6 +75,7 @@ pub mod __private {
     pub use crate::value::describe::{DefaultProbe, Describer, HasDefault, NoDefault};
     pub use crate::value::edits::Collection;
     pub use crate::value::interpolate::{Angle, rotate_towards};
+    pub use crate::value::packing::Packing;
     pub use crate::value::replicate::ErasedContext;
     pub use crate::value::rotation::Quaternion;
     pub use crate::world::{ActorSpec, CallSender, Calls, NoCalls, blank, notification_context};

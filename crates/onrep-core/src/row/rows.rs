@@ -136,6 +136,12 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// Its bytes and lists.
+    #[inline(always)]
+    pub fn size(self) -> Size {
+        Size { bytes: self.bytes.len(), lists: self.lists.len() }
+    }
+
     /// The value of `size` at the offset `at`.
     #[inline(always)]
     pub fn part(self, at: Size, size: Size) -> Self {
@@ -169,6 +175,12 @@ pub struct RowMut<'a> {
 }
 
 impl RowMut<'_> {
+    /// Its bytes and lists.
+    #[inline(always)]
+    pub fn size(&self) -> Size {
+        Size { bytes: self.bytes.len(), lists: self.lists.len() }
+    }
+
     /// The value of `size` at the offset `at`.
     #[inline]
     pub fn part(&mut self, at: Size, size: Size) -> RowMut<'_> {

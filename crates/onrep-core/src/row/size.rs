@@ -30,6 +30,14 @@ impl Size {
         Self { bytes: self.bytes + other.bytes, lists: self.lists + other.lists }
     }
 
+    /// The least size that has room for either.
+    pub const fn max(self, other: Self) -> Self {
+        Self {
+            bytes: if self.bytes > other.bytes { self.bytes } else { other.bytes },
+            lists: if self.lists > other.lists { self.lists } else { other.lists },
+        }
+    }
+
     pub(crate) const fn times(self, count: usize) -> Self {
         Self { bytes: self.bytes * count, lists: self.lists * count }
     }

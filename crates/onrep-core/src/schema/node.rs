@@ -29,6 +29,8 @@ pub struct Node {
     pub(crate) lead: Size,
     pub(crate) leaves: Range<usize>,
     pub(crate) kind: Kind,
+    /// For an enum in a list: its variants all start at the same offset.
+    is_packed: bool,
     /// Stores the type's `Default` as a save holds it, if it has one.
     pub(crate) default: Option<fn(RowMut<'_>)>,
 }
@@ -40,7 +42,7 @@ pub(crate) enum Kind {
         style: Style,
         fields: Vec<Field>,
     },
-    /// The tag, then every variant side by side. An `Option` has the variants `None` and `Some`.
+    /// The tag, then the variants. An `Option` has the variants `None` and `Some`.
     Enum {
         tag: Cell,
         optional: bool,
@@ -73,7 +75,15 @@ fn total_size(fields: &[Field]) -> Size {
 
 impl Node {
     pub(crate) fn new(size: Size, kind: Kind) -> Self {
-        Self { at: Size::ZERO, size, lead: Size::ZERO, leaves: 0..0, kind, default: None }
+        Self {
+            at: Size::ZERO,
+            size,
+            lead: Size::ZERO,
+            leaves: 0..0,
+            kind,
+            is_packed: false,
+            default: None,
+        }
     }
 
     pub(crate) fn number(number: Number, width: usize) -> Self {
@@ -85,9 +95,18 @@ impl Node {
         Self::new(total_size(&fields), Kind::Struct { style, fields })
     }
 
-    /// An enum, whose tag takes one byte, or two past 256 variants.
+    /// An enum whose variants lie side by side. Its tag takes one byte, or two past 256 variants.
     pub fn enumeration(variants: Vec<Field>) -> Self {
         Self::tagged(false, variants)
+    }
+
+    /// An enum that has room for one variant at a time.
+    pub(crate) fn packed_enumeration(variants: Vec<Field>) -> Self {
+        let largest = variants.iter().fold(Size::ZERO, |size, it| size.max(it.node.stride()));
+        let side_by_side = total_size(&variants);
+        let spread = Self::enumeration(variants);
+        let tag = Size::bytes(spread.size.bytes - side_by_side.bytes);
+        Self { size: tag.plus(largest), is_packed: true, ..spread }
     }
 
     pub(crate) fn option(some: Self) -> Self {
@@ -163,9 +182,12 @@ impl Node {
             Kind::List(_) => next_leaf += 1,
             Kind::Struct { .. } => {}
         }
+        let is_packed = self.is_packed;
         for field in self.children_mut() {
             field.node.place(next_offset, next_leaf);
-            next_offset = next_offset.plus(field.node.stride());
+            if !is_packed {
+                next_offset = next_offset.plus(field.node.stride());
+            }
             next_leaf = field.node.leaves.end;
         }
         self.leaves = first_leaf..next_leaf;

@@ -16,21 +16,21 @@ pub(super) fn store_items<'a, T: Replicate>(
     mode: Mode,
 ) {
     let mode = mode.untracked();
-    rows.resize(items.len(), T::SIZE);
-    if T::SIZE.lists == 0 && T::SIZE.bytes > 0 {
+    rows.resize(items.len(), T::PACKED_SIZE);
+    if T::PACKED_SIZE.lists == 0 && T::PACKED_SIZE.bytes > 0 {
         // Without index checks, a list of numbers compiles to a copy.
-        for (item, bytes) in items.zip(rows.bytes.chunks_exact_mut(T::SIZE.bytes)) {
+        for (item, bytes) in items.zip(rows.bytes.chunks_exact_mut(T::PACKED_SIZE.bytes)) {
             item.store(RowMut { bytes, lists: &mut [] }, mode);
         }
     } else {
         for (index, item) in items.enumerate() {
-            item.store(rows.row_mut(index, T::SIZE), mode);
+            item.store(rows.row_mut(index, T::PACKED_SIZE), mode);
         }
     }
 }
 
 fn load_items<T: Replicate, C: FromIterator<T>>(rows: &Rows, mode: Mode) -> Option<C> {
-    rows.iter(T::SIZE).map(|row| T::load(row, mode)).collect()
+    rows.iter(T::PACKED_SIZE).map(|row| T::load(row, mode)).collect()
 }
 
 /// Whether a sequence of `T` has so much unused memory that it should give some back.
@@ -55,7 +55,7 @@ macro_rules! sequence {
 
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
                 let mut items = Self::with_capacity(row.lists[0].len);
-                for row in row.lists[0].iter(T::SIZE) {
+                for row in row.lists[0].iter(T::PACKED_SIZE) {
                     items.$push(T::load(row, mode)?);
                 }
                 Some(items)
@@ -65,7 +65,7 @@ macro_rules! sequence {
             fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
                 if update.is_changed() {
                     self.clear();
-                    for row in update.new_row().lists[0].iter(T::SIZE) {
+                    for row in update.new_row().lists[0].iter(T::PACKED_SIZE) {
                         self.$push(T::load(row, mode)?);
                     }
                     if is_oversized::<T>(self.len(), self.capacity()) {
@@ -109,7 +109,7 @@ macro_rules! set {
 
             fn store(&self, out: RowMut<'_>, mode: Mode) {
                 store_items(self.iter(), &mut out.lists[0], mode);
-                out.lists[0].sort(K::SIZE, K::SIZE);
+                out.lists[0].sort(K::PACKED_SIZE, K::PACKED_SIZE);
             }
 
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
@@ -128,20 +128,20 @@ macro_rules! map {
             const SIZE: Size = Size::LIST;
 
             fn describe(describer: &mut Describer, floats: Floats) -> Node {
-                describer.list::<(K, V)>(Form::Map(K::SIZE), floats)
+                describer.list::<(K, V)>(Form::Map(K::PACKED_SIZE), floats)
             }
 
             fn store(&self, out: RowMut<'_>, mode: Mode) {
                 let rows = &mut out.lists[0];
-                let size = <(K, V)>::SIZE;
+                let size = <(K, V)>::PACKED_SIZE;
                 let mode = mode.untracked();
                 rows.resize(self.len(), size);
                 for (index, (key, value)) in self.iter().enumerate() {
                     let mut entry = rows.row_mut(index, size);
-                    key.store(entry.part(Size::ZERO, K::SIZE), mode);
-                    value.store(entry.part(K::SIZE, V::SIZE), mode);
+                    key.store(entry.part(Size::ZERO, K::PACKED_SIZE), mode);
+                    value.store(entry.part(K::PACKED_SIZE, V::PACKED_SIZE), mode);
                 }
-                rows.sort(size, K::SIZE);
+                rows.sort(size, K::PACKED_SIZE);
             }
 
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {

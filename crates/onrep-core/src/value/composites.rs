@@ -2,6 +2,7 @@
 
 use super::collections::store_items;
 use super::describe::Describer;
+use super::packing::Packing;
 use super::replicate::{ErasedContext, Replicate};
 use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
 use crate::schema::{Field, Form, Node, Style};
@@ -11,9 +12,10 @@ const TAG: Size = Size::bytes(1);
 
 impl<T: Replicate> Replicate for Option<T> {
     const SIZE: Size = TAG.plus(T::SIZE);
+    const PACKED_SIZE: Size = TAG.plus(T::PACKED_SIZE);
 
     fn describe(describer: &mut Describer, floats: Floats) -> Node {
-        Node::option(T::describe(describer, floats))
+        Node::option(T::describe_part(describer, floats))
     }
 
     #[inline]
@@ -22,7 +24,8 @@ impl<T: Replicate> Replicate for Option<T> {
             None => out.clear(),
             Some(value) => {
                 out.set(0, TAG.bytes, 1);
-                value.store(out.part(TAG, T::SIZE), mode.untracked());
+                let size = T::size_in(Packing::of::<Self>(out.size()));
+                value.store(out.part(TAG, size), mode.untracked());
             }
         }
     }
@@ -32,7 +35,8 @@ impl<T: Replicate> Replicate for Option<T> {
         if row.get(0, TAG.bytes) == 0 {
             return Some(None);
         }
-        let value = T::load(row.part(TAG, T::SIZE), mode)?;
+        let size = T::size_in(Packing::of::<Self>(row.size()));
+        let value = T::load(row.part(TAG, size), mode)?;
         Some(Some(value))
     }
 }
@@ -50,7 +54,7 @@ impl<T: Replicate> Replicate for Box<T> {
     }
 
     fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-        let only_row = row.lists[0].iter(T::SIZE).next()?;
+        let only_row = row.lists[0].iter(T::PACKED_SIZE).next()?;
         T::load(only_row, mode).map(Box::new)
     }
 }
@@ -60,18 +64,22 @@ pub(super) const INLINE_ARRAY: usize = 8;
 
 /// The row of an array's element.
 pub(super) fn array_item<T: Replicate, const N: usize>(row: Row<'_>, index: usize) -> Row<'_> {
-    let items = if N <= INLINE_ARRAY { row } else { row.lists[0].all() };
-    items.part(T::SIZE.times(index), T::SIZE)
+    if N > INLINE_ARRAY {
+        return row.lists[0].row(index, T::PACKED_SIZE);
+    }
+    let size = T::size_in(Packing::of::<[T; N]>(row.size()));
+    row.part(size.times(index), size)
 }
 
 impl<T: Replicate, const N: usize> Replicate for [T; N] {
     const SIZE: Size = if N <= INLINE_ARRAY { T::SIZE.times(N) } else { Size::LIST };
+    const PACKED_SIZE: Size = if N <= INLINE_ARRAY { T::PACKED_SIZE.times(N) } else { Size::LIST };
 
     fn describe(describer: &mut Describer, floats: Floats) -> Node {
         if N > INLINE_ARRAY {
             return describer.list::<T>(Form::Array(N), floats);
         }
-        let items = (0..N).map(|_| Field::new("", T::describe(describer, floats)));
+        let items = (0..N).map(|_| Field::new("", T::describe_part(describer, floats)));
         Node::structure(Style::Array, items.collect())
     }
 
@@ -81,8 +89,9 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
             store_items(self.iter(), &mut out.lists[0], mode);
             return;
         }
+        let size = T::size_in(Packing::of::<Self>(out.size()));
         for (index, item) in self.iter().enumerate() {
-            item.store(out.part(T::SIZE.times(index), T::SIZE), mode.untracked());
+            item.store(out.part(size.times(index), size), mode.untracked());
         }
     }
 
@@ -155,28 +164,37 @@ macro_rules! tuple {
     ($($T:ident $index:tt)+) => {
         impl<$($T: Replicate),+> Replicate for ($($T,)+) {
             const SIZE: Size = Size::ZERO$(.plus($T::SIZE))+;
+            const PACKED_SIZE: Size = Size::ZERO$(.plus($T::PACKED_SIZE))+;
 
             fn describe(describer: &mut Describer, floats: Floats) -> Node {
-                let fields = vec![$(Field::new("", $T::describe(describer, floats))),+];
+                let fields = vec![$(Field::new("", $T::describe_part(describer, floats))),+];
                 Node::structure(Style::Tuple, fields)
             }
 
             #[inline]
             fn store(&self, mut out: RowMut<'_>, mode: Mode) {
+                let packing = Packing::of::<Self>(out.size());
                 let mut at = Size::ZERO;
-                $(self.$index.store(out.part(advance(&mut at, $T::SIZE), $T::SIZE), mode);)+
+                $(let size = $T::size_in(packing);
+                self.$index.store(out.part(advance(&mut at, size), size), mode);)+
             }
 
             #[inline]
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
+                let packing = Packing::of::<Self>(row.size());
                 let mut at = Size::ZERO;
-                Some(($($T::load(row.part(advance(&mut at, $T::SIZE), $T::SIZE), mode)?,)+))
+                Some(($({
+                    let size = $T::size_in(packing);
+                    $T::load(row.part(advance(&mut at, size), size), mode)?
+                },)+))
             }
 
             #[inline]
             fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+                let packing = Packing::of::<Self>(update.new_row().size());
                 let mut at = Size::ZERO;
-                $(self.$index.assign(update.part(advance(&mut at, $T::SIZE), $T::SIZE), mode)?;)+
+                $(let size = $T::size_in(packing);
+                self.$index.assign(update.part(advance(&mut at, size), size), mode)?;)+
                 Some(())
             }
 

@@ -3,34 +3,62 @@
 use std::any::TypeId;
 use std::marker::PhantomData;
 
+use super::packing::Packing;
 use super::replicate::Replicate;
 use crate::row::{Floats, Mode, RowMut, Size};
-use crate::schema::{Form, Kind, LayoutId, List, Node, Schema, Style};
+use crate::schema::{Field, Form, Kind, LayoutId, List, Node, Schema, Style};
 
 /// Builds a schema.
 #[derive(Debug, Default)]
 pub struct Describer {
     schema: Schema,
-    described: Vec<((TypeId, Floats), LayoutId)>,
+    described: Vec<((TypeId, Packing, Floats), LayoutId)>,
+    /// That of the value which is being described.
+    pub(super) packing: Packing,
 }
 
 impl Describer {
+    /// The layout of a `T` that is a row by itself.
     pub(crate) fn layout<T: Replicate>(&mut self, floats: Floats) -> LayoutId {
-        let key = (TypeId::of::<T>(), floats);
+        self.layout_with::<T>(Packing::Spread, floats)
+    }
+
+    /// The layout of a `T` that is an element of a list.
+    pub(crate) fn item_layout<T: Replicate>(&mut self, floats: Floats) -> LayoutId {
+        self.layout_with::<T>(Packing::Packed, floats)
+    }
+
+    fn layout_with<T: Replicate>(&mut self, packing: Packing, floats: Floats) -> LayoutId {
+        let key = (TypeId::of::<T>(), packing.inside::<T>(), floats);
         if let Some((_, id)) = self.described.iter().find(|(known, _)| *known == key) {
             return *id;
         }
         // The id is given out first, so that a type that contains itself finds it.
         let id = self.schema.add_layout(Node::structure(Style::Tuple, Vec::new()));
         self.described.push((key, id));
-        let mut node = T::describe(self, floats);
+        let mut node = self.node::<T>(packing, floats);
         node.place(Size::ZERO, 0);
         self.schema.replace_layout(id, node);
         id
     }
 
+    pub(super) fn node<T: Replicate>(&mut self, packing: Packing, floats: Floats) -> Node {
+        let outer = std::mem::replace(&mut self.packing, packing.inside::<T>());
+        let node = T::describe(self, floats);
+        self.packing = outer;
+        node
+    }
+
+    /// An enum, whose tag takes one byte, or two past 256 variants.
+    pub fn enumeration(&self, variants: Vec<Field>) -> Node {
+        match self.packing {
+            Packing::Spread => Node::enumeration(variants),
+            Packing::Packed => Node::packed_enumeration(variants),
+        }
+    }
+
     pub(crate) fn list<T: Replicate>(&mut self, form: Form, floats: Floats) -> Node {
-        Node::new(Size::LIST, Kind::List(List { item: self.layout::<T>(floats), form }))
+        Node::new(Size::LIST, Kind::List(List { item: self.item_layout::<T>(floats), form }))
     }
 
     pub(crate) fn finish(self) -> Schema {

@@ -128,7 +128,7 @@ fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C
 fn resolved_test<T: Replicate>(values: OldAndNew<'_>) -> Option<impl Fn(Row<'_>) -> bool> {
     let target = values.resolved?;
     let mut describer = Describer::default();
-    let layout = describer.layout::<T>(values.mode.floats);
+    let layout = describer.item_layout::<T>(values.mode.floats);
     let schema = describer.finish();
     Some(move |row: Row<'_>| schema.refers_to(schema.layout(layout), row, target))
 }
@@ -146,7 +146,7 @@ fn list_edits<T: Replicate, K, V>(
     // `new_index` the index to report, even for a removal.
     let edit = |op: Op, old_index: usize, new_index: usize| {
         let read = |list: &Rows, index: usize| {
-            let element = T::load(list.row(index, T::SIZE), values.mode)?;
+            let element = T::load(list.row(index, T::PACKED_SIZE), values.mode)?;
             Some(entry(new_index, element))
         };
         match op {
@@ -168,7 +168,7 @@ fn list_edits<T: Replicate, K, V>(
 
     let mut edits = Vec::new();
     if let Some(has_resolved) = resolved_test::<T>(values) {
-        for (index, row) in new_list.iter(T::SIZE).enumerate() {
+        for (index, row) in new_list.iter(T::PACKED_SIZE).enumerate() {
             if has_resolved(row) {
                 edits.push(edit(Op::Change, index, index)?);
             }
@@ -176,7 +176,7 @@ fn list_edits<T: Replicate, K, V>(
         return Some(edits);
     }
     let mut steps = Vec::new();
-    align(old_list, new_list, T::SIZE, key, &mut steps);
+    align(old_list, new_list, T::PACKED_SIZE, key, &mut steps);
     for step in steps {
         for offset in 0..step.count {
             // Each removal moves the next row down to the same index.
@@ -192,11 +192,11 @@ fn sequence_edits<T: Replicate>(values: OldAndNew<'_>) -> Option<Vec<Edit<usize,
 }
 
 fn set_edits<K: Replicate>(values: OldAndNew<'_>) -> Option<Vec<Edit<K, ()>>> {
-    list_edits(values, Some(K::SIZE), |_, key: K| (key, ()))
+    list_edits(values, Some(K::PACKED_SIZE), |_, key: K| (key, ()))
 }
 
 fn map_edits<K: Replicate, V: Replicate>(values: OldAndNew<'_>) -> Option<Vec<Edit<K, V>>> {
-    list_edits(values, Some(K::SIZE), |_, entry: (K, V)| entry)
+    list_edits(values, Some(K::PACKED_SIZE), |_, entry: (K, V)| entry)
 }
 
 macro_rules! collection {

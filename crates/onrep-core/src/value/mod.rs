@@ -5,7 +5,7 @@
 //!
 //! To support another type, see `scalars` for a number, `composites` for a fixed shape,
 //! `collections` for a list, and `math` for a vector of another crate. `SIZE`, `describe`, `store`
-//! and `load` have to agree on where each part lies in the row.
+//! and `load` have to agree on where each part lies in the row, for both kinds of [`packing`].
 
 mod collections;
 mod composites;
@@ -14,6 +14,7 @@ pub(crate) mod edits;
 pub(crate) mod interpolate;
 mod math;
 pub(crate) mod movement;
+pub(crate) mod packing;
 pub(crate) mod replicate;
 pub(crate) mod rotation;
 mod scalars;

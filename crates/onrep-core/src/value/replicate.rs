@@ -1,6 +1,7 @@
 //! The trait of values that can be sent and saved.
 
 use super::describe::Describer;
+use super::packing::Packing;
 use crate::ids::ActorId;
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
 use crate::schema::Node;
@@ -21,8 +22,25 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     const SIZE: Size;
 
+    /// The size of its row in a list, where the variants of an enum share their place.
+    #[doc(hidden)]
+    const PACKED_SIZE: Size = Self::SIZE;
+
+    /// The size of its part of a value with this packing.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn size_in(packing: Packing) -> Size {
+        packing.choose(Self::SIZE, Self::PACKED_SIZE)
+    }
+
     #[doc(hidden)]
     fn describe(describer: &mut Describer, floats: Floats) -> Node;
+
+    /// Describes it as a part of the value that `describer` is at.
+    #[doc(hidden)]
+    fn describe_part(describer: &mut Describer, floats: Floats) -> Node {
+        describer.node::<Self>(describer.packing, floats)
+    }
 
     /// Overwrites all of `out`.
     #[doc(hidden)]

@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::describe::Describer;
+use super::packing::Packing;
 use super::replicate::{ErasedContext, Replicate};
 use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
 use crate::schema::Node;
@@ -44,7 +45,12 @@ impl<T> Tracked<T> {
 impl<T: Replicate> Tracked<T> {
     /// The part of a row that holds the value.
     pub(super) fn inner(row: Row<'_>) -> Row<'_> {
-        row.part(VERSION, T::SIZE)
+        row.part(VERSION, Self::inner_size(row.size()))
+    }
+
+    /// The size of the value in a row of this size.
+    fn inner_size(row: Size) -> Size {
+        T::size_in(Packing::of::<Self>(row))
     }
 }
 
@@ -85,9 +91,10 @@ impl<T> DerefMut for Tracked<T> {
 
 impl<T: Replicate> Replicate for Tracked<T> {
     const SIZE: Size = VERSION.plus(T::SIZE);
+    const PACKED_SIZE: Size = VERSION.plus(T::PACKED_SIZE);
 
     fn describe(describer: &mut Describer, floats: Floats) -> Node {
-        T::describe(describer, floats).after(VERSION)
+        T::describe_part(describer, floats).after(VERSION)
     }
 
     fn store(&self, mut out: RowMut<'_>, mode: Mode) {
@@ -97,7 +104,8 @@ impl<T: Replicate> Replicate for Tracked<T> {
         // Outside tracking the version is left out, so that equal values have equal rows.
         let version = if mode.tracking { self.version } else { 0 };
         out.set(0, VERSION.bytes, version);
-        self.value.store(out.part(VERSION, T::SIZE), mode);
+        let size = Self::inner_size(out.size());
+        self.value.store(out.part(VERSION, size), mode);
     }
 
     fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
@@ -107,7 +115,8 @@ impl<T: Replicate> Replicate for Tracked<T> {
     fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
         if update.is_changed() {
             // Going through `deref_mut` gives the value a new version.
-            self.deref_mut().assign(update.part(VERSION, T::SIZE), mode)?;
+            let size = Self::inner_size(update.new_row().size());
+            self.deref_mut().assign(update.part(VERSION, size), mode)?;
         }
         Some(())
     }

@@ -11,6 +11,7 @@
 //! ```
 //!
 //! `__mode` says whether the row is for the wire or for a save, and how floats are packed in it.
+//! `__packing` says whether the variants of an enum share their place, which decides the sizes.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -45,12 +46,13 @@ fn as_trait(field: &Field, name: &str) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as ::onrep::__private::#name>)
 }
 
-fn size(field: &Field) -> TokenStream {
+/// `measure` is the item of `Replicate` that gives the size which is wanted.
+fn size(field: &Field, measure: &TokenStream) -> TokenStream {
     if let Some(Encoding::Rotation { .. }) = field.encoding() {
         return quote!(__p::ROTATION);
     }
     let stored = stored_type(field);
-    quote!(#stored::SIZE)
+    quote!(#stored::#measure)
 }
 
 fn condition(field: &Field) -> TokenStream {
@@ -66,9 +68,9 @@ fn condition(field: &Field) -> TokenStream {
 }
 
 /// The size of its lead and its value together.
-pub(super) fn stride(field: &Field) -> TokenStream {
+pub(super) fn stride(field: &Field, measure: &TokenStream) -> TokenStream {
     let condition = condition(field);
-    let size = size(field);
+    let size = size(field, measure);
     quote!(#condition.lead().plus(#size))
 }
 
@@ -94,7 +96,7 @@ fn mode(field: &Field) -> TokenStream {
 /// Moves the walk on to this field, and then runs `code`.
 fn at_field(field: &Field, code: impl ToTokens) -> TokenStream {
     let condition = condition(field);
-    let size = size(field);
+    let size = size(field, &quote!(size_in(__packing)));
     quote! {
         let __start = __next;
         let __at = __start.plus(#condition.lead());
@@ -123,7 +125,7 @@ pub(super) fn describe(field: &Field) -> TokenStream {
     } else {
         let stored = stored_type(field);
         let floats = own_floats.unwrap_or(quote!(__floats));
-        quote!(#stored::describe(__describer, #floats))
+        quote!(#stored::describe_part(__describer, #floats))
     };
     quote! {
         __p::Field::new(#name, #node)

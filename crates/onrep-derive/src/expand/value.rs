@@ -15,6 +15,7 @@ use crate::ast::{Body, Field, Fields, Holder, Value, Variant};
 /// The parts of the `impl` that differ from type to type.
 struct Items {
     size: TokenStream,
+    packed_size: TokenStream,
     describe: TokenStream,
     store: TokenStream,
     load: TokenStream,
@@ -40,6 +41,7 @@ pub(crate) fn refused_value(input: &DeriveInput) -> TokenStream {
     }
     let items = Items {
         size: quote!(__p::Size::ZERO),
+        packed_size: quote!(__p::Size::ZERO),
         describe: quote!(::core::unreachable!()),
         store: quote!(::core::unreachable!()),
         load: quote!(::core::unreachable!()),
@@ -49,7 +51,7 @@ pub(crate) fn refused_value(input: &DeriveInput) -> TokenStream {
 }
 
 fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
-    let Items { size, describe, store, load, by_field } = items;
+    let Items { size, packed_size, describe, store, load, by_field } = items;
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
         #[allow(unused_mut, unused_variables, unused_imports, unused_parens, unreachable_code, non_snake_case, clippy::all, clippy::pedantic)]
@@ -59,6 +61,7 @@ fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
             #[automatically_derived]
             impl #parameters ::onrep::Replicate for #name #arguments #bounds {
                 const SIZE: __p::Size = #size;
+                const PACKED_SIZE: __p::Size = #packed_size;
 
                 fn describe(__describer: &mut __p::Describer, __floats: __p::Floats) -> __p::Node {
                     let __node: __p::Node = #describe;
@@ -69,12 +72,14 @@ fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
                 #[inline]
                 fn store(&self, mut __out: __p::RowMut<'_>, __mode: __p::Mode) {
                     let __next = __p::Size::ZERO;
+                    let __packing = __p::Packing::of::<Self>(__out.size());
                     #store
                 }
 
                 #[inline]
                 fn load(__row: __p::Row<'_>, __mode: __p::Mode) -> ::core::option::Option<Self> {
                     let __next = __p::Size::ZERO;
+                    let __packing = __p::Packing::of::<Self>(__row.size());
                     #load
                 }
 
@@ -84,8 +89,9 @@ fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
     }
 }
 
-fn size(fields: &Fields) -> TokenStream {
-    let strides = fields.stored().map(field::stride);
+/// `measure` names one of the two sizes of a `Replicate`.
+fn size(fields: &Fields, measure: &TokenStream) -> TokenStream {
+    let strides = fields.stored().map(|field| field::stride(field, measure));
     quote!(__p::Size::ZERO #(.plus(#strides))*)
 }
 
@@ -134,7 +140,8 @@ pub(super) fn structure(
         construct(&quote!(Self), fields)
     };
     let items = Items {
-        size: size(fields),
+        size: size(fields, &quote!(SIZE)),
+        packed_size: size(fields, &quote!(PACKED_SIZE)),
         describe: describe(fields),
         store: fields.stored().map(store).collect(),
         load,
@@ -153,26 +160,32 @@ fn by_field(fields: &Fields, holder: Holder) -> TokenStream {
         #[inline]
         fn assign(&mut self, __update: __p::Update<'_>, __mode: __p::Mode) -> ::core::option::Option<()> {
             let __next = __p::Size::ZERO;
+            let __packing = __p::Packing::of::<Self>(__update.new_row().size());
             #(#assigns)*
             ::core::option::Option::Some(())
         }
 
         fn notify(&mut self, __cx: &mut __p::ErasedContext<'_>, __update: __p::Update<'_>, __mode: __p::Mode) {
             let __next = __p::Size::ZERO;
+            let __packing = __p::Packing::Spread;
             #(#notifications)*
         }
 
         fn blend(&mut self, __from: __p::Row<'_>, __to: __p::Row<'_>, __t: f32, __mode: __p::Mode) {
             let __next = __p::Size::ZERO;
+            let __packing = __p::Packing::Spread;
             #(#blends)*
         }
     }
 }
 
-/// An enum's row is its tag, and then every variant side by side. All but one of them are zeros.
+/// An enum's row is its tag, and then the variants: side by side, or in a list all in one place.
+/// What the present variant does not use is zeros.
 fn enumeration(variants: &[Variant]) -> Items {
     let tag_bytes: usize = if variants.len() > 256 { 2 } else { 1 };
-    let mut end = quote!(__p::Size::bytes(#tag_bytes));
+    let tag_size = quote!(__p::Size::bytes(#tag_bytes));
+    let mut end = tag_size.clone();
+    let mut largest = quote!(__p::Size::ZERO);
     let mut descriptions = Vec::new();
     let mut store_arms = Vec::new();
     let mut load_arms = Vec::new();
@@ -180,9 +193,11 @@ fn enumeration(variants: &[Variant]) -> Items {
         // A variant with no fields adds nothing to the sum, which every later variant repeats.
         let mut start = TokenStream::new();
         if !fields.all.is_empty() {
-            start = quote!(let __next = const { #end };);
-            let size = size(fields);
-            end = quote!(#end.plus(#size));
+            start = quote!(let __next = __packing.choose(const { #end }, #tag_size););
+            let spread = size(fields, &quote!(SIZE));
+            end = quote!(#end.plus(#spread));
+            let packed = size(fields, &quote!(PACKED_SIZE));
+            largest = quote!(#largest.max(#packed));
         }
 
         let text = name.unraw().to_string();
@@ -205,7 +220,11 @@ fn enumeration(variants: &[Variant]) -> Items {
     }
     Items {
         size: end,
-        describe: quote!(__p::Node::enumeration(::std::vec![#(#descriptions),*])),
+        packed_size: quote!(#tag_size.plus(#largest)),
+        describe: quote!({
+            let __variants = ::std::vec![#(#descriptions),*];
+            __describer.enumeration(__variants)
+        }),
         // Clearing the row wipes out what a `Tracked` field would have skipped as unchanged.
         store: quote! {
             let __mode = __mode.untracked();

@@ -11,6 +11,7 @@ mod conditions;
 mod departures;
 mod edit_costs;
 mod edits;
+mod enum_elements;
 mod explain;
 mod feed;
 mod foreign;
