@@ -9,8 +9,8 @@ use super::table::{Stamp, Table, stamps_of};
 use super::{Revisit, Shadows};
 use crate::error::Error;
 use crate::ids::{ActorIndex, RowIndex, Tick};
-use crate::row::{Mode, Row, Rows};
-use crate::schema::{ActorLayout, ActorSchema, Leaf, LeafKind, Schema};
+use crate::row::{Mode, Row};
+use crate::schema::{ActorLayout, ActorSchema, Kind, Leaf, LeafKind, Node, Schema};
 use crate::world::{Entry, World};
 
 /// The length of a fresh list that a `Tracked` field did not store, because it is unchanged.
@@ -144,6 +144,10 @@ impl Shadows {
                     let old = &mut shadow.lists[at];
                     self.logs.record(schema, stamp, list, old, &fresh.lists[at], tick);
                     old.clone_from(&fresh.lists[at]);
+                    let position = entry.row.as_usize() * layout.size().lists + at;
+                    if let Some(weight) = table.weights.get_mut(position) {
+                        *weight = old.weight();
+                    }
                 }
             }
             stamp.tick = tick;
@@ -223,19 +227,40 @@ impl Table {
         row: RowIndex,
     ) -> Result<(), Error> {
         let shadow = self.shadow(&actor.layout, row);
-        let lists = self.fresh.lists.iter().zip(shadow.lists);
-        let lists = lists.map(|(fresh, kept)| if fresh.len == NOT_STORED { kept } else { fresh });
-        if let Some(limit) = schema.limits.broken_by(lists.clone(), schema.limits.actor_budget()) {
-            return Err(Error::OverLimit { name: actor.name.to_owned(), limit });
-        }
-        if actor.layout.has_serde {
-            let lists: Vec<Rows> = lists.cloned().collect();
-            let whole = Row { bytes: &self.fresh.bytes, lists: &lists };
-            if !schema.serde_decodes(&actor.layout.root, whole) {
-                return Err(Error::Unencodable(actor.name.to_owned()));
+        let first = row.as_usize() * shadow.lists.len();
+        // What was not stored passed these checks when it was, so only its weight matters.
+        let mut kept_weight = 0;
+        for (at, kept) in shadow.lists.iter().enumerate() {
+            if self.fresh.lists[at].len == NOT_STORED {
+                kept_weight +=
+                    self.weights.get(first + at).copied().unwrap_or_else(|| kept.weight());
             }
         }
+        let stored = self.fresh.lists.iter().filter(|list| list.len != NOT_STORED);
+        let (max_weight, name) = schema.limits.actor_budget();
+        let broken = match max_weight.checked_sub(kept_weight) {
+            Some(left) => schema.limits.broken_by(stored, (left, name)),
+            None => Some(name),
+        };
+        if let Some(limit) = broken {
+            return Err(Error::OverLimit { name: actor.name.to_owned(), limit });
+        }
+        if actor.layout.has_serde && !self.serde_decodes(schema, &actor.layout.root) {
+            return Err(Error::Unencodable(actor.name.to_owned()));
+        }
         Ok(())
+    }
+
+    /// Whether a client could decode each `Serde` value that was stored in a part of the fresh row.
+    fn serde_decodes(&self, schema: &Schema, node: &Node) -> bool {
+        let fresh = self.fresh.all();
+        if node.of(fresh).lists.iter().all(|list| list.len != NOT_STORED) {
+            return schema.serde_decodes(node, fresh);
+        }
+        // A `Tracked` field is a whole node, with only structs around it.
+        let Kind::Struct { fields, .. } = &node.kind else { return true };
+        let mut sent = fields.iter().filter(|field| field.is_sent());
+        sent.all(|field| self.serde_decodes(schema, &field.node))
     }
 }
 

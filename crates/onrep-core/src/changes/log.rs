@@ -15,8 +15,7 @@ use crate::row::Rows;
 use crate::row::align::Step;
 use crate::schema::{List, Schema};
 use crate::wire::bits::BitWriter;
-use crate::wire::patch::PatchWriter;
-use crate::wire::record::MAX_PATCH_WORK;
+use crate::wire::patch::{MAX_PATCH_WORK, PatchCost, PatchWriter};
 
 /// A list no heavier than this is as cheap to send whole as to patch.
 const TINY: usize = 8;
@@ -31,8 +30,7 @@ const BATCH_BYTES_SENT: usize = 2;
 struct Batch {
     tick: Tick,
     bits: usize,
-    /// What applying it costs a client, in bytes handled.
-    work: usize,
+    cost: PatchCost,
 }
 
 impl Batch {
@@ -54,9 +52,9 @@ struct Log {
 }
 
 impl Log {
-    fn push(&mut self, patch: &BitWriter, weight: usize, tick: Tick) {
+    fn push(&mut self, patch: &BitWriter, cost: PatchCost, weight: usize, tick: Tick) {
         self.weight = weight;
-        self.batches.push_back(Batch { tick, bits: patch.len(), work: 2 * weight });
+        self.batches.push_back(Batch { tick, bits: patch.len(), cost });
         self.bytes.extend_from_slice(patch.bytes());
         while self.size() > weight.max(MIN_BYTES)
             && let Some(oldest) = self.batches.pop_front()
@@ -119,8 +117,11 @@ impl Logs {
             .unwrap_or_else(|| self.logs.insert(Log { oldest_base: stamp.tick, ..Log::default() }));
         stamp.link = key as u64 + 1;
         self.patch.clear();
-        PatchWriter { schema, out: &mut self.patch, steps: &mut self.steps }.list(list, old, new);
-        self.logs[key].push(&self.patch, weight, tick);
+        let cost = PatchCost::default();
+        let mut writer = PatchWriter { schema, out: &mut self.patch, steps: &mut self.steps, cost };
+        writer.list(list, old, new);
+        let cost = writer.cost;
+        self.logs[key].push(&self.patch, cost, weight, tick);
     }
 
     /// Writes the batches after `base` and gives true, if the log has them and they are worth it.
@@ -132,9 +133,9 @@ impl Logs {
         let first = log.batches.partition_point(|batch| batch.tick <= base);
         let batches = log.batches.range(first..);
         let bytes: usize = batches.clone().map(|batch| batch.bytes()).sum();
-        let work: u64 = batches.clone().map(|batch| batch.work as u64).sum();
+        let cost = batches.clone().fold(PatchCost::default(), |cost, batch| cost.then(batch.cost));
         let is_larger_than_whole = bytes + BATCH_BYTES_SENT * batches.len() >= log.weight;
-        if batches.len() == 0 || is_larger_than_whole || work > MAX_PATCH_WORK as u64 {
+        if batches.len() == 0 || is_larger_than_whole || cost.work > MAX_PATCH_WORK {
             return false;
         }
         out.control(1, 1);

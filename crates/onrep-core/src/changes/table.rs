@@ -29,6 +29,9 @@ pub(super) struct Table {
     pub(super) shadows: Rows,
     /// For each row, one for each leaf.
     pub(super) stamps: Vec<Stamp>,
+    /// The weight of each list of each shadow, if the type has a `Tracked` field. Checking the
+    /// limits then need not walk one that is unchanged.
+    pub(super) weights: Vec<usize>,
     /// The rows at spawn, if the type has an `initial_or_owner` field.
     initial: Rows,
     /// Scratch: the actor that is being compared, as the game has it.
@@ -49,6 +52,7 @@ impl Table {
         Self {
             shadows: Rows::default(),
             stamps: Vec::new(),
+            weights: Vec::new(),
             initial: Rows::default(),
             fresh: Rows::single(layout.size()),
             exact: Rows::default(),
@@ -93,6 +97,13 @@ impl Table {
     ) {
         let source = placed.unwrap_or(self.fresh.all());
         self.shadows.row_mut(row.as_usize(), layout.size()).copy_from(source);
+        if !layout.tracked.is_empty() {
+            self.weights.resize(self.shadows.lists.len(), 0);
+            let first = row.as_usize() * layout.size().lists;
+            for (weight, list) in self.weights[first..].iter_mut().zip(source.lists) {
+                *weight = list.weight();
+            }
+        }
         if layout.has_initial_or_owner {
             self.initial.ensure_row(row.as_usize(), layout.size()).copy_from(source);
         }

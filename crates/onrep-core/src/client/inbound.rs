@@ -144,7 +144,10 @@ impl Client {
         match self.reading {
             Reading::Records(place) => self.apply_next_record(place).map(Some),
             Reading::Calls { start } => self.run_next_unreliable_call(start).map(Some),
-            Reading::Nothing => self.apply_next_message(),
+            Reading::Nothing => {
+                let applied = self.apply_next_message()?;
+                Ok(applied.or_else(|| self.replicas.finish_frame(&self.protocol, &mut self.world)))
+            }
         }
     }
 

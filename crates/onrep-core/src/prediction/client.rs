@@ -17,7 +17,7 @@ use crate::collections::Map;
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, Ref};
 use crate::link::Connection;
-use crate::row::{Changes, Mode, Row, Rows};
+use crate::row::{Changes, Mode, Row};
 use crate::schema::{ActorSchema, InputCells, InputSchema, Schema, View};
 use crate::value::replicate::{Replicate, flatten};
 use crate::wire::bits::BitWriter;
@@ -56,18 +56,17 @@ struct Received<'a> {
     id: ActorId,
     input: &'a InputSchema,
     cells: InputCells,
-    /// Exact, as far as this client's view tells.
-    state: Rows,
+    row: Row<'a>,
     now: Duration,
 }
 
 impl Received<'_> {
     fn last_input(&self) -> u16 {
-        self.cells.last.get(self.state.all()) as u16
+        self.cells.last.get(self.row) as u16
     }
 
     fn possession(&self) -> u16 {
-        self.cells.possession.get(self.state.all()) as u16
+        self.cells.possession.get(self.row) as u16
     }
 }
 
@@ -186,7 +185,7 @@ impl Prediction {
 
         let mut changes = std::mem::take(&mut self.changes);
         let proxy = &mut Proxy { world, index, layout: &actor.layout, changes: &mut changes };
-        let received = Received { id, input, cells, state: proxy.exact_state(row), now };
+        let received = Received { id, input, cells, row, now };
         match (is_predicted, is_autonomous) {
             (false, true) => self.start_predicting(proxy, received),
             (true, true) => self.replay(proxy, received),
@@ -198,16 +197,17 @@ impl Prediction {
 
     /// The struct holds the actor as it was last drawn, which for an onlooker is in the past.
     fn start_predicting(&mut self, proxy: &mut Proxy<'_>, received: Received<'_>) {
+        let exact = proxy.exact_state(received.row);
         if let Some(mut handover) = self.handovers.remove(&received.id)
-            && handover.follow(proxy, received.state.clone())
+            && handover.follow(proxy, exact.get().clone())
         {
             handover.draw(proxy, received.now);
         }
-        let mut drawn = received.state.clone();
+        let mut drawn = exact.get().clone();
         proxy.read_drawn(&mut drawn);
 
         let possession = received.possession();
-        let timeline = Timeline::new(proxy.layout, received.last_input(), received.state);
+        let timeline = Timeline::new(proxy.layout, received.last_input(), exact);
         let mut predicted =
             Predicted::new(received.id, received.input.name.clone(), possession, timeline);
         let state = predicted.timeline.predicted_state();
@@ -230,23 +230,23 @@ impl Prediction {
             predicted.possession = received.possession();
         }
         let timeline = &mut predicted.timeline;
-        let teleported = proxy.teleported(timeline.confirmed_state(), &received.state);
-        let previous = timeline.confirm(proxy, received.last_input(), received.state);
+        let teleported = proxy.teleported(timeline.confirmed_state(), received.row);
+        timeline.confirm(proxy, received.last_input(), received.row);
 
         // A change to a field that steps never write is news, not a misprediction. Nor is one
         // below a field's precision, such as the last bit of a sine on another platform.
         let written = timeline.written_leaves(proxy.layout);
-        if proxy.differ_as_sent([&previous, timeline.predicted_state()], written) {
+        if proxy.differ_as_sent([timeline.previous_state(), timeline.predicted_state()], written) {
             self.corrections += 1;
         }
         if self.disabled {
             return;
         }
         if teleported {
-            predicted.correction = None;
+            predicted.drop_correction();
             proxy.draw(predicted.timeline.predicted_state());
         } else {
-            predicted.correct_from(proxy, previous, received.now, length);
+            predicted.correct_from(proxy, received.now, length);
         }
         predicted.show(proxy, received.now);
     }
@@ -259,30 +259,33 @@ impl Prediction {
         let timeline = &predicted.timeline;
         let drawn = predicted.as_drawn(proxy, timeline.predicted_state().clone(), received.now);
         // The update wrote only what the server changed, and the rest is still as predicted.
-        predicted.assign_written(proxy, &received.state);
-        proxy.draw(&received.state);
+        let state = proxy.exact_state(received.row).into_rows();
+        predicted.assign_written(proxy, &state);
+        proxy.draw(&state);
 
         let is_smoothed = !self.disabled && proxy.layout.motion.is_some();
-        if is_smoothed && !proxy.teleported(timeline.confirmed_state(), &received.state) {
+        if is_smoothed && !proxy.teleported(timeline.confirmed_state(), received.row) {
             let correction = Correction::new(drawn, received.now, length);
-            self.handovers.insert(received.id, Handover::new(correction, received.state));
+            self.handovers.insert(received.id, Handover::new(correction, state));
         }
     }
 
     fn follow_handover(&mut self, proxy: &mut Proxy<'_>, received: Received<'_>) {
+        let state = proxy.exact_state(received.row).into_rows();
         if let Some(handover) = self.handovers.get_mut(&received.id)
-            && !handover.follow(proxy, received.state)
+            && !handover.follow(proxy, state)
         {
             self.handovers.remove(&received.id);
         }
     }
 
-    /// About the bytes that one [`reconcile`](Self::reconcile) of an actor handles.
-    pub(crate) fn work_of(&self, id: ActorId) -> usize {
+    /// About the most bytes that one [`reconcile`](Self::reconcile) of an actor handles. `weight`
+    /// is what its replica is charged for.
+    pub(crate) fn work_of(&self, id: ActorId, weight: usize) -> usize {
         let Some(Predicted { timeline, .. }) = self.actors.get(&id) else { return 0 };
         // One state for each replayed input, the confirmed one, and the one that is shown.
         let states = timeline.unconfirmed().len() + 2;
-        states.saturating_mul(timeline.confirmed_state().weight() + STEP_WORK)
+        states.saturating_mul(weight + STEP_WORK)
     }
 
     /// Drops what is kept for a replica that is being removed.

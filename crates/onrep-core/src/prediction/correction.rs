@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::proxy::Proxy;
 use crate::row::Rows;
+use crate::world::Erased;
 
 #[derive(Debug)]
 pub(super) struct Correction {
@@ -21,13 +22,17 @@ impl Correction {
         Self { ghost, start, length }
     }
 
+    pub(super) fn into_ghost(self) -> Rows {
+        self.ghost
+    }
+
     pub(super) fn is_over(&self, now: Duration) -> bool {
         now - self.start >= self.length
     }
 
     /// Gives the ghost an input that the prediction has had.
-    pub(super) fn step(&mut self, proxy: &mut Proxy<'_>, input: &Rows) {
-        proxy.step(&mut self.ghost, input);
+    pub(super) fn step(&mut self, proxy: &mut Proxy<'_>, copy: &mut Option<Erased>, input: &Rows) {
+        proxy.step(copy, &mut self.ghost, input);
     }
 
     /// Draws the actor as far on its way to `target` as it has come by `now`.

@@ -27,7 +27,7 @@ impl Handover {
 
     /// Takes a received state. False if that is a teleport, which ends the handover.
     pub(super) fn follow(&mut self, proxy: &mut Proxy<'_>, received: Rows) -> bool {
-        let teleported = proxy.teleported(&self.target, &received);
+        let teleported = proxy.teleported(&self.target, received.all());
         self.target = received;
         if teleported {
             self.undraw(proxy);

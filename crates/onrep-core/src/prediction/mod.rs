@@ -38,6 +38,7 @@ mod predict;
 mod predicted;
 mod proxy;
 pub(crate) mod server;
+mod state;
 mod step;
 mod timeline;
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::correction::Correction;
 use super::losses::{Abandoned, Losses};
-use super::proxy::{Proxy, differ_in, interpolated_leaves};
+use super::proxy::{Proxy, interpolated_leaves};
+use super::state::{copy_state, differ_in};
 use super::timeline::{Input, Timeline};
 use crate::ids::ActorId;
 use crate::link::{Channel, Connection};
@@ -37,6 +38,8 @@ pub(super) struct Predicted {
     pub(super) end: Option<PossessionEnd>,
     pub(super) timeline: Timeline,
     pub(super) correction: Option<Correction>,
+    /// The ghost of the last correction, for the next to be written over.
+    spare_ghost: Rows,
     /// When its unconfirmed inputs are next sent in datagrams.
     next_send: Duration,
     /// How many of the newest inputs have not been on this connection's ordered channel.
@@ -54,6 +57,7 @@ impl Predicted {
             end: None,
             timeline,
             correction: None,
+            spare_ghost: Rows::default(),
             next_send: Duration::ZERO,
             not_in_order: 0,
             calls_before: VecDeque::new(),
@@ -63,7 +67,7 @@ impl Predicted {
     /// Takes an input that the game gives after `calls_before` calls of this frame.
     pub(super) fn push(&mut self, proxy: &mut Proxy<'_>, input: Input, calls_before: usize) {
         if let Some(correction) = &mut self.correction {
-            correction.step(proxy, &input.row);
+            correction.step(proxy, &mut self.timeline.copy, &input.row);
         }
         self.timeline.push(proxy, input);
         self.next_send = Duration::ZERO;
@@ -95,14 +99,21 @@ impl Predicted {
 
     /// Writes the leaves that steps change from `state` to the game's struct.
     pub(super) fn assign_written(&self, proxy: &mut Proxy<'_>, state: &Rows) {
-        proxy.assign(state, self.timeline.written_leaves(proxy.layout));
+        proxy.assign(state, self.timeline.shown_leaves(proxy.layout));
     }
 
     pub(super) fn draw_correction(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
         let Some(correction) = &self.correction else { return };
         correction.draw(proxy, self.timeline.predicted_state(), now);
         if correction.is_over(now) {
-            self.correction = None;
+            self.drop_correction();
+        }
+    }
+
+    /// Ends any correction, and leaves the struct as it is.
+    pub(super) fn drop_correction(&mut self) {
+        if let Some(correction) = self.correction.take() {
+            self.spare_ghost = correction.into_ghost();
         }
     }
 
@@ -113,17 +124,16 @@ impl Predicted {
         }
     }
 
-    /// Starts a correction, if the prediction is drawn elsewhere than the `previous` one was.
-    pub(super) fn correct_from(
-        &mut self,
-        proxy: &mut Proxy<'_>,
-        previous: Rows,
-        now: Duration,
-        length: Duration,
-    ) {
-        let states = [&previous, self.timeline.predicted_state()];
-        if interpolated_leaves(proxy.layout).any(|leaf| differ_in(leaf, states)) {
-            let ghost = self.as_drawn(proxy, previous, now);
+    /// Starts a correction, if the prediction is drawn elsewhere than the previous one was.
+    pub(super) fn correct_from(&mut self, proxy: &mut Proxy<'_>, now: Duration, length: Duration) {
+        let layout = proxy.layout;
+        let previous = self.timeline.previous_state();
+        let states = [previous, self.timeline.predicted_state()];
+        if interpolated_leaves(layout).any(|leaf| differ_in(layout, leaf, states)) {
+            let mut ghost = std::mem::take(&mut self.spare_ghost);
+            copy_state(layout, previous, &mut ghost);
+            let ghost = self.as_drawn(proxy, ghost, now);
+            self.drop_correction();
             self.correction = Some(Correction::new(ghost, now, length));
         }
     }

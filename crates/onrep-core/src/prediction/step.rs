@@ -7,22 +7,29 @@ use super::Predict;
 use crate::ids::{ActorIndex, ClientId};
 use crate::row::{Mode, Row, RowMut, Size};
 use crate::value::replicate::Replicate;
-use crate::world::{Outcome, World};
+use crate::world::{Erased, Outcome, World};
 
 /// On a client: moves an exact `state` on by one input. The game's struct is left as it is.
+///
+/// The step runs on `copy`, which is kept between steps only for its `Tracked` fields.
 pub(super) fn advance<T: Predict>(
     world: &mut World,
     index: ActorIndex,
+    copy: &mut Option<Erased>,
     mut state: RowMut<'_>,
     input: Row<'_>,
 ) {
     let state = state.part(Size::ZERO, T::SIZE);
-    let Some(mut copy) = T::load(state.as_row(), Mode::EXACT) else { return };
+    let copy = copy.get_or_insert_with(|| Box::new(T::default()));
+    let Some(copy) = copy.downcast_mut::<T>() else { return };
+    if copy.reload(state.as_row(), Mode::PREDICTING).is_none() {
+        return;
+    }
     let Some(input) = T::Input::load(input, Mode::WIRE) else { return };
     // The replica is lent as the true actor is on the server. Otherwise a step that looks at the
     // actors of its own type would meet itself.
     _ = world.lend(index, None, |_: &mut T, cx| copy.step(&input, cx));
-    copy.store(state, Mode::EXACT);
+    copy.store(state, Mode::PREDICTING);
 }
 
 /// On the server: validates an input from `client`, and steps the true actor.

@@ -4,10 +4,12 @@
 
 use std::collections::VecDeque;
 
-use super::proxy::{Proxy, differ_in};
-use crate::row::Rows;
+use super::proxy::Proxy;
+use super::state::{ExactState, copy_state, differ_in};
+use crate::row::{Row, Rows};
 use crate::schema::{ActorLayout, Leaf};
 use crate::wire::bits::BitWriter;
+use crate::world::Erased;
 
 /// An input that the server has not confirmed.
 #[derive(Debug)]
@@ -22,22 +24,31 @@ pub(super) struct Timeline {
     /// The number of the last input that the server is known to have run.
     confirmed: u16,
     /// The server's state after that input.
-    confirmed_state: Rows,
+    confirmed_state: ExactState,
     unconfirmed: VecDeque<Input>,
     /// The confirmed state with every unconfirmed input run on it.
     predicted_state: Rows,
+    /// The prediction that the last confirmation replaced.
+    previous_state: Rows,
     /// For each leaf, whether a step has ever changed it. Only those leaves are predicted; the
     /// others are left to behave as on any replica.
     written: Vec<bool>,
+    /// The actor that steps run on.
+    pub(super) copy: Option<Erased>,
+    /// Scratch: the state before a step.
+    before_step: Rows,
 }
 
 impl Timeline {
-    pub(super) fn new(layout: &ActorLayout, confirmed: u16, state: Rows) -> Self {
+    pub(super) fn new(layout: &ActorLayout, confirmed: u16, state: ExactState) -> Self {
         Self {
             confirmed,
-            confirmed_state: state.clone(),
+            predicted_state: state.get().clone(),
+            previous_state: Rows::default(),
+            confirmed_state: state,
             unconfirmed: VecDeque::new(),
-            predicted_state: state,
+            copy: None,
+            before_step: Rows::default(),
             written: vec![false; layout.leaves.len()],
         }
     }
@@ -47,7 +58,11 @@ impl Timeline {
     }
 
     pub(super) fn confirmed_state(&self) -> &Rows {
-        &self.confirmed_state
+        self.confirmed_state.get()
+    }
+
+    pub(super) fn previous_state(&self) -> &Rows {
+        &self.previous_state
     }
 
     pub(super) fn predicted_state(&self) -> &Rows {
@@ -73,10 +88,24 @@ impl Timeline {
         leaves.filter_map(|(leaf, written)| written.then_some(leaf))
     }
 
+    /// The leaves that are shown as predicted: the written ones, and the rest of any `Tracked`
+    /// field that has one.
+    pub(super) fn shown_leaves<'a>(
+        &'a self,
+        layout: &'a ActorLayout,
+    ) -> impl Iterator<Item = &'a Leaf> {
+        let is_shown = |leaf: &Leaf, is_written: bool| match layout.tracked_around(leaf) {
+            Some(field) => self.written[field.leaves.clone()].contains(&true),
+            None => is_written,
+        };
+        let leaves = layout.leaves.iter().zip(&self.written);
+        leaves.filter_map(move |(leaf, written)| is_shown(leaf, *written).then_some(leaf))
+    }
+
     /// Runs a new input on the prediction.
     pub(super) fn push(&mut self, proxy: &mut Proxy<'_>, input: Input) {
-        self.predicted_state = step(proxy, &self.predicted_state, &input, &mut self.written);
         self.unconfirmed.push_back(input);
+        self.step(proxy, self.unconfirmed.len() - 1);
     }
 
     /// Drops the inputs that are unconfirmed, since they will not be sent again.
@@ -84,28 +113,28 @@ impl Timeline {
         self.unconfirmed.clear();
     }
 
-    /// Takes the server's `state` after the input `confirmed`, and replays the later inputs on it.
-    /// Gives the prediction that this replaces.
-    pub(super) fn confirm(&mut self, proxy: &mut Proxy<'_>, confirmed: u16, state: Rows) -> Rows {
+    /// Takes the server's row after the input `confirmed`, and replays the later inputs on it.
+    pub(super) fn confirm(&mut self, proxy: &mut Proxy<'_>, confirmed: u16, received: Row<'_>) {
         let newly_confirmed = usize::from(confirmed.wrapping_sub(self.confirmed));
         self.unconfirmed.drain(..newly_confirmed.min(self.unconfirmed.len()));
         self.confirmed = confirmed;
-        self.confirmed_state = state;
+        self.confirmed_state.follow(proxy.world.schema(), proxy.layout, received);
 
-        let mut replayed = self.confirmed_state.clone();
-        for input in &self.unconfirmed {
-            replayed = step(proxy, &replayed, input, &mut self.written);
+        std::mem::swap(&mut self.previous_state, &mut self.predicted_state);
+        copy_state(proxy.layout, self.confirmed_state.get(), &mut self.predicted_state);
+        for position in 0..self.unconfirmed.len() {
+            self.step(proxy, position);
         }
-        std::mem::replace(&mut self.predicted_state, replayed)
     }
-}
 
-/// The state after one input. The leaves that it changes are marked in `written`.
-fn step(proxy: &mut Proxy<'_>, before: &Rows, input: &Input, written: &mut [bool]) -> Rows {
-    let mut after = before.clone();
-    proxy.step(&mut after, &input.row);
-    for (leaf, written) in proxy.layout.leaves.iter().zip(written) {
-        *written = *written || differ_in(leaf, [before, &after]);
+    /// Runs one unconfirmed input on the prediction, and notes the leaves that it changes.
+    fn step(&mut self, proxy: &mut Proxy<'_>, position: usize) {
+        let layout = proxy.layout;
+        copy_state(layout, &self.predicted_state, &mut self.before_step);
+        proxy.step(&mut self.copy, &mut self.predicted_state, &self.unconfirmed[position].row);
+        let states = [&self.before_step, &self.predicted_state];
+        for (leaf, written) in layout.leaves.iter().zip(&mut self.written) {
+            *written = *written || differ_in(layout, leaf, states);
+        }
     }
-    after
 }

@@ -18,7 +18,8 @@
 use bitvec::vec::BitVec;
 
 use crate::ids::Tick;
-use crate::row::{Changes, Row, RowMut, Rows, Size};
+use crate::row::draft::Draft;
+use crate::row::{Changes, ListState, Row, RowMut, Rows, Size};
 use crate::schema::{ActorSchema, View};
 use crate::wire::Decoded;
 use crate::wire::bits::BitReader;
@@ -101,7 +102,7 @@ pub(super) struct RowDecoder {
     /// The result of [`read_fresh`](Self::read_fresh).
     pub(super) fresh: Rows,
     /// Lent to a list while it is edited.
-    spare: Rows,
+    draft: Draft,
 }
 
 impl RowDecoder {
@@ -186,7 +187,7 @@ impl RowDecoder {
         let mut record = RecordReader {
             decoder: Decoder::new(protocol.schema(), limits, limits.actor_budget(), reader),
             changes: &mut self.changes,
-            spare: &mut self.spare,
+            draft: &mut self.draft,
             tick,
             held: target.held,
             read_leaves: target.sent_leaves.as_deref_mut(),
@@ -204,7 +205,7 @@ impl RowDecoder {
     fn trim_written_lists(&self, row: &mut RowMut<'_>) -> usize {
         let mut work = 0_usize;
         for (position, list) in row.lists.iter_mut().enumerate() {
-            if self.changes.lists[position] {
+            if self.changes.lists[position].state == ListState::Replaced {
                 work = work.saturating_add(self.changes.old.lists[position].weight());
                 list.trim();
             }

@@ -4,6 +4,8 @@
 //! A record that comes first spawns the actor over its type's defaults. Placing then replaces the
 //! game's struct (`world/lifetime.rs`), and this file lays the differences over it again.
 
+use super::intact::update_versions;
+use super::update::Since;
 use super::{Applied, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::ActorId;
 use crate::row::Mode;
@@ -43,11 +45,14 @@ impl Replicas {
         // The struct holds the placed values, so it changes as it would have by a first record.
         let changes = &mut self.decoder.changes;
         changes.compare(placed, row.as_row());
-        world.assign(index, changes.update(row.as_row()), Mode::WIRE).ok_or(INVALID_VALUE)?;
+        update_versions(&actor.layout, &mut row, changes);
+        // The struct is the game's, so none of its collections is known to be intact.
+        world.touch(index);
+        world.assign(index, changes.update(row.as_row()), Mode::TRACKING).ok_or(INVALID_VALUE)?;
 
         // With no time it is not interpolated, from the defaults that stood in for it.
         let moment = Moment { tick: self.received.status(index).tick, time: None };
-        self.finish_update(protocol, world, index, moment)?;
+        self.finish_update(protocol, world, index, moment, Since::Start)?;
         Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
     }
 

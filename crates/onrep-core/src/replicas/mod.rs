@@ -12,6 +12,7 @@
 //! | `decode.rs` | Reads a record into a row, and notes what changed. |
 //! | `received.rs` | Holds the received rows, within the limit on memory. |
 //! | `update.rs` | Spawns or updates a replica, by way of the two above. |
+//! | `intact.rs` | Knows which of the game's collections can be edited in place. |
 //! | `notify.rs`, `references.rs` | Run notifications, and again when a reference resolves. |
 //! | `level.rs` | Joins the level that the game places with what the server says of it. |
 //! | `interpolation/` | Draws simulated proxies between received states. |
@@ -19,6 +20,7 @@
 mod config;
 mod decode;
 mod event;
+mod intact;
 mod interpolation;
 mod level;
 mod notify;
@@ -39,7 +41,7 @@ pub use event::{ClientEvent, Start};
 use self::decode::RowDecoder;
 use self::interpolation::Interpolation;
 use self::received::ReceivedRows;
-use self::references::References;
+use self::references::{Reference, References};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex};
 use crate::prediction::client::Prediction;
@@ -108,13 +110,24 @@ impl Replicas {
         if let Some(id) = world.level_mut().take_newly_placed() {
             return Ok(Some(self.place(protocol, world, id)?));
         }
-        if let Some(reference) = self.references.next_resolved() {
-            return Ok(Some(self.notify_resolved(protocol, world, reference)));
+        if let Some(Reference { holder, target }) = self.references.next_resolved() {
+            return Ok(Some(self.notify_resolved(protocol, world, holder, &[target])));
         }
         if let Some(lost) = self.prediction.next_lost_input() {
             return Ok(Some(Applied::Event(ClientEvent::Rejected(lost))));
         }
         Ok(None)
+    }
+
+    /// Does one thing that was put off until all that has arrived is applied. `None` if there is
+    /// nothing.
+    pub(crate) fn finish_frame(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+    ) -> Option<Applied> {
+        let (holder, targets) = self.references.next_gathered()?;
+        Some(self.notify_resolved(protocol, world, holder, &targets))
     }
 
     /// Takes a replica out of the world, and forgets all about it.

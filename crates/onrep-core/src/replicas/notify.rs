@@ -3,86 +3,92 @@
 //! A field's notification runs when its received value changes, and again when an actor that it
 //! refers to arrives. Its `old` is always the value received before, whatever the game's struct held.
 
-use super::references::Reference;
+use super::update::Since;
 use super::{Applied, ClientEvent, Replicas};
-use crate::ids::ActorIndex;
-use crate::row::{Changes, Row, Rows};
+use crate::ids::{ActorId, ActorIndex};
+use crate::row::Update;
 use crate::schema::ActorSchema;
 use crate::world::{Protocol, World};
 
 impl Replicas {
-    /// Runs the notifications for the changes that the decoder holds. `is_first` says that nothing
-    /// is known yet of the references in the replica's row.
+    /// Runs the notifications for the changes that the decoder holds.
     pub(super) fn notify_changed(
         &mut self,
         protocol: &Protocol,
         world: &mut World,
         index: ActorIndex,
-        is_first: bool,
+        since: Since,
     ) {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
         let row = self.received.row(entry, actor);
-        let has_run = run_notifications(actor, world, index, row, &mut self.decoder.changes);
-        if actor.layout.watches_refs && (has_run || is_first) {
-            self.references.watch(protocol, actor, entry.id, row);
+        let update = self.decoder.changes.update(row);
+        if !actor.layout.watched_refs.is_empty() {
+            match since {
+                Since::Start => self.references.watch(protocol.schema(), actor, entry.id, row),
+                Since::LastUpdate => {
+                    self.references.follow(protocol.schema(), actor, entry.id, update)
+                }
+            }
         }
-        if has_run {
-            // The old value of each watched list was copied, and loaded for the game.
-            let lists = actor.layout.watched.iter().flat_map(|node| node.of(row).lists);
-            let work = lists.map(Rows::weight).sum();
-            self.add_work(work);
+        let has_lists = run_notifications(actor, world, index, update);
+        if has_lists {
+            // Their old values may have been put together, and loaded for the game.
+            self.add_work(self.received.status(index).weight);
         }
     }
 
-    /// Runs the notifications of the fields that hold a reference whose target has arrived.
+    /// Runs the notifications of the fields that refer to any of these targets, which have arrived.
     pub(super) fn notify_resolved(
         &mut self,
         protocol: &Protocol,
         world: &mut World,
-        reference: Reference,
+        holder: ActorId,
+        targets: &[ActorId],
     ) -> Applied {
-        // Either actor may have gone while this waited its turn.
-        let Some(index) = world.index_of(reference.holder) else { return Applied::Nothing };
-        if world.index_of(reference.target).is_none() {
-            return Applied::Nothing;
-        }
+        // Any of the actors may have gone while this waited its turn.
+        let Some(index) = world.index_of(holder) else { return Applied::Nothing };
+        let targets = targets.iter().copied().filter(|target| world.index_of(*target).is_some());
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
         let row = self.received.row(entry, actor);
 
-        let leaves = actor.layout.leaves.iter();
-        let referring =
-            leaves.filter(|leaf| protocol.schema().leaf_refers_to(leaf, row, reference.target));
+        let refers =
+            |leaf| targets.clone().any(|target| self.references.holds(holder, leaf, target));
+        let leaves = actor.layout.watched_refs.iter().enumerate();
+        let mut referring = leaves.filter(|(leaf, _)| refers(*leaf)).peekable();
+        if referring.peek().is_none() {
+            return Applied::Nothing;
+        }
         let changes = &mut self.decoder.changes;
-        changes.mark(row, referring.map(|leaf| leaf.span()));
-        changes.resolved = Some(reference.target);
-        run_notifications(actor, world, index, row, changes);
+        changes.mark(row, referring.map(|(_, node)| (node.at, node.size)));
+        changes.resolved.extend(targets);
 
-        // Finding the references passed over the whole row.
-        self.add_work(self.received.status(index).weight);
+        let has_lists = run_notifications(actor, world, index, changes.update(row));
+        if has_lists {
+            self.add_work(self.received.status(index).weight);
+        }
         Applied::Event(ClientEvent::Changed(world.any_ref(index)))
     }
 }
 
-/// Runs the notifications of the watched fields that changed. True if there were any.
+/// Runs the notifications of the watched fields that changed. True if any of those has a list.
 fn run_notifications(
     actor: &ActorSchema,
     world: &mut World,
     index: ActorIndex,
-    row: Row<'_>,
-    changes: &mut Changes,
+    update: Update<'_>,
 ) -> bool {
     let mut any_changed = false;
+    let mut has_lists = false;
     for field in &actor.layout.watched {
-        if changes.update(row).part(field.at, field.size).is_changed() {
-            // Only the lists that changed were kept, but the game is given all of the old value.
-            changes.complete_old(row, field.at, field.size);
+        if update.part(field.at, field.size).is_changed() {
             any_changed = true;
+            has_lists |= field.size.lists > 0;
         }
     }
     if any_changed {
-        world.run_notifications(index, changes.update(row));
+        world.run_notifications(index, update);
     }
-    any_changed
+    has_lists
 }

@@ -3,9 +3,10 @@
 //! All memory that a server can make a client hold is counted here, against
 //! `ClientConfig::max_world_bytes`.
 
+use super::intact::IntactLists;
 use crate::ids::{ActorIndex, ByActor, ByType, RowIndex, Slot, Tick, TypeIndex};
 use crate::prefetch::{prefetch, prefetch_slice};
-use crate::row::{Row, RowMut, Rows};
+use crate::row::{Changes, Row, RowMut, Rows};
 use crate::schema::{ActorSchema, Limits};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Entry, Protocol, World};
@@ -14,6 +15,11 @@ use crate::world::{Entry, Protocol, World};
 const REPLICA_WEIGHT: usize = 256;
 /// Each field is held in the received row and in the game's struct.
 const COPIES: usize = 2;
+
+/// What a replica costs besides the contents of its lists.
+fn fixed_weight(actor: &ActorSchema) -> usize {
+    REPLICA_WEIGHT + COPIES * actor.layout.size().weight()
+}
 
 /// What is known of a replica besides its row.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +44,8 @@ pub(super) struct ReceivedRows {
     /// A replica has the same row index here as its struct has in the world.
     tables: ByType<Rows>,
     statuses: ByActor<Status>,
+    /// Apart from the statuses, so that a type with no list never loads it.
+    intact: ByActor<IntactLists>,
     weight: usize,
     max_weight: usize,
 }
@@ -47,6 +55,7 @@ impl ReceivedRows {
         Self {
             tables: vec![Rows::default(); protocol.types().len()].into(),
             statuses: ByActor::new(),
+            intact: ByActor::new(),
             weight: 0,
             max_weight,
         }
@@ -63,6 +72,13 @@ impl ReceivedRows {
             self.statuses.resize(index.as_usize() + 1, Status::default());
         }
         &mut self.statuses[index]
+    }
+
+    pub(super) fn intact_mut(&mut self, index: ActorIndex) -> &mut IntactLists {
+        if self.intact.len() <= index.as_usize() {
+            self.intact.resize(index.as_usize() + 1, IntactLists::default());
+        }
+        &mut self.intact[index]
     }
 
     /// The row of a replica that [has one](Status::has_row).
@@ -109,12 +125,37 @@ impl ReceivedRows {
         limits: &Limits,
     ) -> Decoded<()> {
         let lists: usize = self.row(entry, actor).lists.iter().map(Rows::weight).sum();
-        let weight = REPLICA_WEIGHT + COPIES * (actor.layout.size().weight() + lists);
+        self.set_weight(index, actor, lists, limits)
+    }
+
+    /// As [`weigh`](Self::weigh), for a row that was weighed before these changes, and at their cost.
+    pub(super) fn reweigh(
+        &mut self,
+        index: ActorIndex,
+        entry: Entry,
+        actor: &ActorSchema,
+        changes: &Changes,
+        limits: &Limits,
+    ) -> Decoded<()> {
+        let lists = self.row(entry, actor).lists.iter().enumerate();
+        let growth: isize = lists.map(|(position, list)| changes.growth(position, list)).sum();
+        let before = (self.status(index).weight - fixed_weight(actor)) / COPIES;
+        self.set_weight(index, actor, before.saturating_add_signed(growth), limits)
+    }
+
+    fn set_weight(
+        &mut self,
+        index: ActorIndex,
+        actor: &ActorSchema,
+        lists: usize,
+        limits: &Limits,
+    ) -> Decoded<()> {
+        let weight = fixed_weight(actor) + COPIES * lists;
         let before = std::mem::replace(&mut self.status_mut(index).weight, weight);
         self.weight = self.weight - before + weight;
         // Each record is within the limit, but deltas to different lists add up. Fields that this
         // client does not see hold their defaults, which the server did not count.
-        if lists > limits.actor_bytes + actor.default.weight() {
+        if lists.checked_sub(limits.actor_bytes).is_some_and(|over| over > actor.default.weight()) {
             return Err(Fault::Limit(Limits::ACTOR_BYTES));
         }
         self.check_weight()

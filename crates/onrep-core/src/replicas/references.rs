@@ -1,14 +1,23 @@
 //! References in fields with a notification, so that it runs again when their target arrives.
 //!
-//! `targets` and `holders` always list the same references, one by each end.
+//! `targets` and `holders` always list the same references, one by each end. They are counted, so
+//! that an edit to a list of references costs the edit.
+//!
+//! A notification costs as much as its field. So for a holder of many references, the targets that
+//! arrive in one frame are gathered, and it is notified of them all at once.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+
+use smallvec::SmallVec;
 
 use crate::collections::{Map, Set, members, remove_member};
 use crate::ids::ActorId;
-use crate::row::Row;
-use crate::schema::ActorSchema;
-use crate::world::Protocol;
+use crate::row::align::Op;
+use crate::row::{Edits, Row, Rows, Update};
+use crate::schema::{ActorSchema, Kind, Node, Schema};
+
+/// A holder of more targets than this has its arrivals gathered.
+const MANY_TARGETS: usize = 32;
 
 /// A watched field of `holder` refers to `target`.
 #[derive(Clone, Copy, Debug)]
@@ -17,59 +26,167 @@ pub(super) struct Reference {
     pub(super) target: ActorId,
 }
 
+/// How often one of a holder's `watched_refs` names a target. Never zero.
+#[derive(Clone, Copy, Debug)]
+struct Mentions {
+    leaf: usize,
+    count: usize,
+}
+
+/// All that one holder refers to.
+type Targets = Map<ActorId, SmallVec<[Mentions; 1]>>;
+
 #[derive(Debug, Default)]
 pub(super) struct References {
     /// By holder.
-    targets: Map<ActorId, Vec<ActorId>>,
+    targets: Map<ActorId, Targets>,
     /// By target, whether or not it is here: one that is may leave and come back.
     holders: Map<ActorId, Set<ActorId>>,
     /// Those whose target has arrived, and whose notification has yet to run.
     resolved: VecDeque<Reference>,
+    /// The same for the holders of many: the targets that have arrived, by holder.
+    gathered: BTreeMap<ActorId, Vec<ActorId>>,
 }
 
 impl References {
     /// Notes the references in a replica's row, in place of those that it held.
     pub(super) fn watch(
         &mut self,
-        protocol: &Protocol,
+        schema: &Schema,
         actor: &ActorSchema,
         holder: ActorId,
         row: Row<'_>,
     ) {
         self.unwatch(holder);
-        for field in &actor.layout.watched {
-            protocol.schema().each_ref(field, row, &mut |target| {
-                self.insert(Reference { holder, target });
-            });
+        for (leaf, node) in actor.layout.watched_refs.iter().enumerate() {
+            self.counter(schema, holder, leaf).add(node, row);
         }
     }
 
-    fn insert(&mut self, Reference { holder, target }: Reference) {
-        // An actor's reference to itself resolves from the start.
-        if target == holder {
-            return;
+    /// Follows an update of the whole row that was last watched or followed.
+    pub(super) fn follow(
+        &mut self,
+        schema: &Schema,
+        actor: &ActorSchema,
+        holder: ActorId,
+        update: Update<'_>,
+    ) {
+        for (leaf, node) in actor.layout.watched_refs.iter().enumerate() {
+            let part = update.part(node.at, node.size);
+            if !part.is_changed() {
+                continue;
+            }
+            let mut counter = self.counter(schema, holder, leaf);
+            if let Kind::List(list) = node.kind
+                && let Some(edits) = part.edits()
+            {
+                counter.follow(schema.layout(list.item), edits, &part.new_row().lists[0]);
+            } else {
+                // Adding first leaves the tables alone for a target that stays.
+                counter.add(node, update.new_row());
+                counter.subtract(node, update.changes.old.all());
+            }
         }
-        let is_new = self.holders.entry(target).or_default().insert(holder);
-        if is_new {
-            self.targets.entry(holder).or_default().push(target);
-        }
+    }
+
+    fn counter<'a>(&'a mut self, schema: &'a Schema, holder: ActorId, leaf: usize) -> Counter<'a> {
+        let targets = self.targets.entry(holder).or_default();
+        Counter { schema, holder, leaf, targets, holders: &mut self.holders }
     }
 
     pub(super) fn unwatch(&mut self, holder: ActorId) {
-        for target in self.targets.remove(&holder).unwrap_or_default() {
+        for target in self.targets.remove(&holder).unwrap_or_default().into_keys() {
             remove_member(&mut self.holders, target, holder);
         }
+    }
+
+    /// Whether one of a holder's `watched_refs` names a target.
+    pub(super) fn holds(&self, holder: ActorId, leaf: usize, target: ActorId) -> bool {
+        let mentions = self.targets.get(&holder).and_then(|targets| targets.get(&target));
+        mentions.is_some_and(|mentions| mentions.iter().any(|it| it.leaf == leaf))
     }
 
     /// Queues the references to an actor that has just come into the world.
     pub(super) fn arrived(&mut self, target: ActorId) {
         for holder in members(&self.holders, target) {
-            self.resolved.push_back(Reference { holder, target });
+            if self.targets.get(&holder).is_some_and(|targets| targets.len() > MANY_TARGETS) {
+                self.gathered.entry(holder).or_default().push(target);
+            } else {
+                self.resolved.push_back(Reference { holder, target });
+            }
         }
     }
 
     #[inline]
     pub(super) fn next_resolved(&mut self) -> Option<Reference> {
         self.resolved.pop_front()
+    }
+
+    /// A holder of many references, and those of its targets that have arrived.
+    pub(super) fn next_gathered(&mut self) -> Option<(ActorId, Vec<ActorId>)> {
+        self.gathered.pop_first()
+    }
+}
+
+/// Counts the references in one leaf of one holder.
+struct Counter<'a> {
+    schema: &'a Schema,
+    holder: ActorId,
+    leaf: usize,
+    targets: &'a mut Targets,
+    holders: &'a mut Map<ActorId, Set<ActorId>>,
+}
+
+impl Counter<'_> {
+    /// Follows the edits that led to the list `new`, whose elements are `item`s.
+    fn follow(&mut self, item: &Node, edits: &Edits, new: &Rows) {
+        for &edit in edits.steps() {
+            for offset in 0..edit.step.count {
+                match edit.step.op {
+                    Op::Insert => self.add(item, new.row(edit.step.new + offset, item.stride())),
+                    Op::Remove => self.subtract(item, edits.removed(edit, offset)),
+                    Op::Change => {
+                        let element = edits.changed(new, edit, offset);
+                        self.add(item, element.new_row());
+                        self.subtract(item, element.old_row());
+                    }
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, node: &Node, row: Row<'_>) {
+        self.schema.each_ref(node, row, &mut |target| self.add_one(target));
+    }
+
+    fn subtract(&mut self, node: &Node, row: Row<'_>) {
+        self.schema.each_ref(node, row, &mut |target| self.subtract_one(target));
+    }
+
+    fn add_one(&mut self, target: ActorId) {
+        // An actor's reference to itself resolves from the start.
+        if target == self.holder {
+            return;
+        }
+        let mentions = self.targets.entry(target).or_default();
+        if mentions.is_empty() {
+            self.holders.entry(target).or_default().insert(self.holder);
+        }
+        match mentions.iter_mut().find(|it| it.leaf == self.leaf) {
+            Some(known) => known.count += 1,
+            None => mentions.push(Mentions { leaf: self.leaf, count: 1 }),
+        }
+    }
+
+    fn subtract_one(&mut self, target: ActorId) {
+        let Some(mentions) = self.targets.get_mut(&target) else { return };
+        if let Some(known) = mentions.iter_mut().find(|it| it.leaf == self.leaf) {
+            known.count -= 1;
+        }
+        mentions.retain(|it| it.count > 0);
+        if mentions.is_empty() {
+            self.targets.remove(&target);
+            remove_member(self.holders, target, self.holder);
+        }
     }
 }

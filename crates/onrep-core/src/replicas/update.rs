@@ -6,14 +6,24 @@
 use bitvec::vec::BitVec;
 
 use super::decode::Target;
+use super::intact::{IntactLists, begin_versions, update_versions};
 use super::{Applied, Body, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::{ActorIndex, TypeIndex};
 use crate::row::{Mode, Size};
-use crate::schema::View;
+use crate::schema::{ActorLayout, View};
 use crate::wire::Decoded;
 use crate::wire::packet::Moment;
 use crate::wire::record::FullHeader;
 use crate::world::{Entry, Protocol, Rules, World};
+
+/// What the decoder's changes to a replica start from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Since {
+    /// The row of its last update, whose weight and references are known.
+    LastUpdate,
+    /// Its type's defaults, or the level.
+    Start,
+}
 
 impl Replicas {
     /// Reads past a record that is out of date, to get to the next one in its packet.
@@ -53,16 +63,21 @@ impl Replicas {
         self.add_work(work);
 
         let fresh = &mut self.decoder.fresh;
+        begin_versions(&actor.layout, &mut fresh.all_mut());
         let rules = Rules::of_replica(id, protocol.spec(type_index));
         let index = world
-            .add_from_row(Entry::new(id, type_index), fresh.all(), Mode::WIRE, rules)
+            .add_from_row(Entry::new(id, type_index), fresh.all(), Mode::TRACKING, rules)
             .ok_or(INVALID_VALUE)?;
         world.set_view(index, view);
         let row = self.received.row_mut(world.entry(index), actor);
         row.bytes.copy_from_slice(&fresh.bytes);
         row.lists.swap_with_slice(&mut fresh.lists);
+        if !row.lists.is_empty() {
+            world.take_borrowed(index);
+            *self.received.intact_mut(index) = IntactLists::all(&actor.layout);
+        }
 
-        self.finish_update(protocol, world, index, moment)?;
+        self.finish_update(protocol, world, index, moment, Since::Start)?;
         world.run_on_spawn(index);
         self.references.arrived(id);
         Ok((index, Applied::Event(ClientEvent::Spawned(world.any_ref(index)))))
@@ -96,21 +111,39 @@ impl Replicas {
             }
         }
         let work = self.decoder.read(protocol, moment.tick, body, &mut target)?;
+        update_versions(&actor.layout, &mut target.row, &mut self.decoder.changes);
         self.add_work(work);
+        if !self.decoder.changes.lists.is_empty() {
+            self.find_intact_lists(world, index, &actor.layout);
+        }
 
         world.set_view(index, view);
         let update = self.decoder.changes.update(self.received.row(entry, actor));
         // A change to onrep's own fields, which follow the game's, is no news to the game.
         let has_changed = update.part(Size::ZERO, actor.layout.own).is_changed();
         if has_changed {
-            world.assign(index, update, Mode::WIRE).ok_or(INVALID_VALUE)?;
+            world.assign(index, update, Mode::TRACKING).ok_or(INVALID_VALUE)?;
         }
-        self.finish_update(protocol, world, index, moment)?;
+        let since = if status.has_row() { Since::LastUpdate } else { Since::Start };
+        self.finish_update(protocol, world, index, moment, since)?;
 
         if has_changed || view != entry.view {
             Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
         } else {
             Ok(Applied::Nothing)
+        }
+    }
+
+    /// Tells the decoder's changes which of the game's collections they can be made to in place.
+    fn find_intact_lists(&mut self, world: &mut World, index: ActorIndex, layout: &ActorLayout) {
+        let status = self.received.status(index);
+        let intact = self.received.intact_mut(index);
+        if world.take_borrowed(index) || !status.has_row() {
+            *intact = IntactLists::default();
+        }
+        let may_rebuild = intact.prepare(layout, &mut self.decoder.changes);
+        if may_rebuild {
+            self.add_work(status.weight);
         }
     }
 
@@ -123,15 +156,17 @@ impl Replicas {
         world: &mut World,
         index: ActorIndex,
         moment: Moment,
+        since: Since,
     ) -> Decoded<()> {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        let status = self.received.status_mut(index);
-        status.tick = moment.tick;
-        let is_first = !status.has_row();
-        // Only a list can change a row's weight.
-        if is_first || self.decoder.changes.lists.contains(&true) {
+        self.received.status_mut(index).tick = moment.tick;
+        let changes = &self.decoder.changes;
+        if since == Since::Start {
             self.received.weigh(index, entry, actor, protocol.limits())?;
+        } else if changes.any_list_changed() {
+            // Only a list can change a row's weight.
+            self.received.reweigh(index, entry, actor, changes, protocol.limits())?;
         }
 
         if actor.input.is_some() {
@@ -140,14 +175,14 @@ impl Replicas {
                 self.interpolation.hand_over(actor, world, index, row);
             }
             self.prediction.reconcile(actor, world, index, row, self.now);
-            self.add_work(self.prediction.work_of(entry.id));
+            self.add_work(self.prediction.work_of(entry.id, self.received.status(index).weight));
         }
         if actor.layout.motion.is_some() {
             let row = self.received.row(entry, actor);
             self.interpolation.record(actor, world, index, row, moment.time);
         }
         if !actor.layout.watched.is_empty() {
-            self.notify_changed(protocol, world, index, is_first);
+            self.notify_changed(protocol, world, index, since);
         }
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Step {
     }
 
     /// The index in the new list just after this step.
-    fn new_end(&self) -> usize {
+    pub(crate) fn new_end(&self) -> usize {
         if self.op == Op::Remove { self.new } else { self.new + self.count }
     }
 

@@ -2,7 +2,8 @@
 //! notifications.
 //!
 //! A row is updated in place. Its old bytes are cheap to copy, so [`Changes::begin`] copies them
-//! all. A list may be large, so it is copied only when the writer is about to change it:
+//! all. A list may be large, so it is copied only when the writer is about to replace it, and of one
+//! that is edited only the [`Edits`] are kept:
 //!
 //! ```text
 //!                         row                     old                   changed
@@ -12,28 +13,71 @@
 //! end(row)                                                              hp and list 1
 //! ```
 //!
-//! A `?` is left over from some other row. A notification that reads the old value of a whole
-//! struct needs [`Changes::complete_old`] to fill those in first.
+//! A `?` is left over from some other row. [`Update::old_row`] fills those in when it has to.
+
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use super::{Row, Rows, Size};
+use super::draft::Draft;
+use super::update::Restored;
+use super::{Edits, Row, Rows, Size, Update};
+use crate::collections::Set;
 use crate::ids::ActorId;
+
+/// What an update did to a list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ListState {
+    #[default]
+    Same,
+    /// Nothing, but it counts as changed.
+    Marked,
+    /// [`Changes::old`] has its old value.
+    Replaced,
+    /// [`ListChange::edits`] lead from its old value.
+    Edited,
+}
+
+/// The part of an update that concerns one list.
+#[derive(Debug, Default)]
+pub(crate) struct ListChange {
+    pub(crate) state: ListState,
+    /// The game's copy is known to equal the old value, so edits apply to it too.
+    pub(crate) is_intact: bool,
+    /// They mean something only while the state is `Edited`.
+    pub(super) edits: Option<Box<Edits>>,
+    /// The old values of the parts that start at this list, once they have been asked for.
+    pub(super) restored: OnceLock<Box<Restored>>,
+}
+
+impl ListChange {
+    #[inline]
+    pub(crate) fn is_changed(&self) -> bool {
+        self.state != ListState::Same
+    }
+
+    pub(crate) fn edits(&self) -> Option<&Edits> {
+        self.edits.as_deref().filter(|_| self.state == ListState::Edited)
+    }
+}
 
 /// What an update changed in a row, and what was there before.
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
-    /// The row before the update. Of its lists, only the changed ones are valid.
+    /// The row before the update. Of its lists, only the replaced ones are valid.
     pub(crate) old: Rows,
     /// Not zero for each changed byte.
     pub(crate) bytes: Vec<u8>,
-    /// Whether each list changed. Before `end`, whether it has been copied to `old`.
-    pub(crate) lists: Vec<bool>,
+    /// One for each list. Before `end`, a list counts as replaced once it is copied to `old`.
+    pub(crate) lists: Vec<ListChange>,
     /// The offsets of collections that the game had edited on its replica. They are found while
     /// assigning, when `Changes` is shared, hence the mutex.
     pub(crate) edited: Mutex<Vec<Size>>,
-    /// Set when nothing changed but references to this actor now resolve.
-    pub(crate) resolved: Option<ActorId>,
+    /// Not empty when nothing changed, but references to these actors now resolve.
+    pub(crate) resolved: Set<ActorId>,
+    /// Kept so that editing a list allocates nothing.
+    #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+    spare_edits: Vec<Box<Edits>>,
 }
 
 impl Changes {
@@ -42,22 +86,40 @@ impl Changes {
     pub(crate) fn begin(&mut self, row: Row<'_>) {
         self.old.bytes.clear();
         self.old.bytes.extend_from_slice(row.bytes);
-        if self.old.lists.len() < row.lists.len() {
-            self.old.lists.resize_with(row.lists.len(), Rows::default);
+        if !row.lists.is_empty() || !self.lists.is_empty() {
+            self.begin_lists(row.lists.len());
         }
-        self.lists.clear();
-        self.lists.resize(row.lists.len(), false);
         self.edited.get_mut().clear();
-        self.resolved = None;
+        if !self.resolved.is_empty() {
+            self.resolved = Set::default();
+        }
     }
 
-    /// Remembers a list that is about to change.
-    pub(crate) fn keep_list(&mut self, index: usize, list: &Rows) {
-        // After a first change, the list is not the old one.
-        if !self.lists[index] {
-            self.lists[index] = true;
-            self.old.lists[index].clone_from(list);
+    fn begin_lists(&mut self, count: usize) {
+        if self.old.lists.len() < count {
+            self.old.lists.resize_with(count, Rows::default);
         }
+        for list in &mut self.lists {
+            list.state = ListState::Same;
+            list.is_intact = false;
+            list.restored.take();
+            if let Some(edits) = list.edits.take() {
+                self.spare_edits.push(edits);
+            }
+        }
+        self.lists.resize_with(count, ListChange::default);
+    }
+
+    /// Remembers a list that is about to be overwritten.
+    pub(crate) fn keep_list(&mut self, index: usize, list: &Rows) {
+        let change = &mut self.lists[index];
+        // After a first change, the list is not the old one.
+        match change.edits() {
+            Some(edits) => self.old.lists[index] = edits.undo(list),
+            None if change.state == ListState::Replaced => {}
+            None => self.old.lists[index].clone_from(list),
+        }
+        change.state = ListState::Replaced;
     }
 
     /// Remembers the lists of the part of `size` at the offset `at`.
@@ -67,16 +129,32 @@ impl Changes {
         }
     }
 
+    /// Makes the edits that `draft` holds to a list. Gives how much its weight grew.
+    pub(crate) fn edit_list(&mut self, index: usize, list: &mut Rows, draft: &mut Draft) -> isize {
+        if self.lists[index].is_changed() {
+            // These edits do not start from the old value.
+            self.keep_list(index, list);
+        }
+        let change = &mut self.lists[index];
+        let edits = change.edits.get_or_insert_with(|| self.spare_edits.pop().unwrap_or_default());
+        let has_changed = edits.commit(draft, list);
+        let growth = edits.growth;
+        if has_changed && !change.is_changed() {
+            change.state = ListState::Edited;
+        }
+        growth
+    }
+
     /// Works out what differs now that the row has changed.
     #[inline(always)]
     pub(crate) fn end(&mut self, row: Row<'_>) {
         debug_assert_eq!(row.bytes.len(), self.old.bytes.len(), "`begin` saw another type of row");
         self.bytes.clear();
         self.bytes.extend(row.bytes.iter().zip(&self.old.bytes).map(|(new, old)| new ^ old));
-        for (index, is_changed) in self.lists.iter_mut().enumerate() {
+        for (index, list) in self.lists.iter_mut().enumerate() {
             // A list may have been overwritten with the value that it had.
-            if *is_changed && row.lists[index] == self.old.lists[index] {
-                *is_changed = false;
+            if list.state == ListState::Replaced && row.lists[index] == self.old.lists[index] {
+                list.state = ListState::Same;
             }
         }
     }
@@ -99,62 +177,30 @@ impl Changes {
         self.end(row);
         for (at, size) in parts {
             self.bytes[at.byte_range(size)].fill(1);
-            self.keep_lists(row, at, size);
+            for list in &mut self.lists[at.list_range(size)] {
+                list.state = ListState::Marked;
+            }
         }
     }
 
-    /// Copies the unchanged lists of one part into the old row, so that all of the part is valid.
-    pub(crate) fn complete_old(&mut self, row: Row<'_>, at: Size, size: Size) {
-        for index in at.list_range(size) {
-            if !self.lists[index] {
-                self.old.lists[index].clone_from(&row.lists[index]);
-            }
+    #[inline]
+    pub(crate) fn any_list_changed(&self) -> bool {
+        self.lists.iter().any(ListChange::is_changed)
+    }
+
+    /// How much the weight of one list grew, now that it is `new`.
+    pub(crate) fn growth(&self, index: usize, new: &Rows) -> isize {
+        let change = &self.lists[index];
+        if change.state == ListState::Replaced {
+            return new.weight() as isize - self.old.lists[index].weight() as isize;
         }
+        change.edits().map_or(0, |edits| edits.growth)
     }
 
     /// The update that led to the row `new`.
     #[inline]
     pub(crate) fn update<'a>(&'a self, new: Row<'a>) -> Update<'a> {
-        let size = Size { bytes: new.bytes.len(), lists: new.lists.len() };
-        Update { changes: self, new, at: Size::ZERO, size }
-    }
-}
-
-/// The part of an update that concerns one value: a whole actor, or a field inside it.
-#[derive(Clone, Copy, Debug)]
-pub struct Update<'a> {
-    pub(crate) changes: &'a Changes,
-    new: Row<'a>,
-    pub(crate) at: Size,
-    size: Size,
-}
-
-impl<'a> Update<'a> {
-    /// The part of `size` at the offset `at`.
-    #[inline]
-    pub fn part(self, at: Size, size: Size) -> Self {
-        Self { at: self.at.plus(at), size, ..self }
-    }
-
-    /// Whether anything in this part changed.
-    #[inline(always)]
-    pub fn is_changed(self) -> bool {
-        let bytes = &self.changes.bytes[self.at.byte_range(self.size)];
-        // With no early exit, a field of known size compiles to one comparison.
-        let changed_bits = bytes.iter().fold(0, |bits, byte| bits | byte);
-        changed_bits != 0 || self.changes.lists[self.at.list_range(self.size)].contains(&true)
-    }
-
-    /// This part before the update.
-    #[inline]
-    pub fn old_row(self) -> Row<'a> {
-        self.changes.old.all().part(self.at, self.size)
-    }
-
-    /// This part after the update.
-    #[inline]
-    pub fn new_row(self) -> Row<'a> {
-        self.new.part(self.at, self.size)
+        Update::new(self, Size::ZERO, new)
     }
 }
 
@@ -188,7 +234,6 @@ mod tests {
             row.lists[1].set_bytes(items);
         }
         changes.end(row.all());
-        changes.complete_old(row.all(), HEALTH, Size::LIST);
 
         let update = changes.update(row.all());
         assert_eq!(changed_fields(update), [true, false, true]);

@@ -16,16 +16,20 @@
 
 pub(crate) mod align;
 mod changes;
+pub(crate) mod draft;
+mod edits;
 mod mode;
 mod order;
 pub(crate) mod quantise;
 mod rows;
 mod size;
+mod update;
+pub(crate) mod version;
 
-pub(crate) use changes::Changes;
-pub use changes::Update;
+pub(crate) use changes::{Changes, ListState};
+pub(crate) use edits::{EditStep, Edits};
 pub use mode::Mode;
 pub use quantise::Floats;
-pub(crate) use rows::Rows;
-pub use rows::{Row, RowMut};
+pub use rows::{Row, RowMut, Rows};
 pub use size::Size;
+pub use update::Update;

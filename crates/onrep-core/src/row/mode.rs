@@ -11,7 +11,8 @@ pub struct Mode {
     pub(crate) exact: bool,
     /// For a save: `save_only` fields count.
     pub(crate) saving: bool,
-    /// The row already holds this actor's last stored bytes, so `Tracked` fields may be skipped.
+    /// The [versions](super::version) in the row are true, so a `Tracked` field that has the
+    /// row's version is skipped, and one that is copied takes its version along.
     pub(crate) tracking: bool,
 }
 
@@ -23,8 +24,10 @@ impl Mode {
     pub(crate) const EXACT: Self = Self { exact: true, ..Self::WIRE };
     /// For saving and loading.
     pub(crate) const SAVE: Self = Self { saving: true, ..Self::EXACT };
-    /// For storing an actor over the row in which it was last stored.
+    /// For an actor's shadow, and for a replica's received row.
     pub(crate) const TRACKING: Self = Self { tracking: true, ..Self::WIRE };
+    /// For a state on a predicted actor's timeline.
+    pub(crate) const PREDICTING: Self = Self { tracking: true, ..Self::EXACT };
 
     /// The mode inside a field that says how its floats travel.
     #[inline]

@@ -119,6 +119,24 @@ impl Rows {
         self.lists.extend(source.lists[at.list_range(span)].iter_mut().map(std::mem::take));
     }
 
+    /// Adds copies of `count` rows, which lie one after another in `source`.
+    pub(crate) fn push(&mut self, source: Row<'_>, count: usize) {
+        self.len += count;
+        self.bytes.extend_from_slice(source.bytes);
+        self.lists.extend_from_slice(source.lists);
+    }
+
+    /// Some consecutive rows as one.
+    pub(crate) fn span(&self, rows: Range<usize>, size: Size) -> Row<'_> {
+        self.all().part(size.times(rows.start), size.times(rows.len()))
+    }
+
+    /// The memory that limits charge for some of the rows.
+    pub(crate) fn weight_of(&self, rows: Range<usize>, size: Size) -> usize {
+        let own = rows.len() * size.weight();
+        own + self.span(rows, size).lists.iter().map(Self::weight).sum::<usize>()
+    }
+
     /// The memory that limits charge for the contents.
     pub(crate) fn weight(&self) -> usize {
         let own = self.bytes.len() + self.lists.len() * LIST_WEIGHT;

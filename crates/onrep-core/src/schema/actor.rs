@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use super::residual::residuals_field;
 use super::{
-    Cell, Condition, Field, InputSchema, Kind, List, Node, Number, Residual, Schema, Style, View,
+    Cell, Condition, Field, InputSchema, Kind, List, Node, Number, Residual, Schema, Style,
+    TrackedField, View,
 };
 use crate::row::{Row, RowMut, Size};
 
@@ -28,6 +29,8 @@ pub(crate) struct Leaf {
     /// Keeps the value it had at spawn.
     pub(crate) frozen: bool,
     pub(crate) interpolated: bool,
+    /// For [`ActorLayout::tracked_around`].
+    pub(super) tracked: Option<u16>,
 }
 
 impl Leaf {
@@ -89,8 +92,11 @@ pub(crate) struct ActorLayout {
     pub(crate) groups: Vec<usize>,
     /// Fields with a notification.
     pub(crate) watched: Vec<Node>,
-    /// Whether any of them holds a reference.
-    pub(crate) watches_refs: bool,
+    /// The leaves of those that are a reference, or a list that can hold one.
+    pub(crate) watched_refs: Vec<Node>,
+    pub(crate) tracked: Vec<TrackedField>,
+    /// A bit for each of the first 64 lists that drawing never writes.
+    pub(crate) undrawn_lists: u64,
     /// The leaves of each enum and rotation. One of them means nothing without the others.
     pub(crate) units: Vec<Range<usize>>,
     pub(crate) has_initial_or_owner: bool,
@@ -132,7 +138,9 @@ impl ActorLayout {
             switches: Vec::new(),
             groups: Vec::new(),
             watched: Vec::new(),
-            watches_refs: false,
+            watched_refs: Vec::new(),
+            tracked: Vec::new(),
+            undrawn_lists: 0,
             units: Vec::new(),
             has_initial_or_owner: false,
             has_frozen: false,
@@ -146,15 +154,30 @@ impl ActorLayout {
         };
         layout.apply_attributes(schema, &mut root)?;
         debug_assert_eq!(root.leaves, 0..layout.leaves.len());
+        layout.find_tracked(&root);
+        layout.find_watched_refs(schema, &root, false);
+        for leaf in layout.leaves.iter().filter(|leaf| !leaf.interpolated) {
+            if let LeafKind::List(at @ ..64, _) = leaf.kind {
+                layout.undrawn_lists |= 1 << at;
+            }
+        }
         layout.root = root;
         if input.is_some() {
             layout.link_residuals(schema);
         }
+        Ok(layout)
+    }
 
+    fn find_watched_refs(&mut self, schema: &Schema, node: &Node, is_watched: bool) {
         let mut is_ref =
             |node: &Node| matches!(node.kind, Kind::Number(cell) if cell.number == Number::Ref);
-        layout.watches_refs = layout.watched.iter().any(|node| schema.any_node(node, &mut is_ref));
-        Ok(layout)
+        let is_leaf = matches!(node.kind, Kind::Number(_) | Kind::List(_));
+        if is_watched && is_leaf && schema.any_node(node, &mut is_ref) {
+            self.watched_refs.push(node.clone());
+        }
+        for field in node.children().iter().filter(|field| field.is_sent()) {
+            self.find_watched_refs(schema, &field.node, is_watched || field.watched);
+        }
     }
 
     #[inline]

@@ -83,7 +83,7 @@ impl ActorLayout {
         if inherited.changes_to_owner_only {
             need |= View::OWNER;
         }
-        self.leaves.push(Leaf { kind, need, deny, frozen, interpolated });
+        self.leaves.push(Leaf { kind, need, deny, frozen, interpolated, tracked: None });
     }
 
     /// `methods` are the group methods that the field's struct has named so far.

@@ -15,6 +15,7 @@ mod property;
 mod protocol;
 mod residual;
 mod signature;
+mod tracked;
 mod view;
 mod walk;
 
@@ -29,4 +30,5 @@ pub(crate) use property::Property;
 pub(crate) use protocol::{ActorSchema, CallSchema, InputSchema, LayoutId, Schema};
 pub use protocol::{ArgumentSpec, CallSpec, Route};
 pub(crate) use residual::Residual;
+pub(crate) use tracked::TrackedField;
 pub(crate) use view::View;

@@ -16,6 +16,7 @@ use std::ops::Range;
 
 use super::{Cell, Field, List, Number};
 use crate::row::quantise::ROTATION;
+use crate::row::version::VERSION;
 use crate::row::{Row, RowMut, Size};
 
 /// One value in a row.
@@ -27,6 +28,8 @@ pub struct Node {
     pub(crate) size: Size,
     /// Bookkeeping bytes just before the value, which are neither sent nor saved.
     pub(crate) lead: Size,
+    /// How many versions of `Tracked` values those bytes end with.
+    pub(super) versions: usize,
     pub(crate) leaves: Range<usize>,
     pub(crate) kind: Kind,
     /// For an enum in a list: its variants all start at the same offset.
@@ -79,6 +82,7 @@ impl Node {
             at: Size::ZERO,
             size,
             lead: Size::ZERO,
+            versions: 0,
             leaves: 0..0,
             kind,
             is_packed: false,
@@ -141,6 +145,11 @@ impl Node {
     /// Adds bookkeeping bytes before the value.
     pub(crate) fn after(self, lead: Size) -> Self {
         Self { lead: self.lead.plus(lead), ..self }
+    }
+
+    /// Puts the version of a `Tracked` before the value.
+    pub(crate) fn tracked(self) -> Self {
+        Self { versions: self.versions + 1, ..self.after(VERSION) }
     }
 
     /// The size of a row whose root this is.

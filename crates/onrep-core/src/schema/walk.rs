@@ -1,6 +1,6 @@
 //! Questions about a layout, or about a row of one.
 
-use super::{Cell, Field, Form, Kind, Leaf, LeafKind, List, Node, Number, Schema};
+use super::{Cell, Field, Form, Kind, List, Node, Number, Schema};
 use crate::ids::ActorId;
 use crate::row::quantise::{unpack_f32, unpack_f64};
 use crate::row::{Row, Rows};
@@ -85,23 +85,6 @@ impl Schema {
             }
             true
         });
-    }
-
-    /// Whether the node's part of `row` holds a reference to `target`.
-    pub(crate) fn refers_to(&self, node: &Node, row: Row<'_>, target: ActorId) -> bool {
-        let mut refers = false;
-        self.each_ref(node, row, &mut |id| refers |= id == target);
-        refers
-    }
-
-    pub(crate) fn leaf_refers_to(&self, leaf: &Leaf, row: Row<'_>, target: ActorId) -> bool {
-        match leaf.kind {
-            LeafKind::Cell(cell) => cell.number == Number::Ref && cell.get(row) == target.0,
-            LeafKind::List(at, list) => {
-                let item = self.layout(list.item);
-                row.lists[at].iter(item.stride()).any(|row| self.refers_to(item, row, target))
-            }
-        }
     }
 
     /// Whether no float in a row is NaN or infinite.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
 use super::describe::Describer;
+use super::in_place::{Keyed, edit_keyed, edit_sequence, edit_text};
 use super::replicate::Replicate;
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
 use crate::schema::{Form, Node};
@@ -29,18 +30,14 @@ pub(super) fn store_items<'a, T: Replicate>(
     }
 }
 
-fn load_items<T: Replicate, C: FromIterator<T>>(rows: &Rows, mode: Mode) -> Option<C> {
-    rows.iter(T::PACKED_SIZE).map(|row| T::load(row, mode)).collect()
-}
-
-/// Whether a sequence of `T` has so much unused memory that it should give some back.
+/// Whether a collection of `T` has so much unused memory that it should give some back.
 fn is_oversized<T>(len: usize, capacity: usize) -> bool {
     let items_in_a_kilobyte = 1024 / size_of::<T>().max(1);
     capacity > 4 * len + items_in_a_kilobyte
 }
 
 macro_rules! sequence {
-    ($type:ident, $push:ident) => {
+    ($type:ident) => {
         impl<T: Replicate> Replicate for $type<T> {
             const SIZE: Size = Size::LIST;
 
@@ -54,23 +51,24 @@ macro_rules! sequence {
             }
 
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-                let mut items = Self::with_capacity(row.lists[0].len);
-                for row in row.lists[0].iter(T::PACKED_SIZE) {
-                    items.$push(T::load(row, mode)?);
-                }
+                let list = &row.lists[0];
+                let mut items = Self::with_capacity(list.len);
+                T::load_items(list, 0..list.len, mode, &mut items)?;
                 Some(items)
             }
 
-            // Unlike the default, this reuses the memory that the sequence has.
             fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
-                if update.is_changed() {
+                if !update.is_changed() {
+                    return Some(());
+                }
+                if edit_sequence(self, update, mode).is_none() {
+                    // This reuses the memory that the sequence has.
+                    let list = &update.new_row().lists[0];
                     self.clear();
-                    for row in update.new_row().lists[0].iter(T::PACKED_SIZE) {
-                        self.$push(T::load(row, mode)?);
-                    }
-                    if is_oversized::<T>(self.len(), self.capacity()) {
-                        self.shrink_to(2 * self.len());
-                    }
+                    T::load_items(list, 0..list.len, mode, self)?;
+                }
+                if is_oversized::<T>(self.len(), self.capacity()) {
+                    self.shrink_to(2 * self.len());
                 }
                 Some(())
             }
@@ -78,8 +76,8 @@ macro_rules! sequence {
     };
 }
 
-sequence!(Vec, push);
-sequence!(VecDeque, push_back);
+sequence!(Vec);
+sequence!(VecDeque);
 
 impl Replicate for String {
     const SIZE: Size = Size::LIST;
@@ -96,10 +94,43 @@ impl Replicate for String {
     fn load(row: Row<'_>, _: Mode) -> Option<Self> {
         str::from_utf8(&row.lists[0].bytes).ok().map(str::to_owned)
     }
+
+    fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+        if !update.is_changed() {
+            return Some(());
+        }
+        if edit_text(self, update).is_none() {
+            *self = Self::load(update.new_row(), mode)?;
+        }
+        if is_oversized::<u8>(self.len(), self.capacity()) {
+            self.shrink_to(2 * self.len());
+        }
+        Some(())
+    }
+}
+
+/// Gives back the memory of a hash table that edits have left mostly empty.
+macro_rules! trim_table {
+    ($table:expr) => {
+        if is_oversized::<K>($table.len(), $table.capacity()) {
+            $table.shrink_to(2 * $table.len());
+        }
+    };
+}
+
+/// A tree frees its memory as it shrinks.
+macro_rules! trim_tree {
+    ($tree:expr) => {};
+}
+
+/// Loads a map or set. Given all its entries at once, a table is sized once and a tree is built
+/// without searches.
+fn load_entries<T: Replicate, C: FromIterator<T>>(row: Row<'_>, mode: Mode) -> Option<C> {
+    Some(Vec::<T>::load(row, mode)?.into_iter().collect())
 }
 
 macro_rules! set {
-    ([$($generics:tt)*] $type:ty) => {
+    ([$($generics:tt)*] $type:ty, $trim:ident) => {
         impl<$($generics)*> Replicate for $type {
             const SIZE: Size = Size::LIST;
 
@@ -113,17 +144,46 @@ macro_rules! set {
             }
 
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-                load_items::<K, _>(&row.lists[0], mode)
+                load_entries::<K, _>(row, mode)
+            }
+
+            fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+                if !update.is_changed() {
+                    return Some(());
+                }
+                if edit_keyed(self, update, mode).is_none() {
+                    *self = Self::load(update.new_row(), mode)?;
+                }
+                $trim!(self);
+                Some(())
+            }
+        }
+
+        impl<$($generics)*> Keyed<K, ()> for $type {
+            fn count(&self) -> usize {
+                self.len()
+            }
+
+            fn add(&mut self, key: K, (): ()) {
+                self.insert(key);
+            }
+
+            fn discard(&mut self, key: &K) {
+                self.remove(key);
+            }
+
+            fn value_mut(&mut self, _: &K) -> Option<&mut ()> {
+                None
             }
         }
     };
 }
 
-set!([K: Replicate + Ord] BTreeSet<K>);
-set!([K: Replicate + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashSet<K, S>);
+set!([K: Replicate + Ord] BTreeSet<K>, trim_tree);
+set!([K: Replicate + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashSet<K, S>, trim_table);
 
 macro_rules! map {
-    ([$($generics:tt)*] $type:ty) => {
+    ([$($generics:tt)*] $type:ty, $trim:ident) => {
         impl<V: Replicate, $($generics)*> Replicate for $type {
             const SIZE: Size = Size::LIST;
 
@@ -145,11 +205,40 @@ macro_rules! map {
             }
 
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-                load_items::<(K, V), _>(&row.lists[0], mode)
+                load_entries::<(K, V), _>(row, mode)
+            }
+
+            fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+                if !update.is_changed() {
+                    return Some(());
+                }
+                if edit_keyed(self, update, mode).is_none() {
+                    *self = Self::load(update.new_row(), mode)?;
+                }
+                $trim!(self);
+                Some(())
+            }
+        }
+
+        impl<V, $($generics)*> Keyed<K, V> for $type {
+            fn count(&self) -> usize {
+                self.len()
+            }
+
+            fn add(&mut self, key: K, value: V) {
+                self.insert(key, value);
+            }
+
+            fn discard(&mut self, key: &K) {
+                self.remove(key);
+            }
+
+            fn value_mut(&mut self, key: &K) -> Option<&mut V> {
+                self.get_mut(key)
             }
         }
     };
 }
 
-map!([K: Replicate + Ord] BTreeMap<K, V>);
-map!([K: Replicate + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>);
+map!([K: Replicate + Ord] BTreeMap<K, V>, trim_tree);
+map!([K: Replicate + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>, trim_table);

@@ -2,6 +2,7 @@
 
 use super::collections::store_items;
 use super::describe::Describer;
+use super::in_place::edit_fixed;
 use super::packing::Packing;
 use super::replicate::{ErasedContext, Replicate};
 use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
@@ -39,6 +40,22 @@ impl<T: Replicate> Replicate for Option<T> {
         let value = T::load(row.part(TAG, size), mode)?;
         Some(Some(value))
     }
+
+    #[inline]
+    fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+        if !update.is_changed() {
+            return Some(());
+        }
+        if let Some(intact) = update.if_intact()
+            && let Some(value) = self
+            && !update.part(Size::ZERO, TAG).is_changed()
+        {
+            let size = T::size_in(Packing::of::<Self>(update.size()));
+            return value.assign(intact.part(TAG, size), mode);
+        }
+        *self = Self::load(update.new_row(), mode)?;
+        Some(())
+    }
 }
 
 /// A list of one, so that a type can contain itself.
@@ -56,6 +73,14 @@ impl<T: Replicate> Replicate for Box<T> {
     fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
         let only_row = row.lists[0].iter(T::PACKED_SIZE).next()?;
         T::load(only_row, mode).map(Box::new)
+    }
+
+    fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+        let only = std::slice::from_mut(self.as_mut());
+        if update.is_changed() && edit_fixed(only, update, mode).is_none() {
+            *self = Self::load(update.new_row(), mode)?;
+        }
+        Some(())
     }
 }
 
@@ -107,6 +132,26 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
             return None;
         }
         Some(items.map(|item| item.expect("just checked")))
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
+        if !update.is_changed() {
+            return Some(());
+        }
+        if N > INLINE_ARRAY {
+            if edit_fixed(self, update, mode).is_some() {
+                return Some(());
+            }
+        } else if let Some(intact) = update.if_intact() {
+            let size = T::size_in(Packing::of::<Self>(update.size()));
+            for (index, item) in self.iter_mut().enumerate() {
+                item.assign(intact.part(size.times(index), size), mode)?;
+            }
+            return Some(());
+        }
+        *self = Self::load(update.new_row(), mode)?;
+        Some(())
     }
 
     fn blend(&mut self, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
@@ -190,8 +235,15 @@ macro_rules! tuple {
             }
 
             #[inline]
+            fn reload(&mut self, row: Row<'_>, mode: Mode) -> Option<()> {
+                let mut at = Size::ZERO;
+                $(self.$index.reload(row.part(advance(&mut at, $T::SIZE), $T::SIZE), mode)?;)+
+                Some(())
+            }
+
+            #[inline]
             fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
-                let packing = Packing::of::<Self>(update.new_row().size());
+                let packing = Packing::of::<Self>(update.size());
                 let mut at = Size::ZERO;
                 $(let size = $T::size_in(packing);
                 self.$index.assign(update.part(advance(&mut at, size), size), mode)?;)+

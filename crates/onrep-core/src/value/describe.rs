@@ -23,12 +23,11 @@ impl Describer {
         self.layout_with::<T>(Packing::Spread, floats)
     }
 
-    /// The layout of a `T` that is an element of a list.
-    pub(crate) fn item_layout<T: Replicate>(&mut self, floats: Floats) -> LayoutId {
-        self.layout_with::<T>(Packing::Packed, floats)
-    }
-
-    fn layout_with<T: Replicate>(&mut self, packing: Packing, floats: Floats) -> LayoutId {
+    pub(super) fn layout_with<T: Replicate>(
+        &mut self,
+        packing: Packing,
+        floats: Floats,
+    ) -> LayoutId {
         let key = (TypeId::of::<T>(), packing.inside::<T>(), floats);
         if let Some((_, id)) = self.described.iter().find(|(known, _)| *known == key) {
             return *id;
@@ -58,7 +57,10 @@ impl Describer {
     }
 
     pub(crate) fn list<T: Replicate>(&mut self, form: Form, floats: Floats) -> Node {
-        Node::new(Size::LIST, Kind::List(List { item: self.item_layout::<T>(floats), form }))
+        Node::new(
+            Size::LIST,
+            Kind::List(List { item: self.layout_with::<T>(Packing::Packed, floats), form }),
+        )
     }
 
     pub(crate) fn finish(self) -> Schema {

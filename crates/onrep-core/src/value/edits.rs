@@ -1,19 +1,19 @@
 //! Telling a client how a collection changed.
 //!
-//! The edits are found between the last two received values, so they are right however the new
-//! value travelled. They describe the game's copy only if the game left that copy alone. So
+//! The edits lead from the value received before to the new one. If that came whole they are found
+//! by comparing the two. They describe the game's copy only if the game left that copy alone. So
 //! [`Collection::note`] checks it before it is overwritten, and if it was edited,
 //! [`Collection::report`] gives [`Edit::Reset`] instead.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use super::composites::array_item;
+use super::composites::{INLINE_ARRAY, array_item};
 use super::describe::Describer;
+use super::packing::Packing;
 use super::replicate::{Replicate, flatten};
 use super::tracked::Tracked;
-use crate::ids::ActorId;
-use crate::row::align::{Op, align};
-use crate::row::{Mode, Row, Rows, Size, Update};
+use crate::row::align::{Op, Step, align};
+use crate::row::{EditStep, Edits, Mode, Row, Rows, Size, Update};
 
 /// One change to a collection, as `#[rep(edits = handler)]` reports it.
 ///
@@ -62,7 +62,7 @@ pub trait Collection: Replicate {
     type Item;
 
     /// `None` if a row holds no valid value.
-    fn edits(values: OldAndNew<'_>) -> Option<Vec<Edit<Self::Key, Self::Item>>>;
+    fn edits(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<Self::Key, Self::Item>>>;
 
     /// Before an update overwrites a collection, notes whether the game had edited it.
     fn note(&self, update: Update<'_>, mode: Mode) {
@@ -75,43 +75,21 @@ pub trait Collection: Replicate {
     }
 }
 
-/// A collection before and after an update.
-#[derive(Clone, Copy, Debug)]
-pub struct OldAndNew<'a> {
-    old: Row<'a>,
-    new: Row<'a>,
-    mode: Mode,
-    /// Set when the value is unchanged, but references to this actor have come to resolve.
-    resolved: Option<ActorId>,
-}
-
 fn note_local_edits<C: Collection>(local: &C, update: Update<'_>, mode: Mode) {
-    if !update.is_changed() {
+    if !update.is_changed() || update.if_intact().is_some() {
         return;
     }
     let local = flatten(local, mode);
-    let received = previously_received(update);
-    if local == received {
+    let received = update.old_row();
+    if local.all() == received {
         return;
     }
     // Quantising twice can move a rotation, so an untouched copy may differ from the row that it
     // was loaded from. It does equal that row loaded and stored again.
-    let untouched = C::load(received.all(), mode).map(|value| flatten(&value, mode));
+    let untouched = C::load(received, mode).map(|value| flatten(&value, mode));
     if untouched != Some(local) {
         update.changes.edited.lock().push(update.at);
     }
-}
-
-/// The whole value before an update. Of the lists in a short array, the old row holds only those
-/// that changed, so the others are taken from the new row.
-fn previously_received(update: Update<'_>) -> Rows {
-    let old = update.old_row();
-    let new = update.new_row();
-    let list = |index: usize| {
-        let is_changed = update.changes.lists[update.at.lists + index];
-        if is_changed { old.lists[index].clone() } else { new.lists[index].clone() }
-    };
-    Rows { len: 1, bytes: old.bytes.to_vec(), lists: (0..old.lists.len()).map(list).collect() }
 }
 
 fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C::Item>> {
@@ -119,84 +97,155 @@ fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C
     if was_edited_locally {
         return vec![Edit::Reset];
     }
-    let resolved = update.changes.resolved;
-    let values = OldAndNew { old: update.old_row(), new: update.new_row(), mode, resolved };
-    C::edits(values).unwrap_or_else(|| vec![Edit::Reset])
+    C::edits(update, mode).unwrap_or_else(|| vec![Edit::Reset])
 }
 
 /// If references have come to resolve, a test for the rows of `T` that hold one of them.
-fn resolved_test<T: Replicate>(values: OldAndNew<'_>) -> Option<impl Fn(Row<'_>) -> bool> {
-    let target = values.resolved?;
+fn resolved_test<T: Replicate>(
+    update: Update<'_>,
+    mode: Mode,
+    packing: Packing,
+) -> Option<impl Fn(Row<'_>) -> bool> {
+    let targets = &update.changes.resolved;
+    if targets.is_empty() {
+        return None;
+    }
     let mut describer = Describer::default();
-    let layout = describer.item_layout::<T>(values.mode.floats);
+    let layout = describer.layout_with::<T>(packing, mode.floats);
     let schema = describer.finish();
-    Some(move |row: Row<'_>| schema.refers_to(schema.layout(layout), row, target))
+    Some(move |row: Row<'_>| {
+        let mut refers = false;
+        schema.each_ref(schema.layout(layout), row, &mut |id| refers |= targets.contains(&id));
+        refers
+    })
 }
 
-/// The edits of a list of `T`. `key` is the size of the key that a map or set is sorted by.
-/// `entry` turns an element and its index into the key and the item that an [`Edit`] reports.
-fn list_edits<T: Replicate, K, V>(
-    values: OldAndNew<'_>,
+/// Collects the edits of a list of `T`. Each method gives `None` if a row holds no valid value.
+///
+/// Edits apply in order, so all that precedes one is already as in the new list. That makes the
+/// index in the new list the one to report, even for a removal.
+struct Report<T, K, V> {
+    /// The size of the key that a map or set is sorted by.
     key: Option<Size>,
-    entry: impl Fn(usize, T) -> (K, V),
+    /// Turns an element and its index into the key and the item that an [`Edit`] reports.
+    entry: fn(usize, T) -> (K, V),
+    mode: Mode,
+    edits: Vec<Edit<K, V>>,
+}
+
+impl<T: Replicate, K, V> Report<T, K, V> {
+    fn new(key: Option<Size>, mode: Mode, entry: fn(usize, T) -> (K, V)) -> Self {
+        Self { key, entry, mode, edits: Vec::new() }
+    }
+
+    fn of(mut self, update: Update<'_>) -> Option<Vec<Edit<K, V>>> {
+        let new = &update.new_row().lists[0];
+        if let Some(has_resolved) = resolved_test::<T>(update, self.mode, Packing::Packed) {
+            for (index, row) in new.iter(T::PACKED_SIZE).enumerate() {
+                if has_resolved(row) {
+                    self.change(index, row, row)?;
+                }
+            }
+        } else if let Some(edits) = update.edits() {
+            self.follow(edits, new)?;
+        } else {
+            self.compare(&update.old_row().lists[0], new, 0)?;
+        }
+        Some(self.edits)
+    }
+
+    /// Reports the edits that were made to the received list.
+    fn follow(&mut self, edits: &Edits, new: &Rows) -> Option<()> {
+        let size = T::PACKED_SIZE;
+        let mut steps = edits.steps().iter().copied().peekable();
+        while let Some(edit) = steps.next() {
+            let Step { op, new: first, count, .. } = edit.step;
+            let replaces = |next: &EditStep| {
+                op == Op::Remove && next.step.op == Op::Insert && next.step.new == first
+            };
+            if let Some(insertion) = steps.next_if(replaces) {
+                // A key may have gone in one tick and come back in the next, which is a change.
+                let mut removed = Rows::default();
+                for offset in 0..count {
+                    removed.push(edits.removed(edit, offset), 1);
+                }
+                let mut inserted = Rows::default();
+                inserted
+                    .push(new.span(first..insertion.step.new_end(), size), insertion.step.count);
+                self.compare(&removed, &inserted, first)?;
+                continue;
+            }
+            for offset in 0..count {
+                match op {
+                    // Each removal moves the next row down to the same index.
+                    Op::Remove => self.remove(first, edits.removed(edit, offset))?,
+                    Op::Insert => self.insert(first + offset, new.row(first + offset, size))?,
+                    Op::Change => {
+                        let element = edits.changed(new, edit, offset);
+                        self.change(first + offset, element.old_row(), element.new_row())?;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Reports the edits between two lists, which stand at the index `first` of the collection.
+    fn compare(&mut self, old: &Rows, new: &Rows, first: usize) -> Option<()> {
+        let size = T::PACKED_SIZE;
+        let mut steps = Vec::new();
+        align(old, new, size, self.key, &mut steps);
+        for step in steps {
+            for offset in 0..step.count {
+                let old_row = || old.row(step.old + offset, size);
+                let new_row = || new.row(step.new + offset, size);
+                match step.op {
+                    Op::Remove => self.remove(first + step.new, old_row())?,
+                    Op::Insert => self.insert(first + step.new + offset, new_row())?,
+                    Op::Change => self.change(first + step.new + offset, old_row(), new_row())?,
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn read(&self, index: usize, row: Row<'_>) -> Option<(K, V)> {
+        Some((self.entry)(index, T::load(row, self.mode)?))
+    }
+
+    fn insert(&mut self, index: usize, row: Row<'_>) -> Option<()> {
+        let (at, new) = self.read(index, row)?;
+        self.edits.push(Edit::Insert { at, new });
+        Some(())
+    }
+
+    fn remove(&mut self, index: usize, row: Row<'_>) -> Option<()> {
+        let (at, old) = self.read(index, row)?;
+        self.edits.push(Edit::Remove { at, old });
+        Some(())
+    }
+
+    fn change(&mut self, index: usize, old: Row<'_>, new: Row<'_>) -> Option<()> {
+        let (at, new) = self.read(index, new)?;
+        let (_, old) = self.read(index, old)?;
+        self.edits.push(Edit::Change { at, old, new });
+        Some(())
+    }
+}
+
+fn sequence_edits<T: Replicate>(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<usize, T>>> {
+    Report::new(None, mode, |index, item: T| (index, item)).of(update)
+}
+
+fn set_edits<K: Replicate>(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<K, ()>>> {
+    Report::new(Some(K::PACKED_SIZE), mode, |_, key: K| (key, ())).of(update)
+}
+
+fn map_edits<K: Replicate, V: Replicate>(
+    update: Update<'_>,
+    mode: Mode,
 ) -> Option<Vec<Edit<K, V>>> {
-    let old_list = &values.old.lists[0];
-    let new_list = &values.new.lists[0];
-    // Edits apply in order, so all that precedes an edit is already as in the new list. That makes
-    // `new_index` the index to report, even for a removal.
-    let edit = |op: Op, old_index: usize, new_index: usize| {
-        let read = |list: &Rows, index: usize| {
-            let element = T::load(list.row(index, T::PACKED_SIZE), values.mode)?;
-            Some(entry(new_index, element))
-        };
-        match op {
-            Op::Insert => {
-                let (at, new) = read(new_list, new_index)?;
-                Some(Edit::Insert { at, new })
-            }
-            Op::Remove => {
-                let (at, old) = read(old_list, old_index)?;
-                Some(Edit::Remove { at, old })
-            }
-            Op::Change => {
-                let (at, new) = read(new_list, new_index)?;
-                let (_, old) = read(old_list, old_index)?;
-                Some(Edit::Change { at, old, new })
-            }
-        }
-    };
-
-    let mut edits = Vec::new();
-    if let Some(has_resolved) = resolved_test::<T>(values) {
-        for (index, row) in new_list.iter(T::PACKED_SIZE).enumerate() {
-            if has_resolved(row) {
-                edits.push(edit(Op::Change, index, index)?);
-            }
-        }
-        return Some(edits);
-    }
-    let mut steps = Vec::new();
-    align(old_list, new_list, T::PACKED_SIZE, key, &mut steps);
-    for step in steps {
-        for offset in 0..step.count {
-            // Each removal moves the next row down to the same index.
-            let new_index = if step.op == Op::Remove { step.new } else { step.new + offset };
-            edits.push(edit(step.op, step.old + offset, new_index)?);
-        }
-    }
-    Some(edits)
-}
-
-fn sequence_edits<T: Replicate>(values: OldAndNew<'_>) -> Option<Vec<Edit<usize, T>>> {
-    list_edits(values, None, |index, item: T| (index, item))
-}
-
-fn set_edits<K: Replicate>(values: OldAndNew<'_>) -> Option<Vec<Edit<K, ()>>> {
-    list_edits(values, Some(K::PACKED_SIZE), |_, key: K| (key, ()))
-}
-
-fn map_edits<K: Replicate, V: Replicate>(values: OldAndNew<'_>) -> Option<Vec<Edit<K, V>>> {
-    list_edits(values, Some(K::PACKED_SIZE), |_, entry: (K, V)| entry)
+    Report::new(Some(K::PACKED_SIZE), mode, |_, entry: (K, V)| entry).of(update)
 }
 
 macro_rules! collection {
@@ -205,8 +254,8 @@ macro_rules! collection {
             type Key = $key;
             type Item = $item;
 
-            fn edits(values: OldAndNew<'_>) -> Option<Vec<Edit<$key, $item>>> {
-                $edits(values)
+            fn edits(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<$key, $item>>> {
+                $edits(update, mode)
             }
         }
     };
@@ -223,16 +272,18 @@ impl Collection for String {
     type Key = usize;
     type Item = char;
 
-    fn edits(values: OldAndNew<'_>) -> Option<Vec<Edit<usize, char>>> {
+    fn edits(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<usize, char>>> {
         // A string's rows are its bytes, and an edit must not split a character.
         let as_chars = |row: Row<'_>| -> Option<Rows> {
             let text = str::from_utf8(&row.lists[0].bytes).ok()?;
             let chars: Vec<char> = text.chars().collect();
-            Some(flatten(&chars, values.mode))
+            Some(flatten(&chars, mode))
         };
-        let old = as_chars(values.old)?;
-        let new = as_chars(values.new)?;
-        sequence_edits(OldAndNew { old: old.all(), new: new.all(), ..values })
+        let old = as_chars(update.old_row())?;
+        let new = as_chars(update.new_row())?;
+        let mut report = Report::new(None, mode, |index, letter: char| (index, letter));
+        report.compare(&old.lists[0], &new.lists[0], 0)?;
+        Some(report.edits)
     }
 }
 
@@ -241,15 +292,21 @@ impl<T: Replicate, const N: usize> Collection for [T; N] {
     type Key = usize;
     type Item = T;
 
-    fn edits(values: OldAndNew<'_>) -> Option<Vec<Edit<usize, T>>> {
-        let has_resolved = resolved_test::<T>(values);
+    fn edits(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<usize, T>>> {
+        let is_list = N > INLINE_ARRAY;
+        if is_list && update.edits().is_some_and(|edits| !edits.moves_rows()) {
+            return sequence_edits(update, mode);
+        }
+        let packing = if is_list { Packing::Packed } else { Packing::Spread };
+        let has_resolved = resolved_test::<T>(update, mode, packing);
+        let old = update.old_row();
         let mut edits = Vec::new();
         for at in 0..N {
-            let old_row = array_item::<T, N>(values.old, at);
-            let new_row = array_item::<T, N>(values.new, at);
+            let old_row = array_item::<T, N>(old, at);
+            let new_row = array_item::<T, N>(update.new_row(), at);
             if old_row != new_row || has_resolved.as_ref().is_some_and(|test| test(new_row)) {
-                let old = T::load(old_row, values.mode)?;
-                let new = T::load(new_row, values.mode)?;
+                let old = T::load(old_row, mode)?;
+                let new = T::load(new_row, mode)?;
                 edits.push(Edit::Change { at, old, new });
             }
         }
@@ -261,7 +318,17 @@ impl<C: Collection> Collection for Tracked<C> {
     type Key = C::Key;
     type Item = C::Item;
 
-    fn edits(values: OldAndNew<'_>) -> Option<Vec<Edit<C::Key, C::Item>>> {
-        C::edits(OldAndNew { old: Self::inner(values.old), new: Self::inner(values.new), ..values })
+    fn edits(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<C::Key, C::Item>>> {
+        C::edits(Self::inner_update(update), mode)
+    }
+
+    fn note(&self, update: Update<'_>, mode: Mode) {
+        if !self.is_intact(update, mode) {
+            C::note(self, Self::inner_update(update), mode);
+        }
+    }
+
+    fn report(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C::Item>> {
+        C::report(Self::inner_update(update), mode)
     }
 }

@@ -11,6 +11,7 @@ mod collections;
 mod composites;
 pub(crate) mod describe;
 pub(crate) mod edits;
+mod in_place;
 pub(crate) mod interpolate;
 mod math;
 pub(crate) mod movement;

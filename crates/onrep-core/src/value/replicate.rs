@@ -1,5 +1,7 @@
 //! The trait of values that can be sent and saved.
 
+use std::ops::Range;
+
 use super::describe::Describer;
 use super::packing::Packing;
 use crate::ids::ActorId;
@@ -49,6 +51,29 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     /// `None` if the row holds no valid value.
     #[doc(hidden)]
     fn load(row: Row<'_>, mode: Mode) -> Option<Self>;
+
+    /// Loads some elements of a list onto the end of `out`.
+    #[doc(hidden)]
+    #[inline]
+    fn load_items(
+        list: &Rows,
+        items: Range<usize>,
+        mode: Mode,
+        out: &mut impl Extend<Self>,
+    ) -> Option<()> {
+        for index in items {
+            out.extend([Self::load(list.row(index, Self::PACKED_SIZE), mode)?]);
+        }
+        Some(())
+    }
+
+    /// Becomes what `load` would give, but keeps each `Tracked` part that has the row's version.
+    #[doc(hidden)]
+    #[inline]
+    fn reload(&mut self, row: Row<'_>, mode: Mode) -> Option<()> {
+        *self = Self::load(row, mode)?;
+        Some(())
+    }
 
     /// Overwrites the parts that `update` changes.
     #[doc(hidden)]

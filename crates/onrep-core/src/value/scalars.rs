@@ -1,13 +1,32 @@
 //! Values that are one or two numbers.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use super::describe::Describer;
 use super::replicate::Replicate;
 use crate::ids::{ActorId, ClientId, Group, Ref};
 use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
-use crate::row::{Floats, Mode, Row, RowMut, Size};
+use crate::row::{Floats, Mode, Row, RowMut, Rows, Size};
 use crate::schema::{Field, Node, Number, Style};
+
+/// Checks every number before it loads any. For a type whose every value is valid the check
+/// compiles to nothing, and the rest to a copy.
+#[inline]
+fn load_numbers<T: Replicate>(
+    list: &Rows,
+    items: Range<usize>,
+    mode: Mode,
+    out: &mut impl Extend<T>,
+) -> Option<()> {
+    let cells = list.span(items, T::SIZE).bytes.chunks_exact(T::SIZE.bytes);
+    let numbers = cells.map(|bytes| T::load(Row { bytes, lists: &[] }, mode));
+    if !numbers.clone().all(|number| number.is_some()) {
+        return None;
+    }
+    out.extend(numbers.map(|number| number.expect("just checked")));
+    Some(())
+}
 
 /// A value that is one number of `width` bytes. `store` turns it into a `u64`, and `load` turns
 /// that back or gives `None`.
@@ -31,6 +50,16 @@ macro_rules! scalar {
             #[inline]
             fn load(row: Row<'_>, _: Mode) -> Option<Self> {
                 $load(row.get(0, $width))
+            }
+
+            #[inline]
+            fn load_items(
+                list: &Rows,
+                items: Range<usize>,
+                mode: Mode,
+                out: &mut impl Extend<Self>,
+            ) -> Option<()> {
+                load_numbers(list, items, mode, out)
             }
         }
     };

@@ -8,16 +8,13 @@ use bitvec::vec::BitVec;
 
 use super::bits::BitReader;
 use super::number::read_change;
-use super::patch::sent_fields;
+use super::patch::{PatchReader, sent_fields};
 use super::whole::Decoder;
 use super::{Decoded, Fault};
 use crate::ids::{ActorId, Tick, TypeIndex};
+use crate::row::draft::Draft;
 use crate::row::{Changes, RowMut, Rows};
 use crate::schema::{ActorSchema, Cell, Field, Kind, Limits, List, Node, Schema, View};
-
-/// Applying a batch of edits copies its whole list. This limits the bytes copied for one list in
-/// one record. An honest server sends the list whole long before it is reached.
-pub(crate) const MAX_PATCH_WORK: usize = 1 << 27;
 
 /// What starts a `Full` record.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +49,7 @@ pub(crate) struct RecordReader<'a, 'b> {
     /// Told of each list before it changes.
     pub(crate) changes: &'a mut Changes,
     /// Reused memory for patching lists.
-    pub(crate) spare: &'a mut Rows,
+    pub(crate) draft: &'a mut Draft,
     /// The record's tick.
     pub(crate) tick: Tick,
     /// The tick of what the row holds. Edits up to it are skipped.
@@ -107,9 +104,12 @@ impl RecordReader<'_, '_> {
             Kind::Enum { tag, variants, .. } => self.enum_delta(*tag, variants, row),
             Kind::List(list) => {
                 let rows = &mut row.lists[node.at.lists];
-                self.changes.keep_list(node.at.lists, rows);
                 let is_patched = self.control_flag()?;
-                if is_patched { self.batches(*list, rows) } else { self.decoder.list(*list, rows) }
+                if is_patched {
+                    return self.batches(*list, node.at.lists, rows);
+                }
+                self.changes.keep_list(node.at.lists, rows);
+                self.decoder.list(*list, rows)
             }
         }
     }
@@ -166,40 +166,29 @@ impl RecordReader<'_, '_> {
     /// Reads a list's batches of edits, oldest first. A batch is the patch of one tick.
     ///
     /// The server sends every batch that is not acknowledged, so the row may have some already.
-    fn batches(&mut self, list: List, rows: &mut Rows) -> Decoded<()> {
-        let budget = self.decoder.budget;
-        let mut work = 0;
-        loop {
-            let age = self.decoder.reader.count()? as u64;
-            let patch_bits = self.decoder.reader.count()?;
+    fn batches(&mut self, list: List, index: usize, rows: &mut Rows) -> Decoded<()> {
+        self.draft.begin(rows, self.decoder.schema.layout(list.item).stride());
+        let mut patches = PatchReader::new(&mut self.decoder);
+        let mut has_another = true;
+        while has_another {
+            let reader = &mut patches.decoder().reader;
+            let age = reader.count()? as u64;
+            let patch_bits = reader.count()?;
             let batch_tick = Tick(self.tick.0.saturating_sub(age));
             if batch_tick <= self.held {
-                self.decoder.reader.skip(patch_bits)?;
+                reader.skip(patch_bits)?;
             } else {
-                work += self.apply_batch(list, rows, budget)?;
-                if work > MAX_PATCH_WORK {
-                    return Err(Fault::Invalid("a record has too many edits"));
-                }
+                patches.read(list, self.draft, rows)?;
             }
-            let has_another = self.decoder.reader.flag()?;
-            if !has_another {
-                return Ok(());
-            }
+            has_another = patches.decoder().reader.flag()?;
         }
-    }
-
-    /// Applies one patch, and returns the bytes that it copied or allocated.
-    fn apply_batch(&mut self, list: List, rows: &mut Rows, budget: usize) -> Decoded<usize> {
-        // What one batch inserts the next may remove, so each gets the whole budget, and the
-        // list's size is checked instead.
-        self.decoder.budget = budget;
-        self.decoder.patch_list(list, rows, self.spare)?;
-        let weight = rows.weight();
-        self.decoder.work = self.decoder.work.saturating_add(weight);
-        if weight > self.decoder.limits.actor_bytes {
-            return Err(Fault::Limit(Limits::ACTOR_BYTES));
+        if !self.draft.has_passes() {
+            return Ok(());
         }
-        let allocated = budget - self.decoder.budget;
-        Ok(weight + allocated)
+        let growth = self.changes.edit_list(index, rows, self.draft);
+        self.draft.trim();
+        let left = self.decoder.budget.checked_sub(growth.max(0).unsigned_abs());
+        self.decoder.budget = left.ok_or(Fault::Limit(Limits::ACTOR_BYTES))?;
+        Ok(())
     }
 }

@@ -128,18 +128,23 @@ impl<'a, 'b> Decoder<'a, 'b> {
         };
         let item = self.schema.layout(list.item);
         rows.clear();
-        self.nested(|decoder| decoder.push_items(item, rows, len))
+        self.enter_list()?;
+        self.push_items(item, rows, len)?;
+        self.leave_list();
+        Ok(())
     }
 
-    /// Runs `read` one list deeper, which bounds the recursion that a peer can cause.
-    pub(super) fn nested(&mut self, read: impl FnOnce(&mut Self) -> Decoded<()>) -> Decoded<()> {
+    /// Goes one list deeper, which bounds the recursion that a peer can cause.
+    pub(super) fn enter_list(&mut self) -> Decoded<()> {
         if self.depth == self.limits.depth {
             return Err(Fault::Limit(Limits::DEPTH));
         }
         self.depth += 1;
-        read(self)?;
-        self.depth -= 1;
         Ok(())
+    }
+
+    pub(super) fn leave_list(&mut self) {
+        self.depth -= 1;
     }
 
     /// Reads `count` elements onto the end of a list.

@@ -199,8 +199,9 @@ impl<T> Deref for Mut<'_, T> {
 impl<T> DerefMut for Mut<'_, T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
-        if let Some(journal) = &mut self.journal {
-            journal.touch(self.entry, self.index);
+        match &mut self.journal {
+            Some(journal) => journal.touch(self.entry, self.index),
+            None => self.entry.note_borrowed(),
         }
         self.actor
     }

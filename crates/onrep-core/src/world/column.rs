@@ -9,6 +9,7 @@ use typed_index_collections::TiVec;
 use super::{Actor, World};
 use crate::ids::{ActorIndex, RowIndex, TypeIndex};
 use crate::prefetch::prefetch_slice;
+use crate::row::version::NOT_WANTED;
 use crate::row::{Mode, Row, RowMut, Size, Update};
 use crate::schema::View;
 
@@ -126,6 +127,15 @@ impl World {
     pub(crate) fn store(&self, index: ActorIndex, out: RowMut<'_>, mode: Mode) {
         let entry = self.entry(index);
         self.columns[entry.type_index].store(entry.row, out, mode);
+    }
+
+    /// As [`store`](Self::store), for a caller that reads only the interpolated leaves. `Tracked`
+    /// fields that have none are left out.
+    pub(crate) fn store_drawn(&self, index: ActorIndex, mut out: RowMut<'_>, mode: Mode) {
+        for field in &self.type_of(index).layout.tracked {
+            field.set_version(&mut out, if field.has_interpolated { 0 } else { NOT_WANTED });
+        }
+        self.store(index, out, Mode { tracking: true, ..mode });
     }
 
     /// Writes the changed parts of a row to the game's struct. `None` if one holds no valid value.

@@ -29,6 +29,8 @@ bitflags! {
         const LOCAL = 1 << 4;
         /// To be diffed this tick, whatever its frequency.
         const FORCED = 1 << 5;
+        /// On a client: borrowed mutably since this was last asked, so the game may have edited it.
+        const BORROWED = 1 << 6;
     }
 }
 
@@ -86,6 +88,11 @@ impl Entry {
     #[inline]
     pub(crate) fn is_touched(self) -> bool {
         self.flags.contains(Flags::TOUCHED)
+    }
+
+    #[inline]
+    pub(super) fn note_borrowed(&mut self) {
+        self.flags.insert(Flags::BORROWED);
     }
 
     #[inline]
@@ -159,12 +166,23 @@ impl World {
         &self.journal
     }
 
-    /// Has the next tick diff an actor, if its frequency allows.
+    /// Has the next tick diff an actor, if its frequency allows. A client notes the borrow instead.
     #[inline]
     pub(crate) fn touch(&mut self, index: ActorIndex) {
         if self.is_server {
             self.journal.touch(&mut self.entries[index], index);
+        } else {
+            self.entries[index].note_borrowed();
         }
+    }
+
+    /// On a client: whether a replica has been touched since this was last asked.
+    #[inline]
+    pub(crate) fn take_borrowed(&mut self, index: ActorIndex) -> bool {
+        let flags = &mut self.entries[index].flags;
+        let was_borrowed = flags.contains(Flags::BORROWED);
+        flags.remove(Flags::BORROWED);
+        was_borrowed
     }
 
     /// Has the next tick diff an actor, whatever its frequency.

@@ -202,11 +202,16 @@ fn load_value(field: &Field, row: &TokenStream) -> TokenStream {
     }
 }
 
+/// The default of the field's type.
+pub(super) fn default(field: &Field) -> TokenStream {
+    let ty = &field.ty;
+    quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())
+}
+
 /// Sets the field's [`binding`] from `__row`, or to its type's default if the row lacks it.
 pub(super) fn load(field: &Field) -> TokenStream {
     let binding = binding(field);
-    let ty = &field.ty;
-    let default = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
+    let default = default(field);
     if field.is_skipped {
         return quote!(let #binding = #default;);
     }
@@ -226,21 +231,36 @@ pub(super) fn load_in_place(field: &Field) -> TokenStream {
     at_field(field, if_in_row(field, quote!(__actor.#member = #value?;)))
 }
 
-/// Applies what `__update` changes in the field, and leaves the rest of it as the game has it.
-pub(super) fn assign(field: &Field) -> TokenStream {
+/// Sets the field of `self` from `__row`, and keeps what a `Tracked` in it already has.
+pub(super) fn reload(field: &Field) -> TokenStream {
     let member = &field.member;
+    let row = quote!(__row.part(__at, __size));
+    let code = if field.is_converted() {
+        let value = load_value(field, &row);
+        quote!(self.#member = #value?;)
+    } else {
+        let stored = stored_type(field);
+        let mode = mode(field);
+        quote!(#stored::reload(&mut self.#member, #row, #mode)?;)
+    };
+    at_field(field, if_in_row(field, code))
+}
+
+/// Applies what `__update` changes in the field, which is at `place`, and leaves the rest of it as
+/// the game has it.
+pub(super) fn assign(field: &Field, place: &TokenStream) -> TokenStream {
     let mode = mode(field);
     // This goes first, since it compares the update with the collection as it was.
     let note_edits = field.settings.edits.as_ref().map(|method| {
         let collection = as_trait(field, "Collection");
-        quote_at!(method.span()=> #collection::note(&self.#member, __part, #mode);)
+        quote_at!(method.span()=> #collection::note(&#place, __part, #mode);)
     });
     let assign = if field.is_converted() {
         let value = load_value(field, &quote!(__part.new_row()));
-        quote!(if __part.is_changed() { self.#member = #value?; })
+        quote!(if __part.is_changed() { #place = #value?; })
     } else {
         let stored = stored_type(field);
-        quote!(#stored::assign(&mut self.#member, __part, #mode)?;)
+        quote!(#stored::assign(&mut #place, __part, #mode)?;)
     };
     let code = quote! {
         let __part = __update.part(__at, __size);

@@ -19,7 +19,7 @@ struct Items {
     describe: TokenStream,
     store: TokenStream,
     load: TokenStream,
-    /// `assign`, `notify` and `blend`. Without them a value is replaced whole.
+    /// `reload`, `assign`, `notify` and `blend`. Without them a value is replaced whole.
     by_field: TokenStream,
 }
 
@@ -150,17 +150,50 @@ pub(super) fn structure(
     implement(name, &bounded(generics, &fields.all), items)
 }
 
+/// Gives the fields of `self` that are not sent the values that `load` would.
+fn reset_unsent(fields: &Fields, holder: Holder) -> TokenStream {
+    let is_sent = |field: &&Field| !field.is_skipped && !field.is_save_only();
+    if holder == Holder::Actor {
+        // An actor starts as its own `Default`, so its sent fields move to a new one.
+        let members = fields.all.iter().filter(is_sent).map(|field| &field.member);
+        return quote! {
+            let mut __before = ::core::mem::replace(self, __p::blank::<Self>());
+            #(::core::mem::swap(&mut self.#members, &mut __before.#members);)*
+        };
+    }
+    let reset = |field: &Field| {
+        let member = &field.member;
+        let default = field::default(field);
+        quote!(self.#member = #default;)
+    };
+    fields.all.iter().filter(|field| !is_sent(field)).map(reset).collect()
+}
+
 fn by_field(fields: &Fields, holder: Holder) -> TokenStream {
     // A component does not know which actor it is in.
     let actor = if holder == Holder::Actor { quote!(Self) } else { quote!(::onrep::AnyActor) };
-    let assigns = fields.stored().map(field::assign);
+    let reloads = fields.stored().map(field::reload);
+    let reset = reset_unsent(fields, holder);
+    let assigns = fields.stored().map(|field| {
+        let member = &field.member;
+        field::assign(field, &quote!(self.#member))
+    });
     let notifications = fields.stored().map(|field| field::notify(field, &actor));
     let blends = fields.stored().map(field::blend);
     quote! {
         #[inline]
+        fn reload(&mut self, __row: __p::Row<'_>, __mode: __p::Mode) -> ::core::option::Option<()> {
+            let __next = __p::Size::ZERO;
+            let __packing = __p::Packing::of::<Self>(__row.size());
+            #reset
+            #(#reloads)*
+            ::core::option::Option::Some(())
+        }
+
+        #[inline]
         fn assign(&mut self, __update: __p::Update<'_>, __mode: __p::Mode) -> ::core::option::Option<()> {
             let __next = __p::Size::ZERO;
-            let __packing = __p::Packing::of::<Self>(__update.new_row().size());
+            let __packing = __p::Packing::of::<Self>(__update.size());
             #(#assigns)*
             ::core::option::Option::Some(())
         }
@@ -189,6 +222,7 @@ fn enumeration(variants: &[Variant]) -> Items {
     let mut descriptions = Vec::new();
     let mut store_arms = Vec::new();
     let mut load_arms = Vec::new();
+    let mut assign_arms = Vec::new();
     for (tag, Variant { name, aliases, fields }) in (0_u64..).zip(variants) {
         // A variant with no fields adds nothing to the sum, which every later variant repeats.
         let mut start = TokenStream::new();
@@ -217,6 +251,12 @@ fn enumeration(variants: &[Variant]) -> Items {
 
         let construct = construct(&quote!(Self::#name), fields);
         load_arms.push(quote!(#tag => { #start #construct }));
+
+        let assigns = fields.stored().map(|it| {
+            let binding = field::binding(it);
+            field::assign(it, &quote!(*#binding))
+        });
+        assign_arms.push(quote!(Self::#name #bindings => { #start #(#assigns)* }));
     }
     Items {
         size: end,
@@ -237,6 +277,27 @@ fn enumeration(variants: &[Variant]) -> Items {
                 _ => ::core::option::Option::None
             }
         },
-        by_field: TokenStream::new(),
+        by_field: assign_variant(&tag_size, &assign_arms),
+    }
+}
+
+/// An enum is replaced whole, unless its variant stays and the game is known not to have edited it.
+/// Then a large collection in it is spared.
+fn assign_variant(tag_size: &TokenStream, arms: &[TokenStream]) -> TokenStream {
+    quote! {
+        #[inline]
+        fn assign(&mut self, __update: __p::Update<'_>, __mode: __p::Mode) -> ::core::option::Option<()> {
+            if !__update.is_changed() {
+                return ::core::option::Option::Some(());
+            }
+            match __update.if_intact() {
+                ::core::option::Option::Some(__update) if !__update.part(__p::Size::ZERO, #tag_size).is_changed() => {
+                    let __packing = __p::Packing::of::<Self>(__update.size());
+                    match self { #(#arms)* }
+                }
+                _ => *self = <Self as ::onrep::Replicate>::load(__update.new_row(), __mode)?,
+            }
+            ::core::option::Option::Some(())
+        }
     }
 }

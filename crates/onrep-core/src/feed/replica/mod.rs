@@ -204,6 +204,11 @@ impl Replica {
         if let Some(applied) = self.replicas.follow_up(&self.protocol, &mut self.world)? {
             return Ok(Some(applied));
         }
+        if self.changes.is_empty()
+            && let Some(applied) = self.replicas.finish_frame(&self.protocol, &mut self.world)
+        {
+            return Ok(Some(applied));
+        }
         match self.changes.pop_front() {
             Some(Change::Whole(header, row)) => self.apply_whole(header, &row).map(Some),
             Some(Change::Removed(id, reason)) => self.apply_removal(id, reason).map(Some),

@@ -247,7 +247,7 @@ impl Track {
         for (path, segment) in paths.iter_mut().zip([guessed, segment]) {
             segment.draw(world, index, time, frame.max_extrapolation);
             path.resize(1, world.type_of(index).layout.size());
-            world.store(index, path.all_mut(), Mode::WIRE);
+            world.store_drawn(index, path.all_mut(), Mode::WIRE);
         }
         let [on_guess, on_truth] = paths;
         let fraction = (frame.now - guess.since) / REJOIN_TIME;

@@ -6,7 +6,7 @@ use super::calls::{CallCode, Calls, Outcome};
 use crate::ids::{ActorIndex, ClientId};
 use crate::row::{Mode, Row, RowMut, Rows, Size, Update};
 use crate::value::replicate::{ErasedContext, Replicate, flatten};
-use crate::world::column::{Column, Storage};
+use crate::world::column::{Column, Erased, Storage};
 use crate::world::{Context, OnLeave, Relevancy, World};
 
 /// A struct that the server replicates to clients. Derive it; the struct must implement `Default`.
@@ -74,8 +74,11 @@ pub(crate) struct InputCode {
     /// On the server: validates an input and steps the actor.
     pub(crate) run: fn(&mut World, ActorIndex, ClientId, Row<'_>) -> Outcome,
     /// On a client: steps an exact state row of the actor by an input row.
-    pub(crate) advance: fn(&mut World, ActorIndex, RowMut<'_>, Row<'_>),
+    pub(crate) advance: Advance,
 }
+
+/// Its third argument is a copy of the actor, which it makes and which the caller keeps for it.
+type Advance = fn(&mut World, ActorIndex, &mut Option<Erased>, RowMut<'_>, Row<'_>);
 
 impl ActorCode {
     pub(super) fn of<T: Actor>(calls: Vec<CallCode>) -> Self {
