@@ -3,6 +3,7 @@
 //! A field's notification runs when its received value changes, and again when an actor that it
 //! refers to arrives. Its `old` is always the value received before, whatever the game's struct held.
 
+use super::references::Holder;
 use super::update::Since;
 use super::{Applied, ClientEvent, Replicas};
 use crate::ids::{ActorId, ActorIndex};
@@ -25,7 +26,9 @@ impl Replicas {
         let update = self.decoder.changes.update(row);
         if !actor.layout.watched_refs.is_empty() {
             match since {
-                Since::Start => self.references.watch(protocol.schema(), actor, entry.id, row),
+                Since::Start => {
+                    self.references.watch(protocol.schema(), Holder { id: entry.id, actor, row })
+                }
                 Since::LastUpdate => {
                     self.references.follow(protocol.schema(), actor, entry.id, update)
                 }
@@ -62,7 +65,8 @@ impl Replicas {
         }
         let changes = &mut self.decoder.changes;
         changes.mark(row, referring.map(|(_, node)| (node.at, node.size)));
-        changes.resolved.extend(targets);
+        let holder = Holder { id: holder, actor, row };
+        self.references.find_elements(protocol.schema(), holder, targets, &mut changes.resolved);
 
         let has_lists = run_notifications(actor, world, index, changes.update(row));
         if has_lists {

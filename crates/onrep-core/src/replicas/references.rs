@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::collections::{Map, Set, members, remove_member};
 use crate::ids::ActorId;
 use crate::row::align::Op;
-use crate::row::{Edits, Row, Rows, Update};
+use crate::row::{Edits, Element, Row, Rows, Update};
 use crate::schema::{ActorSchema, Kind, Node, Schema};
 
 /// A holder of more targets than this has its arrivals gathered.
@@ -24,6 +24,31 @@ const MANY_TARGETS: usize = 32;
 pub(super) struct Reference {
     pub(super) holder: ActorId,
     pub(super) target: ActorId,
+}
+
+/// A replica with watched references, and its received row.
+#[derive(Clone, Copy)]
+pub(super) struct Holder<'a> {
+    pub(super) id: ActorId,
+    pub(super) actor: &'a ActorSchema,
+    pub(super) row: Row<'a>,
+}
+
+impl Holder<'_> {
+    /// Each reference in its watched lists, with the element that holds it, sorted by target.
+    fn index(self, schema: &Schema) -> Vec<(ActorId, Element)> {
+        let mut places = Vec::new();
+        for node in &self.actor.layout.watched_refs {
+            let Kind::List(list) = node.kind else { continue };
+            let item = schema.layout(list.item);
+            for (index, row) in self.row.lists[node.at.lists].iter(item.stride()).enumerate() {
+                let element = Element { list: node.at.lists, index };
+                schema.each_ref(item, row, &mut |target| places.push((target, element)));
+            }
+        }
+        places.sort_unstable();
+        places
+    }
 }
 
 /// How often one of a holder's `watched_refs` names a target. Never zero.
@@ -42,6 +67,8 @@ pub(super) struct References {
     targets: Map<ActorId, Targets>,
     /// By target, whether or not it is here: one that is may leave and come back.
     holders: Map<ActorId, Set<ActorId>>,
+    /// The [index](Holder::index) of each holder that has needed one since its lists last changed.
+    indexes: Map<ActorId, Vec<(ActorId, Element)>>,
     /// Those whose target has arrived, and whose notification has yet to run.
     resolved: VecDeque<Reference>,
     /// The same for the holders of many: the targets that have arrived, by holder.
@@ -50,16 +77,10 @@ pub(super) struct References {
 
 impl References {
     /// Notes the references in a replica's row, in place of those that it held.
-    pub(super) fn watch(
-        &mut self,
-        schema: &Schema,
-        actor: &ActorSchema,
-        holder: ActorId,
-        row: Row<'_>,
-    ) {
-        self.unwatch(holder);
-        for (leaf, node) in actor.layout.watched_refs.iter().enumerate() {
-            self.counter(schema, holder, leaf).add(node, row);
+    pub(super) fn watch(&mut self, schema: &Schema, holder: Holder<'_>) {
+        self.unwatch(holder.id);
+        for (leaf, node) in holder.actor.layout.watched_refs.iter().enumerate() {
+            self.counter(schema, holder.id, leaf).add(node, holder.row);
         }
     }
 
@@ -75,6 +96,9 @@ impl References {
             let part = update.part(node.at, node.size);
             if !part.is_changed() {
                 continue;
+            }
+            if node.size.lists > 0 {
+                self.indexes.remove(&holder);
             }
             let mut counter = self.counter(schema, holder, leaf);
             if let Kind::List(list) = node.kind
@@ -95,6 +119,7 @@ impl References {
     }
 
     pub(super) fn unwatch(&mut self, holder: ActorId) {
+        self.indexes.remove(&holder);
         for target in self.targets.remove(&holder).unwrap_or_default().into_keys() {
             remove_member(&mut self.holders, target, holder);
         }
@@ -104,6 +129,25 @@ impl References {
     pub(super) fn holds(&self, holder: ActorId, leaf: usize, target: ActorId) -> bool {
         let mentions = self.targets.get(&holder).and_then(|targets| targets.get(&target));
         mentions.is_some_and(|mentions| mentions.iter().any(|it| it.leaf == leaf))
+    }
+
+    /// Fills `found` with the elements of a holder's lists that name any of these targets, in order.
+    pub(super) fn find_elements(
+        &mut self,
+        schema: &Schema,
+        holder: Holder<'_>,
+        targets: impl Iterator<Item = ActorId>,
+        found: &mut Vec<Element>,
+    ) {
+        let places = self.indexes.entry(holder.id).or_insert_with(|| holder.index(schema));
+        found.clear();
+        for target in targets {
+            let first = places.partition_point(|(id, _)| *id < target);
+            let naming = places[first..].iter().take_while(|(id, _)| *id == target);
+            found.extend(naming.map(|(_, element)| *element));
+        }
+        found.sort_unstable();
+        found.dedup();
     }
 
     /// Queues the references to an actor that has just come into the world.

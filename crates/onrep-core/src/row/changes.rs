@@ -22,8 +22,6 @@ use parking_lot::Mutex;
 use super::draft::Draft;
 use super::update::Restored;
 use super::{Edits, Row, Rows, Size, Update};
-use crate::collections::Set;
-use crate::ids::ActorId;
 
 /// What an update did to a list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +59,13 @@ impl ListChange {
     }
 }
 
+/// An element of one of a row's lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Element {
+    pub(crate) list: usize,
+    pub(crate) index: usize,
+}
+
 /// What an update changed in a row, and what was there before.
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
@@ -73,8 +78,8 @@ pub(crate) struct Changes {
     /// The offsets of collections that the game had edited on its replica. They are found while
     /// assigning, when `Changes` is shared, hence the mutex.
     pub(crate) edited: Mutex<Vec<Size>>,
-    /// Not empty when nothing changed, but references to these actors now resolve.
-    pub(crate) resolved: Set<ActorId>,
+    /// The elements of marked lists in which a reference has come to resolve, in rising order.
+    pub(crate) resolved: Vec<Element>,
     /// Kept so that editing a list allocates nothing.
     #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
     spare_edits: Vec<Box<Edits>>,
@@ -90,12 +95,10 @@ impl Changes {
             self.begin_lists(row.lists.len());
         }
         self.edited.get_mut().clear();
-        if !self.resolved.is_empty() {
-            self.resolved = Set::default();
-        }
     }
 
     fn begin_lists(&mut self, count: usize) {
+        self.resolved.clear();
         if self.old.lists.len() < count {
             self.old.lists.resize_with(count, Rows::default);
         }

@@ -26,7 +26,7 @@ mod size;
 mod update;
 pub(crate) mod version;
 
-pub(crate) use changes::{Changes, ListState};
+pub(crate) use changes::{Changes, Element, ListState};
 pub(crate) use edits::{EditStep, Edits};
 pub use mode::Mode;
 pub use quantise::Floats;

@@ -100,6 +100,15 @@ impl<'a> Update<'a> {
         self.if_intact()?.edits()
     }
 
+    /// For a value that is one list, and unchanged but for references that have come to resolve:
+    /// the indices of the elements that hold those.
+    pub(crate) fn resolved(self) -> Option<impl Iterator<Item = usize>> {
+        let list = self.offset().lists;
+        let elements = self.changes.resolved.iter().filter(move |element| element.list == list);
+        let is_marked = self.lists()[0].state == ListState::Marked;
+        is_marked.then_some(elements.map(|element| element.index))
+    }
+
     /// This part after the update.
     #[inline]
     pub fn new_row(self) -> Row<'a> {

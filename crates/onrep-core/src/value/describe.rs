@@ -23,11 +23,7 @@ impl Describer {
         self.layout_with::<T>(Packing::Spread, floats)
     }
 
-    pub(super) fn layout_with<T: Replicate>(
-        &mut self,
-        packing: Packing,
-        floats: Floats,
-    ) -> LayoutId {
+    fn layout_with<T: Replicate>(&mut self, packing: Packing, floats: Floats) -> LayoutId {
         let key = (TypeId::of::<T>(), packing.inside::<T>(), floats);
         if let Some((_, id)) = self.described.iter().find(|(known, _)| *known == key) {
             return *id;

@@ -8,8 +8,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use super::composites::{INLINE_ARRAY, array_item};
-use super::describe::Describer;
-use super::packing::Packing;
 use super::replicate::{Replicate, flatten};
 use super::tracked::Tracked;
 use crate::row::align::{Op, Step, align};
@@ -100,26 +98,6 @@ fn edits_of<C: Collection>(update: Update<'_>, mode: Mode) -> Vec<Edit<C::Key, C
     C::edits(update, mode).unwrap_or_else(|| vec![Edit::Reset])
 }
 
-/// If references have come to resolve, a test for the rows of `T` that hold one of them.
-fn resolved_test<T: Replicate>(
-    update: Update<'_>,
-    mode: Mode,
-    packing: Packing,
-) -> Option<impl Fn(Row<'_>) -> bool> {
-    let targets = &update.changes.resolved;
-    if targets.is_empty() {
-        return None;
-    }
-    let mut describer = Describer::default();
-    let layout = describer.layout_with::<T>(packing, mode.floats);
-    let schema = describer.finish();
-    Some(move |row: Row<'_>| {
-        let mut refers = false;
-        schema.each_ref(schema.layout(layout), row, &mut |id| refers |= targets.contains(&id));
-        refers
-    })
-}
-
 /// Collects the edits of a list of `T`. Each method gives `None` if a row holds no valid value.
 ///
 /// Edits apply in order, so all that precedes one is already as in the new list. That makes the
@@ -140,11 +118,10 @@ impl<T: Replicate, K, V> Report<T, K, V> {
 
     fn of(mut self, update: Update<'_>) -> Option<Vec<Edit<K, V>>> {
         let new = &update.new_row().lists[0];
-        if let Some(has_resolved) = resolved_test::<T>(update, self.mode, Packing::Packed) {
-            for (index, row) in new.iter(T::PACKED_SIZE).enumerate() {
-                if has_resolved(row) {
-                    self.change(index, row, row)?;
-                }
+        if let Some(resolved) = update.resolved() {
+            for index in resolved {
+                let row = new.row(index, T::PACKED_SIZE);
+                self.change(index, row, row)?;
             }
         } else if let Some(edits) = update.edits() {
             self.follow(edits, new)?;
@@ -294,17 +271,22 @@ impl<T: Replicate, const N: usize> Collection for [T; N] {
 
     fn edits(update: Update<'_>, mode: Mode) -> Option<Vec<Edit<usize, T>>> {
         let is_list = N > INLINE_ARRAY;
-        if is_list && update.edits().is_some_and(|edits| !edits.moves_rows()) {
+        let is_in_place = |edits: &Edits| !edits.moves_rows();
+        if is_list && (update.resolved().is_some() || update.edits().is_some_and(is_in_place)) {
             return sequence_edits(update, mode);
         }
-        let packing = if is_list { Packing::Packed } else { Packing::Spread };
-        let has_resolved = resolved_test::<T>(update, mode, packing);
         let old = update.old_row();
         let mut edits = Vec::new();
         for at in 0..N {
             let old_row = array_item::<T, N>(old, at);
             let new_row = array_item::<T, N>(update.new_row(), at);
-            if old_row != new_row || has_resolved.as_ref().is_some_and(|test| test(new_row)) {
+            let is_changed = if is_list {
+                old_row != new_row
+            } else {
+                // This also finds an element in which a reference has come to resolve.
+                update.part(T::SIZE.times(at), T::SIZE).is_changed()
+            };
+            if is_changed {
                 let old = T::load(old_row, mode)?;
                 let new = T::load(new_row, mode)?;
                 edits.push(Edit::Change { at, old, new });
