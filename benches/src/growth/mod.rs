@@ -7,7 +7,12 @@ mod budgets;
 mod calls;
 mod case;
 mod cull;
+mod edits;
+mod enums;
+mod inventory;
+mod large_value;
 mod owners;
+mod references;
 mod row;
 mod sessions;
 mod stage;
@@ -31,6 +36,14 @@ const CASES: &[Case] = &[
     sessions::JOINS,
     calls::LARGE_CALLS,
     owners::OWNER_CHAIN,
+    large_value::LARGE_VALUE,
+    edits::BYTE_EDIT,
+    edits::MAP_EDIT,
+    edits::MAP_INSERT,
+    references::AT_ONCE,
+    references::GRADUALLY,
+    inventory::PREDICTED_INVENTORY,
+    enums::ENUM_ELEMENTS,
 ];
 
 /// How many times larger the second trial of a case is.
