@@ -110,6 +110,9 @@ impl ServerConfig {
     /// The most that a client's calls and inputs may average once decoded, with ten seconds' worth
     /// allowed at once. Sizes count as in [`Limits`](crate::Limits), plus 32 for each element
     /// other than a byte or an exact float. 64 MiB by default.
+    ///
+    /// A burst is spread over ticks: once a client's calls come to 8 MiB in one, or to this rate's
+    /// worth of the tick if that is more, the rest wait for the next.
     pub fn max_decoded_bytes_per_second(self, bytes: usize) -> Self {
         Self { max_decoded_bytes_per_second: bytes, ..self }
     }

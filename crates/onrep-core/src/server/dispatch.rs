@@ -101,7 +101,7 @@ impl Server {
     fn apply(&mut self, pending: Pending) -> Option<ServerEvent> {
         if let Some(sender) = pending.sender()
             && let Some(session) = self.sessions.by_id(sender)
-            && !session.held.is_empty()
+            && (!session.held.is_empty() || session.intake.has_spent_its_share())
         {
             session.held.push(pending);
             return None;
@@ -125,7 +125,11 @@ impl Server {
                 self.conclude(index, delivered)
             }
             Pending::End { session, reason } => {
-                self.sessions.by_id(session)?;
+                let held = &mut self.sessions.by_id(session)?.held;
+                if !held.is_empty() {
+                    held.push(Pending::End { session, reason });
+                    return None;
+                }
                 let left = self.remove_session(session.index, reason)?;
                 self.apply(left)
             }

@@ -1,8 +1,10 @@
-//! What one client has sent behind inputs that came before their time.
+//! What one client has sent that has to wait for a later tick, in order.
 //!
-//! Inputs on the ordered channel are there because a call follows them. If the actor's clock does
-//! not allow them yet, they wait here with all that the client sends after, and are tried again in
-//! each tick. It all still counts against the client's intake, which bounds it.
+//! There are two causes. The client may have spent its share of this tick. Or inputs on the ordered
+//! channel, which are there because a call follows them, may have come before the actor's clock
+//! allows them. Either way they wait here with all that the client sends after, and with the end of
+//! its session, and are tried again in each tick. It all still counts against the client's intake,
+//! which bounds it.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -33,6 +33,8 @@ struct Counts {
 impl Server {
     /// Takes in what has arrived. Follow it with [`next_event`](Self::next_event) until `None`.
     ///
+    /// A burst of very large calls from one client is spread over the next ticks, in order.
+    ///
     /// ```
     #[doc = include_str!("../doc_setup.txt")]
     /// let mut steps = FixedStep::per_second(30);
@@ -73,6 +75,7 @@ impl Server {
     ) -> Decoded<()> {
         let now = self.clock.now();
         let Some(session) = self.sessions.get_mut(index) else { return Ok(()) };
+        session.intake.begin_tick(now, &self.config);
         session.held.retry(&mut self.pending, now);
         if let Some(stall) = stall {
             session.intake.credit_stall(stall, &self.config);

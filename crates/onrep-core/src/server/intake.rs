@@ -1,9 +1,10 @@
-//! The bounds on what one client may send: its rates, and how much of it may wait for the game.
+//! The bounds on what one client may send: its rates, how much of it is decoded in one tick, and
+//! how much of it may wait for the game.
 
 use std::time::Duration;
 
 use super::ServerConfig;
-use super::rate::Rate;
+use super::rate::{Rate, TickShare};
 use crate::prediction::order::CallGate;
 use crate::wire::Decoded;
 use crate::wire::acks::Received;
@@ -39,6 +40,7 @@ pub(super) struct Intake {
     unhandled_bytes: usize,
     calls: Rate,
     work: Rate,
+    share: TickShare,
     /// It is in this process, so no rate applies.
     is_trusted: bool,
 }
@@ -58,6 +60,16 @@ impl Intake {
         self.unhandled_bytes < MAX_UNHANDLED
     }
 
+    /// Gives the client its share of a new tick.
+    pub(super) fn begin_tick(&mut self, now: Duration, config: &ServerConfig) {
+        self.share.renew(now, config.work_limit());
+    }
+
+    /// Whether the rest of what it has sent has to wait for the next tick.
+    pub(super) fn has_spent_its_share(&self) -> bool {
+        !self.is_trusted && self.share.is_spent()
+    }
+
     /// Counts a call or the opening of a stream.
     pub(super) fn count_call(&mut self, at: Duration, config: &ServerConfig) -> Decoded<()> {
         if self.is_trusted { Ok(()) } else { self.calls.count(1, at, config.call_limit()) }
@@ -70,6 +82,7 @@ impl Intake {
         at: Duration,
         config: &ServerConfig,
     ) -> Decoded<()> {
+        self.share.spend(work);
         if self.is_trusted { Ok(()) } else { self.work.count(work, at, config.work_limit()) }
     }
 
