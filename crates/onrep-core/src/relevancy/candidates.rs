@@ -3,7 +3,7 @@
 //! Naming too many costs only time. Missing one leaves a client with an actor that it should have
 //! lost, or without one that it should have gained.
 
-use super::grid::Candidate;
+use super::grid::{Candidate, NOWHERE};
 use super::{PairStore, RelevancyTracker};
 use crate::changes::Shadows;
 use crate::ids::{ActorIndex, SessionIndex};
@@ -19,6 +19,7 @@ impl RelevancyTracker {
     ) {
         let journal = world.journal();
         self.listings.grow_to(world);
+        self.grid.grow_to(world.entries().len());
         // Actors with new rules leave the grid before anything moves, and come back after. Each is
         // then judged once, where it has ended up.
         for &actor in journal.rules_changed() {
@@ -37,10 +38,11 @@ impl RelevancyTracker {
 
         for (session, viewers) in self.viewers.iter_mut_enumerated() {
             if let Some(viewers) = viewers {
-                viewers.follow(world, session, &mut self.grid, &mut self.candidates);
+                viewers.find_places(world, &mut self.places);
+                self.grid.move_viewers(session, &self.places, &mut self.candidates);
             }
         }
-        self.listings.follow(world, &mut self.grid, &mut self.candidates);
+        self.move_touched_actors(world);
 
         for &actor in journal.rules_changed() {
             if shadows.status(actor).is_replicating() {
@@ -52,6 +54,19 @@ impl RelevancyTracker {
             if let Some(&session) = self.sessions.get(&client) {
                 let actors = self.listings.concerning(group);
                 self.candidates.extend(actors.map(|actor| Candidate { actor, session }));
+            }
+        }
+        self.grid.tidy();
+    }
+
+    /// Moves each touched actor in the grid to where it now is.
+    fn move_touched_actors(&mut self, world: &World) {
+        let touched = world.journal().touched();
+        for (position, &actor) in touched.iter().enumerate() {
+            self.grid.prefetch_moves(&touched[position..]);
+            if self.grid.contains(actor) {
+                let to = world.position(actor).unwrap_or(NOWHERE);
+                self.grid.move_actor(actor, to, &mut self.candidates);
             }
         }
     }
@@ -89,7 +104,7 @@ impl RelevancyTracker {
         }
 
         let audience = world.audience();
-        let group = rules.group.filter(|_| self.listings.spot(actor).is_none());
+        let group = rules.group.filter(|_| !self.grid.contains(actor));
         let members = group.into_iter().flat_map(|group| audience.members_of(group));
         let overridden = audience.overrides_of(actor).into_iter().flat_map(|all| all.keys());
         for client in members.chain(overridden.copied()).chain(rules.client) {

@@ -1,28 +1,21 @@
 //! The indexes by which replicating actors are found: by place, by group, or as seen by everyone.
 //!
-//! An actor's [`Listing`] says which indexes it is in, so that it can be taken out of them after
-//! its rules have changed.
+//! Each index remembers which actors it has, so that one can be taken out after its rules have
+//! changed.
 
 use bitvec::vec::BitVec;
 
-use super::grid::{Candidate, Grid, NOWHERE, Occupant, Spot};
+use super::grid::{Candidate, Grid, Occupant};
 use crate::changes::Shadows;
 use crate::collections::{Map, Set, members, remove_member};
 use crate::ids::{ActorIndex, ByActor, Group};
-use crate::prefetch::{AHEAD, prefetch};
 use crate::world::{Relevancy, World};
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Listing {
-    /// Set for an actor that is culled by distance.
-    spot: Option<Spot>,
-    group: Option<Group>,
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Listings {
     margin: f64,
-    listings: ByActor<Listing>,
+    /// The group that each actor is listed under.
+    groups: ByActor<Option<Group>>,
     /// By actor index: neither a distance nor a group limits it.
     for_everyone: BitVec,
     by_group: Map<Group, Set<ActorIndex>>,
@@ -37,13 +30,8 @@ impl Listings {
     }
 
     pub(super) fn grow_to(&mut self, world: &World) {
-        self.listings.resize(world.entries().len(), Listing::default());
+        self.groups.resize(world.entries().len(), None);
         self.for_everyone.resize(world.entries().len(), false);
-    }
-
-    #[inline]
-    pub(super) fn spot(&self, actor: ActorIndex) -> Option<Spot> {
-        self.listings[actor].spot
     }
 
     pub(super) fn is_for_everyone(&self, actor: ActorIndex) -> bool {
@@ -73,14 +61,13 @@ impl Listings {
         candidates: &mut Vec<Candidate>,
     ) {
         let rules = world.rules(actor);
-        let mut listing = Listing { spot: None, group: rules.group };
         if rules.relevancy == Relevancy::Distance
             && let Some(cull_distance) = rules.cull_distance
             && let Some(at) = world.position(actor)
         {
             let enter = f64::from(cull_distance);
             let leave = enter * (1.0 + self.margin);
-            listing.spot = Some(grid.insert(Occupant { at, enter, leave, actor }, candidates));
+            grid.insert(Occupant { at, enter, leave, actor }, candidates);
         } else if matches!(rules.relevancy, Relevancy::Distance | Relevancy::Always) {
             self.for_everyone.set(actor.as_usize(), rules.group.is_none());
         }
@@ -91,18 +78,13 @@ impl Listings {
             self.by_field_group.entry(group).or_default().insert(actor);
             self.field_groups.entry(actor).or_default().push(group);
         }
-        self.listings[actor] = listing;
+        self.groups[actor] = rules.group;
     }
 
     pub(super) fn unlist(&mut self, grid: &mut Grid, actor: ActorIndex) {
-        let listing = std::mem::take(&mut self.listings[actor]);
-        if let Some(spot) = listing.spot
-            && let Some(displaced) = grid.remove(spot)
-        {
-            self.listings[displaced].spot = Some(spot);
-        }
+        grid.remove(actor);
         self.for_everyone.set(actor.as_usize(), false);
-        if let Some(group) = listing.group {
+        if let Some(group) = self.groups[actor].take() {
             remove_member(&mut self.by_group, group, actor);
         }
         for group in self.field_groups.remove(&actor).into_iter().flatten() {
@@ -110,63 +92,19 @@ impl Listings {
         }
     }
 
-    /// Moves each touched actor in the grid to where it now is.
-    pub(super) fn follow(
-        &mut self,
-        world: &World,
-        grid: &mut Grid,
-        candidates: &mut Vec<Candidate>,
-    ) {
-        let touched = world.journal().touched();
-        for (position, &actor) in touched.iter().enumerate() {
-            self.prefetch_moves(grid, &touched[position..]);
-            let Some(spot) = self.listings[actor].spot else { continue };
-            let to = world.position(actor).unwrap_or(NOWHERE);
-            if let Some(change) = grid.move_actor(spot, to, candidates) {
-                if let Some(displaced) = change.displaced {
-                    self.listings[displaced].spot = Some(spot);
-                }
-                self.listings[actor].spot = Some(change.spot);
-            }
-        }
-    }
-
-    /// A listing leads to a cell, which leads to an occupant. Each of the three loads runs
-    /// [`AHEAD`] actors before the next needs its result.
-    #[inline]
-    fn prefetch_moves(&self, grid: &Grid, upcoming: &[ActorIndex]) {
-        let ahead = |stage: usize| Some(&self.listings[*upcoming.get(stage * AHEAD)?]);
-        if let Some(listing) = ahead(3) {
-            prefetch(listing);
-        }
-        if let Some(spot) = ahead(2).and_then(|listing| listing.spot) {
-            grid.prefetch_cell(spot);
-        }
-        if let Some(spot) = ahead(1).and_then(|listing| listing.spot) {
-            grid.prefetch_occupant(spot);
-        }
-    }
-
-    /// Panics unless each listing and its occupant point to each other, and only replicating actors
-    /// are listed.
+    /// Panics unless each actor is in its group, and only replicating actors are listed.
     pub(super) fn check_invariants(&self, grid: &Grid, world: &World) {
-        let mut in_grid = 0;
         let mut in_groups = 0;
-        for (actor, listing) in self.listings.iter_enumerated() {
-            if let Some(spot) = listing.spot {
-                in_grid += 1;
-                assert_eq!(grid.occupant(spot).actor, actor, "a listing has another's spot");
-            }
-            if let Some(group) = listing.group {
+        for (actor, group) in self.groups.iter_enumerated() {
+            if let Some(group) = group {
                 in_groups += 1;
-                assert!(self.by_group[&group].contains(&actor), "{actor:?} is not in its group");
+                assert!(self.by_group[group].contains(&actor), "{actor:?} is not in its group");
             }
-            if listing.spot.is_some() || listing.group.is_some() || self.is_for_everyone(actor) {
+            if grid.contains(actor) || group.is_some() || self.is_for_everyone(actor) {
                 let entry = world.entry(actor);
                 assert!(entry.is_alive() && !entry.is_local(), "{actor:?} is listed after its end");
             }
         }
-        assert_eq!(in_grid, grid.occupant_count(), "an occupant has no listing");
         assert_eq!(
             in_groups,
             self.by_group.values().map(Set::len).sum::<usize>(),

@@ -6,12 +6,14 @@
 //! The pairs that are gained and lost go to a [`PairStore`].
 
 mod candidates;
+mod chains;
 mod grid;
 mod listings;
 mod reveal;
 pub(crate) mod rules;
 mod viewers;
 
+use self::chains::ChainVerdicts;
 use self::grid::{Candidate, Grid};
 use self::listings::Listings;
 use self::rules::{Ownership, Verdict};
@@ -70,6 +72,9 @@ pub(crate) struct RelevancyTracker {
     /// Sessions that began since the last tick.
     joined: Vec<SessionIndex>,
     candidates: Vec<Candidate>,
+    chains: ChainVerdicts,
+    /// Scratch, for one client's viewers.
+    places: Vec<grid::Point>,
 }
 
 impl RelevancyTracker {
@@ -90,7 +95,7 @@ impl RelevancyTracker {
     pub(crate) fn remove_session(&mut self, session: SessionIndex) {
         if let Some(viewers) = self.viewers[session].take() {
             self.sessions.remove(&viewers.client);
-            viewers.remove_from(&mut self.grid);
+            self.grid.discard_viewers(session);
         }
         self.joined.retain(|other| *other != session);
     }
@@ -122,6 +127,7 @@ impl RelevancyTracker {
                 self.candidates.extend(followers.map(|actor| Candidate { actor, session }));
             }
         }
+        self.chains.forget();
         self.candidates.clear();
         self.candidates.shrink_to(KEPT_CANDIDATES);
     }
@@ -129,17 +135,18 @@ impl RelevancyTracker {
     /// Makes or ends one pair. True if the client has gained or lost the actor.
     #[inline]
     fn judge(
-        &self,
+        &mut self,
         world: &World,
         shadows: &Shadows,
         pairs: &mut impl PairStore,
-        Candidate { actor, session }: Candidate,
+        candidate: Candidate,
         tick: Tick,
     ) -> bool {
+        let Candidate { actor, session } = candidate;
         let Some(viewers) = &self.viewers[session] else { return false };
         let client = viewers.client;
         let was_held = pairs.holds(actor, session);
-        let is_visible = match rules::decide(world, shadows, actor, client) {
+        let is_visible = match self.chains.decide(world, shadows, candidate, client) {
             (Verdict::IfInRange, source) => self.range(world, pairs, source, session).is_visible(),
             (verdict, _) => verdict.allows(),
         };
@@ -164,8 +171,7 @@ impl RelevancyTracker {
         actor: ActorIndex,
         session: SessionIndex,
     ) -> Range {
-        let Some(spot) = self.listings.spot(actor) else { return Range::Everywhere };
-        let occupant = self.grid.occupant(spot);
+        let Some(occupant) = self.grid.occupant(actor) else { return Range::Everywhere };
         let squared = self.nearest_viewer(session, &occupant.at);
         // An actor leaves further out than it enters, so that one on the edge does not flicker.
         let is_held = pairs.holds(actor, session);
@@ -186,8 +192,7 @@ impl RelevancyTracker {
     /// The squared distance from a place to a client's nearest viewer; infinite with none.
     #[inline]
     fn nearest_viewer(&self, session: SessionIndex, at: &grid::Point) -> f64 {
-        let viewers = self.viewers[session].as_ref();
-        viewers.map_or(f64::INFINITY, |viewers| viewers.nearest(&self.grid, at))
+        self.grid.nearest_viewer(session, at)
     }
 
     /// How fast a waiting update of an actor gains on others. Never zero, so nothing starves.
@@ -204,7 +209,6 @@ impl RelevancyTracker {
     pub(crate) fn check_invariants(&self, world: &World) {
         assert!(self.candidates.is_empty(), "a candidate was never judged");
         self.listings.check_invariants(&self.grid, world);
-        let viewers = self.viewers.iter().flatten().map(Viewers::len).sum();
-        self.grid.check_invariants(viewers);
+        self.grid.check_invariants();
     }
 }

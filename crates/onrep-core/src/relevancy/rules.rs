@@ -1,8 +1,8 @@
 //! The rules of relevancy. Connections, the feed and explanations all decide from this file.
 //!
-//! [`for_each_rule`] lists an actor's rules in order, and [`Rule::verdict`] says what one means for
-//! a client. The first rule with a verdict decides. Only distance is left to the caller, since the
-//! feed has no viewers.
+//! [`for_each_own_rule`] lists an actor's rules in order, and [`Rule::verdict`] says what one means
+//! for a client. The first rule with a verdict decides. Only distance is left to the caller, since
+//! the feed has no viewers.
 //!
 //! To add a rule, add a variant of [`Rule`] and list it. The compiler then asks for its verdict,
 //! for its name in explanations, and for the readers that it concerns in the feed's index. Whatever
@@ -98,61 +98,78 @@ pub(crate) fn is_replicating(world: &World, shadows: &Shadows, actor: ActorIndex
     !world.entry(actor).is_local() && shadows.status(actor).is_replicating()
 }
 
-/// Visits the rules that an actor is under, in the order in which they decide, each with the actor
-/// that it belongs to. Those of an owner that it is relevant with follow its own. The last rule
-/// has a verdict for every client.
+/// Visits an actor's own rules, in the order in which they decide. Either the last has a verdict for
+/// every client, or this gives the owner that the actor is relevant with, whose rules then follow.
 #[inline(always)]
-pub(crate) fn for_each_rule<'w, B>(
+pub(crate) fn for_each_own_rule<'w, B>(
     world: &'w World,
     shadows: &Shadows,
     actor: ActorIndex,
-    mut visit: impl FnMut(ActorIndex, Rule<'w>) -> ControlFlow<B>,
-) -> ControlFlow<B> {
-    let mut current = actor;
-    loop {
-        if !is_replicating(world, shadows, current) {
-            return visit(current, Rule::NotReplicating);
-        }
-        let rules = world.rules(current);
-        if let Some(overrides) = world.audience().overrides_of(current) {
-            visit(current, Rule::Overrides(Cow::Borrowed(overrides)))?;
-        }
-        // A whole chain of owners has one owning client, so it is listed once.
-        if current == actor
-            && let Some(owner) = rules.client
-        {
-            visit(current, Rule::OwnedBy(owner))?;
-        }
-        if let Some(group) = rules.group {
-            visit(current, Rule::OnlyInGroup(group))?;
-        }
-        match (rules.relevancy, rules.parent) {
-            (Relevancy::WithOwner, Some(parent)) => current = parent,
-            (Relevancy::WithOwner | Relevancy::OwnerOnly, _) => {
-                return visit(current, Rule::NobodyElse);
-            }
-            (Relevancy::Distance | Relevancy::Always, _) => {
-                return visit(current, Rule::EveryoneElse);
-            }
-        }
+    mut visit: impl FnMut(Rule<'w>) -> ControlFlow<B>,
+) -> ControlFlow<B, Option<ActorIndex>> {
+    if !is_replicating(world, shadows, actor) {
+        visit(Rule::NotReplicating)?;
+        return ControlFlow::Continue(None);
     }
+    let rules = world.rules(actor);
+    if let Some(overrides) = world.audience().overrides_of(actor) {
+        visit(Rule::Overrides(Cow::Borrowed(overrides)))?;
+    }
+    if let Some(owner) = rules.client {
+        visit(Rule::OwnedBy(owner))?;
+    }
+    if let Some(group) = rules.group {
+        visit(Rule::OnlyInGroup(group))?;
+    }
+    match (rules.relevancy, rules.parent) {
+        (Relevancy::WithOwner, Some(parent)) => return ControlFlow::Continue(Some(parent)),
+        (Relevancy::WithOwner | Relevancy::OwnerOnly, _) => visit(Rule::NobodyElse)?,
+        (Relevancy::Distance | Relevancy::Always, _) => visit(Rule::EveryoneElse)?,
+    }
+    ControlFlow::Continue(None)
 }
 
-/// The verdict on an actor for a client, and the actor whose rule gave it.
+/// What an actor's own rules say of one client.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Decision {
+    Own(Verdict),
+    /// Whatever holds for this owner.
+    AsFor(ActorIndex),
+}
+
 #[inline]
-pub(crate) fn decide(
+pub(super) fn decide_alone(
     world: &World,
     shadows: &Shadows,
     actor: ActorIndex,
     client: ClientId,
-) -> (Verdict, ActorIndex) {
-    let decided = for_each_rule(world, shadows, actor, |source, rule| {
+) -> Decision {
+    let decided = for_each_own_rule(world, shadows, actor, |rule| {
         match rule.verdict(Some(client), |group| world.is_in_group(client, group)) {
-            Some(verdict) => ControlFlow::Break((verdict, source)),
+            Some(verdict) => ControlFlow::Break(verdict),
             None => ControlFlow::Continue(()),
         }
     });
-    decided.break_value().unwrap_or((Verdict::NotOwner, actor))
+    match decided {
+        ControlFlow::Break(verdict) => Decision::Own(verdict),
+        ControlFlow::Continue(Some(owner)) => Decision::AsFor(owner),
+        ControlFlow::Continue(None) => Decision::Own(Verdict::NotOwner),
+    }
+}
+
+/// The verdict on an actor for a client, and the actor whose rule gave it.
+pub(crate) fn decide(
+    world: &World,
+    shadows: &Shadows,
+    mut actor: ActorIndex,
+    client: ClientId,
+) -> (Verdict, ActorIndex) {
+    loop {
+        match decide_alone(world, shadows, actor, client) {
+            Decision::Own(verdict) => return (verdict, actor),
+            Decision::AsFor(owner) => actor = owner,
+        }
+    }
 }
 
 /// The client that owns an actor, and how.

@@ -95,12 +95,33 @@ impl World {
         let index = self.find_with_authority(actor)?;
         let owner = Some(owner.into());
         let parent = self.parent_for(owner)?;
-        let mut ancestors = std::iter::successors(parent, |ancestor| self.rules[*ancestor].parent);
-        if ancestors.any(|ancestor| ancestor == index) {
+        if parent.is_some_and(|parent| self.is_at_or_below(parent, index)) {
             return Err(Error::OwnerCycle);
         }
         self.attach_to_owner(index, owner, parent);
         Ok(())
+    }
+
+    /// Whether `actor` is `top`, or is owned by it through any number of others.
+    fn is_at_or_below(&self, actor: ActorIndex, top: ActorIndex) -> bool {
+        // The way up from `actor` can be no longer than `top` has descendants. Counting those in
+        // step with it means that a chain is built in linear time from either end.
+        let mut uncounted = Vec::new();
+        let mut children = self.children_of(top);
+        for ancestor in std::iter::successors(Some(actor), |below| self.rules[*below].parent) {
+            if ancestor == top {
+                return true;
+            }
+            loop {
+                if let Some(child) = children.next() {
+                    uncounted.push(child);
+                    break;
+                }
+                let Some(next) = uncounted.pop() else { return false };
+                children = self.children_of(next);
+            }
+        }
+        false
     }
 
     /// Leaves an actor without an owner.
@@ -155,6 +176,12 @@ impl World {
             self.children.entry(parent).or_default().insert(index);
             // An owner from the level has to start replicating, for what is relevant with it.
             self.force(parent);
+        }
+        if self.rules[index].client == client {
+            // Its descendants keep their client too, and those that are relevant with it follow it.
+            self.note_rules_changed(index);
+            self.force(index);
+            return;
         }
         // A stack rather than recursion, since a chain may be of any length.
         let mut descendants = Vec::new();
@@ -214,7 +241,9 @@ impl World {
     pub(crate) fn apply_on_leave(&mut self, client: ClientId, actors: &[AnyRef]) {
         // Listed first, since each step changes who owns the actors below it.
         let owned = actors.iter().filter(|actor| self.owning_client(**actor) == Some(client));
-        let owned: Vec<_> = owned.filter_map(|actor| self.index_of(actor.id)).collect();
+        let mut owned: Vec<_> = owned.filter_map(|actor| self.index_of(actor.id)).collect();
+        // Those that stay go first, so that no release has to pass over what is below them.
+        owned.sort_by_key(|index| self.rules[*index].on_leave != OnLeave::Keep);
         for index in owned {
             let rules = self.rules[index];
             let parent_leaves =

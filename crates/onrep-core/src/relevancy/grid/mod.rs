@@ -1,23 +1,25 @@
 //! A spatial index that reports only crossings.
 //!
-//! Each actor has two radii: it *enters* a viewer's range at one and *leaves* at a slightly larger
-//! one. Whenever an actor or a viewer moves so that the distance between them crosses either, the
-//! pair is reported as a [`Candidate`]. Pairs that stay in or out of range cost nothing more.
+//! Each actor has two radii: it *enters* a client's range at one and *leaves* at a slightly larger
+//! one. Whenever an actor or a viewer moves so that the distance from the actor to the client's
+//! nearest viewer crosses either, the pair is reported as a [`Candidate`]. Pairs that stay in or
+//! out of range cost nothing more.
 //!
-//! Actors sit in cubic cells, on the *level* whose cells are about as wide as their radius, so
-//! that a 2 m pickup and a 2 km tower can share a world. A viewer *watches* each cell, on each
-//! level, that an actor in range of it could be in.
+//! Actors of about the same radius share a *level*, which is a grid of cubic cells. Levels share
+//! nothing, so a 2 m pickup and a 2 km tower can be in one world and neither slows the other. On
+//! each level, those of a client's viewers that are near one another form one *watcher*, so an army
+//! costs about as much as one soldier. It watches each cell that an actor in its range could be in.
 //!
-//! - When an actor moves, it is tested against the viewers that watch its cell.
-//! - When a viewer moves, it would have to test every actor in its cells. So it keeps a short list
-//!   of the actors *near the edge*: those that a move of up to its *slack* from its *anchor* could
-//!   take across. It scans its cells, and anchors anew, only once it has used up that slack.
+//! - When an actor moves, it is tested against the watchers of its cell.
+//! - When a watcher moves, it would have to test every actor in its cells. So it keeps a short list
+//!   of the actors *near the edge*: those that a move of up to the level's *slack* from its *anchor*
+//!   could take across. It scans its cells, and anchors anew, only once it has used up that slack.
 //!
 //! # Example
 //!
-//! Actors enter at 100 m and leave at 110 m, so cells are 64 m wide and the slack is 110 / 32, or
-//! 3.4 m. A viewer anchors at 0, with actors at 50 m, 101 m and 130 m. Only the one at 101 m is
-//! near the edge, which is from 96.6 m to 113.4 m.
+//! Actors enter at 100 m and leave at 110 m, so the slack is 110 / 32, or 3.4 m. A viewer anchors at
+//! 0, with actors at 50 m, 101 m and 130 m. Only the one at 101 m is near the edge, which is from
+//! 96.6 m to 113.4 m.
 //!
 //! | the viewer moves to | tested | reported |
 //! | --- | --- | --- |
@@ -25,42 +27,34 @@
 //! | 2 m | the actor at 101 m | that actor, now 99 m away |
 //! | 35 m, past its slack | all three | the actor at 130 m, now 95 m away |
 
+mod cells;
+mod level;
+mod places;
 #[cfg(test)]
 mod tests;
-mod viewer;
+mod watcher;
+mod watchers;
 
 use slab::Slab;
 
-use self::viewer::GridViewer;
-pub(super) use self::viewer::ViewerKey;
-use crate::collections::Map;
-use crate::ids::{ActorIndex, SessionIndex};
-use crate::prefetch::prefetch_slice;
+use self::cells::Spot;
+use self::level::Level;
+use self::places::Places;
+use crate::ids::{ActorIndex, ByActor, BySession, SessionIndex};
+use crate::prefetch::{AHEAD, prefetch};
 
 pub(super) type Point = [f64; 3];
 
 /// Out of range of everything, since no comparison with NaN holds.
 pub(super) const NOWHERE: Point = [f64::NAN; 3];
 
-/// A level's reach grows by at least this factor, since each growth anchors every viewer anew.
-const REACH_GROWTH: f64 = 1.25;
-
 #[inline]
-pub(super) fn distance_squared(a: &Point, b: &Point) -> f64 {
+fn distance_squared(a: &Point, b: &Point) -> f64 {
     (a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2) + (a[2] - b[2]).powi(2)
 }
 
-/// The cell that holds `value` on one axis, where `scale` is one over a cell's width.
-#[inline]
-fn cell_coordinate(value: f64, scale: f64) -> i32 {
-    // `floor`, without the library call that it is on plain x86-64. Far places saturate.
-    let scaled = value * scale;
-    let truncated = scaled as i32;
-    truncated.saturating_sub(i32::from(scaled < f64::from(truncated)))
-}
-
 /// An actor and a client whose verdict could have changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Candidate {
     pub(super) actor: ActorIndex,
     pub(super) session: SessionIndex,
@@ -86,184 +80,144 @@ impl Occupant {
         // `|` and not `||`, since a branch here would be mispredicted.
         ((before <= enter) != (after <= enter)) | ((before <= leave) != (after <= leave))
     }
+
+    /// A little over the distance at which it leaves, for rounding, and never zero, whose logarithm
+    /// is no level.
+    fn reach(&self) -> f64 {
+        self.leave.max(1e-9) * (1.0 + 1e-9)
+    }
 }
 
-/// The cells of one width.
-#[derive(Clone, Copy, Debug)]
-struct Level {
-    /// They are two to this power wide.
-    exponent: i32,
-    /// No actor that was ever put on this level leaves further out than this.
-    reach: f64,
-}
-
-fn scale_of(exponent: i32) -> f64 {
-    0.5_f64.powi(exponent)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct CellAddress {
-    exponent: i32,
-    coordinates: [i32; 3],
-}
-
-/// It exists while it has an occupant or a watcher.
-#[derive(Debug)]
-struct Cell {
-    address: CellAddress,
-    /// One over its width.
-    scale: f64,
-    occupants: Vec<Occupant>,
-    watchers: Vec<ViewerKey>,
-}
-
-/// Where an occupant is kept.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Spot {
-    cell: u32,
-    position: u32,
-}
-
-/// An actor's move to another cell.
-pub(super) struct CellChange {
-    pub(super) spot: Spot,
-    /// The actor that has taken its old spot.
-    pub(super) displaced: Option<ActorIndex>,
-}
+/// Where each actor is kept; `None` for one that is not in the grid.
+type Spots = ByActor<Option<Spot>>;
 
 #[derive(Debug, Default)]
 pub(super) struct Grid {
-    cells: Slab<Cell>,
-    by_address: Map<CellAddress, usize>,
-    levels: Vec<Level>,
-    viewers: Slab<GridViewer>,
+    levels: Slab<Level>,
+    spots: Spots,
+    viewers: BySession<Places>,
 }
 
 impl Grid {
+    /// Makes room for the actors with an index below `count`.
+    pub(super) fn grow_to(&mut self, count: usize) {
+        self.spots.resize(count, None);
+    }
+
     #[inline]
-    pub(super) fn occupant(&self, spot: Spot) -> &Occupant {
-        &self.cells[spot.cell as usize].occupants[spot.position as usize]
+    pub(super) fn contains(&self, actor: ActorIndex) -> bool {
+        self.spots[actor].is_some()
     }
 
-    /// Adds an actor, and reports it for the viewers that it is in range of.
-    pub(super) fn insert(&mut self, occupant: Occupant, candidates: &mut Vec<Candidate>) -> Spot {
-        // A little over, for rounding, and never zero, whose logarithm is no level.
-        let reach = occupant.leave.max(1e-9) * (1.0 + 1e-9);
-        let exponent = reach.log2().ceil() as i32 - 1;
-        if self.widen_level(exponent, reach) {
-            self.anchor_all();
+    #[inline]
+    pub(super) fn occupant(&self, actor: ActorIndex) -> Option<&Occupant> {
+        let spot = self.spots[actor]?;
+        Some(self.levels[spot.level()].cells().occupant(spot))
+    }
+
+    /// Adds an actor, and reports it for the clients that it is in range of.
+    pub(super) fn insert(&mut self, occupant: Occupant, candidates: &mut Vec<Candidate>) {
+        let exponent = Level::exponent_for(&occupant);
+        let key = match self.levels.iter().find(|(_, level)| level.exponent() == exponent) {
+            Some((key, _)) => key,
+            None => self.levels.insert(Level::new(self.levels.vacant_key(), exponent)),
+        };
+        self.levels[key].insert(occupant, &mut self.spots, &self.viewers, candidates);
+    }
+
+    /// Removes an actor, if it is here.
+    pub(super) fn remove(&mut self, actor: ActorIndex) {
+        if let Some(spot) = self.spots[actor] {
+            self.levels[spot.level()].remove(spot, &mut self.spots);
         }
-        self.enter_cell(exponent, occupant, NOWHERE, candidates)
     }
 
-    /// Makes a level exist and have this reach. True if it did not.
-    fn widen_level(&mut self, exponent: i32, reach: f64) -> bool {
-        match self.levels.iter_mut().find(|level| level.exponent == exponent) {
-            Some(level) if level.reach >= reach => return false,
-            Some(level) => level.reach = reach.max(level.reach * REACH_GROWTH),
-            None => self.levels.push(Level { exponent, reach }),
-        }
-        true
-    }
-
-    /// Removes an actor, and gives the one that has taken its spot.
-    pub(super) fn remove(&mut self, spot: Spot) -> Option<ActorIndex> {
-        let occupants = &mut self.cells[spot.cell as usize].occupants;
-        occupants.swap_remove(spot.position as usize);
-        let displaced = occupants.get(spot.position as usize).map(|moved| moved.actor);
-        self.drop_cell_if_unused(spot.cell as usize);
-        displaced
-    }
-
-    /// Moves an actor, and reports it for the viewers whose range it crossed.
+    /// Moves an actor that is here, and reports it for the clients whose range it crossed.
     #[inline]
     pub(super) fn move_actor(
         &mut self,
-        spot: Spot,
+        actor: ActorIndex,
         to: Point,
         candidates: &mut Vec<Candidate>,
-    ) -> Option<CellChange> {
-        let cell = &mut self.cells[spot.cell as usize];
-        let address = cell.address;
-        let stays = to.map(|value| cell_coordinate(value, cell.scale)) == address.coordinates;
-        let stored = &mut cell.occupants[spot.position as usize];
-        let from = std::mem::replace(&mut stored.at, to);
-        let occupant = *stored;
-        // The viewers that lose it watch its old cell, and those that gain it watch its new one.
-        for watcher in &cell.watchers {
-            self.viewers[watcher.as_usize()].note_move(&occupant, from, candidates);
+    ) {
+        if let Some(spot) = self.spots[actor] {
+            let level = &mut self.levels[spot.level()];
+            level.move_actor(spot, to, &mut self.spots, &self.viewers, candidates);
         }
-        if stays {
-            return None;
-        }
-        let displaced = self.remove(spot);
-        let spot = self.enter_cell(address.exponent, occupant, from, candidates);
-        Some(CellChange { spot, displaced })
     }
 
-    fn enter_cell(
+    /// Sets the places from which a client sees, which are finite, and reports the actors whose
+    /// radii that crossed.
+    ///
+    /// Viewers have no identity. The same places in another order cost a scan, and report nothing.
+    pub(super) fn move_viewers(
         &mut self,
-        exponent: i32,
-        occupant: Occupant,
-        from: Point,
+        session: SessionIndex,
+        places: &[Point],
         candidates: &mut Vec<Candidate>,
-    ) -> Spot {
-        let scale = scale_of(exponent);
-        let coordinates = occupant.at.map(|value| cell_coordinate(value, scale));
-        let key = self.open_cell(CellAddress { exponent, coordinates });
-        let cell = &mut self.cells[key];
-        for watcher in &cell.watchers {
-            self.viewers[watcher.as_usize()].note_move(&occupant, from, candidates);
+    ) {
+        if self.viewers.next_key() <= session {
+            self.viewers.resize_with(session.as_usize() + 1, Places::default);
         }
-        cell.occupants.push(occupant);
-        Spot { cell: key as u32, position: cell.occupants.len() as u32 - 1 }
-    }
-
-    /// The key of the cell at an address, which is made if need be.
-    fn open_cell(&mut self, address: CellAddress) -> usize {
-        *self.by_address.entry(address).or_insert_with(|| {
-            let scale = scale_of(address.exponent);
-            self.cells.insert(Cell { address, scale, occupants: Vec::new(), watchers: Vec::new() })
-        })
-    }
-
-    fn drop_cell_if_unused(&mut self, key: usize) {
-        let cell = &self.cells[key];
-        if cell.occupants.is_empty() && cell.watchers.is_empty() {
-            self.by_address.remove(&cell.address);
-            self.cells.remove(key);
+        if self.viewers[session].points() == places {
+            return;
+        }
+        self.viewers[session].set(places);
+        for (_, level) in &mut self.levels {
+            level.move_viewers(session, places, candidates);
         }
     }
 
+    /// Removes a client's viewers, and reports nothing.
+    pub(super) fn discard_viewers(&mut self, session: SessionIndex) {
+        let Some(places) = self.viewers.get_mut(session) else { return };
+        *places = Places::default();
+        for (_, level) in &mut self.levels {
+            level.discard_viewers(session);
+        }
+    }
+
+    /// The squared distance from a place to a client's nearest viewer; infinite with none. It takes
+    /// about the logarithm of their number.
     #[inline]
-    pub(super) fn prefetch_cell(&self, spot: Spot) {
-        prefetch_slice(std::slice::from_ref(&self.cells[spot.cell as usize]), 2);
+    pub(super) fn nearest_viewer(&self, session: SessionIndex, at: &Point) -> f64 {
+        self.viewers.get(session).map_or(f64::INFINITY, |places| places.nearest(at))
     }
 
+    /// Gives back what was made for actors that have gone. Call it once a tick.
+    pub(super) fn tidy(&mut self) {
+        self.levels.retain(|_, level| level.tidy(&mut self.spots, &self.viewers));
+    }
+
+    /// For a caller that moves these actors in turn. A spot leads to a cell, which leads to an
+    /// occupant. Each of the three loads runs [`AHEAD`] actors before the next needs its result.
     #[inline]
-    pub(super) fn prefetch_occupant(&self, spot: Spot) {
-        prefetch_slice(std::slice::from_ref(self.occupant(spot)), 2);
-        prefetch_slice(&self.cells[spot.cell as usize].watchers, 1);
+    pub(super) fn prefetch_moves(&self, upcoming: &[ActorIndex]) {
+        let ahead = |stage: usize| Some(&self.spots[*upcoming.get(stage * AHEAD)?]);
+        if let Some(spot) = ahead(3) {
+            prefetch(spot);
+        }
+        if let Some(&Some(spot)) = ahead(2) {
+            self.levels[spot.level()].cells().prefetch_cell(spot);
+        }
+        if let Some(&Some(spot)) = ahead(1) {
+            self.levels[spot.level()].cells().prefetch_occupant(spot);
+        }
     }
 
-    pub(super) fn occupant_count(&self) -> usize {
-        self.cells.iter().map(|(_, cell)| cell.occupants.len()).sum()
-    }
-
-    /// Panics unless each occupant is in its right cell, and cells and viewers list each other.
-    pub(super) fn check_invariants(&self, viewer_count: usize) {
-        assert_eq!(self.viewers.len(), viewer_count, "a viewer has no client");
-        assert_eq!(self.by_address.len(), self.cells.len(), "a cell has no address");
-        let mut watched = 0;
-        for (_, cell) in &self.cells {
-            assert!(!cell.occupants.is_empty() || !cell.watchers.is_empty(), "a cell is unused");
-            for Occupant { at, actor, .. } in &cell.occupants {
-                let coordinates = at.map(|value| cell_coordinate(value, cell.scale));
-                assert_eq!(coordinates, cell.address.coordinates, "{actor:?} is in the wrong cell");
+    /// Panics unless spots and occupants point to each other, and each level is in order.
+    pub(super) fn check_invariants(&self) {
+        let mut placed = 0;
+        for actor in self.spots.keys() {
+            if let Some(occupant) = self.occupant(actor) {
+                placed += 1;
+                assert_eq!(occupant.actor, actor, "an actor has another's spot");
             }
-            watched += cell.watchers.len();
         }
-        let watching: usize = self.viewers.iter().map(|(_, viewer)| viewer.cell_count()).sum();
-        assert_eq!(watched, watching, "cells and viewers list each other differently");
+        let occupants: usize = self.levels.iter().map(|(_, level)| level.cells().len()).sum();
+        assert_eq!(placed, occupants, "an occupant has no spot");
+        for (_, level) in &self.levels {
+            level.check_invariants(&self.viewers);
+        }
     }
 }

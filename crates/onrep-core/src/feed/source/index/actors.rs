@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::Index;
+use super::inherited::Inherited;
 use super::notes::{Concerns, Effect, Note, reason_for_loss};
 use super::scopes::Scope;
 use super::visibility::Visibility;
@@ -45,12 +46,13 @@ impl Index {
         world: &World,
         shadows: &Shadows,
         first: ActorIndex,
+        inherited: &mut Inherited,
     ) {
         // Most actors have no followers, and then this never allocates.
         let mut followers = Vec::new();
         let mut next = Some(first);
         while let Some(actor) = next {
-            let visibility = Visibility::of(world, shadows, actor);
+            let visibility = Visibility::of(world, shadows, actor, inherited);
             if visibility.as_ref() != self.visibility(actor) {
                 self.set_visibility(actor, world.entry(actor), visibility);
                 followers.extend(world.followers_of(actor));

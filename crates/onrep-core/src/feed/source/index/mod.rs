@@ -39,6 +39,7 @@
 
 mod actors;
 mod classes;
+mod inherited;
 mod memberships;
 mod notes;
 mod scan;
@@ -48,6 +49,7 @@ mod visibility;
 use std::sync::Arc;
 
 use self::classes::ClassNumbers;
+use self::inherited::Inherited;
 pub(super) use self::scan::{Change, Scan};
 use self::scopes::{Scope, Scopes};
 use self::visibility::{Visibility, VisibilityPool};
@@ -142,8 +144,9 @@ impl Index {
         for &actor in shadows.changed() {
             self.relist_changed(world, shadows, actor, tick);
         }
+        let mut inherited = Inherited::default();
         for &actor in journal.ending().iter().chain(journal.rules_changed()) {
-            self.refresh_visibility(world, shadows, actor);
+            self.refresh_visibility(world, shadows, actor, &mut inherited);
         }
         for &actor in journal.ending() {
             let entry = world.entry(actor);
@@ -168,8 +171,9 @@ impl Index {
         for id in world.level().removed() {
             self.end_level_actor(id, DespawnReason::Destroyed);
         }
+        let mut inherited = Inherited::default();
         for actor in world.entries().keys() {
-            self.refresh_visibility(world, shadows, actor);
+            self.refresh_visibility(world, shadows, actor, &mut inherited);
         }
         self.is_filled = true;
     }

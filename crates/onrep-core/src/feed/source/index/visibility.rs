@@ -5,10 +5,12 @@
 //! from a client.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::SWEEP_FROM;
+use super::inherited::Inherited;
 use super::scopes::Scope;
 use crate::changes::Shadows;
 use crate::collections::Set;
@@ -33,7 +35,12 @@ pub(super) struct Visibility {
 
 impl Visibility {
     /// `None` for an actor of which nothing is sent.
-    pub(super) fn of(world: &World, shadows: &Shadows, actor: ActorIndex) -> Option<Self> {
+    pub(super) fn of(
+        world: &World,
+        shadows: &Shadows,
+        actor: ActorIndex,
+        inherited: &mut Inherited,
+    ) -> Option<Self> {
         let entry = world.entry(actor);
         if !rules::is_replicating(world, shadows, actor) || entry.is_ending() {
             return None;
@@ -43,10 +50,16 @@ impl Visibility {
             field_groups: shadows.field_groups(&world.type_of(actor).layout, entry).collect(),
             ..Self::default()
         };
-        let _: ControlFlow<()> = rules::for_each_rule(world, shadows, actor, |_, rule| {
-            visibility.push(rule);
-            ControlFlow::Continue(())
-        });
+        let ControlFlow::Continue(owner) =
+            rules::for_each_own_rule(world, shadows, actor, |rule| {
+                visibility.push(rule);
+                ControlFlow::<Infallible>::Continue(())
+            });
+        if let Some(owner) = owner {
+            for rule in &*inherited.rules_from(world, shadows, owner) {
+                visibility.push(rule.clone());
+            }
+        }
         Some(visibility)
     }
 
