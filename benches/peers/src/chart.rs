@@ -5,7 +5,7 @@ use onrep_workloads::{Report, Workload, figure};
 
 use crate::{
     comparison::{Comparison, Run},
-    plan::Contender,
+    plan::{Compared, Contender},
 };
 
 const WIDTH: f64 = 1_000.0;
@@ -18,9 +18,10 @@ const ROW: f64 = 20.0;
 const GROUP_GAP: f64 = 14.0;
 
 /// The contenders drawn, with colours that people with colour blindness can tell apart.
-const COLOURS: [(Contender, &str); 5] = [
+const COLOURS: [(Contender, &str); 6] = [
     (Contender::Onrep, "#0072b2"),
     (Contender::OnrepQuantised, "#56b4e9"),
+    (Contender::OnrepNoBudget, "#009e73"),
     (Contender::Replicon, "#d55e00"),
     (Contender::RepliconByHand, "#e69f00"),
     (Contender::Naia, "#8c8c8c"),
@@ -47,16 +48,16 @@ pub fn draw(comparison: &Comparison) -> String {
     }
     let left = LABEL_END + 10.0;
     let times = panel(&rows, left, y, "Server CPU per tick, ms", |workload| match workload {
-        Workload::Join => Report::JOIN_MS,
+        Compared::Uniform(Workload::Join) => Report::JOIN_MS,
         _ => "tick_ms",
     });
     let right = left + PANEL + PANEL_GAP;
     let bytes = panel(&rows, right, y, "Bytes per client per tick", |workload| match workload {
-        Workload::Join => Report::JOIN_BYTES,
-        Workload::Inventory => "change_bytes",
+        Compared::Uniform(Workload::Join) => Report::JOIN_BYTES,
+        Compared::Uniform(Workload::Inventory) => "change_bytes",
         _ => "bytes_per_client_tick",
     });
-    let note = "Log scales; shorter is better. join is the whole join; inventory bytes are for one changed item.";
+    let note = "Log scales; shorter is better. live and battle are quantised, on mixed links; join is the whole join; inventory bytes are for one changed item.";
     let note = text(16.0, y + 14.0, r##"fill="#666""##, note);
     let height = y + 30.0;
     format!(
@@ -73,7 +74,7 @@ fn panel(
     left: f64,
     end: f64,
     title: &str,
-    key: fn(Workload) -> &'static str,
+    key: fn(Compared) -> &'static str,
 ) -> String {
     let value = |row: &Row| row.run.number(key(row.run.workload));
     let logs = || rows.iter().filter_map(value).filter(|&value| value > 0.0).map(f64::log10);

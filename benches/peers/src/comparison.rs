@@ -10,12 +10,15 @@ use std::{
 use onrep_workloads::{Report, Workload, figure, table};
 use serde::{Serialize, Serializer};
 
-use crate::{measure::STALE_TICKS, plan::Contender};
+use crate::{
+    measure::STALE_TICKS,
+    plan::{Compared, Contender},
+};
 
 #[derive(Serialize)]
 pub struct Run {
     #[serde(serialize_with = "by_name")]
-    pub workload: Workload,
+    pub workload: Compared,
     pub contender: Contender,
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -31,7 +34,7 @@ pub enum Outcome {
 #[derive(Serialize)]
 pub struct Comparison(pub Vec<Run>);
 
-fn by_name<S: Serializer>(workload: &Workload, serializer: S) -> Result<S::Ok, S::Error> {
+fn by_name<S: Serializer>(workload: &Compared, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(workload.name())
 }
 
@@ -52,9 +55,9 @@ impl Run {
 }
 
 impl Comparison {
-    pub fn measure(runs: Vec<(Workload, Contender)>) -> Self {
-        let run = |(workload, contender): (Workload, Contender)| {
-            eprint!("{workload}: {} ... ", contender.label());
+    pub fn measure(runs: Vec<(Compared, Contender)>) -> Self {
+        let run = |(workload, contender): (Compared, Contender)| {
+            eprint!("{}: {} ... ", workload.name(), contender.label());
             let start = Instant::now();
             let outcome = match launch(workload, contender) {
                 Ok(output) => read(&output),
@@ -70,16 +73,19 @@ impl Comparison {
     }
 
     /// The runs, grouped by workload.
-    pub fn workloads(&self) -> impl Iterator<Item = (Workload, &[Run])> {
+    pub fn workloads(&self) -> impl Iterator<Item = (Compared, &[Run])> {
         self.0.chunk_by(|a, b| a.workload == b.workload).map(|runs| (runs[0].workload, runs))
     }
 }
 
-fn launch(workload: Workload, contender: Contender) -> std::io::Result<Output> {
+fn launch(workload: Compared, contender: Contender) -> std::io::Result<Output> {
     let mut command;
     if let Some(peer) = contender.peer() {
         command = Command::new(env::current_exe()?);
-        command.args(["one", peer]);
+        match workload {
+            Compared::Live | Compared::Battle => command.arg("game"),
+            Compared::Uniform(_) => command.args(["one", peer]),
+        };
     } else {
         command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
@@ -111,10 +117,21 @@ fn read(output: &Output) -> Outcome {
 }
 
 /// The heading and JSON key of each figure shown for a workload.
-fn columns(workload: Workload) -> &'static [(&'static str, &'static str)] {
+fn columns(workload: Compared) -> &'static [(&'static str, &'static str)] {
     match workload {
-        Workload::Join => &[("server ms", Report::JOIN_MS), ("bytes", Report::JOIN_BYTES)],
-        Workload::Inventory => &[
+        Compared::Live | Compared::Battle => &[
+            ("tick ms", "tick_ms"),
+            ("p99 ms", "tick_p99_ms"),
+            ("apply ms", "apply_ms"),
+            ("B/client/tick", "bytes_per_client_tick"),
+            ("heap B/pair", "heap_bytes_per_pair"),
+            ("stale ticks", "staleness_ticks"),
+            ("link ticks", "link_ticks"),
+        ],
+        Compared::Uniform(Workload::Join) => {
+            &[("server ms", Report::JOIN_MS), ("bytes", Report::JOIN_BYTES)]
+        }
+        Compared::Uniform(Workload::Inventory) => &[
             ("tick ms", "tick_ms"),
             ("change B", "change_bytes"),
             ("push B", "push_bytes"),
@@ -161,7 +178,9 @@ impl fmt::Display for Comparison {
         }
         writeln!(
             f,
-            "The hand-written layer is a diff for the inventory. Elsewhere it stops replicating \
+            "In live and battle, both libraries send quantised numbers over the same mixed links. \
+             bevy_replicon has no budget.\n\
+             The hand-written layer is a diff for the inventory. Elsewhere it stops replicating \
              quiet entities, and can lose changes.\nnaia runs without its bandwidth cap and jitter \
              buffer. In the royale, both peers' times include a hand-written grid."
         )

@@ -9,6 +9,7 @@ extern crate anstream;
 
 mod chart;
 mod comparison;
+mod game;
 mod interest;
 mod measure;
 mod naia;
@@ -21,16 +22,16 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use onrep_workloads::{Options, Workload};
+use onrep_workloads::{GameOptions, Options, Report};
 
-use crate::{comparison::Comparison, peer::PeerName};
+use crate::{comparison::Comparison, peer::PeerName, plan::Compared};
 
 /// Runs workloads on onrep and its peers, and prints them side by side with onrep's targets.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
 struct Cli {
-    /// The workloads to compare (default: all but load, which only onrep runs)
-    workloads: Vec<Workload>,
+    /// The workloads to compare (default: all)
+    workloads: Vec<Compared>,
     /// End the output with one line of JSON
     #[arg(long)]
     json: bool,
@@ -50,24 +51,28 @@ enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Run live or battle on bevy_replicon, in this process
+    Game(GameOptions),
 }
 
 fn main() -> Result<()> {
     let cli = Cli::parse();
     match &cli.command {
-        Some(Command::One { peer, options }) => {
-            let report = measure::run(*peer, options)?;
-            report.print(options.json);
-            ensure!(report.verified, "the clients' final state differs from the server's");
-            Ok(())
-        }
+        Some(Command::One { peer, options }) => show(&measure::run(*peer, options)?, options.json),
+        Some(Command::Game(options)) => show(&game::run(options)?, options.json),
         None => compare(&cli),
     }
 }
 
+fn show(report: &Report, json: bool) -> Result<()> {
+    report.print(json);
+    ensure!(report.verified, "the clients' final state differs from the server's");
+    Ok(())
+}
+
 fn compare(cli: &Cli) -> Result<()> {
     ensure!(!cfg!(debug_assertions), "a debug build is unfair to the peers; pass --release");
-    let runs = plan::runs(&cli.workloads)?;
+    let runs = plan::runs(&cli.workloads);
     let comparison = Comparison::measure(runs);
     let verdicts = targets::judge(&comparison);
     print!("{comparison}\n{}", targets::table(&verdicts));

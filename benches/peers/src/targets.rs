@@ -5,7 +5,10 @@ use serde::Serialize;
 
 use crate::{
     comparison::{Comparison, Run},
-    plan::Contender::{self, *},
+    plan::{
+        Compared,
+        Contender::{self, *},
+    },
 };
 
 #[derive(Clone, Copy)]
@@ -67,6 +70,7 @@ pub struct Verdict {
 pub fn judge(comparison: &Comparison) -> Vec<Verdict> {
     let mut verdicts = Vec::new();
     for (workload, runs) in comparison.workloads() {
+        let Compared::Uniform(workload) = workload else { continue };
         for &(_, key, contender, bound) in TARGETS.iter().filter(|target| target.0 == workload) {
             verdicts.push(verdict(workload, runs, key, contender, bound));
         }
@@ -147,7 +151,11 @@ mod tests {
     fn judged(workload: Workload, ticks: &[(Contender, f64)]) -> Vec<(Option<f64>, Option<bool>)> {
         let run = |&(contender, ms): &(Contender, f64)| {
             let report = Report { tick_ms: Some(ms), verified: true, ..Report::default() };
-            Run { workload, contender, outcome: Outcome::Report(report) }
+            Run {
+                workload: Compared::Uniform(workload),
+                contender,
+                outcome: Outcome::Report(report),
+            }
         };
         let verdicts = judge(&Comparison(ticks.iter().map(run).collect()));
         verdicts.iter().map(|verdict| (verdict.measured, verdict.met)).collect()

@@ -29,8 +29,27 @@ fn every_peer_replicates_every_small_workload() {
 }
 
 #[test]
+fn replicon_replicates_small_games_over_lossy_links() {
+    for workload in ["live --actors 300", "battle"] {
+        let output = run(&format!("game {workload} --clients 4 --loss 10 --ticks 30 --json"));
+        assert!(output.status.success(), "{workload}: {output:?}");
+        let stdout = String::from_utf8(output.stdout).unwrap();
+        let report: Report = serde_json::from_str(stdout.lines().last().unwrap()).unwrap();
+        assert!(report.verified, "{workload}");
+        let delay = report.number("link_ticks").unwrap();
+        let staleness = report.number("staleness_ticks").unwrap();
+        assert!((delay..delay + 3.0).contains(&staleness), "{workload}: {staleness}, {delay}");
+    }
+}
+
+#[test]
 fn what_peers_cannot_do_is_refused() {
-    for (line, cure) in [("one naia swarm --loss 2", "drop"), ("one naia load", "onrep-bench")] {
+    for (line, cure) in [
+        ("one naia swarm --loss 2", "drop"),
+        ("one naia load", "onrep-bench"),
+        ("game wide", "onrep-bench"),
+        ("game battle --predicted", "drop"),
+    ] {
         let output = run(line);
         assert!(!output.status.success(), "{line}");
         assert!(String::from_utf8_lossy(&output.stderr).contains(cure), "{line}: {output:?}");

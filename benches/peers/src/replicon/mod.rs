@@ -3,6 +3,7 @@
 
 mod components;
 mod dormancy;
+pub mod game;
 
 use anyhow::{Context, Result, anyhow};
 use bevy::{ecs::entity::EntityHashMap, prelude::*, state::app::StatesPlugin};
@@ -19,10 +20,10 @@ use self::{
     components::{Bag, Health, Identity, Pose},
     dormancy::{AFTER_CHANGE, AFTER_SPAWN, Dormancy},
 };
-use crate::peer::{Peer, Sighting};
-
-/// The packet size of bevy_replicon's own tests and backends.
-const MAX_PACKET: usize = 1_200;
+use crate::{
+    game::link::MAX_PACKET,
+    peer::{Peer, Sighting},
+};
 
 pub struct Replicon {
     by_hand: bool,
@@ -56,12 +57,18 @@ impl Replicon {
     }
 }
 
-fn app(by_hand: bool) -> App {
+/// An `App` that replicates in each update, and has nothing registered yet.
+fn bare_app() -> App {
     let plugins = RepliconPlugins
         .set(ServerPlugin::new(PostUpdate))
         .set(RepliconSharedPlugin { auth_method: AuthMethod::None });
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, StatesPlugin, plugins));
+    app
+}
+
+fn app(by_hand: bool) -> App {
+    let mut app = bare_app();
     app.replicate::<Pose>().replicate::<Health>().replicate::<Identity>();
     if by_hand {
         app.replicate_diff::<Bag>();
