@@ -16,6 +16,7 @@ mod links;
 mod load;
 mod rig;
 mod soak;
+mod staged;
 
 use std::process::ExitCode;
 

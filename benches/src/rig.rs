@@ -8,6 +8,8 @@ use onrep::prelude::*;
 use onrep_meter::Meter;
 use onrep_workloads::{Options, Report, Samples, TICK, Workload, heap, process_cpu, thread_cpu};
 
+use crate::staged::Carrier;
+
 /// A wait longer than this many ticks is a failure.
 pub const PATIENCE: usize = 30 * 120;
 
@@ -62,6 +64,7 @@ pub struct Rig {
     /// For the links of [`connect`](Self::connect).
     options: Options,
     meter: Meter,
+    carriers: Vec<Carrier>,
     now: Duration,
 }
 
@@ -78,6 +81,7 @@ impl Rig {
             protocol,
             options: Options::new(Workload::Swarm),
             meter: Meter::default(),
+            carriers: Vec::new(),
             now: Duration::ZERO,
         }
     }
@@ -98,7 +102,9 @@ impl Rig {
     /// Adds a client on a simulated link.
     pub fn connect_over(&mut self, conditions: Conditions) {
         let (ours, theirs, _) = link::simulated(conditions);
-        self.add((ours, theirs));
+        let (carrier, staged) = Carrier::new(ours);
+        self.carriers.push(carrier);
+        self.add((staged, theirs));
     }
 
     fn add(&mut self, (ours, theirs): (impl Connection, impl Connection)) {
@@ -127,12 +133,15 @@ impl Rig {
         self.now += TICK;
         let sent_before = self.meter.sent();
         let mut cost = Cost::default();
+        let mut scratch = Vec::new();
+        self.carriers.iter_mut().for_each(|carrier| carrier.bring(self.now, &mut scratch));
         cost.add(|| serve(&mut self.server, self.now))?;
         write(self.server.world_mut())?;
         cost.add(|| {
             self.server.send(self.now);
             Ok(())
         })?;
+        self.carriers.iter_mut().for_each(|carrier| carrier.take_away(self.now));
         cost.bytes = self.meter.sent().since(sent_before).bytes();
         Ok(cost)
     }

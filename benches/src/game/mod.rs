@@ -67,12 +67,11 @@ pub fn run(options: &GameOptions) -> Result<Report> {
     let link_ticks = links().map(|link| link.ticks()).sum::<f64>() / watchers.len() as f64;
     let worst_loss = links().map(|link| link.loss).fold(0.0, f64::max);
     let allowed = link_ticks + FRESH_TICKS + 2.0 * recovery_ticks(link_ticks, worst_loss);
-    let is_fresh = options.budget().is_some() || staleness.is_none_or(|(mean, _)| mean <= allowed);
+    let is_fresh = options.budget().is_some() || staleness.is_none_or(|mean| mean <= allowed);
     report.verified = has_converged && is_fresh;
     report.set("link_ticks", link_ticks);
-    if let Some((mean, worst)) = staleness {
+    if let Some(mean) = staleness {
         report.set("staleness_ticks", mean);
-        report.set("worst_staleness_ticks", worst);
     }
     if let Some((floor, tick)) = pair_floor_ms(options).zip(report.tick_ms) {
         report.set("pair_floor_ms", floor);

@@ -99,8 +99,8 @@ impl<'a> Table<'a> {
         self.watch = Some(Watch { staleness, places });
     }
 
-    /// The mean and the worst staleness.
-    pub fn stop_watching(&mut self) -> Option<(f64, usize)> {
+    /// The mean staleness, in ticks.
+    pub fn stop_watching(&mut self) -> Option<f64> {
         self.watch.take()?.staleness.finish(self.tick)
     }
 

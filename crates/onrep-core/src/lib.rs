@@ -49,6 +49,7 @@ pub use value::edits::Edit;
 pub use value::interpolate::Interpolate;
 pub use value::movement::{Movement, Position};
 pub use value::replicate::Replicate;
+pub use value::rigid_body::RigidBody;
 pub use value::serde::Serde;
 pub use value::tracked::Tracked;
 pub use wire::messages::DespawnReason;

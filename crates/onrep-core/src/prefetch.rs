@@ -24,11 +24,15 @@ pub(crate) fn prefetch_slice<T>(items: &[T], lines: usize) {
     if bytes == 0 {
         return;
     }
-    let offset_in_line = start.addr() % LINE;
-    let lines_covered = (offset_in_line + bytes).div_ceil(LINE);
-    for line in 0..lines_covered.min(lines) {
-        hint(start.wrapping_add(line * LINE));
+    // The count of steps depends on the length alone. If it depended on where the items start in
+    // their line, its branch would be mispredicted.
+    let last = bytes.min((lines - 1) * LINE + 1) - 1;
+    let mut offset = 0;
+    while offset < last {
+        hint(start.wrapping_add(offset));
+        offset += LINE;
     }
+    hint(start.wrapping_add(last));
 }
 
 /// Starts loading the cache line of the item at `index`, which need not exist.

@@ -56,8 +56,8 @@ pub use onrep_core::{
     Actor, AnyActor, AnyRef, Call, Client, ClientConfig, ClientEvent, ClientId, Context,
     DespawnReason, Edit, Error, FinalState, FixedStep, Group, Interpolate, Limits, Login, Movement,
     Mut, OnLeave, Owner, Position, Predict, Protocol, ProtocolBuilder, Ref, RejectReason,
-    Rejection, Relevancy, Replicate, Role, Rpcs, Serde, Server, ServerConfig, ServerEvent, Spawn,
-    Start, StreamReader, StreamWriter, Tracked, Verdict, Viewer, World,
+    Rejection, Relevancy, Replicate, RigidBody, Role, Rpcs, Serde, Server, ServerConfig,
+    ServerEvent, Spawn, Start, StreamReader, StreamWriter, Tracked, Verdict, Viewer, World,
 };
 pub use onrep_core::{feed, link, profile, save, testing};
 

@@ -213,6 +213,50 @@ fn a_login_is_accepted_or_refused_with_a_reason() {
     host.assert_replicates(&mut accepted);
 }
 
+/// The first release speaks wire version 1, and words its refusal of a later client as this does.
+#[test]
+fn another_wire_version_is_refused_with_a_reason_that_names_both() {
+    // The start of a Hello is the same in every version: its kind, and then the version.
+    let hello_of = |version: u8| [1, version << 3, 0];
+    for version in [1, 3] {
+        let mut host = Host::new();
+        let mut link = host.dial("127.0.0.1");
+        link.send(Channel::Ordered, &hello_of(version));
+        wait(|| {
+            link.poll(now());
+            link.flush(now());
+            host.tick();
+            link.closed().is_some()
+        });
+        let reason = link.closed().unwrap();
+        assert_eq!(reason.kind(), DisconnectKind::Mismatch);
+        assert!(reason.text().contains(&format!("version 2 and the client {version}")), "{reason}");
+        assert_eq!(host.ends, [reason]);
+    }
+
+    let identity = Identity::self_signed().unwrap();
+    let trust = Trust::fingerprint(identity.fingerprint());
+    let mut old_server = Listener::bind("127.0.0.1:0", identity).unwrap();
+    let link = quic::connect(&old_server.local_addr().to_string(), trust).unwrap();
+    let mut player = Player::new(link, "1");
+    let mut accepted = None;
+    let mut hello = Vec::new();
+    wait(|| {
+        player.frame();
+        accepted = accepted.take().or_else(|| onrep::link::Listener::accept(&mut old_server));
+        accepted.as_mut().is_some_and(|link| {
+            link.poll(now());
+            link.recv(&mut hello).is_some()
+        })
+    });
+    assert_eq!([hello[0], hello[1], hello[2] & 0b111], hello_of(2));
+    let text = "the server speaks wire version 1 and the client 2; build both with the same onrep";
+    let refusal = Disconnect::new(DisconnectKind::Mismatch, text);
+    let mut accepted = accepted.unwrap();
+    accepted.close(refusal.clone());
+    assert_eq!(player.wait_for_end(), refusal);
+}
+
 #[test]
 fn another_build_is_refused_and_both_sides_learn_what_differs() {
     #[derive(Actor, Default)]

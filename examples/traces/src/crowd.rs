@@ -71,21 +71,22 @@ pub fn play(crowd: &Crowd, options: &Options) -> Result<Outcome> {
     if !replay.run_until(|client| client.world().is_empty())? {
         fault.get_or_insert("the client kept people who had left".into());
     }
-    for person in replay.despawned.iter().filter_map(|state| state.get::<Person>()) {
+    for person in replay.despawned.iter().filter_map(|(_, state)| state.get::<Person>()) {
         let last = tracks.get(&person.id).and_then(|track| track.rows.last());
         if !last.is_some_and(|row| is_near(row.position, person.position)) {
             fault.get_or_insert(format!("person {} left from the wrong place", person.id));
         }
     }
 
-    let rows = crowd.tracks.iter().map(|track| track.rows.len()).sum();
+    let rows: usize = crowd.tracks.iter().map(|track| track.rows.len()).sum();
     let (bytes, people, hz) = (replay.finish(options)?, crowd.tracks.len(), crowd.hz);
     let unit = if let Unit::Cm = crowd.unit { "cm" } else { "m" };
     let summary = format!(
         "{rows} rows of {people} people, read in {unit} at {hz} Hz\n{bytes} bytes, {:.2} a row",
         bytes as f64 / rows as f64
     );
-    Ok(Outcome { bytes, counts: [("rows", rows), ("people", people)], summary, fault })
+    let figures = vec![("rows", rows.into()), ("people", people.into())];
+    Ok(Outcome { bytes, figures, summary, fault })
 }
 
 type People = BTreeMap<i64, [f64; 3]>;

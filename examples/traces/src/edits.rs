@@ -66,7 +66,7 @@ pub fn play(history: &History, options: &Options) -> Result<Outcome> {
     );
     Ok(Outcome {
         bytes,
-        counts: [("transactions", transactions), ("inserted", inserted)],
+        figures: vec![("transactions", transactions.into()), ("inserted", inserted.into())],
         summary,
         fault,
     })

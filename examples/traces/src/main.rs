@@ -4,10 +4,13 @@
 #[macro_use(println, eprintln)]
 extern crate anstream;
 
+mod bodies;
 mod crowd;
 mod edits;
+mod forms;
 mod history;
 mod lockstep;
+mod matches;
 mod replay;
 mod source;
 mod trajectories;
@@ -18,6 +21,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 
+use crate::forms::{GameBody, GamePose, ReadyBody, UnrealBody, UnrealPose};
 use crate::trajectories::Unit;
 
 /// Replays a recording through onrep, checks what the client receives, and counts the bytes.
@@ -47,6 +51,21 @@ enum Trace {
         /// JSON, plain or gzipped, with `startContent`, `endContent` and `txns`
         file: PathBuf,
     },
+    /// Cars and balls, one frame a tick, at Unreal's precision unless told otherwise
+    Match {
+        /// CSV, plain or gzipped, with a header that names the columns `frame`, `actor`, `event`,
+        /// `sleeping`, `x,y,z`, `qx,qy,qz,qw`, `vx,vy,vz`, `wx,wy,wz` and `unreal_bits`
+        file: PathBuf,
+        /// Send hundredths and 10-bit rotations, in place of ten-thousandths and 18 bits
+        #[arg(long)]
+        game: bool,
+        /// Send only position and rotation
+        #[arg(long)]
+        pose: bool,
+        /// Send a `RigidBody`, which has the precision of --game, in place of plain fields
+        #[arg(long, conflicts_with = "pose")]
+        rigid_body: bool,
+    },
 }
 
 #[derive(Args)]
@@ -63,7 +82,7 @@ struct Options {
     /// Go over real QUIC on loopback
     #[arg(long, global = true)]
     quic: bool,
-    /// Write what the client has: its people after each frame in metres, or its final text
+    /// Write what the client has: its people or bodies after each frame in metres, or its final text
     #[arg(long, global = true, value_name = "OUT")]
     dump: Option<PathBuf>,
     /// Write a page that shows where the bytes went
@@ -88,8 +107,8 @@ fn loss(text: &str) -> Result<f64, &'static str> {
 struct Outcome {
     /// All that the server handed its connection, from the login on.
     bytes: u64,
-    /// What the recording holds, by JSON key.
-    counts: [(&'static str, usize); 2],
+    /// What else is reported, by JSON key.
+    figures: Vec<(&'static str, serde_json::Value)>,
     summary: String,
     /// The first way in which the client was wrong.
     fault: Option<String>,
@@ -102,7 +121,7 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { trace, options }: Cli) -> Result<()> {
-    let (Trace::Crowd { file, .. } | Trace::Edits { file }) = &trace;
+    let (Trace::Crowd { file, .. } | Trace::Edits { file } | Trace::Match { file, .. }) = &trace;
     for output in [&options.dump, &options.profile].into_iter().flatten() {
         if output.canonicalize().is_ok_and(|output| file.canonicalize().ok() == Some(output)) {
             bail!("{} is the recording; give another path to write to", output.display());
@@ -113,11 +132,23 @@ fn run(Cli { trace, options }: Cli) -> Result<()> {
             crowd::play(&trajectories::read(&file, unit, hz)?, &options)?
         }
         Trace::Edits { file } => edits::play(&history::read(&file)?, &options)?,
+        Trace::Match { file, game, pose, rigid_body } => {
+            let play = match (game, pose) {
+                _ if rigid_body => matches::play::<ReadyBody>,
+                (true, true) => matches::play::<GamePose>,
+                (true, false) => matches::play::<GameBody>,
+                (false, true) => matches::play::<UnrealPose>,
+                (false, false) => matches::play::<UnrealBody>,
+            };
+            play(&bodies::read(&file)?, &options)?
+        }
     };
     let verified = outcome.fault.is_none();
     if options.json {
         let mut object = serde_json::json!({ "bytes": outcome.bytes, "verified": verified });
-        outcome.counts.iter().for_each(|(key, count)| object[key] = (*count).into());
+        for (key, figure) in outcome.figures {
+            object[key] = figure;
+        }
         println!("{object}");
     } else {
         println!("{}\n{}", outcome.summary, if verified { "verified" } else { "NOT verified" });

@@ -18,7 +18,7 @@ pub struct Replay {
     /// The most ticks by which the client may be behind, on a link that promises a bound.
     pub max_lag: Option<usize>,
     /// The replicas that have gone, as they last were, until the caller takes them.
-    pub despawned: Vec<onrep::FinalState>,
+    pub despawned: Vec<(AnyRef, onrep::FinalState)>,
     _listener: Option<quic::Listener>,
     meter: Meter,
     /// As of the last call of `has_streamed`.
@@ -80,7 +80,7 @@ impl Replay {
         self.client.receive(self.now);
         while let Some(event) = self.client.next_event() {
             match event {
-                ClientEvent::Despawned { state, .. } => self.despawned.push(state),
+                ClientEvent::Despawned { actor, state, .. } => self.despawned.push((actor, state)),
                 ClientEvent::Disconnected(reason) => bail!("the client was dropped: {reason}"),
                 _ => {}
             }

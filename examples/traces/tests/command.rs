@@ -168,3 +168,118 @@ fn the_profile_adds_up_to_the_bytes_counted() {
     let page = std::fs::read_to_string(page).unwrap();
     assert!(page.contains(&format!(">{bytes} bytes sent")) && page.contains("Person.position"));
 }
+
+const COLUMNS: &str =
+    "frame,time,actor,kind,event,sleeping,x,y,z,qx,qy,qz,qw,vx,vy,vz,wx,wy,wz,unreal_bits";
+const FORMS: [&str; 5] = ["", "--pose", "--game", "--game --pose", "--game --rigid-body"];
+
+fn short_match() -> String {
+    let rows = [
+        COLUMNS,
+        "0,0,1,ball,spawn,1,0,0,0.9275,0,0,0,1,0,0,0,0,0,0,128",
+        "1,0.03,2,car,spawn,0,2.564,-38.4,0.17,0,0,1,0,1,0,0,0,0,-0.5,184",
+        "3,0.1,2,car,update,0,2.6,-38.4,0.17,0,0,1,0,1.25,0,0,0,0,-0.5,240",
+        "4,0.13,1,ball,despawn,,,,,,,,,,,,,,,",
+    ];
+    rows.map(|row| format!("{row}\n")).concat()
+}
+
+/// Bodies that come and go, and drive in circles. Some change in every frame, and some do not.
+fn long_match() -> String {
+    let mut text = format!("{COLUMNS}\n");
+    for frame in 0..200 {
+        for actor in 1..=6 {
+            let age = frame - actor * 10;
+            let event = match age {
+                0 => "spawn",
+                150 => "despawn",
+                1..150 if age % (actor / 3 + 1) == 0 => "update",
+                _ => continue,
+            };
+            let spin = f64::from(actor) / 4.0;
+            let angle = spin * f64::from(age) / 30.0;
+            let (sin, cos) = angle.sin_cos();
+            let (qz, qw) = (angle / 2.0).sin_cos();
+            let [x, y, vx, vy] = [cos, sin, -sin * spin, cos * spin].map(|part| part * 9.0);
+            let state = format!("0,{x},{y},0.17,0,0,{qz},{qw},{vx},{vy},0,0,0,{spin},250");
+            text += &format!("{frame},0,{actor},car,{event},{state}\n");
+        }
+    }
+    text
+}
+
+#[test]
+fn every_spelling_of_a_match_gives_the_same_report_and_dump() {
+    let text = short_match();
+    let plain = verified("match", &text, "--game");
+    assert_eq!(plain.report["updates"], 3);
+    assert_eq!(plain.report["unreal_bytes_per_update"], 23.0);
+    assert_eq!(plain.report["bytes_per_update"], plain.report["bytes"].as_f64().unwrap() / 3.0);
+    assert!(plain.dump.starts_with("1 0 0 0 0.93 0 0 0 1 0 0 0 0 0 0 1\n"), "{}", plain.dump);
+    assert!(plain.dump.ends_with("\n2 4 2.6 -38.4 0.17 0 0 1 0 1.25 0 0 0 0 -0.5 0\n"));
+
+    let each_line =
+        |edit: fn(&str) -> String| text.lines().map(edit).collect::<Vec<_>>().join("\n");
+    let (header, rows) = text.split_once('\n').unwrap();
+    let forms: [Vec<u8>; 10] = [
+        gzip(&text),
+        format!("\u{feff}{text}\n,,,\n").replace('\n', "\r\n").into(),
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        text.replace('\n', "\r").replace(',', ";").into(),
+        text.to_uppercase().replace(',', "\t").into(),
+        each_line(|line| format!("\"{}\"", line.replace(',', "\", \""))).into(),
+        each_line(|line| line.rsplit(',').collect::<Vec<_>>().join(",")).into(),
+        each_line(|line| line.trim_end_matches(',').into()).into(),
+        each_line(|line| format!("note,{line}")).into(),
+        format!("{header}\n{}", rows.lines().rev().collect::<Vec<_>>().join("\n")).into(),
+    ];
+    for form in forms {
+        let run = verified("match", form, "--game");
+        assert_eq!((&run.dump, &run.report), (&plain.dump, &plain.report));
+    }
+}
+
+#[test]
+fn a_match_arrives_in_every_form_and_on_every_link() {
+    let text = long_match();
+    let bytes = |flags: &str| verified("match", &text, flags).report["bytes"].as_u64().unwrap();
+    let [unreal, unreal_pose, game, game_pose, ready] =
+        FORMS.map(|form| bytes(&format!("{form} --rtt 100 --loss 2")));
+    assert!(game < unreal && unreal_pose < unreal && game_pose < game && ready < unreal);
+    for link in LINKS {
+        bytes(&format!("--rigid-body {link}"));
+    }
+}
+
+#[test]
+fn empty_hours_of_a_match_are_skipped() {
+    let run = verified("match", short_match().replace("\n4,", "\n9000000000,"), "--pose --rtt 100");
+    assert!(run.dump.lines().last().unwrap().starts_with("2 9000000000 2.6 "));
+}
+
+#[test]
+fn a_bad_match_is_named_by_its_line() {
+    let edits = [
+        ("2.6,", "2,6,", "line 4: expected the header's 20 columns, and found 21"),
+        (",240", "", "line 4: expected"),
+        ("2.6,", "NaN,", "line 4: x is"),
+        ("1.25", "1e30", "line 4: vx is"),
+        ("240", "-1", "line 4: unreal_bits"),
+        ("\n3,", "\n3.5,", "line 4: frame is"),
+        ("update,0", "update,2", "line 4: sleeping is"),
+        ("update", "jump", "line 4: event is"),
+        ("update", "spawn", "line 4: actor 2 is already on line 3"),
+        ("0.1,2", "0.1,3", "line 4: actor 3 has not spawned"),
+        ("3,0.1,2", "5,0.1,1", "line 4: actor 1 despawned on line 5"),
+        ("0,0,0,1,", "0,0,0,0,", "line 2: qx, qy, qz and qw have the length 0"),
+        ("qw", "w", "line 1: the header has no column `qw`"),
+        ("time", "x", "line 1: the header has two columns `x`"),
+    ];
+    for (old, new, message) in edits {
+        assert_refused("match", short_match().replacen(old, new, 1), "", message);
+    }
+    assert_refused("match", "", "", "no rows");
+    assert_refused("match", COLUMNS, "", "no rows");
+    assert_refused("match", &gzip(&long_match())[..300], "", "gzip");
+    assert_refused("match", short_match(), "--pose --rigid-body", "--pose");
+}

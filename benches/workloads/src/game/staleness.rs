@@ -25,14 +25,13 @@ pub struct Staleness {
     actors: HashMap<usize, Versions>,
     total_ticks: u64,
     writes: u64,
-    worst_ticks: usize,
 }
 
 impl Staleness {
     /// For so many watchers, and the writes of these ticks.
     pub fn new(watchers: usize, measured: Range<usize>) -> Self {
         let actors = HashMap::new();
-        Self { watchers, measured, actors, total_ticks: 0, writes: 0, worst_ticks: 0 }
+        Self { watchers, measured, actors, total_ticks: 0, writes: 0 }
     }
 
     /// Notes an actor's state at the end of a tick. It is no new version if nothing has changed.
@@ -82,16 +81,15 @@ impl Staleness {
         for (written, _) in &versions.bodies {
             if delivered.contains(written) && self.measured.contains(written) {
                 self.total_ticks += (tick - written) as u64;
-                self.worst_ticks = self.worst_ticks.max(tick - written);
                 self.writes += 1;
             }
         }
         versions.awaited_from[watcher] = (held + 1).max(*delivered.start());
     }
 
-    /// The mean and the worst staleness in ticks, unless nothing was written. A write that has not
+    /// The mean staleness in ticks, unless nothing was written. A write that has not
     /// arrived by `tick` counts until then, or until its actor ended if a watcher never saw that.
-    pub fn finish(mut self, tick: usize) -> Option<(f64, usize)> {
+    pub fn finish(mut self, tick: usize) -> Option<f64> {
         let ends = self.actors.iter().map(|(key, versions)| (*key, versions.ended));
         for (key, ended) in ends.collect::<Vec<_>>() {
             for watcher in 0..self.watchers {
@@ -99,7 +97,7 @@ impl Staleness {
                 self.deliver(watcher, key, until, until);
             }
         }
-        (self.writes > 0).then(|| (self.total_ticks as f64 / self.writes as f64, self.worst_ticks))
+        (self.writes > 0).then(|| self.total_ticks as f64 / self.writes as f64)
     }
 }
 
@@ -121,7 +119,7 @@ mod tests {
         staleness.holds(0, 7, 4, Some(&at(2.0)), false);
         staleness.holds(0, 7, 5, Some(&at(2.0)), false);
         // The writes took 3 and 2 ticks, and the last has waited 7.
-        assert_eq!(staleness.finish(10), Some((4.0, 7)));
+        assert_eq!(staleness.finish(10), Some(4.0));
     }
 
     #[test]
@@ -129,6 +127,6 @@ mod tests {
         let mut staleness = Staleness::new(1, 0..10);
         staleness.wrote(7, 1, at(1.0));
         staleness.holds(0, 7, 2, Some(&at(1.5)), false);
-        assert_eq!(staleness.finish(10), Some((9.0, 9)));
+        assert_eq!(staleness.finish(10), Some(9.0));
     }
 }

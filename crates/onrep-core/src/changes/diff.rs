@@ -103,8 +103,7 @@ impl Shadows {
         }
 
         if !self.differing.is_empty() && status.last_change != tick {
-            status.previous_change = status.last_change;
-            status.last_change = tick;
+            status.note_change(tick);
         }
         if is_first || differences.lists {
             status.last_list_change = tick;
@@ -136,7 +135,7 @@ impl Shadows {
         for &leaf in &self.differing {
             let stamp = &mut stamps[leaf];
             match layout.leaves[leaf].kind {
-                LeafKind::Cell(cell) if cell.drifts => {
+                LeafKind::Cell(cell) if cell.has_history() => {
                     self.history.record(stamp, cell.get(shadow.as_row()), tick);
                 }
                 LeafKind::Cell(_) => {}

@@ -16,8 +16,8 @@ const TOLERANCE: Duration = Duration::from_millis(1);
 /// When one actor may next be diffed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pace {
-    /// In game time.
-    due: Duration,
+    /// In nanoseconds of game time. A `Duration` would take a `Status` past one cache line.
+    due: u64,
     /// It is in [`Deferred`].
     pub(super) is_deferred: bool,
     /// A copy of what its rules say, so that most diffs need not read them.
@@ -26,8 +26,18 @@ pub(super) struct Pace {
 
 impl Pace {
     #[inline]
+    fn due(self) -> Duration {
+        Duration::from_nanos(self.due)
+    }
+
+    #[inline]
+    fn set_due(&mut self, time: Duration) {
+        self.due = time.as_nanos().try_into().unwrap_or(u64::MAX);
+    }
+
+    #[inline]
     pub(super) fn is_early(self, time: Duration) -> bool {
-        self.due > time + TOLERANCE
+        self.due != 0 && self.due() > time + TOLERANCE
     }
 
     /// Takes in rules that may be new. Setting a frequency forces a diff, which calls this.
@@ -37,7 +47,7 @@ impl Pace {
         // If the frequency has gone up, the wait that the old one set is void.
         let latest = time + rules.period().unwrap_or_default();
         if self.is_early(latest) {
-            self.due = latest;
+            self.set_due(latest);
             self.is_deferred = false;
         }
     }
@@ -50,8 +60,8 @@ impl Pace {
         {
             // Counting from when it was due keeps the average rate right. A forced update, or one
             // after a rest, counts from now, or each forced one would put off the next further.
-            let is_on_schedule = !self.is_early(time) && time < self.due + period;
-            self.due = if is_on_schedule { self.due } else { time } + period;
+            let is_on_schedule = !self.is_early(time) && time < self.due() + period;
+            self.set_due(if is_on_schedule { self.due() } else { time } + period);
         }
     }
 }
@@ -68,7 +78,7 @@ impl Deferred {
     pub(super) fn defer(&mut self, actor: Revisit, pace: &mut Pace) {
         if !pace.is_deferred {
             pace.is_deferred = true;
-            self.0.push(Reverse((pace.due, actor)));
+            self.0.push(Reverse((pace.due(), actor)));
         }
     }
 

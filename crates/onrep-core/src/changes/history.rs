@@ -122,6 +122,31 @@ impl History {
         }
     }
 
+    /// Starts loading the value before this stamp's. The stamp need not be a number's.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, stamp: Stamp) {
+        prefetch(&self.ring[self.position(stamp.link)]);
+    }
+
+    /// The value and the stamp that a number had at `tick`, given those of a later tick. `None` if
+    /// that is no longer known, or if a client may not know it.
+    #[inline]
+    pub(super) fn as_of(
+        &self,
+        tick: Tick,
+        mut value: u64,
+        mut stamp: Stamp,
+    ) -> Option<(u64, Stamp)> {
+        while stamp.tick > tick {
+            if stamp.link < self.oldest {
+                return None;
+            }
+            prefetch(&self.ring[self.position(stamp.link + 2 * AHEAD as u64)]);
+            Past { value, stamp, .. } = self.ring[self.position(stamp.link)];
+        }
+        (!stamp.is_as_placed()).then_some((value, stamp))
+    }
+
     /// The [distances](distance) from `value` to all that the number has had since `base`, ORed.
     #[inline]
     pub(super) fn spread(&self, cell: Cell, value: u64, mut stamp: Stamp, base: Tick) -> u64 {
@@ -182,6 +207,19 @@ mod tests {
         assert_eq!(number.spread(&history, 12), 2);
         // A negative difference counts as one less, since two's complement reaches one further.
         assert_eq!(number.spread(&history, 10), 2 | 36 | 3);
+    }
+
+    #[test]
+    fn a_number_is_known_as_of_each_tick_since_its_first() {
+        let mut history = History::default();
+        let mut number = Counter::new(100, 10);
+        number.set(&mut history, 140, 12);
+        number.set(&mut history, 101, 13);
+        let as_of = |tick| history.as_of(Tick(tick), number.value, number.stamp).map(|it| it.0);
+        assert_eq!(
+            [9, 10, 11, 12, 13].map(as_of),
+            [None, Some(100), Some(100), Some(140), Some(101)]
+        );
     }
 
     #[test]

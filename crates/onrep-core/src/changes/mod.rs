@@ -5,6 +5,7 @@
 //! Records are written from the shadow alone, never from the game's struct.
 
 mod diff;
+mod exact;
 mod frequency;
 mod history;
 mod inspect;
@@ -14,6 +15,7 @@ mod record;
 mod residuals;
 mod table;
 
+pub(crate) use exact::{Acked, FEW_CLIENTS, Receivers};
 pub(crate) use record::{RecordRequest, RecordScratch};
 
 use self::frequency::{Deferred, Pace};
@@ -27,13 +29,18 @@ use crate::row::Row;
 use crate::schema::{ActorLayout, LeafKind};
 use crate::world::{Entry, World};
 
-/// What is known of one actor's changes, without reading its shadow.
+/// What is known of one actor's changes, without reading its shadow. It fills one cache line.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub(crate) struct Status {
     pub(crate) last_change: Tick,
     pub(crate) previous_change: Tick,
+    /// The ticks of earlier changes, as for [`Status::changes_after`].
+    earlier_changes: u64,
     /// After this tick, no list has changed.
     pub(crate) last_list_change: Tick,
+    /// The tick from which clients are told to keep its states, or zero if they are not.
+    kept_since: Tick,
     pace: Pace,
     /// It has been found fit to send at least once.
     pub(crate) has_shadow: bool,
@@ -43,7 +50,46 @@ pub(crate) struct Status {
     pub(crate) is_failing: bool,
 }
 
+const _: () = assert!(size_of::<Status>() == 64);
+
 impl Status {
+    #[inline]
+    fn note_change(&mut self, tick: Tick) {
+        let gap = tick.since(self.last_change).min(64) as u32;
+        self.earlier_changes = (self.earlier_changes | 1 << 63).unbounded_shr(gap);
+        self.previous_change = self.last_change;
+        self.last_change = tick;
+    }
+
+    /// A bit for each change after `tick`: the highest for the last change, the next for a change
+    /// one tick before that, and so on. So changes more than 63 ticks before the last are left out.
+    #[inline]
+    pub(crate) fn changes_after(&self, tick: Tick) -> u64 {
+        let span = self.last_change.0.saturating_sub(tick.0).min(64) as u32;
+        (self.earlier_changes | 1 << 63) & !u64::MAX.unbounded_shr(span)
+    }
+
+    /// The last tick at which the actor is known to have been as it was at `tick`, if it has changed
+    /// since.
+    #[inline]
+    pub(crate) fn last_tick_like(&self, tick: Tick) -> Tick {
+        if self.last_change.since(tick) > 64 {
+            return tick;
+        }
+        self.last_change - u64::from(64 - self.changes_after(tick).trailing_zeros())
+    }
+
+    /// The ticks of the changes after `tick`, oldest first.
+    #[inline]
+    pub(crate) fn change_ticks_after(&self, tick: Tick) -> impl Iterator<Item = Tick> {
+        let mut changes = self.changes_after(tick);
+        std::iter::from_fn(move || {
+            let lowest = (changes != 0).then(|| changes.trailing_zeros())?;
+            changes &= changes - 1;
+            Some(self.last_change - u64::from(63 - lowest))
+        })
+    }
+
     /// Whether there is anything to send.
     #[inline]
     pub(crate) fn is_replicating(&self) -> bool {
@@ -80,6 +126,8 @@ pub(crate) struct Shadows {
     /// Interpolated actors that moved, and must be looked at again to see them stop.
     moving: Vec<Revisit>,
     changed: Vec<ActorIndex>,
+    /// Too many actors move for all of them to get exact records.
+    is_busy: bool,
     /// Scratch: the leaves of one actor that differ.
     differing: Vec<usize>,
 }
@@ -206,9 +254,9 @@ impl Shadows {
     pub(crate) fn prefetch_record(&self, world: &World, index: ActorIndex) {
         prefetch(self.status(index));
         if let Some((row, stamps)) = self.stored(world, index) {
-            prefetch_slice(row.bytes, 2);
+            prefetch_slice(row.bytes, 4);
             prefetch_slice(row.lists, 2);
-            prefetch_slice(stamps, 3);
+            prefetch_slice(stamps, 16);
         }
     }
 

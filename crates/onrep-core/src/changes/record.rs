@@ -4,13 +4,16 @@
 //! nothing that its view may not see.
 
 use super::Shadows;
+use super::exact::Source;
 use super::table::Stamp;
 use crate::ids::Tick;
 use crate::row::Row;
-use crate::schema::{ActorLayout, Cell, Condition, Kind, Node, Schema, View};
+use crate::schema::{ActorLayout, Cell, Condition, Field, Kind, Node, Schema, View};
 use crate::wire::bits::BitWriter;
+use crate::wire::exact::Origin;
 use crate::wire::number::{write_change, write_whole};
 use crate::wire::patch::sent_fields;
+use crate::wire::record::{position_bits, write_kind, write_origin};
 use crate::wire::whole::{write_list, write_value};
 use crate::world::Entry;
 
@@ -21,15 +24,18 @@ pub(crate) struct RecordRequest {
     pub(crate) view: View,
     /// `None` asks for a `Full` record, and a base for a `Delta`.
     pub(crate) base: Option<Tick>,
+    /// The kept states that it may start from. The first of them is the base.
+    pub(crate) origin: Option<Origin>,
+    /// Whether the client is to keep the state that it gives.
+    pub(crate) is_kept: bool,
     pub(crate) tick: Tick,
 }
 
 /// Memory that writing a record needs.
 #[derive(Debug, Default)]
 pub(crate) struct RecordScratch {
-    /// For each leaf, how many before it the record carries. A node covers a range of leaves, so
-    /// one subtraction says whether anything below it is carried.
-    carried_before: Vec<u32>,
+    /// The leaves that the record carries, in rising order.
+    carried: Vec<usize>,
 }
 
 impl Shadows {
@@ -42,38 +48,68 @@ impl Shadows {
         out: &mut BitWriter,
         scratch: &mut RecordScratch,
     ) -> Option<Tick> {
-        let RecordRequest { entry, view, base, tick } = request;
+        let RecordRequest { entry, view, base, origin, is_kept, tick } = request;
+        let Some(base) = base else {
+            self.write_full(schema, request, out, scratch);
+            return Some(tick);
+        };
         let layout = &schema.actor(entry.type_index).layout;
         let table = &self.tables[entry.type_index];
         let row = table.shadow(layout, entry.row);
-
-        let is_full = base.is_none();
-        out.control(is_full.into(), 1);
-        if is_full {
-            out.control(entry.type_index.0.into(), schema.type_bits());
-            out.control(view.bits().into(), layout.view_bits());
-            out.number(entry.id.0);
+        let stamps = table.stamps(layout, entry.row);
+        let newest = scratch.select_leaves(layout, stamps, view, base)?;
+        for &leaf in &scratch.carried {
+            self.history.prefetch(stamps[leaf]);
         }
-        if is_full && !entry.id.is_level() {
+
+        if let Some(origin) = origin
+            && let source = (Source { layout, row, stamps, view, tick })
+            && let Some(exact) = self.exact_vectors(&source, origin)
+        {
+            write_origin(out, exact.origin);
+            exact.errors.write(out, &layout.vectors);
+            scratch.carried.retain(|leaf| !layout.leaves[*leaf].is_in_vector);
+            out.control((!scratch.carried.is_empty()).into(), 1);
+        } else {
+            write_kind(out, false, is_kept);
+        }
+        if !scratch.carried.is_empty() {
+            let delta = Delta { shadows: self, schema, row, stamps, base, tick };
+            delta.write(out, &layout.root, &scratch.carried);
+        }
+        Some(newest)
+    }
+
+    fn write_full(
+        &self,
+        schema: &Schema,
+        request: RecordRequest,
+        out: &mut BitWriter,
+        scratch: &mut RecordScratch,
+    ) {
+        let RecordRequest { entry, view, is_kept, tick, .. } = request;
+        let layout = &schema.actor(entry.type_index).layout;
+        let table = &self.tables[entry.type_index];
+        let row = table.shadow(layout, entry.row);
+        write_kind(out, true, is_kept);
+        out.control(entry.type_index.0.into(), schema.type_bits());
+        out.control(view.bits().into(), layout.view_bits());
+        out.number(entry.id.0);
+        if !entry.id.is_level() {
             let gets_initial = layout.has_initial_or_owner && !view.contains(View::OWNER);
             let initial = if gets_initial { table.initial(layout, entry.row) } else { row };
-            Full { schema, view, initial }.write(out, &layout.root, row);
-            return Some(tick);
+            return Full { schema, view, initial }.write(out, &layout.root, row);
         }
 
         // A level actor's `Full` record is a delta from the level, which may be empty.
-        let base = base.unwrap_or(Tick::ZERO);
+        let base = Tick::ZERO;
         let stamps = table.stamps(layout, entry.row);
-        let newest = scratch.select_leaves(layout, stamps, view, base);
-        if is_full {
-            out.control(newest.is_some().into(), 1);
+        let has_changes = scratch.select_leaves(layout, stamps, view, base).is_some();
+        out.control(has_changes.into(), 1);
+        if has_changes {
+            let delta = Delta { shadows: self, schema, row, stamps, base, tick };
+            delta.write(out, &layout.root, &scratch.carried);
         }
-        if newest.is_some() {
-            let carried_before = &scratch.carried_before;
-            let delta = Delta { shadows: self, schema, row, stamps, carried_before, base, tick };
-            delta.write(out, &layout.root);
-        }
-        if is_full { Some(tick) } else { newest }
     }
 }
 
@@ -90,18 +126,24 @@ impl RecordScratch {
         view: View,
         base: Tick,
     ) -> Option<Tick> {
-        let mut count = 0;
-        let mut newest = Tick::ZERO;
-        self.carried_before.clear();
-        self.carried_before.push(0);
-        // Without branches, since which leaves changed is too random to predict.
-        self.carried_before.extend(layout.leaves.iter().zip(stamps).map(|(leaf, stamp)| {
-            let is_carried = stamp.tick > base && view.follows(leaf);
-            newest = newest.max(if is_carried { stamp.tick } else { Tick::ZERO });
-            count += u32::from(is_carried);
-            count
-        }));
-        (count > 0).then_some(newest)
+        let mut newest = None;
+        self.carried.clear();
+        for (first, chunk) in (0..).step_by(64).zip(stamps.chunks(64)) {
+            // First a mask, without branches, since which leaves changed is too random to predict.
+            let mut changed = 0_u64;
+            for stamp in chunk.iter().rev() {
+                changed = changed << 1 | u64::from(stamp.tick > base);
+            }
+            while changed != 0 {
+                let position = first + changed.trailing_zeros() as usize;
+                changed &= changed - 1;
+                if view.follows(&layout.leaves[position]) {
+                    self.carried.push(position);
+                    newest = newest.max(Some(stamps[position].tick));
+                }
+            }
+        }
+        newest
     }
 }
 
@@ -140,41 +182,70 @@ struct Delta<'a> {
     schema: &'a Schema,
     row: Row<'a>,
     stamps: &'a [Stamp],
-    carried_before: &'a [u32],
     base: Tick,
     tick: Tick,
 }
 
 impl Delta<'_> {
-    #[inline]
-    fn carries(&self, node: &Node) -> bool {
-        self.carried_before[node.leaves.start] != self.carried_before[node.leaves.end]
-    }
-
     #[inline(always)]
     fn write_number(&self, out: &mut BitWriter, cell: Cell, leaf: usize) {
-        let value = cell.get(self.row);
+        let value = cell.get_unpredictable(self.row);
         let spread = self.shadows.history.spread(cell, value, self.stamps[leaf], self.base);
         out.mark(leaf);
         write_change(out, cell, value, spread);
     }
 
-    /// Writes a node that [carries](Self::carries) a change.
-    fn write(&self, out: &mut BitWriter, node: &Node) {
+    /// Writes the changed fields of a wide struct after their positions, and visits no others.
+    fn write_listed(
+        &self,
+        out: &mut BitWriter,
+        fields: &[Field],
+        bits: u32,
+        mut carried: &[usize],
+    ) {
+        while let Some(&leaf) = carried.first() {
+            // Where each field is one number, a leaf's offset is its field's position.
+            let guess = fields.get(leaf - fields[0].node.leaves.start);
+            let field = match guess.filter(|field| field.node.leaves.contains(&leaf)) {
+                Some(field) => field,
+                None => &fields[fields.partition_point(|field| field.node.leaves.end <= leaf)],
+            };
+            out.control(field.sent_before.into(), bits);
+            if let Kind::Number(cell) = field.node.kind {
+                self.write_number(out, cell, leaf);
+                carried = &carried[1..];
+            } else {
+                self.write(out, &field.node, take_below(&mut carried, field.node.leaves.end));
+            }
+            out.control((!carried.is_empty()).into(), 1);
+        }
+    }
+
+    /// Writes a node. `carried` are the leaves below it that have changed, of which there are some.
+    fn write(&self, out: &mut BitWriter, node: &Node, mut carried: &[usize]) {
         match &node.kind {
             Kind::Number(cell) => self.write_number(out, *cell, node.leaves.start),
             Kind::Struct { fields, .. } => {
+                if let Some(bits) = position_bits(fields) {
+                    let list_bits = carried.len() * (bits as usize + 1);
+                    let is_listed =
+                        fields.last().is_some_and(|it| list_bits < it.sent_so_far() as usize);
+                    out.control(is_listed.into(), 1);
+                    if is_listed {
+                        return self.write_listed(out, fields, bits, carried);
+                    }
+                }
                 let (fields, has_mask) = sent_fields(fields);
                 for field in fields {
-                    let is_carried = self.carries(&field.node);
+                    let own = take_below(&mut carried, field.node.leaves.end);
                     if has_mask {
-                        out.control(is_carried.into(), 1);
+                        out.control((!own.is_empty()).into(), 1);
                     }
                     match field.node.kind {
-                        _ if !is_carried => {}
+                        _ if own.is_empty() => {}
                         // Most fields are numbers, and this spares them a call.
                         Kind::Number(cell) => self.write_number(out, cell, field.node.leaves.start),
-                        _ => self.write(out, &field.node),
+                        _ => self.write(out, &field.node, own),
                     }
                 }
             }
@@ -183,11 +254,13 @@ impl Delta<'_> {
                 out.mark(node.leaves.start);
                 write_whole(out, *tag, tag.get(self.row));
                 let variant = &variants[tag.get(self.row) as usize].node;
+                take_below(&mut carried, variant.leaves.start);
+                let own = take_below(&mut carried, variant.leaves.end);
                 if !variant.leaves.is_empty() {
-                    out.control(self.carries(variant).into(), 1);
+                    out.control((!own.is_empty()).into(), 1);
                 }
-                if self.carries(variant) {
-                    self.write(out, variant);
+                if !own.is_empty() {
+                    self.write(out, variant, own);
                 }
             }
             Kind::List(list) => {
@@ -201,4 +274,13 @@ impl Delta<'_> {
             }
         }
     }
+}
+
+/// Splits off the first of some rising `leaves`: those below `end`.
+#[inline(always)]
+fn take_below<'a>(leaves: &mut &'a [usize], end: usize) -> &'a [usize] {
+    let count = leaves.iter().take_while(|leaf| **leaf < end).count();
+    let (below, rest) = leaves.split_at(count);
+    *leaves = rest;
+    below
 }

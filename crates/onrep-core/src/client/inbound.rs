@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use super::Client;
+use super::ends::EndsPlace;
 use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Address;
@@ -25,6 +26,7 @@ const KEPT_MESSAGE_BYTES: usize = 64 << 10;
 pub(super) enum Reading {
     Nothing,
     Records(PacketPlace),
+    Ends(EndsPlace),
     /// The calls of a datagram, from this byte on.
     Calls {
         start: usize,
@@ -38,6 +40,8 @@ pub(super) struct PacketPlace {
     pub(super) moment: Moment,
     /// The bit at which the next record starts.
     pub(super) position: usize,
+    /// False once a record has been [`Applied::NotKept`].
+    pub(super) may_acknowledge: bool,
 }
 
 impl Client {
@@ -115,7 +119,7 @@ impl Client {
             }
             match self.apply_next() {
                 Ok(Some(Applied::Event(event))) => return Some(event),
-                Ok(Some(Applied::Nothing | Applied::Unreadable)) => {}
+                Ok(Some(Applied::Nothing | Applied::Unreadable | Applied::NotKept)) => {}
                 Ok(None) => break,
                 Err(fault) => self.end(fault.into()),
             }
@@ -143,6 +147,7 @@ impl Client {
         }
         match self.reading {
             Reading::Records(place) => self.apply_next_record(place).map(Some),
+            Reading::Ends(place) => self.apply_next_end(place).map(Some),
             Reading::Calls { start } => self.run_next_unreliable_call(start).map(Some),
             Reading::Nothing => {
                 let applied = self.apply_next_message()?;
@@ -160,7 +165,9 @@ impl Client {
         self.reading = Reading::Nothing;
 
         let Some(slot) = connection.cursor.next(&mut reader)? else {
-            connection.acks.note_applied(place.seq);
+            if place.may_acknowledge {
+                connection.acks.note_applied(place.seq);
+            }
             connection.link.tap.note_applied(place.seq);
             return Ok(Applied::Nothing);
         };
@@ -175,7 +182,12 @@ impl Client {
         // A packet that cannot be read to its end is not acknowledged, so it counts as lost, and
         // the server sends what it held again.
         if !matches!(applied, Applied::Unreadable) {
-            self.reading = Reading::Records(PacketPlace { position: reader.position, ..place });
+            let may_acknowledge = place.may_acknowledge && !matches!(applied, Applied::NotKept);
+            self.reading = Reading::Records(PacketPlace {
+                position: reader.position,
+                may_acknowledge,
+                ..place
+            });
         }
         Ok(applied)
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Client;
 use super::connection::{ConnectionState, LoginWait, PacketNumbers};
+use super::ends::EndsPlace;
 use super::inbound::{PacketPlace, Reading};
 use crate::link::{Arrival, Channel, Connection};
 use crate::replicas::slots::Address;
@@ -14,7 +15,8 @@ use crate::replicas::{Applied, ClientEvent};
 use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::messages::{
-    Await, Gone, Kind, Pong, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls, Welcome,
+    Await, Gone, Kind, Pong, PossessionEnd, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls,
+    Welcome,
 };
 use crate::wire::packet::{Moment, read_header};
 use crate::world::World;
@@ -34,9 +36,13 @@ impl Client {
                 return self.apply_reliable_record(arrival.at);
             }
             (Kind::Await, Channel::Ordered) => connection.gate.wait_for(Await::read(&mut reader)?),
-            (Kind::Gone | Kind::PossessionEnd, Channel::Ordered) => {
-                let gone = Gone::read(kind, &mut reader)?;
-                return self.apply_gone(gone);
+            (Kind::Gone, Channel::Ordered) => {
+                let moment = Moment::read(&mut reader, present_moment(connection, &self.world))?;
+                self.reading = Reading::Ends(EndsPlace::new(moment, arrival.at, reader.position));
+            }
+            (Kind::PossessionEnd, Channel::Ordered) => {
+                let end = PossessionEnd::read(&mut reader)?;
+                return self.apply_gone(Gone::Possession(end));
             }
             (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len()),
             (Kind::UnreliableCalls, Channel::Datagram) => {
@@ -95,7 +101,9 @@ impl Client {
         if is_recent {
             self.replicas.interpolation.observe(moment, at);
             connection.cursor.restart();
-            self.reading = Reading::Records(PacketPlace { seq, moment, position: reader.position });
+            let place =
+                PacketPlace { seq, moment, position: reader.position, may_acknowledge: true };
+            self.reading = Reading::Records(place);
         }
         Ok(())
     }
@@ -124,23 +132,6 @@ impl Client {
             address,
             &mut reader,
         )
-    }
-
-    fn apply_gone(&mut self, gone: Gone) -> Decoded<Applied> {
-        let session = self.session.as_mut().ok_or(UNEXPECTED)?;
-        session.gone_applied += 1;
-        match gone {
-            Gone::Slot { slot, tick, reason } => {
-                let address = Address { slot, moment: Moment { tick, time: None } };
-                let world = &mut self.world;
-                session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
-            }
-            Gone::Level(id) => self.replicas.remove_from_level(&mut self.world, id),
-            Gone::Possession(end) => {
-                self.replicas.prediction.end_possession(end);
-                Ok(Applied::Nothing)
-            }
-        }
     }
 }
 

@@ -7,6 +7,7 @@
 mod acks;
 mod clock;
 mod connection;
+mod ends;
 mod gaps;
 mod gate;
 mod inbound;

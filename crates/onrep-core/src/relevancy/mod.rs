@@ -11,7 +11,10 @@ mod grid;
 mod listings;
 mod reveal;
 pub(crate) mod rules;
+mod urgency;
 mod viewers;
+
+pub(crate) use self::urgency::{Subject, Viewpoint};
 
 use self::chains::ChainVerdicts;
 use self::grid::{Candidate, Grid};
@@ -24,10 +27,6 @@ use crate::ids::{ActorIndex, BySession, ClientId, SessionIndex, Tick};
 use crate::schema::View;
 use crate::world::World;
 
-/// Without a cull distance, the bonus for being near halves at this distance from the viewer.
-const NEAR: f64 = 25.0;
-/// How many times more urgent the nearest actor is than the furthest.
-const NEARNESS_WEIGHT: f32 = 16.0;
 /// A join can make every actor a candidate. Room for more than this many is then given back.
 const KEPT_CANDIDATES: usize = 1 << 12;
 
@@ -37,7 +36,7 @@ pub(crate) trait PairStore {
     /// The sessions that have a pair with an actor.
     fn holders(&self, actor: ActorIndex) -> impl Iterator<Item = SessionIndex>;
     /// The client gets the actor in this view, which it may already do.
-    fn gain(&mut self, actor: ActorIndex, session: SessionIndex, view: View, tick: Tick);
+    fn gain(&mut self, actor: ActorIndex, session: SessionIndex, view: View);
     /// The client held the actor, and may no longer see it.
     fn lose(&mut self, actor: ActorIndex, session: SessionIndex, tick: Tick);
 }
@@ -155,7 +154,7 @@ impl RelevancyTracker {
             let groups = shadows.field_groups(&world.type_of(actor).layout, world.entry(actor));
             let is_in_group = |group| world.is_in_group(client, group);
             let view = rules::view(ownership, groups, Some(client), is_in_group);
-            pairs.gain(actor, session, view, tick);
+            pairs.gain(actor, session, view);
         } else if was_held {
             pairs.lose(actor, session, tick);
         }
@@ -193,16 +192,6 @@ impl RelevancyTracker {
     #[inline]
     fn nearest_viewer(&self, session: SessionIndex, at: &grid::Point) -> f64 {
         self.grid.nearest_viewer(session, at)
-    }
-
-    /// How fast a waiting update of an actor gains on others. Never zero, so nothing starves.
-    pub(crate) fn urgency(&self, world: &World, actor: ActorIndex, session: SessionIndex) -> f32 {
-        let rules = world.rules(actor);
-        let squared = world.position(actor).map_or(0.0, |at| self.nearest_viewer(session, &at));
-        let near = rules.cull_distance.map_or(NEAR, |cull| f64::from(cull) / 4.0).max(1e-9);
-        let far = if squared.is_finite() { (squared.sqrt() / near) as f32 } else { 0.0 };
-        // From 1 down towards 1/16, always falling, so the nearest come first at any scale.
-        rules.priority * (1.0 + (NEARNESS_WEIGHT - 1.0) / (1.0 + far)) / NEARNESS_WEIGHT
     }
 
     /// Panics if the grid, the listings and the world disagree.

@@ -5,6 +5,7 @@
 //! | body | a spawned actor | a level actor |
 //! | --- | --- | --- |
 //! | `Delta` | changes to the row | changes to the row |
+//! | `Exact` | vectors, then any other changes | the same |
 //! | `Full` | every field that the view sees | changes to the *placed* row, if there are any |
 //! | `Whole` | every field | the leaves that the view follows, over the placed row |
 //! | `AsPlaced` | | the placed row |
@@ -23,6 +24,7 @@ use crate::row::{Changes, ListState, Row, RowMut, Rows, Size};
 use crate::schema::{ActorSchema, View};
 use crate::wire::Decoded;
 use crate::wire::bits::BitReader;
+use crate::wire::exact::Cells;
 use crate::wire::record::{FullHeader, RecordReader};
 use crate::wire::whole::Decoder;
 use crate::world::Protocol;
@@ -31,10 +33,20 @@ use crate::world::Protocol;
 pub(crate) enum Body<'a, 'b> {
     Full(FullHeader, &'a mut BitReader<'b>),
     Delta(&'a mut BitReader<'b>),
+    Exact(&'a ExactBody, &'a mut BitReader<'b>),
     /// A row from the feed, with defaults in the fields that its view does not see.
     Whole(FullHeader, Row<'a>),
     /// The level as this client placed it.
     AsPlaced,
+}
+
+/// The vectors of an exact record.
+pub(crate) struct ExactBody {
+    pub(super) cells: Cells,
+    /// The components that it holds.
+    pub(super) mask: u32,
+    /// Whether changes to other leaves follow.
+    pub(super) has_more: bool,
 }
 
 impl Body<'_, '_> {
@@ -43,7 +55,7 @@ impl Body<'_, '_> {
     pub(super) fn view(&self, before: View) -> View {
         match self {
             Body::Full(header, _) | Body::Whole(header, _) => header.view,
-            Body::Delta(_) => before,
+            Body::Delta(_) | Body::Exact(..) => before,
             Body::AsPlaced => View::default(),
         }
     }
@@ -153,6 +165,16 @@ impl RowDecoder {
     ) -> Decoded<Option<(&'a mut BitReader<'b>, Encoding)>> {
         match body {
             Body::Delta(reader) => return Ok(Some((reader, Encoding::Changes))),
+            Body::Exact(exact, reader) => {
+                for (at, component) in target.actor.layout.vectors.components.iter().enumerate() {
+                    if exact.mask >> at & 1 == 1 {
+                        component.cell.set(&mut target.row, exact.cells[at]);
+                    }
+                }
+                if exact.has_more {
+                    return Ok(Some((reader, Encoding::Changes)));
+                }
+            }
             Body::Full(header, reader) if header.id.is_level() => {
                 target.reset(&mut self.changes);
                 let differs_from_placed = reader.control(1)? == 1;

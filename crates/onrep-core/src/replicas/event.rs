@@ -74,4 +74,7 @@ pub(crate) enum Applied {
     /// A delta for an earlier actor in its slot. Its type is forgotten, and so its length is not
     /// known: neither it nor the rest of its packet can be read.
     Unreadable,
+    /// A record that is out of date, and whose state could not be kept. Its packet is read on, but
+    /// may not be acknowledged, or a later record would start from that state.
+    NotKept,
 }

@@ -13,6 +13,7 @@
 //! | `received.rs` | Holds the received rows, within the limit on memory. |
 //! | `update.rs` | Spawns or updates a replica, by way of the two above. |
 //! | `intact.rs` | Knows which of the game's collections can be edited in place. |
+//! | `kept.rs` | Holds the past states that exact records start from. |
 //! | `notify.rs`, `references.rs` | Run notifications, and again when a reference resolves. |
 //! | `level.rs` | Joins the level that the game places with what the server says of it. |
 //! | `interpolation/` | Draws simulated proxies between received states. |
@@ -22,6 +23,7 @@ mod decode;
 mod event;
 mod intact;
 mod interpolation;
+mod kept;
 mod level;
 mod notify;
 mod received;

@@ -4,6 +4,7 @@
 //! `ClientConfig::max_world_bytes`.
 
 use super::intact::IntactLists;
+use super::kept::KeptStates;
 use crate::ids::{ActorIndex, ByActor, ByType, RowIndex, Slot, Tick, TypeIndex};
 use crate::prefetch::{prefetch, prefetch_slice};
 use crate::row::{Changes, Row, RowMut, Rows};
@@ -21,8 +22,9 @@ fn fixed_weight(actor: &ActorSchema) -> usize {
     REPLICA_WEIGHT + COPIES * actor.layout.size().weight()
 }
 
-/// What is known of a replica besides its row.
+/// What is known of a replica besides its row. It never spans two cache lines.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
 pub(super) struct Status {
     /// The tick of the state that its row holds.
     pub(super) tick: Tick,
@@ -30,6 +32,7 @@ pub(super) struct Status {
     pub(super) slot: Option<Slot>,
     /// The bytes that it is charged for. Zero until it has a row.
     pub(super) weight: usize,
+    pub(super) intact: IntactLists,
 }
 
 impl Status {
@@ -44,8 +47,8 @@ pub(super) struct ReceivedRows {
     /// A replica has the same row index here as its struct has in the world.
     tables: ByType<Rows>,
     statuses: ByActor<Status>,
-    /// Apart from the statuses, so that a type with no list never loads it.
-    intact: ByActor<IntactLists>,
+    /// Only as long as the last replica that has had any, so most clients of a busy world have none.
+    kept: ByActor<Option<KeptStates>>,
     weight: usize,
     max_weight: usize,
 }
@@ -55,7 +58,7 @@ impl ReceivedRows {
         Self {
             tables: vec![Rows::default(); protocol.types().len()].into(),
             statuses: ByActor::new(),
-            intact: ByActor::new(),
+            kept: ByActor::new(),
             weight: 0,
             max_weight,
         }
@@ -74,13 +77,6 @@ impl ReceivedRows {
         &mut self.statuses[index]
     }
 
-    pub(super) fn intact_mut(&mut self, index: ActorIndex) -> &mut IntactLists {
-        if self.intact.len() <= index.as_usize() {
-            self.intact.resize(index.as_usize() + 1, IntactLists::default());
-        }
-        &mut self.intact[index]
-    }
-
     /// The row of a replica that [has one](Status::has_row).
     #[inline]
     pub(super) fn row(&self, entry: Entry, actor: &ActorSchema) -> Row<'_> {
@@ -91,6 +87,42 @@ impl ReceivedRows {
     #[inline]
     pub(super) fn row_mut(&mut self, entry: Entry, actor: &ActorSchema) -> RowMut<'_> {
         self.tables[entry.type_index].ensure_row(entry.row.as_usize(), actor.layout.size())
+    }
+
+    /// The past states of a replica, if its last record asked for them to be kept.
+    #[inline]
+    pub(super) fn kept(&mut self, index: ActorIndex) -> Option<&mut KeptStates> {
+        self.kept.get_mut(index)?.as_mut()
+    }
+
+    /// Keeps the state that a replica's row holds.
+    pub(super) fn keep(
+        &mut self,
+        index: ActorIndex,
+        entry: Entry,
+        actor: &ActorSchema,
+    ) -> Decoded<()> {
+        let vectors = &actor.layout.vectors;
+        if self.kept.len() <= index.as_usize() {
+            self.kept.resize_with(index.as_usize() + 1, || None);
+        }
+        let kept = self.kept[index].get_or_insert_with(|| {
+            let kept = KeptStates::new(vectors);
+            self.weight += kept.weight();
+            kept
+        });
+        let row = self.tables[entry.type_index].row(entry.row.as_usize(), actor.layout.size());
+        let cells = vectors.components.iter().map(|component| component.cell.get(row));
+        kept.insert(self.statuses[index].tick, cells);
+        self.check_weight()
+    }
+
+    /// Frees the past states of a replica.
+    #[inline]
+    pub(super) fn drop_kept(&mut self, index: ActorIndex) {
+        if let Some(kept) = self.kept.get_mut(index).and_then(Option::take) {
+            self.weight -= kept.weight();
+        }
     }
 
     /// Starts loading all that an update of a replica will read. The replica need not exist.
@@ -176,6 +208,7 @@ impl ReceivedRows {
 
     /// Forgets a replica, and frees the memory of its lists.
     pub(super) fn remove(&mut self, index: ActorIndex, entry: Entry, actor: &ActorSchema) {
+        self.drop_kept(index);
         let status = std::mem::take(self.status_mut(index));
         if status.has_row() {
             self.weight -= status.weight;

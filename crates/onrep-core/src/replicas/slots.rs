@@ -18,24 +18,26 @@
 //!
 //! If the wolf comes back in slot 7 at tick 22, and that overtakes the `Gone`, its replica moves to
 //! slot 7. The `Gone` then finds slot 3 empty, and the wolf stays.
+//!
+//! A record that asks for its state to be kept may become the start of an exact record once it is
+//! acknowledged, even if it came too late to apply. So a late exact record is still worked out and
+//! kept. Any other late one cannot be, and its packet goes unacknowledged.
 
+use super::decode::ExactBody;
+use super::kept::is_in_reach;
 use super::{Applied, Body, Replicas};
 use crate::ids::{ActorId, ActorIndex, RowIndex, Slot, Tick, TypeIndex};
 use crate::prefetch::prefetch_slice;
 use crate::wire::bits::BitReader;
+use crate::wire::exact::{Errors, Origin};
 use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
-use crate::wire::record::{FullHeader, read_header};
+use crate::wire::record::{FullHeader, Header, RecordKind, read_header};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Protocol, World};
 
-/// Slots rise within a packet, so the bindings this near to a record's were prefetched by the
-/// records before it.
-const NEAR_SLOTS: usize = 12;
-/// The cache lines of bindings to prefetch beyond those.
-const LINES_AHEAD: usize = 6;
-
 const SLOT_REUSED: Fault = Fault::Invalid("a slot was reused before its end");
+const NOT_KEPT: Fault = Fault::Invalid("a record starts from a state that was not kept");
 const OTHER_TYPE: Fault =
     Fault::Invalid("an actor has another type here; check that both sides place the same level");
 
@@ -53,6 +55,8 @@ struct Binding {
     since: Tick,
     /// The tick of the slot's last `Gone`.
     ended: Tick,
+    /// The slot whose record came after its last one. Only prefetching uses it.
+    follower: Slot,
 }
 
 /// A replica, and the tick of the state that it holds.
@@ -92,6 +96,7 @@ impl Binding {
         type_index: TypeIndex(0),
         since: Tick::MAX,
         ended: Tick::ZERO,
+        follower: Slot(0),
     };
 
     /// What to do with a delta of `tick`. `bound` is the replica that the slot has.
@@ -137,11 +142,13 @@ pub(crate) struct Address {
 #[derive(Debug, Default)]
 pub(crate) struct Slots {
     bindings: Vec<Binding>,
+    /// The position of the last record's binding.
+    last: usize,
 }
 
 impl Slots {
     /// Reads one record, and applies it unless it is out of date.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(
         &mut self,
         protocol: &Protocol,
@@ -152,16 +159,61 @@ impl Slots {
     ) -> Decoded<Applied> {
         let Address { slot, moment } = address;
         self.prefetch(world, replicas, slot);
-        if let Some(header) = read_header(protocol.schema(), reader)? {
-            return self.apply_full(protocol, world, replicas, address, header, reader);
+        let header = read_header(protocol.schema(), reader)?;
+        // Most records are these, and handing the result straight back spares copying it.
+        if let Header { kind: RecordKind::Delta, is_kept: false } = header
+            && let bound = self.bound(world, replicas, slot)
+            && let DeltaAction::Update(index) = self.binding(slot).judge_delta(moment.tick, bound)
+        {
+            replicas.received.drop_kept(index);
+            return replicas.update(protocol, world, index, moment, Body::Delta(reader));
         }
-        let binding = self.binding(slot);
-        let body = Body::Delta(reader);
-        match binding.judge_delta(moment.tick, self.bound(world, replicas, slot)) {
-            DeltaAction::Update(index) => replicas.update(protocol, world, index, moment, body),
-            DeltaAction::Skip => replicas.skip(protocol, binding.type_index, moment, body),
-            DeltaAction::Unreadable => Ok(Applied::Unreadable),
+        self.apply_any(protocol, world, replicas, address, header, reader)
+    }
+
+    #[inline(never)]
+    fn apply_any(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        replicas: &mut Replicas,
+        address: Address,
+        Header { kind, is_kept }: Header,
+        reader: &mut BitReader<'_>,
+    ) -> Decoded<Applied> {
+        let Address { slot, moment } = address;
+        let (index, applied) = if let RecordKind::Full(header) = kind {
+            let applied = self.apply_full(protocol, world, replicas, address, header, reader)?;
+            (self.bound(world, replicas, slot).map(|held| held.index), applied)
+        } else {
+            let binding = self.binding(slot);
+            let bound = self.bound(world, replicas, slot);
+            let applied = match (binding.judge_delta(moment.tick, bound), kind) {
+                (DeltaAction::Unreadable, _) => return Ok(Applied::Unreadable),
+                (_, RecordKind::Exact(origin)) => {
+                    let exact = Exact { type_index: binding.type_index, bound, moment, origin };
+                    exact.apply(protocol, world, replicas, reader)?
+                }
+                (DeltaAction::Update(index), _) => {
+                    replicas.update(protocol, world, index, moment, Body::Delta(reader))?
+                }
+                (DeltaAction::Skip, _) => {
+                    replicas.skip(protocol, binding.type_index, moment, Body::Delta(reader))?
+                }
+            };
+            (bound.map(|held| held.index), applied)
+        };
+        // With no replica in the slot, the server has ended the pair and will start from nothing.
+        let Some(index) = index else { return Ok(applied) };
+        if is_kept {
+            return keep(protocol, world, replicas, index, moment.tick, applied);
         }
+        // The server names no state from before a record that is not kept.
+        if replicas.received.kept(index).is_some() && Held::of(replicas, index).tick == moment.tick
+        {
+            replicas.received.drop_kept(index);
+        }
+        Ok(applied)
     }
 
     fn apply_full(
@@ -255,13 +307,87 @@ impl Slots {
         (status.slot == Some(slot)).then_some(Held { index, tick: status.tick })
     }
 
-    /// Starts loading all that a record for `slot` needs at once, so that the loads overlap.
+    /// Starts loading all that the next record is likely to need. What changed in the last tick
+    /// mostly changes in this one too, so records come in much the same order.
     #[inline]
-    fn prefetch(&self, world: &World, replicas: &Replicas, slot: Slot) {
-        if let Some([binding, later @ ..]) = self.bindings.get(slot.as_usize()..) {
+    fn prefetch(&mut self, world: &World, replicas: &Replicas, slot: Slot) {
+        let load = |binding: &Binding| {
             replicas.received.prefetch(world, binding.index, binding.type_index, binding.row);
-            prefetch_slice(later.get(NEAR_SLOTS..).unwrap_or(&[]), LINES_AHEAD);
+        };
+        let last = self.bindings.get_mut(std::mem::replace(&mut self.last, slot.as_usize()));
+        let was_expected = last.is_some_and(|it| std::mem::replace(&mut it.follower, slot) == slot);
+        let Some(binding) = self.bindings.get(slot.as_usize()) else { return };
+        if !was_expected {
+            load(binding);
         }
+        if let Some(next) = self.bindings.get(binding.follower.as_usize()) {
+            load(next);
+            prefetch_slice(self.bindings.get(next.follower.as_usize()..).unwrap_or_default(), 2);
+        }
+    }
+}
+
+/// Keeps the state of a record of `tick` that has been read, and passes on what came of that.
+fn keep(
+    protocol: &Protocol,
+    world: &World,
+    replicas: &mut Replicas,
+    index: ActorIndex,
+    tick: Tick,
+    applied: Applied,
+) -> Decoded<Applied> {
+    let held = Held::of(replicas, index).tick;
+    if tick == held {
+        let entry = world.entry(index);
+        replicas.received.keep(index, entry, protocol.actor(entry.type_index))?;
+        return Ok(applied);
+    }
+    let has_it = replicas.received.kept(index).is_some_and(|kept| kept.get(tick).is_some());
+    Ok(if has_it || !is_in_reach(tick, held) { applied } else { Applied::NotKept })
+}
+
+/// An exact record whose header has been read.
+struct Exact {
+    type_index: TypeIndex,
+    /// The replica that its slot has.
+    bound: Option<Held>,
+    moment: Moment,
+    origin: Origin,
+}
+
+impl Exact {
+    /// Applies the record if it is news. If not, it only adds to the replica's past states.
+    fn apply(
+        self,
+        protocol: &Protocol,
+        world: &mut World,
+        replicas: &mut Replicas,
+        reader: &mut BitReader<'_>,
+    ) -> Decoded<Applied> {
+        let Self { type_index, bound, moment, origin } = self;
+        let vectors = &protocol.actor(type_index).layout.vectors;
+        let errors = Errors::read(reader, vectors)?;
+        let has_more = reader.control(1)? == 1;
+        if let Some(held) = bound {
+            let kept = replicas.received.kept(held.index);
+            let cells =
+                kept.as_ref().and_then(|it| it.resolve(vectors, moment.tick, origin, &errors));
+            if moment.tick > held.tick {
+                let exact =
+                    ExactBody { cells: cells.ok_or(NOT_KEPT)?, mask: errors.mask, has_more };
+                let body = Body::Exact(&exact, reader);
+                return replicas.update(protocol, world, held.index, moment, body);
+            }
+            if let Some((kept, cells)) = kept.zip(cells)
+                && is_in_reach(moment.tick, held.tick)
+            {
+                kept.insert(moment.tick, cells.into_iter());
+            }
+        }
+        if has_more {
+            return replicas.skip(protocol, type_index, moment, Body::Delta(reader));
+        }
+        Ok(Applied::Nothing)
     }
 }
 

@@ -74,7 +74,7 @@ impl Replicas {
         row.lists.swap_with_slice(&mut fresh.lists);
         if !row.lists.is_empty() {
             world.take_borrowed(index);
-            *self.received.intact_mut(index) = IntactLists::all(&actor.layout);
+            self.received.status_mut(index).intact = IntactLists::all(&actor.layout);
         }
 
         self.finish_update(protocol, world, index, moment, Since::Start)?;
@@ -96,16 +96,17 @@ impl Replicas {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
         let status = self.received.status(index);
+        let (held, has_row) = (status.tick, status.has_row());
         let view = body.view(entry.view);
 
         let row = self.received.row_mut(entry, actor);
-        let mut target = Target { actor, row, held: status.tick, placed: None, sent_leaves: None };
+        let mut target = Target { actor, row, held, placed: None, sent_leaves: None };
         if entry.id.is_level() {
             target.placed = world.level().placed_row(entry.id);
             target.sent_leaves = self.sent_leaves.get_mut(&entry.id);
             // Its first record changes it from what was placed, which is what the game has seen.
             if let Some(placed) = target.placed
-                && !status.has_row()
+                && !has_row
             {
                 target.row.copy_from(placed);
             }
@@ -124,7 +125,7 @@ impl Replicas {
         if has_changed {
             world.assign(index, update, Mode::TRACKING).ok_or(INVALID_VALUE)?;
         }
-        let since = if status.has_row() { Since::LastUpdate } else { Since::Start };
+        let since = if has_row { Since::LastUpdate } else { Since::Start };
         self.finish_update(protocol, world, index, moment, since)?;
 
         if has_changed || view != entry.view {
@@ -135,15 +136,16 @@ impl Replicas {
     }
 
     /// Tells the decoder's changes which of the game's collections they can be made to in place.
+    #[inline]
     fn find_intact_lists(&mut self, world: &mut World, index: ActorIndex, layout: &ActorLayout) {
-        let status = self.received.status(index);
-        let intact = self.received.intact_mut(index);
+        let status = self.received.status_mut(index);
         if world.take_borrowed(index) || !status.has_row() {
-            *intact = IntactLists::default();
+            status.intact = IntactLists::default();
         }
-        let may_rebuild = intact.prepare(layout, &mut self.decoder.changes);
+        let may_rebuild = status.intact.prepare(layout, &mut self.decoder.changes);
         if may_rebuild {
-            self.add_work(status.weight);
+            let weight = status.weight;
+            self.add_work(weight);
         }
     }
 

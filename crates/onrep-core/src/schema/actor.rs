@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::residual::residuals_field;
 use super::{
     Cell, Condition, Field, InputSchema, Kind, List, Node, Number, Residual, Schema, Style,
-    TrackedField, View,
+    TrackedField, Vectors, View,
 };
 use crate::row::{Row, RowMut, Size};
 
@@ -31,6 +31,7 @@ pub(crate) struct Leaf {
     pub(crate) interpolated: bool,
     /// For [`ActorLayout::tracked_around`].
     pub(super) tracked: Option<u16>,
+    pub(crate) is_in_vector: bool,
 }
 
 impl Leaf {
@@ -99,6 +100,7 @@ pub(crate) struct ActorLayout {
     pub(crate) undrawn_lists: u64,
     /// The leaves of each enum and rotation. One of them means nothing without the others.
     pub(crate) units: Vec<Range<usize>>,
+    pub(crate) vectors: Vectors,
     pub(crate) has_initial_or_owner: bool,
     /// Whether any field is `initial_only`.
     pub(crate) has_frozen: bool,
@@ -142,6 +144,7 @@ impl ActorLayout {
             tracked: Vec::new(),
             undrawn_lists: 0,
             units: Vec::new(),
+            vectors: Vectors::of(&root),
             has_initial_or_owner: false,
             has_frozen: false,
             has_serde: schema.has_serde(&root),

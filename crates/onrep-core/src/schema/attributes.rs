@@ -63,7 +63,10 @@ impl ActorLayout {
 
         // Two structs may each have a method of the same name, so these are not shared.
         let mut methods = Vec::new();
+        let mut sent = 0;
         for field in node.children_mut() {
+            field.sent_before = sent;
+            sent = field.sent_so_far();
             if let Err(problem) = self.visit_field(schema, field, inherited, &mut methods) {
                 return Err(format!(".{}{problem}", field.name));
             }
@@ -83,7 +86,16 @@ impl ActorLayout {
         if inherited.changes_to_owner_only {
             need |= View::OWNER;
         }
-        self.leaves.push(Leaf { kind, need, deny, frozen, interpolated, tracked: None });
+        let is_in_vector = self.vectors.components.iter().any(|it| it.leaf == node.leaves.start);
+        self.leaves.push(Leaf {
+            kind,
+            need,
+            deny,
+            frozen,
+            interpolated,
+            tracked: None,
+            is_in_vector,
+        });
     }
 
     /// `methods` are the group methods that the field's struct has named so far.

@@ -65,9 +65,27 @@ impl Cell {
         Self { number, at: 0, width: width as u8, bits, whole, drifts }
     }
 
+    /// Whether a change may be sent relative to its past values. Besides the numbers that drift,
+    /// that is the cell of a rotation that says which part is largest.
+    #[inline]
+    pub(crate) fn has_history(self) -> bool {
+        self.drifts || (self.bits == 2 && self.width == 4)
+    }
+
     #[inline]
     pub(crate) fn get(self, row: Row<'_>) -> u64 {
         row.get(self.at as usize, self.width.into())
+    }
+
+    /// As [`get`](Self::get), for cells whose widths are too random to branch on.
+    #[inline(always)]
+    pub(crate) fn get_unpredictable(self, row: Row<'_>) -> u64 {
+        match row.bytes.get(self.at as usize..).and_then(<[u8]>::first_chunk) {
+            Some(bytes) => {
+                u64::from_le_bytes(*bytes) & u64::MAX >> (64 - 8 * u32::from(self.width))
+            }
+            None => self.get(row),
+        }
     }
 
     #[inline]

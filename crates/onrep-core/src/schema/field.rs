@@ -57,6 +57,8 @@ pub struct Field {
     pub(crate) need: View,
     /// The bits that it must not have.
     pub(crate) deny: View,
+    /// How many fields before it in its struct are sent. Set when the actor is laid out.
+    pub(crate) sent_before: u32,
     pub(crate) node: Node,
 }
 
@@ -72,6 +74,7 @@ impl Field {
             quantised: false,
             need: View::empty(),
             deny: View::empty(),
+            sent_before: 0,
             node,
         }
     }
@@ -95,6 +98,12 @@ impl Field {
     #[inline]
     pub(crate) fn is_sent(&self) -> bool {
         !matches!(self.condition, Condition::SaveOnly)
+    }
+
+    /// How many fields of its struct are sent, up to and including it.
+    #[inline]
+    pub(crate) fn sent_so_far(&self) -> u32 {
+        self.sent_before + u32::from(self.is_sent())
     }
 
     /// Whether onrep added it, in which case it is not saved or shown.

@@ -16,6 +16,7 @@ mod protocol;
 mod residual;
 mod signature;
 mod tracked;
+mod vectors;
 mod view;
 mod walk;
 
@@ -31,4 +32,7 @@ pub(crate) use protocol::{ActorSchema, CallSchema, InputSchema, LayoutId, Schema
 pub use protocol::{ArgumentSpec, CallSpec, Route};
 pub(crate) use residual::Residual;
 pub(crate) use tracked::TrackedField;
+#[cfg(test)]
+pub(crate) use vectors::Component;
+pub(crate) use vectors::{MAX_COMPONENTS, Rate, Vector, Vectors};
 pub(crate) use view::View;

@@ -46,6 +46,12 @@ impl Budget {
         self.saved.max(0.0) as usize
     }
 
+    /// The bytes that earlier ticks have left.
+    #[inline]
+    pub(super) fn saved(&self) -> usize {
+        self.saved as usize
+    }
+
     #[inline]
     pub(super) fn spend(&mut self, bytes: usize) {
         self.saved -= bytes as f64;

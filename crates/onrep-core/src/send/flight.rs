@@ -20,6 +20,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use crate::ids::{Slot, Tick};
+use crate::prefetch::prefetch;
 use crate::wire::packet::SHORT_REACH;
 
 /// No more are sent while this many are unresolved.
@@ -102,6 +103,14 @@ impl Flight {
     #[inline]
     pub(super) fn resolved(&self, tick: Tick) -> Tick {
         self.packets.front().map_or(tick, |packet| packet.tick) - 1
+    }
+
+    /// Starts loading the ends of its queues, which each tick reads and writes.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        self.packets.front().into_iter().chain(self.packets.back()).for_each(prefetch);
+        self.send_times.front().into_iter().chain(self.send_times.back()).for_each(prefetch);
+        self.slots.back().into_iter().for_each(prefetch);
     }
 
     /// Notes a packet that has a record for each of these slots.

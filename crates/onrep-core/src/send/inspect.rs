@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use super::Sender;
+use super::calendar::Booking;
 use super::pair::{Pair, PairFlags};
 use super::recipient::SyncState;
 use super::shard::Shard;
 use crate::changes::Shadows;
-use crate::ids::{ActorIndex, SessionIndex, Slot, Tick};
+use crate::collections::Set;
+use crate::ids::{ActorIndex, SessionIndex, Tick};
 use crate::schema::View;
 use crate::world::World;
 
@@ -43,7 +45,9 @@ impl Sender {
         matches!(recipient.sync, SyncState::Done)
             && recipient.flight.slots().is_empty()
             && recipient.large.is_empty()
-            && shard.queues[index].waiting.is_empty()
+            && recipient.backlogs.is_empty()
+            && shard.queues[index].new_count() == 0
+            && shard.queues[index].share.booked_count() == 0
     }
 
     /// A copy of a pair, with its base brought up to date. `tick` is the last that was sent.
@@ -53,14 +57,11 @@ impl Sender {
         Some(pair)
     }
 
-    /// The slots that the last tick turned away. What a loss has added since has yet to be tried.
-    fn refused_slots(&self, session: SessionIndex) -> impl Iterator<Item = Slot> {
-        let (shard, index) = self.shard(session);
-        let is_constrained = shard.recipients[index].is_constrained;
-        let waiting = shard.queues[index].waiting.iter();
-        waiting
-            .filter(move |waiting| is_constrained || waiting.is_large)
-            .map(|waiting| waiting.slot)
+    /// Whether the last tick turned it away. What a loss has added since has yet to be tried.
+    fn is_refused(&self, actor: ActorIndex, session: SessionIndex) -> bool {
+        let (shard, recipient) = self.shard(session);
+        shard.calendar.contains(Booking { actor, recipient })
+            || shard.recipients[recipient].backlogs.actors().any(|it| it == actor)
     }
 
     /// `None` if the client does not get the actor.
@@ -75,8 +76,10 @@ impl Sender {
         Some(PairState {
             view: pair.view(),
             base: pair.base(tick),
-            is_starved: waits_for_room(pair) && self.refused_slots(session).any(|it| it == slot),
-            is_pending: !pair.is_quiet() || self.recipient(session).flight.slots().contains(&slot),
+            is_starved: waits_for_room(pair) && self.is_refused(actor, session),
+            is_pending: (!pair.is_quiet() && !pair.is_in_step())
+                || pair.has(PairFlags::AWAITS_RECEIPT)
+                || self.recipient(session).flight.slots().contains(&slot),
         })
     }
 
@@ -87,22 +90,34 @@ impl Sender {
         shadows: &Shadows,
         tick: Tick,
     ) -> usize {
-        let slots = &self.recipient(session).slots;
-        let mut actors: Vec<_> =
-            self.refused_slots(session).filter_map(|slot| slots.actor(slot)).collect();
+        let (shard, index) = self.shard(session);
+        let mut actors: Vec<_> = shard.recipients[index].backlogs.actors().collect();
         actors.sort_unstable();
         actors.dedup();
         let is_starved = |actor: &ActorIndex| {
             let Some(pair) = self.current_pair(*actor, session, tick) else { return false };
             waits_for_room(pair) && pair.base(tick) < Some(shadows.status(*actor).last_change)
         };
-        actors.into_iter().filter(is_starved).count()
+        actors.into_iter().filter(is_starved).count() + shard.queues[index].share.booked_count()
     }
 
     /// About how many pairs there are.
     pub(crate) fn slot_count(&self) -> usize {
         let recipients = self.shards.iter().flat_map(|shard| &shard.recipients);
         recipients.map(|recipient| recipient.slots.len()).sum()
+    }
+
+    /// How many actors the clients see on average, unless none has been through a tick.
+    pub(crate) fn mean_pairs(&self) -> Option<usize> {
+        let mut clients = 0;
+        let mut pairs = 0;
+        for recipient in self.shards.iter().flat_map(|shard| &shard.recipients) {
+            if !recipient.has_left && !matches!(recipient.sync, SyncState::Starting) {
+                clients += 1;
+                pairs += recipient.slots.in_use();
+            }
+        }
+        pairs.checked_div(clients)
     }
 
     /// Panics if pairs, slots and queues disagree.
@@ -120,14 +135,17 @@ fn waits_for_room(pair: Pair) -> bool {
 
 impl Shard {
     fn check_pairs(&self, world: &World) {
+        let booked: Set<_> = self.calendar.iter().map(|it| (it.actor, it.recipient)).collect();
         let mut slots_in_use = 0;
         for ((index, recipient), queue) in self.recipients.iter_enumerated().zip(&self.queues) {
+            if recipient.has_left {
+                slots_in_use += recipient.slots.in_use();
+                continue;
+            }
             recipient.slots.check_invariants();
             assert!(queue.records.is_empty(), "a queued record was never sent");
-            let mut is_listed = vec![false; recipient.slots.len()];
-            for waiting in &queue.waiting {
-                is_listed[waiting.slot.as_usize()] = true;
-            }
+            assert!(recipient.final_records.is_empty(), "a final record was never sent");
+            let listed: Set<_> = recipient.backlogs.actors().chain(queue.new_actors()).collect();
             let mut awaited_receipts = 0;
             for (slot, actor) in recipient.slots.iter() {
                 slots_in_use += 1;
@@ -139,7 +157,9 @@ impl Shard {
                 let pair = self.pairs[actor].get(index).expect("a slot has no pair");
                 assert_eq!(pair.slot(), slot, "a pair has another's slot");
                 let is_waiting = pair.has(PairFlags::WAITING);
-                assert!(!is_waiting || is_listed[slot.as_usize()], "a pair waits in no queue");
+                let is_listed = || listed.contains(&actor) || booked.contains(&(actor, index));
+                assert!(!is_waiting || is_listed(), "a pair waits in no queue");
+                assert!(!is_waiting || !pair.is_in_step(), "a pair that waits is in step");
                 awaited_receipts += usize::from(pair.has(PairFlags::AWAITS_RECEIPT));
             }
             assert_eq!(awaited_receipts, recipient.large.len(), "a large record has no pair");

@@ -9,32 +9,42 @@
 //! | --- | --- |
 //! | `recovery.rs` | Acknowledgements and their absence say which pairs have to be sent again. |
 //! | `pairing.rs` | Relevancy adds and removes pairs. |
-//! | `reliable.rs` | Reliable calls and despawns go out, each after the records that it needs. |
-//! | `offer.rs` | Each change goes straight into the queue of each client that has room. |
-//! | `select.rs` | The pairs that wait take what room is left, most urgent first. |
+//! | `reliable.rs`, `ends.rs` | Reliable calls and despawns go out, each after the records that it needs. |
+//! | `leavers.rs` | Some pairs of clients that have left are removed. |
+//! | `offer/` | Each change goes straight into the queue of each client that has room for it. |
+//! | `share.rs`, `calendar.rs` | On a full link, a change is booked for a later tick, by its urgency. |
+//! | `ranking.rs`, `backlog.rs` | Spawns, and changes that have long to wait or did not fit, wait by their urgency. |
+//! | `select.rs` | The pairs that wait take what room is left. |
 //! | `packets.rs` | Each queue is packed into datagrams. |
 //! | `shard.rs` | The rest of a client's messages follow, and its connection is flushed. |
 //!
 //! Clients are divided among shards that share nothing they write, so shards can run on threads.
 //! What a client is sent depends on that client alone, and so not on the number of shards.
 
+mod backlog;
 mod budget;
+mod calendar;
 mod downlink;
+mod ends;
 mod flight;
 mod inspect;
+mod leavers;
 mod offer;
 mod packet_cache;
 mod packets;
 mod pair;
 mod pairing;
 mod queue;
+mod ranking;
 mod recipient;
 mod record_cache;
 mod recovery;
 mod reliable;
 mod select;
 mod shard;
+mod share;
 mod slots;
+mod sorting;
 mod tally;
 mod window;
 
@@ -143,7 +153,7 @@ impl Sender {
 
     pub(crate) fn remove_session(&mut self, session: SessionIndex) {
         let (shard, recipient) = self.shard_mut(session);
-        shard.remove(recipient);
+        shard.begin_leaving(recipient);
     }
 
     /// Sends each client its state and unreliable calls, and flushes its connection.

@@ -16,13 +16,23 @@
 //! | 11 arrives, and 12 is lost. 13 is on its way, so nothing is sent again. | 11, 13 | 10 |
 //! | 13 is lost too. Nothing later is on its way, so the pair waits to be sent. | 11 | 10 |
 //! | It is visited, and its delta starts from 11. | | 11 |
+//!
+//! # Pairs in step
+//!
+//! On a link with room, each change is sent in its own tick. The ticks of a pair's sends are then
+//! those of its actor's changes, and its base is simply its client's resolved tick. Such a pair is
+//! *in step*: it notes nothing, so sending it does not write to it. When a change is not sent, or a
+//! loss is not made good by a later send, it copies the ticks from its actor and notes them again.
+//! An exact record has to start from the very tick of an earlier one, so its pair is never in step.
 
 use bitflags::bitflags;
 use smallvec::SmallVec;
 
 use super::recipient::RecipientIndex;
 use super::window::SendWindow;
+use crate::changes::{Acked, Status};
 use crate::ids::{Slot, Tick};
+use crate::prefetch::prefetch_at;
 use crate::schema::View;
 use crate::wire::packet::MAX_SLOTS;
 
@@ -31,14 +41,17 @@ const SLOT_MASK: u32 = MAX_SLOTS - 1;
 const FLAGS_SHIFT: u32 = MAX_SLOTS.ilog2();
 const VIEW_SHIFT: u32 = FLAGS_SHIFT + 4;
 
-/// Pairs keep the low 32 bits of ticks. They are swept this often, so none is ever ambiguous.
+/// Set in [`Pair::base`] if that is the very tick of a record that the client has acknowledged.
+const EXACT: u32 = 1 << 31;
+
+/// Pairs keep the low 31 or 32 bits of ticks. They are swept this often, so none is ever ambiguous.
 pub(super) const SWEEP_TICKS: u64 = 1 << 29;
 
 bitflags! {
     #[derive(Clone, Copy, Debug)]
     pub(super) struct PairFlags: u32 {
         const HAS_BASE = 1 << FLAGS_SHIFT;
-        /// It is in its queue's waiting list.
+        /// It is in one of its client's lists of waiting pairs.
         const WAITING = 2 << FLAGS_SHIFT;
         /// A large record is on its way, and no datagram is sent until its receipt.
         const AWAITS_RECEIPT = 4 << FLAGS_SHIFT;
@@ -57,10 +70,6 @@ pub(super) struct Pair {
     window_bits: u16,
     pub(super) recipient: RecipientIndex,
 }
-
-/// All that a visit to a pair depends on, as two words that compare quickly.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct VisitKey(pub(super) [u64; 2]);
 
 impl Pair {
     pub(super) fn new(recipient: RecipientIndex, slot: Slot, view: View) -> Self {
@@ -104,42 +113,78 @@ impl Pair {
         result
     }
 
-    /// Whether nothing is waiting or known to be in flight.
+    /// Whether it is known that nothing is waiting or in flight, which a pair in step cannot tell.
     pub(super) fn is_quiet(&self) -> bool {
         self.window().is_empty()
             && !self.has(PairFlags::WAITING)
             && !self.has(PairFlags::AWAITS_RECEIPT)
     }
 
-    /// All of the pair but its slot and its recipient, together with that one's resolved tick.
     #[inline(always)]
-    pub(super) fn visit_key(&self, resolved: u32) -> VisitKey {
-        // The window's bits fit where the slot was.
-        let rest = (self.packed & !SLOT_MASK) | u32::from(self.window_bits);
-        VisitKey([
-            u64::from(self.base) | u64::from(self.window_start) << 32,
-            u64::from(rest) | u64::from(resolved) << 32,
-        ])
+    pub(super) fn is_in_step(&self) -> bool {
+        self.window_bits == SendWindow::NO_WINDOW
     }
 
-    /// Takes all of another pair but its slot and its recipient.
+    /// Puts a pair that has just been sent in step, if each change since its base is on its way.
     #[inline(always)]
-    pub(super) fn copy_state(&mut self, other: &Self) {
-        let packed = (other.packed & !SLOT_MASK) | (self.packed & SLOT_MASK);
-        *self = Self { packed, recipient: self.recipient, ..*other };
+    pub(super) fn try_to_get_in_step(&mut self, status: &Status, resolved: u32) {
+        let Some(base) = self.base(status.last_change) else { return };
+        let are_changes_known =
+            status.last_change.since(base) <= 64 || status.previous_change <= base;
+        let sends = self.window().sends_up_to(status.last_change.low_bits());
+        if are_changes_known
+            && self.is_base_by(resolved)
+            && status.changes_after(base) & !sends == 0
+        {
+            self.window_bits = SendWindow::NO_WINDOW;
+        }
+    }
+
+    /// Puts a quiet pair in step, if its client has the actor's last change.
+    #[inline]
+    pub(super) fn rest_in_step(&mut self, status: &Status, resolved: u32, now: Tick) {
+        if self.is_quiet()
+            && self.base(now) >= Some(status.last_change)
+            && self.is_base_by(resolved)
+        {
+            self.window_bits = SendWindow::NO_WINDOW;
+        }
+    }
+
+    /// A large record's receipt can give a base that is past the resolved tick.
+    #[inline(always)]
+    fn is_base_by(&self, resolved: u32) -> bool {
+        // The shift drops the bit that says whether the base is exact.
+        (resolved.wrapping_sub(self.base) << 1) as i32 >= 0
+    }
+
+    /// Takes a pair out of step, with this base and with records of these ticks on their way.
+    #[inline]
+    pub(super) fn fall_out_of_step(&mut self, base: Tick, sent: impl Iterator<Item = Tick>) {
+        self.set_base(Some(base));
+        for tick in sent {
+            self.note_sent(tick);
+        }
     }
 
     /// The base, given any tick that is not before it.
     #[inline]
     pub(super) fn base(&self, now: Tick) -> Option<Tick> {
-        let age = now.low_bits().wrapping_sub(self.base);
+        let age = now.low_bits().wrapping_sub(self.base) & !EXACT;
         self.has(PairFlags::HAS_BASE).then(|| now - u64::from(age))
+    }
+
+    /// What an exact record may start from. `before` is this pair before its base last advanced.
+    #[inline(always)]
+    pub(super) fn acked(&self, before: &Self, now: Tick) -> Acked {
+        let exact = |pair: &Self| pair.base(now).filter(|_| pair.base & EXACT != 0);
+        Acked { base: exact(self), earlier: exact(before) }
     }
 
     /// Sets the base, which voids the acknowledgements that are still to come.
     pub(super) fn set_base(&mut self, base: Option<Tick>) {
         self.set(PairFlags::HAS_BASE, base.is_some());
-        self.base = base.unwrap_or_default().low_bits();
+        self.base = base.unwrap_or_default().low_bits() & !EXACT;
         self.window_bits = 0;
     }
 
@@ -154,14 +199,19 @@ impl Pair {
     /// `resolved` has either arrived or been struck out.
     #[inline]
     pub(super) fn advance_base(&mut self, resolved: u32) {
+        if self.is_in_step() {
+            self.base = resolved & !EXACT;
+            return;
+        }
+        let exact = if self.window().scale() == 0 { EXACT } else { 0 };
         let Some(arrived) = self.edit_window(|window| window.take_resolved(resolved)) else {
             return;
         };
         // A block of several ticks can start before the base. Going back there could reveal edits
         // from before the client had the right to see them.
-        let is_newer = arrived.wrapping_sub(self.base) as i32 > 0;
+        let is_newer = (arrived.wrapping_sub(self.base) << 1) as i32 > 0;
         if is_newer || !self.has(PairFlags::HAS_BASE) {
-            self.base = arrived;
+            self.base = arrived & !EXACT | exact;
             self.set(PairFlags::HAS_BASE, true);
         }
     }
@@ -169,6 +219,7 @@ impl Pair {
     /// Notes a record in a datagram.
     #[inline]
     pub(super) fn note_sent(&mut self, tick: Tick) {
+        debug_assert!(!self.is_in_step());
         // The first base has to be the very tick of a record, for the reason in `advance_base`.
         let may_coarsen = self.has(PairFlags::HAS_BASE);
         self.edit_window(|window| window.note_sent(tick.low_bits(), may_coarsen));
@@ -199,18 +250,30 @@ pub(super) struct Pairs {
     pub(super) cache_hint: u32,
 }
 
+/// Where a recipient's pair is among those of one actor, or where it would go.
+#[inline(always)]
+pub(super) fn search(pairs: &[Pair], recipient: RecipientIndex) -> Result<usize, usize> {
+    // Where every client sees the actor, a recipient's index is its position. Failing that, a
+    // client that joins usually goes last.
+    let guess = recipient.as_usize().min(pairs.len().saturating_sub(1));
+    match pairs.get(guess) {
+        Some(pair) if pair.recipient == recipient => Ok(guess),
+        Some(pair) if pair.recipient < recipient => Err(pairs.len()),
+        _ => pairs.binary_search_by_key(&recipient, |pair| pair.recipient),
+    }
+}
+
 impl Pairs {
     /// Where a recipient's pair is, or where it would go.
     #[inline]
     pub(super) fn search(&self, recipient: RecipientIndex) -> Result<usize, usize> {
-        // Where every client sees the actor, a recipient's index is its position. Failing that, a
-        // client that joins usually goes last.
-        let guess = recipient.as_usize().min(self.list.len().saturating_sub(1));
-        match self.list.get(guess) {
-            Some(pair) if pair.recipient == recipient => Ok(guess),
-            Some(pair) if pair.recipient < recipient => Err(self.list.len()),
-            _ => self.list.binary_search_by_key(&recipient, |pair| pair.recipient),
-        }
+        search(&self.list, recipient)
+    }
+
+    /// Starts loading the pair that [`search`](Self::search) looks at first.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, recipient: RecipientIndex) {
+        prefetch_at(&self.list, recipient.as_usize().min(self.list.len().saturating_sub(1)));
     }
 
     #[inline]
@@ -224,21 +287,33 @@ impl Pairs {
         Some(&mut self.list[position])
     }
 
-    pub(super) fn insert(&mut self, position: usize, pair: Pair) {
-        if self.list.len() == self.list.capacity() {
-            // Doubling would waste more memory than all else that is kept for a pair.
-            self.list.reserve_exact(self.list.len() / 8 + 3);
+    /// `recipients` is how many the shard has.
+    pub(super) fn insert(&mut self, position: usize, pair: Pair, recipients: usize) {
+        let len = self.list.len();
+        if len == self.list.capacity() {
+            // Doubling would waste more memory than all else that is kept for a pair. But an actor
+            // that every client so far has is likely to go to the rest.
+            let is_for_all = pair.recipient.as_usize() == len;
+            let expected = if is_for_all { (recipients - len).min(3 * len) } else { 0 };
+            // The step differs from actor to actor, or a crowd's join would move all lists in one tick.
+            let step = len * (4 + pair.slot().as_usize() % 9) / 64 + 3;
+            self.list.reserve_exact(expected.max(step));
         }
         self.list.insert(position, pair);
     }
 
     pub(super) fn remove(&mut self, recipient: RecipientIndex) -> Option<Pair> {
         let pair = self.list.remove(self.search(recipient).ok()?);
+        self.shrink();
+        Some(pair)
+    }
+
+    /// Gives back memory after pairs have been removed.
+    pub(super) fn shrink(&mut self) {
         if self.list.capacity() > 2 * self.list.len() + 8 {
             // `grow` sets any capacity, a smaller one too.
             self.list.grow(self.list.len() + 4);
         }
-        Some(pair)
     }
 }
 
@@ -295,6 +370,20 @@ mod tests {
         let mut pair = pair_sent_at(Tick(9), [10, 100]);
         pair.advance_base(50);
         assert_eq!(pair.base(Tick(101)), Some(Tick(9)));
+    }
+
+    #[test]
+    fn only_the_very_tick_of_an_acknowledged_record_is_exact() {
+        let before = pair_sent_at(Tick(7), [10, 11]);
+        let mut pair = before;
+        pair.advance_base(10);
+        let acked = pair.acked(&before, Tick(12));
+        assert_eq!((acked.base, acked.earlier), (Some(Tick(10)), None));
+
+        let mut coarse = pair_sent_at(Tick(7), [11, 30]);
+        coarse.advance_base(20);
+        assert_eq!(coarse.base(Tick(31)), Some(Tick(10)));
+        assert_eq!(coarse.acked(&coarse, Tick(31)).base, None);
     }
 
     #[test]

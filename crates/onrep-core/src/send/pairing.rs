@@ -4,6 +4,8 @@
 
 use super::Sender;
 use super::pair::{Pair, PairFlags, Pairs};
+use super::recipient::Recipient;
+use crate::changes::{FEW_CLIENTS, Receivers};
 use crate::ids::{ActorId, ActorIndex, SessionIndex, Tick};
 use crate::relevancy::PairStore;
 use crate::schema::View;
@@ -18,23 +20,31 @@ impl PairStore for Sender {
     fn holders(&self, actor: ActorIndex) -> impl Iterator<Item = SessionIndex> {
         self.shards.iter().flat_map(move |shard| {
             let pairs = shard.pairs.get(actor).into_iter().flat_map(|pairs| &pairs.list);
+            let pairs = pairs.filter(|pair| !shard.has_left(pair.recipient));
             pairs.map(|pair| shard.session(pair.recipient))
         })
     }
 
     #[inline]
-    fn gain(&mut self, actor: ActorIndex, session: SessionIndex, view: View, tick: Tick) {
+    fn gain(&mut self, actor: ActorIndex, session: SessionIndex, view: View) {
         let (shard, index) = self.shard_mut(session);
+        let recipient_count = shard.recipients.len();
         let recipient = &mut shard.recipients[index];
         if shard.pairs.next_key() <= actor {
             shard.pairs.resize_with(actor.as_usize() + 1, Pairs::default);
         }
         let pairs = &mut shard.pairs[actor];
         let position = match pairs.search(index) {
-            Ok(position) if pairs.list[position].view() == view => return,
+            Ok(position) if pairs.list[position].view() == view => {
+                // What has changed may be its priority.
+                recipient.backlogs.is_out_of_date |= pairs.list[position].has(PairFlags::WAITING);
+                return;
+            }
             Ok(position) => {
                 let pair = &mut pairs.list[position];
                 pair.change_view(view);
+                // It waits afresh, since it may have waited for room that it no longer needs.
+                pair.set(PairFlags::WAITING, false);
                 // Nothing that was sent for the old view can be built on.
                 recipient.ordered.remove(&pair.slot());
                 if let Some(large) = recipient.large.get_mut(&pair.slot()) {
@@ -47,15 +57,31 @@ impl PairStore for Sender {
                     recipient.is_out_of_slots = true;
                     return;
                 };
-                pairs.insert(position, Pair::new(index, slot, view));
+                pairs.insert(position, Pair::new(index, slot, view), recipient_count);
                 position
             }
         };
-        shard.queues[index].wait(&mut pairs.list[position], tick);
+        shard.queues[index].wait(actor, &mut pairs.list[position]);
     }
 
     fn lose(&mut self, actor: ActorIndex, session: SessionIndex, tick: Tick) {
-        self.end_pair(actor, session, DespawnReason::Irrelevant, tick);
+        let (shard, index) = self.shard_mut(session);
+        if let Some(pair) = shard.pairs[actor].remove(index) {
+            shard.recipients[index].end_pair(pair, DespawnReason::Irrelevant, tick);
+        }
+    }
+}
+
+impl Recipient {
+    /// Frees what a pair that has been removed held. The client is told why, if it may have heard
+    /// of the actor.
+    #[inline]
+    pub(super) fn end_pair(&mut self, pair: Pair, reason: DespawnReason, tick: Tick) {
+        let slot = pair.slot();
+        self.ordered.remove(&slot);
+        self.large.remove(&slot);
+        let gone = pair.has(PairFlags::ANNOUNCED).then_some(Gone::Slot { slot, tick, reason });
+        self.slots.vacate(slot, gone);
     }
 }
 
@@ -66,27 +92,18 @@ impl Sender {
         shard.pairs.get(actor)?.get(recipient)
     }
 
-    /// Whether a client may have heard of an actor that it holds.
-    pub(crate) fn is_announced(&self, actor: ActorIndex, session: SessionIndex) -> bool {
-        self.pair(actor, session).is_some_and(|pair| pair.has(PairFlags::ANNOUNCED))
-    }
-
-    /// Takes an actor from a client, which is told why if it may have heard of the actor.
-    pub(crate) fn end_pair(
-        &mut self,
-        actor: ActorIndex,
-        session: SessionIndex,
-        reason: DespawnReason,
-        tick: Tick,
-    ) {
-        let (shard, index) = self.shard_mut(session);
-        let Some(pair) = shard.pairs[actor].remove(index) else { return };
-        let recipient = &mut shard.recipients[index];
-        let slot = pair.slot();
-        recipient.ordered.remove(&slot);
-        recipient.large.remove(&slot);
-        let gone = pair.has(PairFlags::ANNOUNCED).then_some(Gone::Slot { slot, tick, reason });
-        recipient.slots.vacate(slot, gone);
+    #[inline]
+    pub(crate) fn receivers(&self, actor: ActorIndex) -> Receivers {
+        let mut receivers = Receivers::default();
+        for shard in &self.shards {
+            let Some(pairs) = shard.pairs.get(actor) else { continue };
+            receivers.count += pairs.list.len();
+            if shard.has_full_link && pairs.list.len() <= FEW_CLIENTS {
+                let is_full = |pair: &Pair| shard.queues[pair.recipient].share.is_full();
+                receivers.has_full_link |= pairs.list.iter().any(is_full);
+            }
+        }
+        receivers
     }
 
     /// Tells a client that a level actor no longer exists. It has placed one with or without a pair.

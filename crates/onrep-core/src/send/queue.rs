@@ -1,8 +1,10 @@
-//! What one client is sent this tick, and the pairs that it is still owed.
+//! What one client is sent this tick, and the pairs that have just begun to wait.
 
 use super::pair::{Pair, PairFlags};
 use super::record_cache::RecordIndex;
-use crate::ids::{Slot, Tick};
+use super::share::Share;
+use crate::ids::{ActorIndex, Slot};
+use crate::relevancy::Viewpoint;
 
 /// A record for one client. It is one word with the slot on top, so sorting words sorts by slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,38 +27,73 @@ impl QueuedRecord {
     }
 }
 
-/// A pair that has something to send. The entry is stale unless the pair says that it is waiting.
+/// An update that has begun to wait.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Waiting {
-    pub(super) slot: Slot,
-    /// The low bits of the tick at which it began to wait.
-    pub(super) since: u32,
-    /// Its rank among the others. Higher goes first.
-    pub(super) score: f32,
-    /// Its record was found too large for a datagram, so it waits for room for bulk data.
-    pub(super) is_large: bool,
+pub(super) struct NewUpdate {
+    pub(super) actor: ActorIndex,
+    /// Zero if it has yet to be worked out.
+    urgency: f32,
+}
+
+impl NewUpdate {
+    #[inline]
+    pub(super) fn urgency(self) -> Option<f32> {
+        (self.urgency > 0.0).then_some(self.urgency)
+    }
 }
 
 /// All that the pass over changed actors needs of a client. It is kept apart from the
 /// [`Recipient`](super::recipient::Recipient), so that every client's queue stays in the cache.
 #[derive(Debug, Default)]
+#[repr(C, align(64))] // Most of what a visit needs is then in the first cache line.
 pub(super) struct SendQueue {
     pub(super) records: Vec<QueuedRecord>,
     /// The bits that changes may still take this tick without waiting their turn.
     pub(super) direct_bits: i64,
     /// The low bits of [`Flight::resolved`](super::flight::Flight::resolved).
     pub(super) resolved: u32,
-    pub(super) waiting: Vec<Waiting>,
+    /// Kept up to date only while pairs wait.
+    pub(super) viewpoint: Viewpoint,
+    pub(super) share: Share,
+    /// The pairs that have begun to wait since the last tick's choice.
+    pub(super) new_updates: Vec<NewUpdate>,
+    pub(super) new_spawns: Vec<ActorIndex>,
 }
+
+// With an even number of lines, the first lines of all queues would crowd a part of the cache.
+const _: () = assert!(size_of::<SendQueue>() / 64 % 2 == 1 || size_of::<usize>() < 8);
 
 impl SendQueue {
     /// Notes that the client is owed a pair's record.
     #[inline(always)]
-    pub(super) fn wait(&mut self, pair: &mut Pair, tick: Tick) {
-        if !pair.has(PairFlags::WAITING) {
-            pair.set(PairFlags::WAITING, true);
-            let since = tick.low_bits();
-            self.waiting.push(Waiting { slot: pair.slot(), since, score: 0.0, is_large: false });
+    pub(super) fn wait(&mut self, actor: ActorIndex, pair: &mut Pair) {
+        if pair.has(PairFlags::WAITING) {
+            return;
         }
+        if pair.has(PairFlags::ANNOUNCED) {
+            self.wait_with_urgency(actor, pair, 0.0);
+        } else {
+            pair.set(PairFlags::WAITING, true);
+            self.new_spawns.push(actor);
+        }
+    }
+
+    /// The same for a pair that is announced and does not wait yet.
+    #[inline(always)]
+    pub(super) fn wait_with_urgency(&mut self, actor: ActorIndex, pair: &mut Pair, urgency: f32) {
+        debug_assert!(!pair.is_in_step());
+        pair.set(PairFlags::WAITING, true);
+        self.new_updates.push(NewUpdate { actor, urgency });
+    }
+
+    /// The actors that have begun to wait since the last tick's choice.
+    pub(super) fn new_actors(&self) -> impl Iterator<Item = ActorIndex> {
+        let updates = self.new_updates.iter().map(|update| update.actor);
+        updates.chain(self.new_spawns.iter().copied())
+    }
+
+    #[inline]
+    pub(super) fn new_count(&self) -> usize {
+        self.new_updates.len() + self.new_spawns.len()
     }
 }

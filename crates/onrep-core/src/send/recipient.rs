@@ -2,6 +2,8 @@
 
 use super::downlink::Downlink;
 use super::flight::Flight;
+use super::ranking::Backlogs;
+use super::record_cache::CachedRecord;
 use super::slots::Slots;
 use crate::collections::Map;
 use crate::ids::{Slot, Tick, index_type};
@@ -51,8 +53,13 @@ pub(super) struct Recipient {
     pub(super) ordered: Map<Slot, Tick>,
     pub(super) large: Map<Slot, LargeRecord>,
     pub(super) sync: SyncState,
-    /// Whether the last tick left records waiting for bandwidth.
-    pub(super) is_constrained: bool,
+    pub(super) backlogs: Backlogs,
+    /// The bits of this tick that changes may not take without waiting their turn.
+    pub(super) held_back_bits: i64,
+    /// The bits that spawns may take ahead of updates.
+    pub(super) spawn_credit: i64,
+    /// The last records of this tick's ended actors, in the order of their `Gone` messages.
+    pub(super) final_records: Vec<(Slot, CachedRecord)>,
     /// The bytes of datagrams that this tick may still send.
     pub(super) allowance: usize,
     /// The bytes of that which this tick's unreliable calls have claimed ahead of state.
@@ -60,6 +67,8 @@ pub(super) struct Recipient {
     pub(super) peak: Peak,
     /// It should see more actors than there are slots.
     pub(super) is_out_of_slots: bool,
+    /// Its session has ended, and its pairs are being removed.
+    pub(super) has_left: bool,
 }
 
 impl Recipient {

@@ -4,12 +4,13 @@ use typed_index_collections::TiVec;
 
 use super::tally::Tally;
 use super::{TickContext, trim};
-use crate::changes::{RecordRequest, RecordScratch, Status};
+use crate::changes::{Acked, RecordRequest, RecordScratch, Status};
 use crate::collections::Map;
 use crate::ids::{ActorIndex, Tick, index_type};
 use crate::link::MAX_DATAGRAM;
 use crate::schema::View;
 use crate::wire::bits::{BitWriter, MAX_BITS, Shape, low_mask};
+use crate::wire::exact::Origin;
 
 /// The most bytes that a packet's header, a slot and a shape can take.
 const MAX_FRAMING: u32 = 36;
@@ -17,8 +18,10 @@ const MAX_FRAMING: u32 = 36;
 const MAX_SMALL: u32 = (MAX_DATAGRAM as u32 - MAX_FRAMING) * 8;
 /// About how many bits a record's slot and shape take in a packet.
 const FRAMING_BITS: i64 = 12;
-/// Bases at least this old are rounded down to a multiple of it.
-const SHARED_BASES: u64 = 4;
+/// A base is taken back to the first of these ages that is no less than its own. An older one is
+/// taken back to a multiple of [`OLD_BASES`].
+const SHARED_AGES: [u64; 4] = [3, 6, 12, 24];
+const OLD_BASES: u64 = 4;
 /// Stands for the base of a `Full` record in a key.
 const NO_BASE: Tick = Tick::MAX;
 /// Ends an actor's chain of keys.
@@ -29,38 +32,13 @@ index_type! {
     RecordIndex(u32)
 }
 
-/// The start of a record, ready to pack: its first two words, which are all of most records.
+/// A record, ready to pack. It takes half a cache line.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Head {
-    pub(super) words: [u64; 2],
-    pub(super) word_bits: [u8; 2],
-    /// The length of the whole record.
-    pub(super) bits: u32,
-}
-
-impl Head {
-    /// `prefix_bits` of `prefix`, then `data_bits` of data that starts with `data`.
-    #[inline]
-    fn new(prefix: u64, prefix_bits: u32, data: u128, data_bits: u32) -> Self {
-        let all = u128::from(prefix) | data << prefix_bits;
-        let bits = prefix_bits + data_bits;
-        let first_bits = bits.min(MAX_BITS);
-        let second_bits = (bits - first_bits).min(MAX_BITS);
-        Self {
-            words: [
-                all as u64 & low_mask(first_bits),
-                (all >> MAX_BITS) as u64 & low_mask(second_bits),
-            ],
-            word_bits: [first_bits as u8, second_bits as u8],
-            bits,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
 pub(super) struct Encoded {
-    /// For a packet that already has its shape; and with its shape spelled out first.
-    pub(super) heads: [Head; 2],
+    /// The start of its data, which is all of most records.
+    pub(super) words: [u64; 2],
+    pub(super) bits: u32,
     /// The byte at which its data starts in [`RecordCache::data`].
     pub(super) start: usize,
     /// Its position in [`RecordCache::shapes`].
@@ -69,7 +47,9 @@ pub(super) struct Encoded {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct KnownShape {
-    shape: Shape,
+    /// The shape, spelled out.
+    pub(super) literal: u64,
+    pub(super) literal_bits: u32,
     /// The packer's note of the last packet that had this shape, and of its index there.
     pub(super) last_use: u64,
 }
@@ -103,6 +83,7 @@ struct Key {
     actor: ActorIndex,
     next: u32,
     view: View,
+    origin: Option<Origin>,
     record: Option<CachedRecord>,
 }
 
@@ -132,23 +113,24 @@ pub(super) struct RecordCache {
 #[inline(always)]
 fn shared_base(base: Tick, status: &Status, tick: Tick) -> Tick {
     if base >= status.previous_change {
-        // The actor was the same at every tick between its last two changes.
-        status.last_change - 1
-    } else if tick.since(base) >= SHARED_BASES {
-        // Loss leaves clients at neighbouring bases. An older base costs a number a fraction of a
-        // bit, but would cost a list a whole batch of edits, so it never goes back past one.
-        let rounded = base - base.0 % SHARED_BASES;
-        rounded.max(status.last_list_change.min(base))
-    } else {
-        base
+        return status.last_change - 1;
     }
+    // Twice the age costs a number about a bit, and spares encoding it once more. It would cost a
+    // list a whole batch of edits, so a base never goes back past one.
+    let base = status.last_tick_like(base);
+    let rounded = match SHARED_AGES.into_iter().find(|age| *age >= tick.since(base)) {
+        Some(age) => Tick(tick.0.saturating_sub(age)),
+        None => base - base.0 % OLD_BASES,
+    };
+    status.last_tick_like(rounded.max(status.last_list_change.min(base)))
 }
 
 impl RecordCache {
     /// The record that brings a client from `base` to now, or `None` if it needs none.
     ///
     /// `hint` is kept with the actor's pairs, and leads to its keys with no hashing. It is never
-    /// cleared: one from an earlier tick leads nowhere, or to another actor's key.
+    /// cleared: one from an earlier tick leads nowhere, or to another actor's key. `acked` says
+    /// whether the base is exact, which makes the record shorter if the actor has few clients.
     #[inline(always)]
     pub(super) fn get(
         &mut self,
@@ -157,25 +139,29 @@ impl RecordCache {
         hint: &mut u32,
         view: View,
         base: Option<Tick>,
+        acked: Acked,
     ) -> Option<CachedRecord> {
+        debug_assert!(acked.base.is_none() || acked.base == base);
         let status = context.shadows.status(actor);
+        let origin = status.origin(acked, context.tick());
         let base = match base {
             None => NO_BASE,
             Some(base) if base >= status.last_change => return None,
+            Some(base) if origin.is_some() => base,
             Some(base) => shared_base(base, status, context.tick()),
         };
         let is_hint_good = self.keys.get(*hint as usize).is_some_and(|key| key.actor == actor);
         let first = if is_hint_good { *hint } else { NO_KEY };
         let mut position = first;
         while let Some(key) = self.keys.get(position as usize) {
-            if key.base == base && key.view == view {
+            if key.base == base && key.view == view && key.origin == origin {
                 return key.record;
             }
             position = key.next;
         }
-        let record = self.encode(context, actor, view, (base != NO_BASE).then_some(base));
+        let record = self.encode(context, actor, view, (base != NO_BASE).then_some(base), origin);
         *hint = self.keys.len() as u32;
-        self.keys.push(Key { base, actor, next: first, view, record });
+        self.keys.push(Key { base, actor, next: first, view, origin, record });
         record
     }
 
@@ -186,9 +172,11 @@ impl RecordCache {
         actor: ActorIndex,
         view: View,
         base: Option<Tick>,
+        origin: Option<Origin>,
     ) -> Option<CachedRecord> {
         let entry = context.world.entry(actor);
-        let request = RecordRequest { entry, view, base, tick: context.tick() };
+        let is_kept = context.shadows.status(actor).is_kept(context.tick());
+        let request = RecordRequest { entry, view, base, origin, is_kept, tick: context.tick() };
         let schema = context.world.schema();
         let first_bit = self.data.len();
         self.data.begin_shape();
@@ -208,13 +196,22 @@ impl RecordCache {
         let start = first_bit / 8;
         let first_bytes = self.data.padded()[start..].first_chunk();
         let data = first_bytes.map_or(0, |bytes| u128::from_le_bytes(*bytes));
-        let (literal, literal_bits) = shape.literal();
-        let heads = [Head::new(0, 0, data, bits), Head::new(literal, literal_bits, data, bits)];
+        let first_bits = bits.min(MAX_BITS);
+        let second_bits = (bits - first_bits).min(MAX_BITS);
         let shape = *self.shape_positions.entry(shape).or_insert_with(|| {
-            self.shapes.push(KnownShape { shape, last_use: 0 });
+            let (literal, literal_bits) = shape.literal();
+            self.shapes.push(KnownShape { literal, literal_bits, last_use: 0 });
             self.shapes.len() as u32 - 1
         });
-        let index = self.encoded.push_and_get_key(Encoded { heads, start, shape });
+        let index = self.encoded.push_and_get_key(Encoded {
+            words: [
+                data as u64 & low_mask(first_bits),
+                (data >> MAX_BITS) as u64 & low_mask(second_bits),
+            ],
+            bits,
+            start,
+            shape,
+        });
         Some(CachedRecord { index, bits, has_new_change })
     }
 
@@ -223,8 +220,23 @@ impl RecordCache {
         if let Some(tally) = &mut self.tally {
             tally.note_sent_alone(record.index);
         }
-        let encoded = self.encoded[record.index];
-        let (literal, literal_bits) = self.shapes[encoded.shape as usize].shape.literal();
+        self.write_with_shape(out, record);
+    }
+
+    /// Writes an actor's last record into its `Gone`.
+    pub(super) fn write_final(&mut self, out: &mut BitWriter, record: CachedRecord) {
+        if let Some(tally) = &mut self.tally {
+            tally.note_sent_with_despawn(record.index);
+        }
+        let shape = &self.shapes[self.encoded[record.index].shape as usize];
+        out.count((shape.literal_bits + record.bits).into());
+        self.write_with_shape(out, record);
+    }
+
+    #[inline]
+    fn write_with_shape(&self, out: &mut BitWriter, record: CachedRecord) {
+        let encoded = &self.encoded[record.index];
+        let KnownShape { literal, literal_bits, .. } = self.shapes[encoded.shape as usize];
         out.put(literal, literal_bits);
         out.append(&self.data.padded()[encoded.start..], record.bits as usize);
     }

@@ -1,6 +1,6 @@
 //! Records that travel reliably, each as a message of its own.
 //!
-//! A reliable call or a despawn follows, on the ordered channel, the records that the client may
+//! A reliable call follows, on the ordered channel, the records that the client may
 //! lack, so it never waits for a datagram. A record too large for a datagram goes on the unordered
 //! channel, and its pair sends no datagram until the client's receipt makes that record the base.
 //!
@@ -12,7 +12,8 @@ use super::pair::{Pair, PairFlags};
 use super::recipient::{LargeRecord, Recipient};
 use super::record_cache::{CachedRecord, RecordCache};
 use super::{Sender, TickContext};
-use crate::ids::{ActorIndex, SessionIndex, Tick};
+use crate::changes::Acked;
+use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::{Await, Receipt, RecordHeader};
@@ -41,6 +42,33 @@ pub(super) struct RecordSender<'a> {
 }
 
 impl RecordSender<'_> {
+    /// The record that a client needs on the ordered channel to be sure of having an actor as it is.
+    #[inline]
+    pub(super) fn lacking(
+        &mut self,
+        context: &TickContext<'_>,
+        actor: ActorIndex,
+        pair: &mut Pair,
+        cache_hint: &mut u32,
+    ) -> Option<CachedRecord> {
+        let connection = self.downlink.connection.as_ref()?;
+        let tick = context.tick();
+        pair.advance_base(self.recipient.flight.resolved(tick).low_bits());
+        // An earlier record on this channel is sure to arrive first, acknowledged or not.
+        let slot = pair.slot();
+        let mut base = pair.base(tick).max(self.recipient.ordered.get(&slot).copied());
+        if let Some(&large) = self.recipient.large.get(&slot)
+            && base < Some(large.tick)
+            && large.is_worth_awaiting(connection.queued())
+        {
+            self.downlink.send(Channel::Ordered, Await { slot, tick: large.tick }.write(self.out));
+            self.recipient.ordered.insert(slot, large.tick);
+            base = Some(large.tick);
+        }
+        // This base need not be an acknowledged record, so the record cannot be exact.
+        self.records.get(context, actor, cache_hint, pair.view(), base, Acked::NONE)
+    }
+
     pub(super) fn send(&mut self, channel: Channel, pair: &mut Pair, record: CachedRecord) {
         let slot = pair.slot();
         RecordHeader { moment: self.moment, slot, wants_receipt: record.is_large() }
@@ -73,36 +101,23 @@ impl Sender {
         let (shard, index) = self.shard_mut(session);
         let Some(pairs) = shard.pairs.get_mut(actor) else { return };
         let Ok(position) = pairs.search(index) else { return };
-        let Some(connection) = &downlink.connection else { return };
-        let recipient = &mut shard.recipients[index];
         let pair = &mut pairs.list[position];
-        let tick = context.tick();
-        pair.advance_base(recipient.flight.resolved(tick).low_bits());
-        // An earlier record on this channel is sure to arrive first, acknowledged or not.
-        let slot = pair.slot();
-        let mut base = pair.base(tick).max(recipient.ordered.get(&slot).copied());
-        if let Some(&large) = recipient.large.get(&slot)
-            && base < Some(large.tick)
-            && large.is_worth_awaiting(connection.queued())
-        {
-            downlink.send(Channel::Ordered, Await { slot, tick: large.tick }.write(&mut shard.out));
-            recipient.ordered.insert(slot, large.tick);
-            base = Some(large.tick);
-        }
-        let records = &mut shard.records;
-        if let Some(record) = records.get(context, actor, &mut pairs.cache_hint, pair.view(), base)
-        {
-            recipient.ordered.insert(slot, tick);
-            let out = &mut shard.out;
-            let mut sender =
-                RecordSender { moment: context.moment, recipient, downlink, records, out };
+        let mut sender = RecordSender {
+            moment: context.moment,
+            recipient: &mut shard.recipients[index],
+            downlink,
+            records: &mut shard.records,
+            out: &mut shard.out,
+        };
+        if let Some(record) = sender.lacking(context, actor, pair, &mut pairs.cache_hint) {
+            sender.recipient.ordered.insert(pair.slot(), context.tick());
             sender.send(Channel::Ordered, pair, record);
         }
     }
 
     /// Takes in the receipt for a large record. One for a record that has been superseded, or whose
     /// pair has ended, means nothing.
-    pub(crate) fn take_receipt(&mut self, session: SessionIndex, receipt: Receipt, tick: Tick) {
+    pub(crate) fn take_receipt(&mut self, session: SessionIndex, receipt: Receipt) {
         let (shard, index) = self.shard_mut(session);
         let recipient = &mut shard.recipients[index];
         if let Some(&large) = recipient.large.get(&receipt.slot)
@@ -116,7 +131,7 @@ impl Sender {
                 pair.set_base(Some(large.tick));
             }
             // The actor may have changed meanwhile.
-            shard.queues[index].wait(pair, tick);
+            shard.queues[index].wait(actor, pair);
         }
     }
 }

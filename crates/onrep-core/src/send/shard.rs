@@ -4,15 +4,17 @@ use std::borrow::BorrowMut;
 
 use typed_index_collections::TiVec;
 
+use super::calendar::Calendar;
 use super::downlink::Downlink;
 use super::flight::Flight;
+use super::leavers::Leavers;
 use super::packets::PacketWriter;
 use super::pair::{Pairs, SWEEP_TICKS};
 use super::queue::SendQueue;
 use super::recipient::{Recipient, RecipientIndex, SyncState};
 use super::record_cache::RecordCache;
 use super::{Notice, TickContext, trim};
-use crate::ids::{ByActor, SessionIndex, Slot, Tick};
+use crate::ids::{ActorIndex, ByActor, SessionIndex, Slot, Tick};
 use crate::link::{Channel, Disconnect, DisconnectKind};
 use crate::wire::Fault;
 use crate::wire::bits::BitWriter;
@@ -21,17 +23,37 @@ use crate::wire::messages::Synced;
 /// How often the memory of a burst is given back.
 const TRIM_TICKS: u64 = 16;
 
+/// A shard's position, and how many there are.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ShardPlace {
+    index: u32,
+    count: u32,
+}
+
+impl ShardPlace {
+    #[inline]
+    pub(super) fn session(self, recipient: RecipientIndex) -> SessionIndex {
+        SessionIndex(u32::from(recipient.0) * self.count + self.index)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Shard {
-    /// This shard's position, and how many there are.
-    index: u32,
-    shard_count: u32,
+    pub(super) place: ShardPlace,
     pub(super) recipients: TiVec<RecipientIndex, Recipient>,
     pub(super) queues: TiVec<RecipientIndex, SendQueue>,
     /// No longer than is needed for the last actor that a client here has ever seen.
     pub(super) pairs: ByActor<Pairs>,
+    pub(super) calendar: Calendar,
+    /// False only if no client's link is full.
+    pub(super) has_full_link: bool,
     pub(super) records: RecordCache,
     pub(super) packets: PacketWriter,
+    pub(super) leavers: Leavers,
+    /// Scratch: the actor and the tick of each of one client's lost records.
+    pub(super) losses: Vec<(ActorIndex, Tick)>,
+    /// Scratch: the changed actors that a client here gets.
+    pub(super) seen_changes: Vec<ActorIndex>,
     /// Scratch, for one message.
     pub(super) out: BitWriter,
     pub(super) notices: Vec<(SessionIndex, Notice)>,
@@ -39,12 +61,15 @@ pub(super) struct Shard {
 
 impl Shard {
     pub(super) fn new(index: usize, shard_count: usize) -> Self {
-        Self { index: index as u32, shard_count: shard_count as u32, ..Self::default() }
+        Self {
+            place: ShardPlace { index: index as u32, count: shard_count as u32 },
+            ..Self::default()
+        }
     }
 
     #[inline]
     pub(super) fn session(&self, recipient: RecipientIndex) -> SessionIndex {
-        SessionIndex(u32::from(recipient.0) * self.shard_count + self.index)
+        self.place.session(recipient)
     }
 
     pub(super) fn add(&mut self, recipient: RecipientIndex, seq: u64) {
@@ -52,15 +77,8 @@ impl Shard {
             self.recipients.push(Recipient::default());
             self.queues.push(SendQueue::default());
         }
+        self.finish_leaving(recipient);
         self.recipients[recipient].flight = Flight::new(seq, Tick::ZERO);
-    }
-
-    pub(super) fn remove(&mut self, recipient: RecipientIndex) {
-        self.queues[recipient] = SendQueue::default();
-        let removed = std::mem::take(&mut self.recipients[recipient]);
-        for (_, actor) in removed.slots.iter() {
-            self.pairs[actor].remove(recipient);
-        }
     }
 
     /// One tick. `downlinks` is by recipient index.
@@ -69,10 +87,12 @@ impl Shard {
         context: &TickContext<'_>,
         downlinks: &mut [Option<S>],
     ) {
+        self.remove_some_leavers();
         for (recipient, downlink) in present(downlinks) {
             self.measure_room(context, recipient, downlink);
         }
         self.offer_changes(context);
+        self.has_full_link = false;
         for (recipient, downlink) in present(downlinks) {
             self.select_waiting(context, recipient, downlink);
             self.send_packets(context, recipient, downlink);
@@ -103,11 +123,9 @@ impl Shard {
             return;
         }
         let session = self.session(index);
-        let has_synced = self.advance_sync(index, context.tick());
+        let has_synced = self.advance_sync(context, index);
+        self.send_gone(context, index, downlink);
         let recipient = &mut self.recipients[index];
-        while let Some(gone) = recipient.slots.next_unsent_gone() {
-            downlink.send(Channel::Ordered, gone.write(&mut self.out));
-        }
         if has_synced {
             downlink.send(Channel::Ordered, Synced.write(&mut self.out));
             self.notices.push((session, Notice::Synced));
@@ -134,9 +152,11 @@ impl Shard {
     /// True once, when all that the client could see at its first tick has arrived.
     ///
     /// It works down from the highest slot, and stops at the first that has not arrived. So the
-    /// whole sync looks at each slot about once.
+    /// whole sync looks at each slot about once. It leaves them in step, so that an actor's first
+    /// change costs no more than a later one.
     #[inline]
-    fn advance_sync(&mut self, index: RecipientIndex, tick: Tick) -> bool {
+    fn advance_sync(&mut self, context: &TickContext<'_>, index: RecipientIndex) -> bool {
+        let tick = context.tick();
         let recipient = &mut self.recipients[index];
         let (mut unconfirmed, began) = match recipient.sync {
             SyncState::Done => return false,
@@ -155,6 +175,7 @@ impl Shard {
                     recipient.sync = SyncState::Running { unconfirmed, began };
                     return false;
                 }
+                pair.rest_in_step(context.shadows.status(actor), self.queues[index].resolved, tick);
             }
             unconfirmed -= 1;
         }
@@ -166,13 +187,18 @@ impl Shard {
     fn trim(&mut self) {
         let peak = self.records.trim();
         self.packets.trim(peak.records);
+        trim(&mut self.losses, peak.records);
+        trim(&mut self.seen_changes, peak.records);
         if self.out.capacity() > 2 * peak.bytes + (64 << 10) {
             self.out = BitWriter::default();
         }
         for (recipient, queue) in self.recipients.iter_mut().zip(&mut self.queues) {
             let peak = std::mem::take(&mut recipient.peak);
             trim(&mut queue.records, peak.records);
-            trim(&mut queue.waiting, peak.waiting);
+            trim(&mut queue.new_updates, peak.waiting);
+            trim(&mut queue.new_spawns, peak.waiting);
+            trim(&mut recipient.final_records, 0);
+            recipient.backlogs.trim();
             recipient.flight.trim(peak.in_flight);
         }
     }

@@ -20,6 +20,7 @@ struct Record {
     /// How many times it was sent in each way.
     in_packets: u64,
     alone: u64,
+    with_despawns: u64,
 }
 
 pub(super) struct Tally {
@@ -56,7 +57,7 @@ impl Tally {
         }
         marks.clear();
         let parts = first_part..self.parts.len();
-        self.records.push(Record { type_index, parts, in_packets: 0, alone: 0 });
+        self.records.push(Record { type_index, parts, in_packets: 0, alone: 0, with_despawns: 0 });
     }
 
     #[cold]
@@ -71,17 +72,25 @@ impl Tally {
         self.records[record].alone += 1;
     }
 
+    #[cold]
+    pub(super) fn note_sent_with_despawn(&mut self, record: RecordIndex) {
+        self.records[record].with_despawns += 1;
+    }
+
     /// Enters the tick's records in the ledger.
     #[cold]
     pub(super) fn end_tick(&mut self) {
         if let Some(ledger) = &mut *self.ledger.lock() {
             for record in &self.records {
                 let parts = &self.parts[record.parts.clone()];
-                if record.in_packets > 0 {
-                    ledger.record(record.type_index, parts, Overhead::Packets, record.in_packets);
-                }
-                if record.alone > 0 {
-                    ledger.record(record.type_index, parts, Overhead::LoneRecords, record.alone);
+                for (carrier, times) in [
+                    (Overhead::Packets, record.in_packets),
+                    (Overhead::LoneRecords, record.alone),
+                    (Overhead::Despawns, record.with_despawns),
+                ] {
+                    if times > 0 {
+                        ledger.record(record.type_index, parts, carrier, times);
+                    }
                 }
             }
         }

@@ -26,6 +26,21 @@ pub(super) struct SendWindow {
 }
 
 impl SendWindow {
+    /// Bits that no window has, since one with no blocks has the finest scale.
+    pub(super) const NO_WINDOW: u16 = (MAX_SCALE << BLOCKS) as u16;
+
+    /// A bit for each send: the highest for the tick `last`, the next for the tick before, and so on.
+    /// None if the window is too coarse to tell.
+    #[inline]
+    pub(super) fn sends_up_to(self, last: u32) -> u64 {
+        let block = last.wrapping_sub(self.start);
+        if self.scale() > 0 || block >= BLOCKS {
+            0
+        } else {
+            u64::from(self.blocks()) << (63 - block)
+        }
+    }
+
     #[inline]
     fn new(start: u32, scale: u32, blocks: u32) -> Self {
         // An empty window is always the same, so that pairs with nothing in flight are alike.
@@ -34,7 +49,7 @@ impl SendWindow {
     }
 
     #[inline]
-    fn scale(self) -> u32 {
+    pub(super) fn scale(self) -> u32 {
         u32::from(self.bits) >> BLOCKS
     }
 

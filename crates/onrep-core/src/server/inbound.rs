@@ -56,6 +56,7 @@ impl Server {
         let stall = self.clock.note_receive(now, &mut self.world);
         self.observe_tick();
         self.receive_logins();
+        self.sender.prefetch_clients();
         let mut message = std::mem::take(&mut self.scratch.message);
         for index in self.sessions.indexes() {
             if let Err(fault) = self.receive_from(index, stall, &mut message) {
@@ -100,7 +101,7 @@ impl Server {
                 break;
             }
         }
-        self.sender.detect_losses(index, now, self.clock.interval(), self.tick);
+        self.sender.detect_losses(index, &self.shadows, now, self.clock.interval(), self.tick);
         Ok(())
     }
 
@@ -129,7 +130,7 @@ impl Server {
                 }
             }
             (Kind::Receipt, Channel::Ordered) => {
-                self.sender.take_receipt(index, Receipt::read(&mut reader)?, self.tick);
+                self.sender.take_receipt(index, Receipt::read(&mut reader)?);
             }
             (Kind::Ping, Channel::Datagram) => {
                 let ping = Ping::read(&mut reader)?;

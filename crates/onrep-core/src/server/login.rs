@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use super::dispatch::Pending;
 use super::{Login, Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
@@ -16,6 +17,8 @@ use crate::world::Protocol;
 const HELLO_SLACK: usize = 64 << 10;
 /// The most bytes that a part of the manifest takes besides its name.
 const PART_BYTES: usize = 12;
+/// The logins of one tick are expected to bring no more pairs than this, unless one alone does.
+const NEW_PAIRS_PER_TICK: usize = 1 << 16;
 
 // A player reads these, so they name no setting. The server's log does.
 const FULL: &str = "the server is full; try again later";
@@ -30,8 +33,9 @@ struct PendingLogin {
     serial: u64,
     /// When it connected, or when the game was asked. Unset until the next `receive`.
     since: Option<Duration>,
-    /// Its `Hello` has come, and the game has been asked.
     has_said_hello: bool,
+    /// The token of its `Hello`, until the game is asked.
+    unasked: Option<String>,
     /// It has been sent a `LoginSeen`.
     is_told_to_wait: bool,
 }
@@ -84,6 +88,7 @@ impl PendingLogins {
             serial,
             since: None,
             has_said_hello: false,
+            unasked: None,
             is_told_to_wait: false,
         });
     }
@@ -198,6 +203,24 @@ impl Server {
                 }
             }
         }
+        self.ask_about_logins();
+    }
+
+    /// Hands the game the oldest logins, as many as one tick can take in. A join costs in proportion
+    /// to the actors that it brings, so a crowd that joins a large world is spread over ticks.
+    fn ask_about_logins(&mut self) {
+        if self.logins.logins.iter().all(|pending| pending.unasked.is_none()) {
+            return;
+        }
+        let pairs_each = self.sender.mean_pairs().unwrap_or(self.world.len());
+        let count = (NEW_PAIRS_PER_TICK / pairs_each.max(1)).max(1);
+        let unasked = self.logins.logins.iter_mut().filter(|pending| pending.unasked.is_some());
+        for pending in unasked.take(count) {
+            pending.since = Some(self.clock.now());
+            let token = pending.unasked.take().unwrap_or_default();
+            let login = Login { serial: pending.serial, token, addr: pending.link.peer_addr() };
+            self.pending.push_back(Pending::Event(ServerEvent::Login(login)));
+        }
     }
 
     /// An error is why the connection has to end.
@@ -224,10 +247,7 @@ impl Server {
             {
                 return Ok(Progress::Resumes { session, gone: resume.gone });
             }
-            let pending = &mut self.logins.logins[position];
-            pending.since = Some(now);
-            let login = Login { serial: pending.serial, token: hello.token, addr };
-            self.raise(ServerEvent::Login(login));
+            self.logins.logins[position].unasked = Some(hello.token);
         }
 
         let pending = &mut self.logins.logins[position];
@@ -235,7 +255,8 @@ impl Server {
             return Err(reason);
         }
         let waited = now.saturating_sub(*pending.since.get_or_insert(now));
-        let text = if pending.has_said_hello && waited > self.config.login_timeout {
+        let is_asked = pending.has_said_hello && pending.unasked.is_none();
+        let text = if is_asked && waited > self.config.login_timeout {
             "the game did not answer the login within `ServerConfig::login_timeout`"
         } else if !pending.has_said_hello && waited > self.config.hello_timeout {
             "no login came within `ServerConfig::hello_timeout`"

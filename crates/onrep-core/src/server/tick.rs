@@ -15,7 +15,6 @@ use crate::prediction::server::EndedPossession;
 use crate::relevancy::PairStore;
 use crate::schema::Route;
 use crate::send::{Notice, Sender, TickContext};
-use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
 use crate::world::QueuedCall;
 
@@ -47,6 +46,7 @@ impl Server {
         self.prepare_world();
         self.find_changes();
         self.relevancy.update(&self.world, &self.shadows, &mut self.sender, self.tick);
+        self.shadows.choose_kept(&self.world, self.tick, |actor| self.sender.receivers(actor));
         self.update_feed();
         self.send_to_clients();
         self.forget_ended_actors();
@@ -201,22 +201,7 @@ impl OrderedSender<'_> {
     /// Sends an actor's final state and its end.
     fn send_end(&mut self, actor: ActorIndex) {
         let entry = self.context.world.entry(actor);
-        let reason =
-            if entry.is_torn() { DespawnReason::TornOff } else { DespawnReason::Destroyed };
-        // A client keeps a torn actor and has placed a level actor, so those matter even to one
-        // that was never sent them. Any other can come and go unseen.
-        let matters_unseen = entry.is_torn() || entry.id.is_level();
-        self.recipients.clear();
-        self.recipients.extend(self.sender.holders(actor));
-        // From the back, so that no pair has to move.
-        for &index in self.recipients.iter().rev() {
-            if (matters_unseen || self.sender.is_announced(actor, index))
-                && let Some(session) = self.sessions.get_mut(index)
-            {
-                self.sender.send_in_order(self.context, actor, index, &mut session.downlink);
-            }
-            self.sender.end_pair(actor, index, reason, self.context.moment.tick);
-        }
+        self.sender.end_actor(self.context, actor, self.sessions.as_mut_slice());
         if entry.id.is_level() {
             for (index, _) in self.sessions.iter() {
                 self.sender.end_level_actor(entry.id, index);

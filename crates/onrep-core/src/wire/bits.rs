@@ -41,6 +41,16 @@ pub(crate) const fn low_mask(bits: u32) -> u64 {
     if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
 }
 
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        position
+    })
+}
+
 /// Reads the low `bits` of `value`, from 1 to 64 of them, as a signed number.
 #[inline]
 pub(super) fn sign_extend(value: u64, bits: u32) -> i64 {

@@ -1,13 +1,15 @@
 //! The wire format. `docs/wire.md` is its specification.
 //!
 //! From the bottom up: `bits` is the bit stream, `number` codes numbers, `whole` codes values from
-//! nothing and `patch` codes a list from its last value. `record` reads the update of one actor,
-//! `packet` frames many records in a datagram, and `messages` has everything else that is sent.
+//! nothing, `patch` codes a list from its last value, and `exact` codes vectors from a forecast.
+//! `record` reads the update of one actor, `packet` frames many records in a datagram, and
+//! `messages` has everything else that is sent.
 //!
 //! No input can make a reader here panic, or allocate more than the limits allow.
 
 pub(crate) mod acks;
 pub(crate) mod bits;
+pub(crate) mod exact;
 pub(crate) mod messages;
 pub(crate) mod number;
 pub(crate) mod packer;

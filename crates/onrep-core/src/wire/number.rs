@@ -38,12 +38,12 @@ pub(crate) fn distance(cell: Cell, value: u64, held: u64) -> u64 {
 
 /// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3, so that small negative numbers are short too.
 #[inline]
-fn zigzag(value: i64) -> u64 {
+pub(super) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
 #[inline]
-fn unzigzag(code: u64) -> u64 {
+pub(super) fn unzigzag(code: u64) -> u64 {
     (code >> 1) ^ (code & 1).wrapping_neg()
 }
 

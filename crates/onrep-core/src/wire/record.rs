@@ -1,12 +1,13 @@
 //! Reading records. `changes/record.rs` writes them.
 //!
 //! A record is the update of one actor: `Full` gives its whole state, and `Delta` what changed.
-//! A record can be read to its end without knowing the receiver's state, so one that is out of
-//! date can be skipped.
+//! `Exact` is a delta whose vectors start from a named state. A record can be read to its end without
+//! knowing the receiver's state, so one that is out of date can be skipped.
 
 use bitvec::vec::BitVec;
 
-use super::bits::BitReader;
+use super::bits::{BitReader, BitWriter};
+use super::exact::{AGE_BITS, GAP_BITS, Origin};
 use super::number::read_change;
 use super::patch::{PatchReader, sent_fields};
 use super::whole::Decoder;
@@ -16,6 +17,17 @@ use crate::row::draft::Draft;
 use crate::row::{Changes, RowMut, Rows};
 use crate::schema::{ActorSchema, Cell, Field, Kind, Limits, List, Node, Schema, View};
 
+/// A delta of a struct with more fields than this may list those that changed, in place of a bit for
+/// each. Then it costs what it holds, in bits and in time.
+const MAX_NARROW: u32 = 16;
+
+/// The bits of a field's position in such a list, if the struct is wide enough to have one.
+#[inline(always)]
+pub(crate) fn position_bits(fields: &[Field]) -> Option<u32> {
+    let count = fields.last()?.sent_so_far();
+    (count > MAX_NARROW).then(|| (count - 1).ilog2() + 1)
+}
+
 /// What starts a `Full` record.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FullHeader {
@@ -24,16 +36,67 @@ pub(crate) struct FullHeader {
     pub(crate) id: ActorId,
 }
 
-/// The header of a `Full` record, or `None` for a `Delta`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum RecordKind {
+    Delta,
+    Full(FullHeader),
+    Exact(Origin),
+}
+
+/// What starts any record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Header {
+    pub(crate) kind: RecordKind,
+    /// Whether later records may start from the state that it gives. Always so for an `Exact` one.
+    pub(crate) is_kept: bool,
+}
+
+/// The two control bits that start a kept record, and a `Full` one that is not kept. A `Delta` that
+/// is not kept is by far the most common, and starts with a single zero.
+const KEPT: u64 = 0b11;
+const FULL: u64 = 0b01;
+
+/// Starts a `Full` record or a `Delta`.
 #[inline]
-pub(crate) fn read_header(
-    schema: &Schema,
-    reader: &mut BitReader<'_>,
-) -> Decoded<Option<FullHeader>> {
-    let is_full = reader.control(1)? == 1;
-    if !is_full {
-        return Ok(None);
+pub(crate) fn write_kind(out: &mut BitWriter, is_full: bool, is_kept: bool) {
+    if is_kept {
+        out.control(KEPT, 2);
+        // No exact record has this age.
+        out.control(0, AGE_BITS);
+        out.control(is_full.into(), 1);
+    } else if is_full {
+        out.control(FULL, 2);
+    } else {
+        out.control(0, 1);
     }
+}
+
+/// Starts an `Exact` record.
+#[inline]
+pub(crate) fn write_origin(out: &mut BitWriter, origin: Origin) {
+    out.control(KEPT, 2);
+    out.control(origin.age.into(), AGE_BITS);
+    out.control(origin.gap.into(), GAP_BITS);
+}
+
+#[inline]
+pub(crate) fn read_header(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<Header> {
+    if reader.control(1)? == 0 {
+        return Ok(Header { kind: RecordKind::Delta, is_kept: false });
+    }
+    let is_kept = reader.control(1)? == 1;
+    let age = if is_kept { reader.control(AGE_BITS)? as u8 } else { 0 };
+    let kind = if age != 0 {
+        RecordKind::Exact(Origin { age, gap: reader.control(GAP_BITS)? as u8 })
+    } else if !is_kept || reader.control(1)? == 1 {
+        RecordKind::Full(read_full_header(schema, reader)?)
+    } else {
+        RecordKind::Delta
+    };
+    Ok(Header { kind, is_kept })
+}
+
+fn read_full_header(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<FullHeader> {
     let type_index = TypeIndex(reader.control(schema.type_bits())? as u16);
     let actor = schema.actors().get(type_index).ok_or(Fault::Invalid("unknown actor type"))?;
     let view = View::from_bits_retain(reader.control(actor.layout.view_bits())? as u8);
@@ -41,7 +104,7 @@ pub(crate) fn read_header(
     if id.0 == 0 || id.is_client_made() {
         return Err(Fault::Invalid("an actor's id is out of range"));
     }
-    Ok(Some(FullHeader { type_index, view, id }))
+    Ok(FullHeader { type_index, view, id })
 }
 
 pub(crate) struct RecordReader<'a, 'b> {
@@ -129,6 +192,11 @@ impl RecordReader<'_, '_> {
 
     #[inline(always)]
     fn struct_delta(&mut self, fields: &[Field], row: &mut RowMut<'_>) -> Decoded<()> {
+        if let Some(bits) = position_bits(fields)
+            && self.control_flag()?
+        {
+            return self.listed_fields(fields, bits, row);
+        }
         let (fields, has_flags) = sent_fields(fields);
         for field in fields {
             let is_changed = !has_flags || self.control_flag()?;
@@ -142,6 +210,26 @@ impl RecordReader<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Reads the changes to a wide struct that lists its changed fields.
+    fn listed_fields(&mut self, fields: &[Field], bits: u32, row: &mut RowMut<'_>) -> Decoded<()> {
+        let mut later = fields;
+        loop {
+            let position = self.decoder.reader.control(bits)? as u32;
+            later = &later[later.partition_point(|field| field.sent_so_far() <= position)..];
+            // Positions have to rise, so that no field is read twice.
+            let field =
+                later.split_off_first().filter(|it| it.is_sent() && it.sent_before == position);
+            self.delta(
+                &field.ok_or(Fault::Invalid("a field's position is out of range"))?.node,
+                row,
+            )?;
+            let has_another = self.control_flag()?;
+            if !has_another {
+                return Ok(());
+            }
+        }
     }
 
     #[inline]

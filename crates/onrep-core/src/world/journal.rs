@@ -245,6 +245,7 @@ impl World {
     /// Empties the journal once a tick is sent: despawned actors are freed, and torn ones become
     /// local. What that does to the actors that they owned starts the next tick's journal.
     pub(crate) fn end_tick(&mut self) {
+        self.vacant.end_tick();
         self.outbox.clear();
         self.journal.touched.clear();
         self.journal.memberships.clear();

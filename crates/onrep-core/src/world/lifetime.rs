@@ -132,12 +132,12 @@ impl World {
 
     /// The index that [`add`](Self::add) will use.
     fn next_index(&self) -> ActorIndex {
-        self.vacant.last().copied().unwrap_or(self.entries.next_key())
+        self.vacant.next().unwrap_or(self.entries.next_key())
     }
 
     fn add(&mut self, entry: Entry, rules: Rules) {
         let index = self.next_index();
-        if self.vacant.pop().is_some() {
+        if self.vacant.take().is_some() {
             self.entries[index] = entry;
             self.rules[index] = rules;
         } else {
@@ -214,12 +214,14 @@ impl World {
     /// Frees an actor's index and row. Its struct is dropped last, in case that panics.
     pub(super) fn free(&mut self, index: ActorIndex) {
         let entry = self.vacate(index);
+        self.vacant.add(index);
         self.columns[entry.type_index].remove(entry.row);
     }
 
     /// As [`free`](Self::free), during a tick, which a panic must not cut short.
     pub(super) fn free_guarded(&mut self, index: ActorIndex) {
         let entry = self.vacate(index);
+        self.vacant.add_after_rest(index, self.entries.len());
         self.panics.guard(entry.id, || self.columns[entry.type_index].remove(entry.row));
     }
 
@@ -231,7 +233,6 @@ impl World {
         if entry.id.is_level() {
             self.level.forget(entry.id);
         }
-        self.vacant.push(index);
         entry
     }
 

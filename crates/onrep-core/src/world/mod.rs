@@ -18,6 +18,7 @@ mod panics;
 mod protocol;
 mod rules;
 mod unknown;
+mod vacancies;
 
 use std::fmt;
 use std::time::Duration;
@@ -43,6 +44,7 @@ pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::column::Column;
 use self::panics::CaughtPanics;
+use self::vacancies::Vacancies;
 use crate::collections::{Map, Set};
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, ClientId, Ref};
 use crate::schema::{ActorSchema, Schema};
@@ -59,8 +61,7 @@ pub struct World {
     next_id: u64,
     entries: ByActor<Entry>,
     rules: ByActor<Rules>,
-    /// Indexes whose entry is vacant. An index is reused, and an id never.
-    vacant: Vec<ActorIndex>,
+    vacant: Vacancies,
     /// Living actors only.
     indexes: Map<ActorId, ActorIndex>,
     /// The game's structs.
@@ -88,7 +89,7 @@ impl World {
             next_id: if is_server { 1 } else { ActorId::FIRST_CLIENT_MADE },
             entries: ByActor::new(),
             rules: ByActor::new(),
-            vacant: Vec::new(),
+            vacant: Vacancies::default(),
             indexes: Map::default(),
             columns: columns.collect(),
             children: Map::default(),

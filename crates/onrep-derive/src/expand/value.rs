@@ -220,6 +220,7 @@ fn enumeration(variants: &[Variant]) -> Items {
     let mut end = tag_size.clone();
     let mut largest = quote!(__p::Size::ZERO);
     let mut descriptions = Vec::new();
+    let mut tag_arms = Vec::new();
     let mut store_arms = Vec::new();
     let mut load_arms = Vec::new();
     let mut assign_arms = Vec::new();
@@ -241,9 +242,9 @@ fn enumeration(variants: &[Variant]) -> Items {
         let bindings = bindings(fields);
         let stores =
             fields.stored().map(|it| field::store(it, &field::binding(it).into_token_stream()));
+        tag_arms.push(quote!(Self::#name { .. } => #tag,));
         store_arms.push(quote! {
             Self::#name #bindings => {
-                __out.set(0, #tag_bytes, #tag);
                 #start
                 #(#stores)*
             }
@@ -265,10 +266,12 @@ fn enumeration(variants: &[Variant]) -> Items {
             let __variants = ::std::vec![#(#descriptions),*];
             __describer.enumeration(__variants)
         }),
-        // Clearing the row wipes out what a `Tracked` field would have skipped as unchanged.
+        // Clearing the row wipes out what a `Tracked` field would have skipped as unchanged. With
+        // the tag apart, variants of one shape share their code, and so a branch that is predictable.
         store: quote! {
             let __mode = __mode.untracked();
             __out.clear();
+            __out.set(0, #tag_bytes, match self { #(#tag_arms)* });
             match self { #(#store_arms)* }
         },
         load: quote! {

@@ -76,8 +76,10 @@ fn crates(cargo: &mut Cargo) -> &mut Vec<Counted> {
 
 const NEW: Counted = Counted(9999);
 
+type StockEdit = fn(&mut Stock);
+
 /// Each with the most elements that it makes. A set's removal makes the one to look for.
-const EDITS: &[(usize, fn(&mut Stock))] = &[
+const EDITS: &[(usize, StockEdit)] = &[
     (1, |stock| stock.list[150] = NEW),
     (1, |stock| stock.list.insert(3, NEW)),
     (0, |stock| _ = stock.list.remove(0)),

@@ -80,6 +80,15 @@ impl Session {
         up.extend(self.list('>', &self.up.clone()));
         [down, up]
     }
+
+    /// Checks that the client hangs up on a datagram, and why.
+    #[track_caller]
+    fn assert_malformed(&mut self, datagram: Bits, naming: &str) {
+        self.down.forge(Channel::Datagram, &datagram.bytes());
+        self.step("");
+        let is_end = |event: &ClientEvent| matches!(event, ClientEvent::Disconnected(reason) if reason.text().contains(naming));
+        assert!(self.events.iter().any(is_end), "{:?}", self.events);
+    }
 }
 
 #[track_caller]
@@ -123,7 +132,8 @@ fn the_example_session_has_its_documented_bytes() {
         ("call Lamp::blink", "2/0:()"),
     ];
     assert_sent(&up, hello("demo", &parts));
-    let full = first_record(header(0, 1), &[(1, 1), (3, 2)]).number(1).bits(1, 1).bits(300, 16);
+    let full =
+        first_record(header(0, 1), &[(1, 1), (0, 1), (3, 2)]).number(1).bits(1, 1).bits(300, 16);
     let full = (1..=3).fold(full.count(3), |out, tag| out.bits(0, 2).bits(tag, 8));
     assert_sent(&down, full.text("hi"));
     assert_sent(&up, Bits::kind(7).number(1).count(1).count(0).count(1));
@@ -152,7 +162,9 @@ fn the_example_session_has_its_documented_bytes() {
     session.net.world().despawn(lamp).unwrap();
     let [down, _] =
         session.step(r#"the reader closes; note becomes "bye" and the lamp is despawned"#);
-    assert_sent(&down, Bits::kind(21).bits(0, 2).count(0).number(6));
+    // The tick, then the first entry's reason, slot and age. Its last record follows.
+    let start = Bits::kind(21).number(6).bits(0, 2).count(0).count(0).bytes();
+    assert!(down.iter().any(|message| message.starts_with(&start[..3])));
 
     let page = include_str!("../../../../docs/wire.md").replace('\r', "");
     assert!(page.contains(&format!("```text\n{}```", session.listing)), "\n{}", session.listing);
@@ -227,7 +239,7 @@ fn other_forms_times_and_inputs_have_their_documented_bytes() {
         ("input of Ship", "10000000:i8"),
     ];
     assert_sent(&up, hello("sea", &parts));
-    let full = first_record(header(0, 1).bits(0, 24), &[(1, 1), (3, 2)]).number(1);
+    let full = first_record(header(0, 1).bits(0, 24), &[(1, 1), (0, 1), (3, 2)]).number(1);
     let floats = full.bits(0, 2).bits(5, 8).bits(48, 6).bits(1, 2).bits(6, 4).bits(0, 8);
     let tree = floats.bits(1, 1).bits(0, 2).bits(97, 8).bits(0, 1);
     let cargo = tree.count(2).bits(1, 8).bits(0b11, 2).bits(2, 8).bits(0, 1);
@@ -248,4 +260,97 @@ fn other_forms_times_and_inputs_have_their_documented_bytes() {
     session.step("");
     session.net.world().clear_owner(ship).unwrap();
     assert_sent(&session.step("")[0], possession(33).bits(1, 16).bits(1, 2));
+}
+
+#[derive(Actor, Default)]
+struct Puck {
+    #[rep(quantise = 1.0)]
+    place: [f32; 3],
+}
+
+#[test]
+fn kept_and_exact_records_have_their_documented_bytes() {
+    let mut session = Session::new(&Protocol::builder("rink").actor::<Puck>().build().unwrap());
+    let puck = session.net.world().spawn(Puck { place: [100.0, 0.0, 7.0] }).unwrap();
+    session.step("");
+    let mut move_to = |x, y| {
+        session.net.world()[puck].place = [x, y, 7.0];
+        let [down, _] = session.step("");
+        assert_eq!(session.client.world()[puck].place, [x, y, 7.0]);
+        down
+    };
+
+    // It has now changed twice, so its states are kept, but none is yet there to start from.
+    let kept_delta = [(3, 2), (0, 4), (0, 1), (1, 1), (0, 2), (1, 1), (0, 2), (0, 1)];
+    assert_sent(
+        &move_to(101.0, 1.0),
+        first_record(header(1, 2), &kept_delta).bits(101, 2).bits(1, 2),
+    );
+
+    // Age 1, no earlier state, x and y alone, and nothing else. The errors are 5 and -20.
+    let exact = |gap| [(3, 2), (1, 4), (gap, 2), (0, 1), (0b011, 3), (0, 1)];
+    let top_five = first_record(header(2, 3), &exact(0)).bits(0b10, 2).bits(0b11, 2);
+    let y_leads = top_five.bits(1, 1);
+    let errors = y_leads.bits(2, 2).bits(0, 1).bits(5, 2).bits(1, 1).bits(20, 4);
+    assert_sent(&move_to(106.0, -19.0), errors);
+
+    // The trend is exactly right, so the top is 0.
+    let top_zero = first_record(header(3, 4), &exact(1)).bits(0b10, 2).bits(0b10, 2);
+    assert_sent(&move_to(111.0, -39.0), top_zero);
+}
+
+#[derive(Actor, Default)]
+struct Panel {
+    #[rep]
+    switches: Switches,
+}
+
+#[derive(Replicate, Default)]
+#[rustfmt::skip]
+struct Switches(
+    bool, bool, #[rep(save_only)] u8, bool, bool, bool, bool, bool, bool, bool,
+    bool, bool, bool, bool, bool, bool, bool, bool,
+);
+
+#[test]
+fn a_wide_struct_lists_its_changed_fields_while_they_are_few() {
+    let mut session = Session::new(&Protocol::builder("wide").actor::<Panel>().build().unwrap());
+    let panel = session.net.world().spawn(Panel::default()).unwrap();
+    session.step("");
+    let switches = &mut session.net.world()[panel].switches;
+    switches.3 = true;
+    switches.17 = true;
+    let listed = [(0, 1), (1, 1), (2, 5), (1, 1), (16, 5), (0, 1)];
+    assert_sent(&session.step("")[0], first_record(header(1, 2), &listed).bits(0b11, 2));
+
+    let switches = &mut session.net.world()[panel].switches;
+    switches.0 = true;
+    switches.1 = true;
+    switches.3 = false;
+    let masked = [(0, 1), (0, 1), (0b111, 17)];
+    assert_sent(&session.step("")[0], first_record(header(2, 3), &masked).bits(0b011, 3));
+    let seen = &session.client.world()[panel].switches;
+    assert_eq!([seen.0, seen.1, seen.3, seen.4, seen.17], [true, true, false, false, true]);
+
+    // Positions that are past the end, or that do not rise.
+    for positions in [&[17][..], &[4, 4]] {
+        let mut session =
+            Session::new(&Protocol::builder("wide").actor::<Panel>().build().unwrap());
+        session.net.world().spawn(Panel::default()).unwrap();
+        session.step("");
+        let mut record = first_record(header(1, 2), &[(0, 1), (1, 1)]);
+        for position in positions {
+            record = record.bits(*position, 5).bits(0b11, 2);
+        }
+        session.assert_malformed(record, "position is out of range");
+    }
+}
+
+#[test]
+fn an_exact_record_from_a_state_that_was_not_kept_ends_the_session() {
+    let mut session = Session::new(&Protocol::builder("rink").actor::<Puck>().build().unwrap());
+    session.net.world().spawn(Puck::default()).unwrap();
+    session.step("");
+    let exact = first_record(header(1, 2), &[(3, 2), (1, 4), (0, 2), (1, 1), (0, 1)]);
+    session.assert_malformed(exact.bits(0b10, 2).bits(0b10, 2), "was not kept");
 }

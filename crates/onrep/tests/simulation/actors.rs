@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use onrep::Tracked;
 use onrep::prelude::*;
+use onrep::{RigidBody, Tracked};
 
 pub static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| {
     Protocol::builder("simulation").actor::<Thing>().actor::<Flare>().build().unwrap()
@@ -34,6 +34,7 @@ pub enum Order {
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 pub struct Stash {
     pub gold: i32,
+    pub weight: f32,
     pub marks: Vec<u64>,
 }
 
@@ -48,6 +49,9 @@ pub struct Thing {
     pub score: i32,
     #[rep(quantise = 0.5)]
     pub heat: f32,
+    /// Always a value that quantising leaves as it is.
+    #[rep]
+    pub body: RigidBody,
     #[rep]
     pub order: Order,
     #[rep(notify = on_target)]

@@ -142,7 +142,7 @@ impl Authority {
     fn spawn(&mut self, world: &mut World, level: bool) {
         let (actor, owner) = (self.model.actors.len(), self.pick_owner());
         let rng = &mut self.rng;
-        let rules = Rules {
+        let mut rules = Rules {
             owner: if level && rng.bool() { Owner::Nobody } else { owner },
             relevancy: relevancy(rng),
             cull: cull(rng),
@@ -152,6 +152,9 @@ impl Authority {
             on_leave: rng.choice([OnLeave::Despawn, OnLeave::Release, OnLeave::Keep]).unwrap(),
             shown: vec![None; self.scale.clients],
         };
+        if self.scale.is_restless && rng.u8(..4) > 0 {
+            (rules.relevancy, rules.group, rules.hertz) = (Relevancy::Always, None, f32::INFINITY);
+        }
         let mut options = Spawn::new()
             .relevancy(rules.relevancy)
             .cull_distance(rules.cull)
@@ -216,6 +219,20 @@ impl Authority {
         }
         written.written = true;
         trace!("write {actor}: {:?}", written.state);
+    }
+
+    /// Changes one number of every actor.
+    pub fn stir(&mut self, world: &mut World) {
+        for index in self.model.living().collect::<Vec<_>>() {
+            let actor = &mut self.model.actors[index];
+            actor.state.score = actor.state.score.wrapping_add(1);
+            actor.written = true;
+            if actor.kind == Kind::Flare {
+                world[Ref::from_id(actor.id.id())] = Flare::from(&actor.state);
+            } else {
+                world[thing(actor.id)].score = actor.state.score;
+            }
+        }
     }
 
     fn end(&mut self, world: &mut World, actor: usize) {

@@ -1,7 +1,7 @@
 //! Random changes to an actor's fields. Many undo an earlier one, to catch a lost A → B → A.
 
 use fastrand::Rng;
-use onrep::AnyRef;
+use onrep::{AnyRef, RigidBody};
 
 use crate::actors::{Item, Order, Stash, Thing};
 use crate::model::GROUPS;
@@ -53,10 +53,15 @@ impl Changer<'_> {
     pub fn change(&mut self, thing: &mut Thing, bulky: bool) {
         let rng = &mut *self.rng;
         let mut marker = |place| self.secrets.mint(self.actor, place);
-        let mut stash = |rng: &mut Rng, stash: &mut Stash, place| match rng.u8(..3) {
+        let mut stash = |rng: &mut Rng, stash: &mut Stash, place| match rng.u8(..4) {
             0 => stash.gold = stash.gold.wrapping_add(step(rng)),
+            1 => stash.weight += step(rng) as f32,
             _ => edit_list(rng, &mut stash.marks, marker(place)),
         };
+        // Often, so that a body changes in tick after tick, along with anything else.
+        if rng.bool() {
+            move_body(rng, &mut thing.body);
+        }
         match rng.u8(..if bulky { 40 } else { 32 }) {
             0 => thing.heat += rng.i8(..) as f32 / 16.0,
             1..4 => change_order(rng, &mut thing.order),
@@ -94,6 +99,32 @@ impl Changer<'_> {
             }
             24..32 => self.change_flare(thing),
             _ => change_blob(rng, &mut thing.blob),
+        }
+    }
+}
+
+/// Moves a body roughly as its velocity says, and changes any of its other parts.
+fn move_body(rng: &mut Rng, body: &mut RigidBody) {
+    let add = |value: &mut f32, steps: f32| {
+        let steps = (*value * 100.0 + steps).round().clamp(-1e5, 1e5) as i32;
+        *value = (f64::from(steps) * 0.01) as f32;
+    };
+    for (position, velocity) in body.position.iter_mut().zip(body.velocity) {
+        add(position, velocity * 100.0 / 30.0);
+    }
+    let axis = rng.usize(..3);
+    match rng.u8(..8) {
+        0..3 => add(&mut body.velocity[axis], rng.i16(-900..900).into()),
+        3 => add(&mut body.spin[axis], rng.i16(-300..300).into()),
+        4 => add(&mut body.position[axis], step(rng) as f32),
+        5 => body.sleeping ^= true,
+        _ => {
+            let scale = 511.0 / std::f64::consts::FRAC_1_SQRT_2;
+            let mut parts: Vec<f64> =
+                (0..3).map(|_| f64::from(rng.i16(-300..300)) / scale).collect();
+            let largest = (1.0 - parts.iter().map(|part| part * part).sum::<f64>()).sqrt();
+            parts.insert(rng.usize(..4), largest);
+            body.rotation = std::array::from_fn(|at| parts[at] as f32);
         }
     }
 }

@@ -174,6 +174,7 @@ impl Actor {
                     state.birthmark,
                     0,
                 )
+            && got.body == state.body
             && got.heirloom == self.heirloom(state, rights)
             && only(!rights.owner, &got.rumour, &state.rumour)
             && only(rights.autonomous, &got.steering, &state.steering)
@@ -245,12 +246,15 @@ impl Model {
     }
 
     pub fn set_owner(&mut self, actor: usize, owner: Owner) {
+        let client_before = self.owning_client(actor);
         self.actors[actor].rules.owner = owner;
         if let Owner::Actor(parent) = owner {
             self.actors[parent].forced = true;
         }
+        // Its descendants have news only if they change hands with it.
+        let changes_hands = self.owning_client(actor) != client_before;
         for other in 0..self.actors.len() {
-            if self.chain(other).any(|up| up == actor) {
+            if other == actor || changes_hands && self.chain(other).any(|up| up == actor) {
                 (self.actors[other].forced, self.actors[other].ruled) = (true, true);
             }
         }

@@ -165,6 +165,17 @@ impl Run {
         })
     }
 
+    /// Gives each client that has synced room for about 60 small records a tick.
+    fn fill_links(&mut self, tick: Duration) {
+        for (number, player) in self.players.iter().enumerate() {
+            let is_synced = player.as_ref().is_some_and(|player| player.client.is_synced());
+            let rate = (is_synced && self.playing).then(|| (220.0 / tick.as_secs_f64()) as u32);
+            if self.reaches[number] == Reach::Random {
+                _ = self.server.set_bandwidth(client_id(number), rate);
+            }
+        }
+    }
+
     fn step(&mut self, tick: Duration) {
         self.now += tick;
         trace!("--- tick {} at {:?}", self.authority.model.tick(), self.now);
@@ -175,6 +186,9 @@ impl Run {
             self.reload(&save);
         }
         (0..self.reaches.len()).for_each(|client| self.come_and_go(client));
+        if self.authority.scale.is_restless {
+            self.fill_links(tick);
+        }
         self.server.receive(self.now);
         self.note_welcomes();
         while let Some(event) = self.server.next_event() {
@@ -186,6 +200,9 @@ impl Run {
         if self.playing {
             (0..self.rng.u8(..self.authority.scale.pace))
                 .for_each(|_| self.authority.make_move(self.server.world_mut()));
+            if self.authority.scale.is_restless {
+                self.authority.stir(self.server.world_mut());
+            }
             self.saves.check_copy(&self.server, &self.authority.model);
         }
         self.server.send(self.now);

@@ -23,6 +23,8 @@ pub struct Scale {
     pub pace: u8,
     /// Actors are placed on a square of this side. Cull distances are from 3 to 20.
     pub side: f32,
+    /// Every actor changes a little in every tick, which keeps a budget full.
+    pub is_restless: bool,
 }
 
 impl Scale {
@@ -34,6 +36,18 @@ impl Scale {
         room: 330,
         pace: 100,
         side: 128.0,
+        is_restless: false,
+    };
+
+    /// Enough changes for each client to fill a link on which pairs are booked for later ticks.
+    const RESTLESS: Self = Self {
+        clients: 4,
+        players: 1..=4,
+        first_actors: 140..=140,
+        room: 160,
+        pace: 5,
+        side: 32.0,
+        is_restless: true,
     };
 
     pub fn choose(seed: u64, rng: &mut Rng) -> Self {
@@ -44,8 +58,18 @@ impl Scale {
         let (pace, room) = match rng.u8(..60) {
             0 => (40, 3),
             1 => (40, 40),
+            2 => return Self::RESTLESS,
             _ => (5, 8),
         };
-        Self { clients: 4, players: 1..=4, first_actors: 1..=room / 2, room, pace, side: 32.0 }
+        let first_actors = 1..=room / 2;
+        Self {
+            clients: 4,
+            players: 1..=4,
+            first_actors,
+            room,
+            pace,
+            side: 32.0,
+            is_restless: false,
+        }
     }
 }

@@ -177,6 +177,11 @@ impl Grid {
         }
     }
 
+    /// The places from which a client sees.
+    pub(super) fn viewers_of(&self, session: SessionIndex) -> &[Point] {
+        self.viewers.get(session).map_or(&[], Places::points)
+    }
+
     /// The squared distance from a place to a client's nearest viewer; infinite with none. It takes
     /// about the logarithm of their number.
     #[inline]

@@ -8,6 +8,7 @@
 use super::places::{Band, Bounds, Places};
 use super::{Candidate, Occupant, Point, distance_squared};
 use crate::ids::SessionIndex;
+use crate::prefetch::prefetch_slice;
 
 /// A distance is taken to be this much larger wherever rounding could lose an actor.
 pub(super) const ROUNDING: f64 = 1.01;
@@ -112,6 +113,7 @@ impl Watcher {
             && places.len() == anchors.len()
             && places.iter().zip(anchors).all(is_within_slack);
         if is_short {
+            prefetch_slice(&self.near_edge, 32);
             self.report(&self.near_edge, candidates);
         }
         is_short

@@ -1,11 +1,14 @@
 //! `Gone`, the end of a replica, and `GoneAck`, which frees its slot for another actor.
 //!
-//! Both sides count `Gone` messages over the whole session, so a resume sends those that were missed.
+//! One message holds the ends of a tick, each with the actor's last record if the client may lack
+//! that. Both sides count ends over the whole session, so a resume sends those that were missed.
 
-use super::{Kind, PossessionEnd, read_slot, read_tick};
+use std::ops::Range;
+
+use super::{Kind, PossessionEnd, read_slot};
 use crate::ids::{ActorId, Slot, Tick};
 use crate::wire::bits::{BitReader, BitWriter};
-use crate::wire::packet::read_counter;
+use crate::wire::packet::{Moment, read_counter};
 use crate::wire::{Decoded, Fault};
 
 /// Why a replica left a client's world.
@@ -37,38 +40,58 @@ pub(crate) enum Gone {
     Possession(PossessionEnd),
 }
 
+/// One end in a `Gone` message.
+pub(crate) struct GoneEntry {
+    pub(crate) gone: Gone,
+    /// The bits of the message that hold the actor's last record, which may be none.
+    pub(crate) record: Range<usize>,
+    pub(crate) is_last: bool,
+}
+
 impl Gone {
-    pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
-        match self {
-            Self::Possession(end) => end.write(out),
-            Self::Slot { slot, tick, reason } => {
-                Kind::Gone.begin(out);
-                let code = REASONS.iter().position(|known| *known == reason).unwrap_or(0);
-                out.put(code as u64, 2);
-                out.count(slot.0.into());
-                out.number(tick.0);
-            }
-            Self::Level(id) => {
-                Kind::Gone.begin(out);
-                out.put(REASONS.len() as u64, 2);
-                out.number(id.0);
-            }
-        }
-        out.bytes()
+    /// Starts a message. At least one entry has to follow, and after each a flag: whether more do.
+    pub(crate) fn begin(out: &mut BitWriter, moment: Moment) {
+        Kind::Gone.begin(out);
+        moment.write(out);
     }
 
-    pub(crate) fn read(kind: Kind, reader: &mut BitReader<'_>) -> Decoded<Self> {
-        if kind == Kind::PossessionEnd {
-            return PossessionEnd::read(reader).map(Self::Possession);
-        }
-        if let Some(&reason) = REASONS.get(reader.take(2)? as usize) {
-            return Ok(Self::Slot { reason, slot: read_slot(reader)?, tick: read_tick(reader)? });
-        }
-        let id = ActorId(reader.number()?);
-        if !id.is_level() {
-            return Err(Fault::Invalid("an actor's id is out of range"));
-        }
-        Ok(Self::Level(id))
+    /// Writes the start of the entry of an actor that ended `age` ticks ago. The length of its last
+    /// record has to follow, as a count of bits, and then that record with its shape spelled out.
+    #[inline]
+    pub(crate) fn write_slot(out: &mut BitWriter, slot: Slot, age: u64, reason: DespawnReason) {
+        let code = REASONS.iter().position(|known| *known == reason).unwrap_or(0);
+        out.put(code as u64, 2);
+        out.count(slot.0.into());
+        out.count(age);
+    }
+
+    pub(crate) fn write_level(out: &mut BitWriter, id: ActorId) {
+        out.put(REASONS.len() as u64, 2);
+        out.number(id.0);
+    }
+}
+
+impl GoneEntry {
+    /// Reads an entry of a message of the tick `now`, and moves past its record.
+    pub(crate) fn read(reader: &mut BitReader<'_>, now: Tick) -> Decoded<Self> {
+        let mut record = 0..0;
+        let gone = if let Some(&reason) = REASONS.get(reader.take(2)? as usize) {
+            let slot = read_slot(reader)?;
+            let tick = now.0.checked_sub(reader.count()? as u64);
+            let tick = Tick(tick.ok_or(Fault::Invalid("an actor ended before the first tick"))?);
+            let bits = reader.count()?;
+            let start = reader.position;
+            reader.skip(bits)?;
+            record = start..reader.position;
+            Gone::Slot { slot, tick, reason }
+        } else {
+            let id = ActorId(reader.number()?);
+            if !id.is_level() {
+                return Err(Fault::Invalid("an actor's id is out of range"));
+            }
+            Gone::Level(id)
+        };
+        Ok(Self { gone, record, is_last: !reader.flag()? })
     }
 }
 

@@ -91,15 +91,16 @@ pub(crate) struct PossessionEnd {
 }
 
 impl PossessionEnd {
-    pub(super) fn write(self, out: &mut BitWriter) {
+    pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
         Kind::PossessionEnd.begin(out);
         out.number(self.actor.0);
         out.sized(self.possession.into(), 2);
         out.put(self.last_input.into(), 16);
         out.put(self.reason as u64, 2);
+        out.bytes()
     }
 
-    pub(super) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
+    pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
         Ok(Self {
             actor: ActorId(reader.number()?),
             possession: reader.sized(2)? as u16,

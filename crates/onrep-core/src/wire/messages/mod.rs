@@ -19,7 +19,7 @@ use std::time::Duration;
 pub(crate) use call::{CallHeader, UNKNOWN_CALL, read_arguments};
 pub(crate) use clock::{Ping, Pong};
 pub use gone::DespawnReason;
-pub(crate) use gone::{Gone, GoneAck};
+pub(crate) use gone::{Gone, GoneAck, GoneEntry};
 pub(crate) use inputs::{InputsHeader, PossessionEnd, PossessionEndReason};
 pub(crate) use login::{Hello, LoginSeen, Resume, ResumeToken, Synced, Welcome};
 pub(crate) use state::{Ack, Await, Receipt, RecordHeader};

@@ -66,7 +66,8 @@ fn max_world_bytes_counts_what_is_held_at_once() {
 #[test]
 fn a_far_slot_counts_against_max_world_bytes() {
     let mut scene = small_world();
-    scene.down.forge(Ordered, &Bits::kind(21).bits(0, 2).count((1 << 22) - 1).number(9).bytes());
+    let entry = Bits::kind(21).number(9).bits(0, 2).count((1 << 22) - 1).count(0).count(0);
+    scene.down.forge(Ordered, &entry.bits(0, 1).bytes());
     scene.assert_over("ClientConfig::max_world_bytes");
 }
 
