@@ -291,7 +291,10 @@ impl Model {
         self.audience[client].present = false;
         self.audience[client].eyes.clear();
         let owned = self.living().filter(|actor| self.owning_client(*actor) == Some(client));
-        for actor in owned.collect::<Vec<_>>() {
+        let mut owned: Vec<_> = owned.collect();
+        // What stays with the client never changes hands, so it is moved before its owner goes.
+        owned.sort_by_key(|actor| self.actors[*actor].rules.on_leave != OnLeave::Keep);
+        for actor in owned {
             let above = self.chain(actor).nth(1).map(|up| self.actors[up].rules.on_leave);
             match (self.actors[actor].rules.on_leave, above) {
                 (OnLeave::Despawn, _) => self.end(actor, false),

@@ -43,6 +43,8 @@ pub struct Run {
     readers: Readers,
     saves: Saves,
     playing: bool,
+    /// The running server has loaded a save.
+    has_loaded: bool,
     /// Whether the game sleeps when all is quiet, and then plays on.
     sleeps: bool,
 }
@@ -83,6 +85,7 @@ impl Run {
             lines: Vec::new(),
             serving: vec![None; scale.clients],
             playing: true,
+            has_loaded: false,
             sleeps: seed % 200 == 100,
             rng,
         }
@@ -400,7 +403,9 @@ impl Run {
         if self.playing && player.reach == Reach::Random && self.rng.u8(..8) == 0 {
             return;
         }
-        if self.playing && self.rng.u8(..20) == 0 {
+        // Placing would announce a state from before the load, which the model has forgotten.
+        let may_hold_old_world = self.has_loaded && !player.client.is_connected();
+        if self.playing && self.rng.u8(..20) == 0 && !may_hold_old_world {
             player.place_level(model);
         }
         player.client.receive(self.now);

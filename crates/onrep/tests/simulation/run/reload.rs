@@ -21,6 +21,7 @@ impl Run {
         saves::check_world(self.server.world(), &self.authority.model);
         self.end_connections();
         self.serving.fill(None);
+        self.has_loaded = true;
 
         // Nothing of the old world is on its way, so the model can forget its history.
         self.authority.model.restart();
