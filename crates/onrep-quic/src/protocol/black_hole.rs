@@ -19,6 +19,9 @@ pub const ALWAYS_FITS: u64 = 548;
 const LARGE_RUN: u32 = 3;
 /// How much later than a round trip a run's acknowledgement may come.
 const OVERDUE_AFTER: Duration = Duration::from_millis(100);
+/// A longer round trip is likely to be left over from a queue. It cannot fall while the packets that
+/// would measure it are too large to arrive.
+const MAX_TRUSTED_RTT: Duration = Duration::from_secs(1);
 /// Random loss, even of half of all packets, hardly ever takes this many in a row.
 const MIN_LOST_PACKETS: u64 = 16;
 /// An outage takes any number of packets, but is found out all at once.
@@ -96,7 +99,7 @@ impl BlackHole {
     /// packet while it has data to send again, so there may be no small one to overtake them.
     #[must_use]
     pub fn is_overdue(&mut self, heard: Instant, rtt: Duration) -> bool {
-        let patience = rtt * 5 / 4 + OVERDUE_AFTER;
+        let patience = rtt.min(MAX_TRUSTED_RTT) * 5 / 4 + OVERDUE_AFTER;
         let is_overdue = self.run_sent_at.is_some_and(|at| heard >= at + patience);
         if is_overdue {
             self.large_sent = 0;
