@@ -65,9 +65,8 @@ impl<'a> Watch<'a> {
     pub fn finish(self, tick: usize, report: &mut Report) {
         let delays = self.watchers.iter().map(|watcher| self.options.link(watcher.client).ticks());
         report.set("link_ticks", delays.sum::<f64>() / self.watchers.len() as f64);
-        if let Some((mean, worst)) = self.staleness.finish(tick) {
+        if let Some(mean) = self.staleness.finish(tick) {
             report.set("staleness_ticks", mean);
-            report.set("worst_staleness_ticks", worst);
         }
     }
 }

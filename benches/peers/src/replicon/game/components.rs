@@ -98,6 +98,7 @@ pub struct Input {
 #[derive(Message, MapEntities, Serialize, Deserialize)]
 pub struct Hit {
     #[entities]
+    #[serde(with = "bevy_replicon::compact_entity")]
     pub player: Entity,
     pub effect: u16,
 }
@@ -106,6 +107,7 @@ pub struct Hit {
 #[derive(Message, MapEntities, Serialize, Deserialize)]
 pub struct Killed {
     #[entities]
+    #[serde(with = "bevy_replicon::compact_entity")]
     pub player: Entity,
     pub score: u16,
 }
