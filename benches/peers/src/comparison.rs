@@ -11,6 +11,7 @@ use onrep_workloads::{Report, Workload, figure, table};
 use serde::{Serialize, Serializer};
 
 use crate::{
+    game::OUTDATED_REPLICAS,
     measure::STALE_TICKS,
     plan::{Compared, Contender},
 };
@@ -169,6 +170,9 @@ impl fmt::Display for Comparison {
                 {
                     notes +=
                         &format!("- {label}: a client was behind after {stale} of {ticks} ticks\n");
+                }
+                if let Some(count) = run.number(OUTDATED_REPLICAS).filter(|count| *count > 0.0) {
+                    notes += &format!("- {label}: {count} replicas ended with an old value\n");
                 }
             }
             writeln!(f, "{}", table(&rows))?;
