@@ -96,15 +96,21 @@ impl Backlog {
         self.queues.iter().all(|queue| queue.entries.is_empty())
     }
 
-    /// Adds a pair that has waited no longer than any other of its class.
+    /// Adds a pair at the back of its class. It counts as no older than the one ahead of it.
     #[inline]
-    pub(super) fn push(&mut self, class: Class, waiting: Waiting) {
+    pub(super) fn push(&mut self, class: Class, mut waiting: Waiting) {
         // A count has no branch to mispredict, and there are few classes.
         let position = self.queues.iter().filter(|queue| queue.class.0 > class.0).count();
         if self.queues.get(position).is_none_or(|queue| queue.class != class) {
             self.queues.insert(position, ClassQueue { class, entries: VecDeque::new() });
         }
-        self.queues[position].entries.push_back(waiting);
+        let entries = &mut self.queues[position].entries;
+        if let Some(last) = entries.back()
+            && (last.since.wrapping_sub(waiting.since) as i32) > 0
+        {
+            waiting.since = last.since;
+        }
+        entries.push_back(waiting);
     }
 
     /// The position and the score of the queue whose front goes next. The more urgent wins a tie.
@@ -122,15 +128,10 @@ impl Backlog {
         Some(&mut self.queues[position])
     }
 
-    /// The urgency of each class, and how many pairs it has.
-    #[inline]
-    pub(super) fn classes(&self) -> impl Iterator<Item = (f32, usize)> {
-        self.queues.iter().map(|queue| (f32::from_bits(queue.class.0), queue.entries.len()))
-    }
-
     #[inline]
     pub(super) fn urgency_sum(&self) -> f32 {
-        self.classes().map(|(urgency, count)| urgency * count as f32).sum()
+        let sum = |queue: &ClassQueue| f32::from_bits(queue.class.0) * queue.entries.len() as f32;
+        self.queues.iter().map(sum).sum()
     }
 
     /// The ticks that the oldest pair has waited.

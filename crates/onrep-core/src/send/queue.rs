@@ -33,9 +33,21 @@ pub(super) struct NewUpdate {
     pub(super) actor: ActorIndex,
     /// Zero if it has yet to be worked out.
     urgency: f32,
+    /// The ticks that it has waited already, for a turn at which it then did not fit.
+    pub(super) waited: u32,
 }
 
 impl NewUpdate {
+    #[inline(always)]
+    pub(super) fn unranked(actor: ActorIndex) -> Self {
+        Self { actor, urgency: 0.0, waited: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn ranked(actor: ActorIndex, urgency: f32, waited: u32) -> Self {
+        Self { actor, urgency, waited }
+    }
+
     #[inline]
     pub(super) fn urgency(self) -> Option<f32> {
         (self.urgency > 0.0).then_some(self.urgency)
@@ -71,7 +83,7 @@ impl SendQueue {
             return;
         }
         if pair.has(PairFlags::ANNOUNCED) {
-            self.wait_with_urgency(actor, pair, 0.0);
+            self.wait_as(NewUpdate::unranked(actor), pair);
         } else {
             pair.set(PairFlags::WAITING, true);
             self.new_spawns.push(actor);
@@ -80,10 +92,10 @@ impl SendQueue {
 
     /// The same for a pair that is announced and does not wait yet.
     #[inline(always)]
-    pub(super) fn wait_with_urgency(&mut self, actor: ActorIndex, pair: &mut Pair, urgency: f32) {
+    pub(super) fn wait_as(&mut self, update: NewUpdate, pair: &mut Pair) {
         debug_assert!(!pair.is_in_step());
         pair.set(PairFlags::WAITING, true);
-        self.new_updates.push(NewUpdate { actor, urgency });
+        self.new_updates.push(update);
     }
 
     /// The actors that have begun to wait since the last tick's choice.

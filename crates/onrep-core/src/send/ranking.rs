@@ -90,6 +90,7 @@ impl Ranker<'_> {
         for update in queue.new_updates.drain(..) {
             if let Some(urgency) = update.urgency().or_else(|| self.urgency(update.actor)) {
                 let class = Class::around(urgency, update.actor, tick);
+                let since = since.wrapping_sub(update.waited);
                 backlogs.updates.push(class, Waiting { actor: update.actor, since });
             }
         }

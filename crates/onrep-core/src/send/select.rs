@@ -126,7 +126,7 @@ impl Shard {
         if has_backlog || self.queues[index].new_count() > 0 {
             self.file_waiting(context, index);
             let updates = &self.recipients[index].backlogs.updates;
-            outcome.backlog_load = self.queues[index].share.load_of(updates);
+            outcome.backlog_load = updates.urgency_sum();
             outcome.backlog_len = updates.len();
             bits = self.with_selection(context, index, downlink, bits, |selection, _| {
                 selection.send_ranked(&mut outcome);

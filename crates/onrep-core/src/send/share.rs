@@ -15,7 +15,6 @@
 
 use std::hint::select_unpredictable;
 
-use super::backlog::Backlog;
 use super::calendar::MAX_DELAY;
 use crate::ids::{ActorIndex, Tick};
 
@@ -107,10 +106,10 @@ impl Share {
         self.threshold > 0.0
     }
 
-    /// The urgency of an actor that goes in every tick.
-    #[inline(always)]
-    pub(super) fn threshold(&self) -> f32 {
-        self.threshold
+    /// About how long a change of this urgency is booked for.
+    #[inline]
+    pub(super) fn ticks_until_turn(&self, urgency: f32) -> u32 {
+        ((self.threshold / urgency) as u32).min(MAX_DELAY as u32)
     }
 
     /// How many pairs are booked, counting any that have ended since.
@@ -153,16 +152,6 @@ impl Share {
         let booked = &mut self.booked[due.0 as usize % RING];
         booked.load += urgency;
         booked.count += 1;
-    }
-
-    /// The load of a backlog. A pair that did not fit at its turn waits there with the threshold as
-    /// its urgency, which overstates it by its period.
-    pub(super) fn load_of(&self, backlog: &Backlog) -> f32 {
-        let true_urgency = |urgency: f32| match urgency > self.threshold / 2.0 {
-            true => urgency / (self.mean_delay + 1.0),
-            false => urgency,
-        };
-        backlog.classes().map(|(urgency, count)| true_urgency(urgency) * count as f32).sum()
     }
 
     /// Notes the bytes of a tick's packets, after [`end_tick`](Self::end_tick).

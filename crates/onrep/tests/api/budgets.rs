@@ -278,6 +278,23 @@ fn a_full_link_follows_its_budget_down_and_up() {
 }
 
 #[test]
+fn an_urgent_actor_keeps_its_share_when_the_budget_collapses() {
+    let mut net = budgeted(90_000);
+    let a = net.add_client(Conditions::default());
+    let actors: Vec<_> = (0..2500).map(|_| pawn(&mut net, Spawn::new())).collect();
+    net.world().set_priority(actors[1234], 100.0).unwrap();
+    net.run_until_synced();
+    bytes_by_tick(&mut net, a, 30);
+    net.server().set_bandwidth(a, Some(3000)).unwrap();
+    // Each of the others now waits about 150 ticks, and this one a hundredth of that.
+    for _ in 0..90 {
+        bytes_by_tick(&mut net, a, 1);
+        let behind = net.world()[actors[1234]].health - net.world_of(a)[actors[1234]].health;
+        assert!(behind <= 5, "{behind} ticks behind");
+    }
+}
+
+#[test]
 fn a_last_change_arrives_over_a_full_and_lossy_link() {
     for seed in 0..5 {
         let mut net = budgeted(20_000);

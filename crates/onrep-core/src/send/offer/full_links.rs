@@ -5,7 +5,7 @@ use super::{Offer, Queues};
 use crate::prefetch::{AHEAD, prefetch, prefetch_at, prefetch_slice};
 use crate::send::calendar::{Booking, Calendar};
 use crate::send::pair::{Pair, PairFlags, search};
-use crate::send::queue::SendQueue;
+use crate::send::queue::{NewUpdate, SendQueue};
 use crate::send::recipient::RecipientIndex;
 use crate::send::share::{Delay, dither};
 use crate::wire::bits::set_bits;
@@ -78,7 +78,7 @@ impl Offer<'_> {
                 let (pair, queue) = with_queue(chunk, at, queues);
                 self.skip(pair, queue);
                 if delays[at] == Delay::LONG {
-                    queue.wait_with_urgency(self.actor, pair, urgencies[at]);
+                    queue.wait_as(NewUpdate::ranked(self.actor, urgencies[at], 0), pair);
                     continue;
                 }
                 pair.set(PairFlags::WAITING, true);

@@ -11,7 +11,7 @@ use crate::prefetch::prefetch_after;
 use crate::relevancy::Subject;
 use crate::schema::View;
 use crate::send::pair::{Pair, PairFlags};
-use crate::send::queue::{QueuedRecord, SendQueue};
+use crate::send::queue::{NewUpdate, QueuedRecord, SendQueue};
 use crate::send::record_cache::CachedRecord;
 
 impl Offer<'_> {
@@ -132,15 +132,16 @@ impl Offer<'_> {
         }
     }
 
-    /// For a pair whose turn it is. So on a full link it is as urgent as any.
+    /// For a pair whose turn it is. So on a full link it counts as having waited for its period.
     #[inline(never)]
     fn wait(&mut self, pair: &mut Pair, queue: &mut SendQueue) {
         self.skip(pair, queue);
-        let urgency = match queue.share.is_full() {
-            true => self.urgency(pair, queue).max(queue.share.threshold()),
-            false => 0.0,
-        };
-        queue.wait_with_urgency(self.actor, pair, urgency);
+        let mut update = NewUpdate::unranked(self.actor);
+        if queue.share.is_full() {
+            let urgency = self.urgency(pair, queue);
+            update = NewUpdate::ranked(self.actor, urgency, queue.share.ticks_until_turn(urgency));
+        }
+        queue.wait_as(update, pair);
     }
 }
 
