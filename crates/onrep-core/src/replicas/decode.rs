@@ -119,7 +119,7 @@ pub(super) struct RowDecoder {
 
 impl RowDecoder {
     /// Reads `body`, which was made at `tick`, into the target's row. Gives the work that it took.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(
         &mut self,
         protocol: &Protocol,

@@ -126,7 +126,7 @@ impl ReceivedRows {
     }
 
     /// Starts loading all that an update of a replica will read. The replica need not exist.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prefetch(
         &self,
         world: &World,

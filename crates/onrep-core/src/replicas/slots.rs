@@ -296,7 +296,7 @@ impl Slots {
     }
 
     /// The replica that is bound to a slot.
-    #[inline]
+    #[inline(always)]
     fn bound(&self, world: &World, replicas: &Replicas, slot: Slot) -> Option<Held> {
         let Binding { id, index, since, .. } = *self.binding(slot);
         let was_ever_bound = since != Tick::MAX;

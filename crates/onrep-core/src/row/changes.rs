@@ -49,6 +49,12 @@ pub(crate) struct ListChange {
 }
 
 impl ListChange {
+    /// Whether it holds anything of the last update.
+    #[inline]
+    fn is_used(&self) -> bool {
+        self.is_changed() || self.edits.is_some() || self.restored.get().is_some()
+    }
+
     #[inline]
     pub(crate) fn is_changed(&self) -> bool {
         self.state != ListState::Same
@@ -91,20 +97,23 @@ impl Changes {
     pub(crate) fn begin(&mut self, row: Row<'_>) {
         self.old.bytes.clear();
         self.old.bytes.extend_from_slice(row.bytes);
-        if !row.lists.is_empty() || !self.lists.is_empty() {
+        self.resolved.clear();
+        // Most updates follow one of the same type that changed no list.
+        if self.lists.len() != row.lists.len() || self.lists.iter().any(ListChange::is_used) {
             self.begin_lists(row.lists.len());
+        }
+        for list in &mut self.lists {
+            list.is_intact = false;
         }
         self.edited.get_mut().clear();
     }
 
     fn begin_lists(&mut self, count: usize) {
-        self.resolved.clear();
         if self.old.lists.len() < count {
             self.old.lists.resize_with(count, Rows::default);
         }
         for list in &mut self.lists {
             list.state = ListState::Same;
-            list.is_intact = false;
             list.restored.take();
             if let Some(edits) = list.edits.take() {
                 self.spare_edits.push(edits);

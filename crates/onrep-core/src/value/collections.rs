@@ -95,18 +95,20 @@ impl Replicate for String {
         str::from_utf8(&row.lists[0].bytes).ok().map(str::to_owned)
     }
 
+    #[inline]
     fn assign(&mut self, update: Update<'_>, mode: Mode) -> Option<()> {
-        if !update.is_changed() {
-            return Some(());
-        }
-        if edit_text(self, update).is_none() {
-            *self = Self::load(update.new_row(), mode)?;
-        }
-        if is_oversized::<u8>(self.len(), self.capacity()) {
-            self.shrink_to(2 * self.len());
-        }
-        Some(())
+        if update.is_changed() { assign_text(self, update, mode) } else { Some(()) }
     }
+}
+
+fn assign_text(text: &mut String, update: Update<'_>, mode: Mode) -> Option<()> {
+    if edit_text(text, update).is_none() {
+        *text = String::load(update.new_row(), mode)?;
+    }
+    if is_oversized::<u8>(text.len(), text.capacity()) {
+        text.shrink_to(2 * text.len());
+    }
+    Some(())
 }
 
 /// Gives back the memory of a hash table that edits have left mostly empty.
