@@ -20,7 +20,7 @@ use super::shard::Shard;
 use super::share::Outcome;
 use crate::ids::{ActorIndex, ByActor};
 use crate::link::{Channel, MAX_DATAGRAM};
-use crate::prefetch::AHEAD;
+use crate::prefetch::{AHEAD, prefetch};
 use crate::relevancy::Viewpoint;
 
 /// Large records wait while this much reliable data does.
@@ -212,9 +212,28 @@ struct Selection<'a> {
 impl Selection<'_> {
     /// Sends the pairs that have just begun to wait, as they come. Leaves those that do not fit.
     fn send_unranked(&mut self, queue: &mut SendQueue) {
-        let mut keeps_waiting = |actor| self.bits <= 0 || self.offer(actor) == Turn::TooLarge;
-        queue.new_updates.retain(|update| keeps_waiting(update.actor));
-        queue.new_spawns.retain(|actor| keeps_waiting(*actor));
+        let updates = &mut queue.new_updates;
+        let mut kept = 0;
+        for at in 0..updates.len() {
+            // Most are lost records, whose actors this tick has not touched.
+            if let Some(later) = updates.get(at + AHEAD) {
+                prefetch(&self.pairs[later.actor]);
+                prefetch(&self.context.world.entries()[later.actor]);
+            }
+            if let Some(later) = updates.get(at + AHEAD / 3) {
+                self.pairs[later.actor].prefetch(self.index);
+                self.context.shadows.prefetch_record(self.context.world, later.actor);
+            }
+            updates[kept] = updates[at];
+            kept += usize::from(self.keeps_waiting(updates[at].actor));
+        }
+        updates.truncate(kept);
+        queue.new_spawns.retain(|actor| self.keeps_waiting(*actor));
+    }
+
+    #[inline(always)]
+    fn keeps_waiting(&mut self, actor: ActorIndex) -> bool {
+        self.bits <= 0 || self.offer(actor) == Turn::TooLarge
     }
 
     /// Sends from the backlogs, and adds the updates to the tick's `outcome`.
