@@ -33,20 +33,34 @@ const WANTED_TIME: Duration = Duration::from_millis(800);
 const MIN_TICKS: usize = 24;
 const MAX_TICKS: usize = 512;
 const FIRST_LEN: usize = 1 << 10;
-/// 32 MiB.
+/// 16 MiB.
 const MAX_LEN: usize = 1 << 20;
 /// A walk goes back over at least this many changes. Beyond the wanted time, low bits save little.
 const MIN_STEPS: usize = 64;
 /// The spread that has a number sent whole.
 const UNKNOWN: u64 = u64::MAX;
+/// A value that stood for longer is noted as this old, which is older than any base.
+const MAX_AGE: u64 = 1 << 31;
 
-/// A value that a number once had.
+/// A value that a number once had, and its stamp then. Walks wait on memory, so it takes 16 bytes.
 #[derive(Clone, Copy, Debug, Default)]
 struct Past {
     value: u64,
-    /// The number's stamp while it had this value.
-    stamp: Stamp,
-    replaced: Tick,
+    /// The low bits of the stamp's tick.
+    tick: u32,
+    /// How far the stamp's link is below this entry's own. The most that fits is out of any ring.
+    links_back: u32,
+}
+
+impl Past {
+    /// Its stamp, given the one that leads to it.
+    #[inline(always)]
+    fn stamp(&self, later: Stamp) -> Stamp {
+        Stamp {
+            tick: later.tick - u64::from(later.tick.low_bits().wrapping_sub(self.tick)),
+            link: later.link.saturating_sub(self.links_back.into()),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -59,6 +73,10 @@ pub(super) struct History {
     oldest: u64,
     /// The game time of each tick within [`WANTED_TIME`], oldest first.
     tick_times: VecDeque<Duration>,
+    /// The first link of each of the wanted ticks that has one, oldest first.
+    first_links: VecDeque<(Tick, u64)>,
+    /// The tick of the newest entry.
+    last_tick: Tick,
 }
 
 impl Default for History {
@@ -68,6 +86,8 @@ impl Default for History {
             next: 1,
             oldest: 1,
             tick_times: VecDeque::new(),
+            first_links: VecDeque::new(),
+            last_tick: Tick::ZERO,
         }
     }
 }
@@ -101,19 +121,34 @@ impl History {
         if stamp.is_as_placed() {
             return;
         }
+        if tick != self.last_tick {
+            self.note_first_link(tick);
+        }
         if self.next - self.oldest == self.ring.len() as u64 {
-            self.make_room(tick);
+            self.make_room();
         }
         let position = self.position(self.next);
-        self.ring[position] = Past { value, stamp: *stamp, replaced: tick };
+        self.ring[position] = Past {
+            value,
+            tick: (tick - tick.since(stamp.tick).min(MAX_AGE)).low_bits(),
+            links_back: u32::try_from(self.next - stamp.link).unwrap_or(u32::MAX),
+        };
         stamp.link = self.next;
         self.next += 1;
     }
 
+    #[cold]
+    fn note_first_link(&mut self, tick: Tick) {
+        let wanted = self.wanted_ticks() as u64;
+        while self.first_links.pop_front_if(|(then, _)| tick.since(*then) >= wanted).is_some() {}
+        self.first_links.push_back((tick, self.next));
+        self.last_tick = tick;
+    }
+
     #[inline]
-    fn make_room(&mut self, tick: Tick) {
-        let age = tick.since(self.ring[self.position(self.oldest)].replaced);
-        if age < self.wanted_ticks() as u64 && self.ring.len() < MAX_LEN {
+    fn make_room(&mut self) {
+        let is_wanted = self.first_links.front().is_some_and(|(_, link)| self.oldest >= *link);
+        if is_wanted && self.ring.len() < MAX_LEN {
             // Doubling adds one bit to a position. A copy puts each entry at both places that its
             // link could now mean, so no stamp has to change.
             self.ring.extend_from_within(..);
@@ -142,7 +177,8 @@ impl History {
                 return None;
             }
             prefetch(&self.ring[self.position(stamp.link + 2 * AHEAD as u64)]);
-            Past { value, stamp, .. } = self.ring[self.position(stamp.link)];
+            let past = &self.ring[self.position(stamp.link)];
+            (value, stamp) = (past.value, past.stamp(stamp));
         }
         (!stamp.is_as_placed()).then_some((value, stamp))
     }
@@ -159,10 +195,10 @@ impl History {
                 break;
             }
             // Actors are encoded in the order in which they were diffed, so later entries are next.
-            prefetch(&self.ring[self.position(stamp.link + AHEAD as u64)]);
+            prefetch(&self.ring[self.position(stamp.link + 2 * AHEAD as u64)]);
             let past = &self.ring[self.position(stamp.link)];
             spread |= distance(cell, value, past.value);
-            stamp = past.stamp;
+            stamp = past.stamp(stamp);
         }
         UNKNOWN
     }
@@ -220,6 +256,20 @@ mod tests {
             [9, 10, 11, 12, 13].map(as_of),
             [None, Some(100), Some(100), Some(140), Some(101)]
         );
+    }
+
+    #[test]
+    fn a_value_is_found_however_long_it_stood() {
+        for rest in [5, MAX_AGE, 1 << 32, (1 << 32) + 1, 1 << 40] {
+            let mut history = History::default();
+            let mut number = Counter::new(7, 9);
+            number.set(&mut history, 100, 10);
+            let now = 10 + rest;
+            number.set(&mut history, 104, now);
+            assert_eq!(number.spread(&history, now - 3), 4, "{rest}");
+            let held = history.as_of(Tick(now - 3), number.value, number.stamp);
+            assert_eq!(held.map(|it| it.0), Some(100), "{rest}");
+        }
     }
 
     #[test]
