@@ -44,6 +44,13 @@ impl Subject {
         Self { position, rounded_position, priority: rules.priority, near }
     }
 
+    /// Starts loading what [`of`](Self::of) reads.
+    #[inline]
+    pub(crate) fn prefetch(world: &World, actor: ActorIndex) {
+        let entry = world.entry(actor);
+        world.prefetch_struct(entry.type_index, entry.row);
+    }
+
     #[inline(always)]
     fn urgency(&self, distance_squared: f32, is_owned: bool) -> f32 {
         let distance = if distance_squared < f32::INFINITY { distance_squared.sqrt() } else { 0.0 };

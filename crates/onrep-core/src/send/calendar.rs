@@ -20,6 +20,7 @@ use std::collections::VecDeque;
 use super::recipient::RecipientIndex;
 use super::trim;
 use crate::ids::ActorIndex;
+use crate::prefetch::{AHEAD, prefetch_at};
 use crate::wire::bits::set_bits;
 
 /// A pair that has longer to wait goes in a backlog.
@@ -118,6 +119,8 @@ impl Calendar {
                 lane.taken += 1;
             }
             self.heads[at] = lane.head();
+            // There are too many lanes for the processor to notice that each is read in order.
+            prefetch_at(&lane.due, lane.taken + 2 * AHEAD);
         }
         self.find_next_due();
         &self.recipients

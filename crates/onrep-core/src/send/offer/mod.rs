@@ -97,12 +97,15 @@ impl Shard {
         seen.truncate(count);
     }
 
-    /// Prefetches the pairs and the shadow of a changed actor that comes later.
+    /// Prefetches what offering a later one of the changed actors will read.
     #[inline(always)]
     fn prefetch_offers(&self, context: &TickContext<'_>, upcoming: &[ActorIndex]) {
         if let Some(&actor) = upcoming.get(AHEAD / 2) {
             prefetch_slice(&self.pairs[actor].list, 2);
             context.shadows.prefetch_record(context.world, actor);
+            if self.has_full_link {
+                Subject::prefetch(context.world, actor);
+            }
         }
     }
 }
