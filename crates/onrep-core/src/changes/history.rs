@@ -48,7 +48,7 @@ struct Past {
     value: u64,
     /// The low bits of the stamp's tick.
     tick: u32,
-    /// How far the stamp's link is below this entry's own. The most that fits is out of any ring.
+    /// How far the stamp's link is below this entry's own. It saturates, at more than any ring holds.
     links_back: u32,
 }
 
@@ -57,7 +57,7 @@ impl Past {
     #[inline(always)]
     fn stamp(&self, later: Stamp) -> Stamp {
         Stamp {
-            tick: later.tick - u64::from(later.tick.low_bits().wrapping_sub(self.tick)),
+            tick: later.tick.latest_with(self.tick),
             link: later.link.saturating_sub(self.links_back.into()),
         }
     }
@@ -73,9 +73,10 @@ pub(super) struct History {
     oldest: u64,
     /// The game time of each tick within [`WANTED_TIME`], oldest first.
     tick_times: VecDeque<Duration>,
-    /// The first link of each of the wanted ticks that has one, oldest first.
+    /// Each tick within [`WANTED_TIME`] that added entries, with its first link, oldest first. The
+    /// ring grows rather than drop those entries.
     first_links: VecDeque<(Tick, u64)>,
-    /// The tick of the newest entry.
+    /// The last tick of `first_links`. It is kept apart since every changed number checks it.
     last_tick: Tick,
 }
 
@@ -140,7 +141,9 @@ impl History {
     #[cold]
     fn note_first_link(&mut self, tick: Tick) {
         let wanted = self.wanted_ticks() as u64;
-        while self.first_links.pop_front_if(|(then, _)| tick.since(*then) >= wanted).is_some() {}
+        while self.first_links.front().is_some_and(|(then, _)| tick.since(*then) >= wanted) {
+            self.first_links.pop_front();
+        }
         self.first_links.push_back((tick, self.next));
         self.last_tick = tick;
     }

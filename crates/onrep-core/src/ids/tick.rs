@@ -19,6 +19,12 @@ impl Tick {
         self.0 as u32
     }
 
+    /// The latest tick, up to this one, that has these [low bits](Self::low_bits).
+    #[inline(always)]
+    pub(crate) fn latest_with(self, low_bits: u32) -> Self {
+        self - u64::from(self.low_bits().wrapping_sub(low_bits))
+    }
+
     /// How many ticks have passed since `earlier`.
     #[inline(always)]
     pub(crate) fn since(self, earlier: Self) -> u64 {

@@ -44,7 +44,7 @@ impl Subject {
         Self { position, rounded_position, priority: rules.priority, near }
     }
 
-    /// Starts loading what [`of`](Self::of) reads.
+    /// Starts loading the game's struct, from which [`of`](Self::of) reads the position.
     #[inline]
     pub(crate) fn prefetch(world: &World, actor: ActorIndex) {
         let entry = world.entry(actor);

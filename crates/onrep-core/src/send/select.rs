@@ -213,9 +213,11 @@ impl Selection<'_> {
     /// Sends the pairs that have just begun to wait, as they come. Leaves those that do not fit.
     fn send_unranked(&mut self, queue: &mut SendQueue) {
         let updates = &mut queue.new_updates;
+        // This is `retain` written out, since that cannot look ahead.
         let mut kept = 0;
         for at in 0..updates.len() {
-            // Most are lost records, whose actors this tick has not touched.
+            // Most are lost records, whose actors are not in the cache. The first two loads give
+            // the addresses of the second two, so they run further ahead.
             if let Some(later) = updates.get(at + AHEAD) {
                 prefetch(&self.pairs[later.actor]);
                 prefetch(&self.context.world.entries()[later.actor]);
@@ -231,6 +233,7 @@ impl Selection<'_> {
         queue.new_spawns.retain(|actor| self.keeps_waiting(*actor));
     }
 
+    /// Sends a pair if there is room. True if it is left to wait.
     #[inline(always)]
     fn keeps_waiting(&mut self, actor: ActorIndex) -> bool {
         self.bits <= 0 || self.offer(actor) == Turn::TooLarge

@@ -101,6 +101,7 @@ impl Replicate for String {
     }
 }
 
+/// Apart from `assign`, so that the check for an unchanged string is small enough to inline.
 fn assign_text(text: &mut String, update: Update<'_>, mode: Mode) -> Option<()> {
     if edit_text(text, update).is_none() {
         *text = String::load(update.new_row(), mode)?;

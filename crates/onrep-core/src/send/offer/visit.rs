@@ -126,7 +126,7 @@ impl Offer<'_> {
     pub(super) fn skip(&self, pair: &mut Pair, queue: &SendQueue) {
         if pair.is_in_step() {
             let tick = self.context.tick();
-            let resolved = tick - u64::from(tick.low_bits().wrapping_sub(queue.resolved));
+            let resolved = tick.latest_with(queue.resolved);
             let changes = self.status.change_ticks_after(resolved);
             pair.fall_out_of_step(resolved, changes.filter(|change| *change < tick));
         }
