@@ -182,6 +182,7 @@ impl Shadows {
         self.history.begin_tick(world.time());
         self.touch_due_actors(world);
         world.sort_touched();
+        self.prefetch_first_diffs(world);
         for position in 0..world.journal().touched().len() {
             self.prefetch_diffs(world, position);
             let index = world.journal().touched()[position];
@@ -273,12 +274,24 @@ impl Shadows {
         if let Some(index) = ahead(2) {
             self.prefetch_record(world, index);
         }
-        if let Some(index) = ahead(1)
-            && let Some((row, _)) = self.stored(world, index)
-        {
-            for list in row.lists {
-                prefetch_slice(&list.bytes, 1);
-            }
+        if let Some(index) = ahead(1) {
+            self.prefetch_lists(world, index);
+        }
+    }
+
+    /// Does the same for the first actors, which follow no others. In a quiet tick they are all.
+    fn prefetch_first_diffs(&self, world: &World) {
+        let first = |stage: usize| world.journal().touched().iter().copied().take(stage * AHEAD);
+        first(3).for_each(|index| prefetch(&world.entries()[index]));
+        first(2).for_each(|index| self.prefetch_record(world, index));
+        first(1).for_each(|index| self.prefetch_lists(world, index));
+    }
+
+    #[inline(always)]
+    fn prefetch_lists(&self, world: &World, index: ActorIndex) {
+        let Some((row, _)) = self.stored(world, index) else { return };
+        for list in row.lists {
+            prefetch_slice(&list.bytes, 1);
         }
     }
 }

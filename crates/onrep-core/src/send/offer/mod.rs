@@ -46,6 +46,9 @@ impl Shard {
         let mut seen = std::mem::take(&mut self.seen_changes);
         self.list_seen_changes(context, &mut seen);
         let mut changed = &seen[..];
+        for &actor in changed.iter().take(AHEAD / 2) {
+            prefetch_slice(&self.pairs[actor].list, 2);
+        }
         let mut remembered = [Remembered::NONE; REMEMBERED];
         self.calendar.begin_tick();
         while let Some(actor) =
