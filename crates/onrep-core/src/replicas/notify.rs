@@ -9,6 +9,7 @@ use super::{Applied, ClientEvent, Replicas};
 use crate::ids::{ActorId, ActorIndex};
 use crate::row::Update;
 use crate::schema::ActorSchema;
+use crate::value::old_values::OldValues;
 use crate::world::{Protocol, World};
 
 impl Replicas {
@@ -34,7 +35,7 @@ impl Replicas {
                 }
             }
         }
-        let has_lists = run_notifications(actor, world, index, update);
+        let has_lists = run_notifications(actor, world, index, update, None);
         if has_lists {
             // Their old values may have been put together, and loaded for the game.
             self.add_work(self.received.status(index).weight);
@@ -68,7 +69,8 @@ impl Replicas {
         let holder = Holder { id: holder, actor, row };
         self.references.find_elements(protocol.schema(), holder, targets, &mut changes.resolved);
 
-        let has_lists = run_notifications(actor, world, index, changes.update(row));
+        let old_values = self.references.old_values(holder.id);
+        let has_lists = run_notifications(actor, world, index, changes.update(row), old_values);
         if has_lists {
             self.add_work(self.received.status(index).weight);
         }
@@ -82,6 +84,7 @@ fn run_notifications(
     world: &mut World,
     index: ActorIndex,
     update: Update<'_>,
+    old_values: Option<&mut OldValues>,
 ) -> bool {
     let mut any_changed = false;
     let mut has_lists = false;
@@ -92,7 +95,7 @@ fn run_notifications(
         }
     }
     if any_changed {
-        world.run_notifications(index, update);
+        world.run_notifications(index, update, old_values);
     }
     has_lists
 }

@@ -3,8 +3,9 @@
 //! `targets` and `holders` always list the same references, one by each end. They are counted, so
 //! that an edit to a list of references costs the edit.
 //!
-//! A notification costs as much as its field. So for a holder of many references, the targets that
-//! arrive in one frame are gathered, and it is notified of them all at once.
+//! A notification is handed its field's old value, which costs as much as the field to make. So for a
+//! holder of many references, the targets that arrive in one frame are gathered, it is notified of
+//! them all at once, and the old value is kept for the next frame.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -15,6 +16,7 @@ use crate::ids::ActorId;
 use crate::row::align::Op;
 use crate::row::{Edits, Element, Row, Rows, Update};
 use crate::schema::{ActorSchema, Kind, Node, Schema};
+use crate::value::old_values::OldValues;
 
 /// A holder of more targets than this has its arrivals gathered.
 const MANY_TARGETS: usize = 32;
@@ -69,6 +71,8 @@ pub(super) struct References {
     holders: Map<ActorId, Set<ActorId>>,
     /// The [index](Holder::index) of each holder that has needed one since its lists last changed.
     indexes: Map<ActorId, Vec<(ActorId, Element)>>,
+    /// For the holders of many whose targets have begun to arrive.
+    old_values: Map<ActorId, OldValues>,
     /// Those whose target has arrived, and whose notification has yet to run.
     resolved: VecDeque<Reference>,
     /// The same for the holders of many: the targets that have arrived, by holder.
@@ -92,6 +96,9 @@ impl References {
         holder: ActorId,
         update: Update<'_>,
     ) {
+        if let Some(old_values) = self.old_values.get_mut(&holder) {
+            old_values.forget_changed(update);
+        }
         for (leaf, node) in actor.layout.watched_refs.iter().enumerate() {
             let part = update.part(node.at, node.size);
             if !part.is_changed() {
@@ -120,6 +127,7 @@ impl References {
 
     pub(super) fn unwatch(&mut self, holder: ActorId) {
         self.indexes.remove(&holder);
+        self.old_values.remove(&holder);
         for target in self.targets.remove(&holder).unwrap_or_default().into_keys() {
             remove_member(&mut self.holders, target, holder);
         }
@@ -150,10 +158,19 @@ impl References {
         found.dedup();
     }
 
+    fn has_many(&self, holder: ActorId) -> bool {
+        self.targets.get(&holder).is_some_and(|targets| targets.len() > MANY_TARGETS)
+    }
+
+    /// Where a holder of many keeps the old values of its fields.
+    pub(super) fn old_values(&mut self, holder: ActorId) -> Option<&mut OldValues> {
+        self.has_many(holder).then(|| self.old_values.entry(holder).or_default())
+    }
+
     /// Queues the references to an actor that has just come into the world.
     pub(super) fn arrived(&mut self, target: ActorId) {
         for holder in members(&self.holders, target) {
-            if self.targets.get(&holder).is_some_and(|targets| targets.len() > MANY_TARGETS) {
+            if self.has_many(holder) {
                 self.gathered.entry(holder).or_default().push(target);
             } else {
                 self.resolved.push_back(Reference { holder, target });

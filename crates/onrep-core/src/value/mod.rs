@@ -15,6 +15,7 @@ mod in_place;
 pub(crate) mod interpolate;
 mod math;
 pub(crate) mod movement;
+pub(crate) mod old_values;
 pub(crate) mod packing;
 pub(crate) mod replicate;
 pub(crate) mod rigid_body;

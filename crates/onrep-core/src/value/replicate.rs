@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::describe::Describer;
+use super::old_values::{OldValue, OldValues};
 use super::packing::Packing;
 use crate::ids::ActorId;
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size, Update};
@@ -102,6 +103,23 @@ pub struct ErasedContext<'w> {
     pub(crate) world: &'w mut dyn std::any::Any,
     /// The actor whose notifications are running.
     pub(crate) this: ActorId,
+    /// Set when no value has changed, and the same notifications are likely to run again.
+    pub(crate) old_values: Option<&'w mut OldValues>,
+}
+
+impl ErasedContext<'_> {
+    /// The value that a field had before this update, which `load` makes unless it was kept.
+    #[inline]
+    pub fn old_value<T: Send + Sync + 'static>(
+        &mut self,
+        field: Update<'_>,
+        load: impl FnOnce() -> Option<T>,
+    ) -> Option<OldValue<T>> {
+        match &mut self.old_values {
+            Some(kept) => kept.get(field, load).map(OldValue::Kept),
+            None => load().map(OldValue::Loaded),
+        }
+    }
 }
 
 /// A value as a single row.

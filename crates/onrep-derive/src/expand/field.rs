@@ -283,8 +283,13 @@ pub(super) fn notify(field: &Field, actor: &TokenStream) -> TokenStream {
     // `OnChange` and `OnEdits` call the method, and word the error if its signature is wrong.
     let on_change = settings.notify.as_ref().map(|method| {
         let old = load_value(field, &quote!(__part.old_row()));
+        // Only what is `Replicate` itself is sure to be `Send` and `Sync`, as a kept value has to be.
+        let old = match field.is_converted() {
+            true => quote!(#old.as_ref()),
+            false => quote!(__cx.old_value(__part, || #old).as_deref()),
+        };
         let call = quote_at! {method.span()=>
-            __p::OnChange::<Self, #actor, #ty, _>::run(Self::#method, self, #cx, &__old)
+            __p::OnChange::<Self, #actor, #ty, _>::run(Self::#method, self, #cx, __old)
         };
         quote!(if let ::core::option::Option::Some(__old) = #old { #call; })
     });

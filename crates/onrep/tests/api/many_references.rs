@@ -24,12 +24,15 @@ struct Roster {
     reserves: Vec<Ref<Unit>>,
     /// How many members resolved at each notification.
     present: Vec<usize>,
+    /// The `old` of the last notification.
+    old_members: Vec<Member>,
     /// The index of each reserve that was reported as changed.
     reported: Vec<usize>,
 }
 
 impl Roster {
-    fn on_members(&mut self, cx: &mut Context<Self>, _: &Vec<Member>) {
+    fn on_members(&mut self, cx: &mut Context<Self>, old: &Vec<Member>) {
+        self.old_members.clone_from(old);
         self.present.push(self.members.iter().filter(|member| cx.contains(member.0)).count());
     }
 
@@ -76,6 +79,42 @@ fn targets_that_arrive_together_cost_one_notification() {
     net.run_until_synced();
     assert_eq!(net.world_of(client)[roster].present, [0, 1000]);
     assert_eq!(take_loads(), 1000);
+}
+
+#[test]
+fn targets_that_arrive_over_many_frames_cost_one_copy_of_the_list() {
+    let (mut net, client, roster, units) = hidden(Default::default(), 1000);
+    net.world()[roster].members = units.iter().map(|unit| (*unit, Counted(0))).collect();
+    net.run_until_synced();
+    take_loads();
+    for arrivals in units.chunks(10) {
+        for unit in arrivals {
+            net.world().show(*unit, client).unwrap();
+        }
+        // A change to another field leaves the copy as it is.
+        net.world()[roster].reserves.push(arrivals[0]);
+        net.step();
+    }
+    net.run_until_synced();
+    assert_eq!(net.world_of(client)[roster].present.len(), 101);
+    assert_eq!(take_loads(), 1000);
+}
+
+#[test]
+fn old_value_at_an_arrival_is_the_last_one_received() {
+    let (mut net, client, roster, units) = hidden(Default::default(), 100);
+    net.world()[roster].members = units.iter().map(|unit| (*unit, Counted(0))).collect();
+    for (position, unit) in units.into_iter().enumerate() {
+        if position % 3 == 0 {
+            net.world()[roster].members[position].1 = Counted(1);
+        }
+        net.run_until_synced();
+        net.world_of(client)[roster].members.clear();
+        net.world().show(unit, client).unwrap();
+        net.run_until_synced();
+        let received = net.world()[roster].members.clone();
+        assert_eq!(net.world_of(client)[roster].old_members, received, "at {position}");
+    }
 }
 
 #[test]

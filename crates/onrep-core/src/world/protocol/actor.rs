@@ -5,6 +5,7 @@ use std::any::TypeId;
 use super::calls::{CallCode, Calls, Outcome};
 use crate::ids::{ActorIndex, ClientId};
 use crate::row::{Mode, Row, RowMut, Rows, Size, Update};
+use crate::value::old_values::OldValues;
 use crate::value::replicate::{ErasedContext, Replicate, flatten};
 use crate::world::column::{Column, Erased, Storage};
 use crate::world::{Context, OnLeave, Relevancy, World};
@@ -64,7 +65,7 @@ pub(crate) struct ActorCode {
     /// The row of `Default::default()`, as a save holds it.
     pub(crate) saved_default: fn() -> Rows,
     pub(in crate::world) new_column: fn() -> Box<dyn Column>,
-    notify: fn(&mut World, ActorIndex, Update<'_>),
+    notify: fn(&mut World, ActorIndex, Update<'_>, Option<&mut OldValues>),
     on_spawn: fn(&mut World, ActorIndex),
 }
 
@@ -97,12 +98,17 @@ impl ActorCode {
 
 // Lending fails only inside one of the actor's own handlers, where neither of these is called.
 
-fn notify<T: Actor>(world: &mut World, index: ActorIndex, update: Update<'_>) {
+fn notify<T: Actor>(
+    world: &mut World,
+    index: ActorIndex,
+    update: Update<'_>,
+    old_values: Option<&mut OldValues>,
+) {
     let update = update.part(Size::ZERO, T::SIZE);
     _ = world.lend(index, None, |actor: &mut T, cx| {
         let this = cx.this().id;
         let world: &mut World = cx;
-        actor.notify(&mut ErasedContext { world, this }, update, Mode::WIRE);
+        actor.notify(&mut ErasedContext { world, this, old_values }, update, Mode::WIRE);
     });
 }
 
@@ -114,9 +120,14 @@ fn on_spawn<T: Actor>(world: &mut World, index: ActorIndex) {
 
 impl World {
     /// Runs the notifications of the fields that `update` changes.
-    pub(crate) fn run_notifications(&mut self, index: ActorIndex, update: Update<'_>) {
+    pub(crate) fn run_notifications(
+        &mut self,
+        index: ActorIndex,
+        update: Update<'_>,
+        old_values: Option<&mut OldValues>,
+    ) {
         let notify = self.protocol.code(self.entry(index).type_index).notify;
-        notify(self, index, update);
+        notify(self, index, update, old_values);
     }
 
     /// Runs an actor's `on_spawn`, if it has one.
