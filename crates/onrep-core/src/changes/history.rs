@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use super::table::Stamp;
 use crate::ids::Tick;
-use crate::prefetch::{AHEAD, prefetch};
+use crate::prefetch::{AHEAD, prefetch, prefetch_at};
 use crate::schema::Cell;
 use crate::wire::number::distance;
 
@@ -179,8 +179,7 @@ impl History {
             if stamp.link < self.oldest {
                 return None;
             }
-            prefetch(&self.ring[self.position(stamp.link + 2 * AHEAD as u64)]);
-            let past = &self.ring[self.position(stamp.link)];
+            let past = self.entry(stamp.link);
             (value, stamp) = (past.value, past.stamp(stamp));
         }
         (!stamp.is_as_placed()).then_some((value, stamp))
@@ -188,22 +187,38 @@ impl History {
 
     /// The [distances](distance) from `value` to all that the number has had since `base`, ORed.
     #[inline]
-    pub(super) fn spread(&self, cell: Cell, value: u64, mut stamp: Stamp, base: Tick) -> u64 {
+    pub(super) fn spread(&self, cell: Cell, value: u64, stamp: Stamp, base: Tick) -> u64 {
+        if stamp.tick <= base {
+            return 0;
+        }
+        // The walk compares only the low bits of ticks.
+        if stamp.tick.since(base) >= MAX_AGE {
+            return UNKNOWN;
+        }
         let mut spread = 0;
+        let mut link = stamp.link as i64;
         for _ in 0..self.wanted_ticks().max(MIN_STEPS) {
-            if stamp.tick <= base {
-                return spread;
-            }
-            if stamp.link < self.oldest {
+            if link < self.oldest as i64 {
                 break;
             }
-            // Actors are encoded in the order in which they were diffed, so later entries are next.
-            prefetch(&self.ring[self.position(stamp.link + 2 * AHEAD as u64)]);
-            let past = &self.ring[self.position(stamp.link)];
+            let past = self.entry(link as u64);
             spread |= distance(cell, value, past.value);
-            stamp = past.stamp(stamp);
+            if past.tick.wrapping_sub(base.low_bits()) as i32 <= 0 {
+                return spread;
+            }
+            link -= i64::from(past.links_back);
         }
         UNKNOWN
+    }
+
+    /// An entry that is in the ring.
+    #[inline(always)]
+    fn entry(&self, link: u64) -> &Past {
+        // Actors are encoded in the order in which they were diffed, so later entries are next. Only
+        // some of them walk back this far, so each of an actor's numbers prefetches another line.
+        let position = self.position(link);
+        prefetch_at(&self.ring, position + AHEAD * (2 + position % 4));
+        &self.ring[position]
     }
 }
 
