@@ -195,14 +195,13 @@ impl Delta<'_> {
         write_change(out, cell, value, spread);
     }
 
-    /// Writes the changed fields of a wide struct after their positions, and visits no others.
-    fn write_listed(
-        &self,
-        out: &mut BitWriter,
-        fields: &[Field],
-        bits: u32,
-        mut carried: &[usize],
-    ) {
+    /// Writes the changed fields of a wide struct, and visits no others. A few follow their positions,
+    /// which take `bits` each. More follow a bit for each field, as in a narrow struct.
+    fn write_wide(&self, out: &mut BitWriter, fields: &[Field], bits: u32, mut carried: &[usize]) {
+        let sent = fields.last().map_or(0, Field::sent_so_far);
+        let is_listed = carried.len() * (bits as usize + 1) < sent as usize;
+        out.control(is_listed.into(), 1);
+        let mut masked = 0;
         while let Some(&leaf) = carried.first() {
             // Where each field is one number, a leaf's offset is its field's position.
             let guess = fields.get(leaf - fields[0].node.leaves.start);
@@ -210,14 +209,25 @@ impl Delta<'_> {
                 Some(field) => field,
                 None => &fields[fields.partition_point(|field| field.node.leaves.end <= leaf)],
             };
-            out.control(field.sent_before.into(), bits);
+            if is_listed {
+                out.control(field.sent_before.into(), bits);
+            } else {
+                out.control_zeros(field.sent_before - masked);
+                out.control(1, 1);
+                masked = field.sent_before + 1;
+            }
             if let Kind::Number(cell) = field.node.kind {
                 self.write_number(out, cell, leaf);
                 carried = &carried[1..];
             } else {
                 self.write(out, &field.node, take_below(&mut carried, field.node.leaves.end));
             }
-            out.control((!carried.is_empty()).into(), 1);
+            if is_listed {
+                out.control((!carried.is_empty()).into(), 1);
+            }
+        }
+        if !is_listed {
+            out.control_zeros(sent - masked);
         }
     }
 
@@ -227,13 +237,7 @@ impl Delta<'_> {
             Kind::Number(cell) => self.write_number(out, *cell, node.leaves.start),
             Kind::Struct { fields, .. } => {
                 if let Some(bits) = position_bits(fields) {
-                    let list_bits = carried.len() * (bits as usize + 1);
-                    let is_listed =
-                        fields.last().is_some_and(|it| list_bits < it.sent_so_far() as usize);
-                    out.control(is_listed.into(), 1);
-                    if is_listed {
-                        return self.write_listed(out, fields, bits, carried);
-                    }
+                    return self.write_wide(out, fields, bits, carried);
                 }
                 let (fields, has_mask) = sent_fields(fields);
                 for field in fields {

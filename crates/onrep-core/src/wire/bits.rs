@@ -71,6 +71,24 @@ mod tests {
     }
 
     #[test]
+    fn run_of_zeros_is_written_as_its_bits_would_be_one_by_one() {
+        let write = |before: u32, zeros: &dyn Fn(&mut BitWriter)| {
+            let mut out = BitWriter::default();
+            out.begin_shape();
+            (0..before).for_each(|_| out.control(1, 1));
+            zeros(&mut out);
+            out.control(1, 1);
+            (out.end_shape(), out.bytes().to_vec())
+        };
+        for before in 0..40 {
+            for count in 0..150 {
+                let singly = write(before, &|out| (0..count).for_each(|_| out.control(0, 1)));
+                assert_eq!(write(before, &|out| out.control_zeros(count)), singly);
+            }
+        }
+    }
+
+    #[test]
     fn values_read_back_at_every_alignment() {
         let blob: Vec<u8> = (0..100).collect();
         for offset in 0..8 {

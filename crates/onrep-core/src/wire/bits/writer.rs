@@ -195,6 +195,22 @@ impl BitWriter {
         }
     }
 
+    /// Appends this many control bits that are zero, as if one at a time.
+    #[inline]
+    pub(crate) fn control_zeros(&mut self, mut count: u32) {
+        if self.is_shape_open {
+            let fitting = count.min(Shape::MAX_LEN - self.shape_bits);
+            self.shape_bits += fitting;
+            count -= fitting;
+            self.is_shape_open = count == 0;
+        }
+        while count > 0 {
+            let bits = count.min(MAX_BITS);
+            self.put(0, bits);
+            count -= bits;
+        }
+    }
+
     /// Returns the shape, which the caller has to send ahead of the data.
     #[inline]
     pub(crate) fn end_shape(&mut self) -> Shape {
