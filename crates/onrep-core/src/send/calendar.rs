@@ -26,7 +26,7 @@ use crate::wire::bits::set_bits;
 /// A pair that has longer to wait goes in a backlog.
 pub(super) const MAX_DELAY: usize = 31;
 /// The head of a lane that has nothing more due.
-const NO_ACTOR: ActorIndex = ActorIndex(u32::MAX);
+const NO_ACTOR: ActorIndex = ActorIndex(i32::MAX as u32);
 
 /// As in a backlog, the entry is stale unless the pair says that it is waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +60,8 @@ pub(super) struct Calendar {
     new: [Vec<Booking>; MAX_DELAY],
     /// How many the lanes hold.
     len: usize,
-    /// The next actor that is due in each lane, and the lowest of those.
-    heads: [ActorIndex; MAX_DELAY],
+    /// The next actor that is due in each lane, and the lowest of those. One more fills whole vectors.
+    heads: [ActorIndex; MAX_DELAY + 1],
     next_due: Option<ActorIndex>,
     /// Scratch.
     recipients: Vec<RecipientIndex>,
@@ -83,14 +83,15 @@ impl Calendar {
                 lane.due = lane.batches.pop_front().unwrap_or_default();
             }
         }
-        self.heads = self.lanes.each_ref().map(Lane::head);
+        self.heads = std::array::from_fn(|at| self.lanes.get(at).map_or(NO_ACTOR, Lane::head));
         self.find_next_due();
     }
 
     #[inline]
     fn find_next_due(&mut self) {
-        let lowest = self.heads.iter().fold(NO_ACTOR.0, |lowest, head| lowest.min(head.0));
-        self.next_due = Some(ActorIndex(lowest)).filter(|actor| *actor != NO_ACTOR);
+        // Every x86-64 can compare vectors of signed numbers, but not of unsigned ones.
+        let lowest = self.heads.iter().fold(i32::MAX, |lowest, head| lowest.min(head.0 as i32));
+        self.next_due = Some(ActorIndex(lowest as u32)).filter(|actor| *actor != NO_ACTOR);
     }
 
     /// Books a pair for 1 to [`MAX_DELAY`] ticks from now. A tick books in the order of the actors.
@@ -110,8 +111,8 @@ impl Calendar {
         self.recipients.clear();
         let Some(actor) = self.next_due else { return &[] };
         // Which lanes have it is too random to branch on.
-        let heads = self.heads.iter().rev();
-        let lanes = heads.fold(0, |lanes, head| lanes << 1 | u32::from(*head == actor));
+        let heads = self.heads.iter().enumerate();
+        let lanes = heads.fold(0, |lanes, (at, head)| lanes | u32::from(*head == actor) << at);
         for at in set_bits(lanes.into()) {
             let lane = &mut self.lanes[at];
             while lane.head() == actor {

@@ -60,6 +60,27 @@ bitflags! {
     }
 }
 
+/// A pair's view, whether it is in step and whether it awaits a receipt, to be compared at once.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct StepKey(u32);
+
+impl StepKey {
+    /// No pair has it.
+    pub(super) const NONE: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    fn new(packed: u32, window_bits: u16) -> Self {
+        let kept = u32::MAX << VIEW_SHIFT | PairFlags::AWAITS_RECEIPT.bits();
+        Self(packed & kept | u32::from(window_bits))
+    }
+
+    /// That of a pair in step that awaits no receipt.
+    #[inline(always)]
+    pub(super) fn in_step(view: View) -> Self {
+        Self::new(u32::from(view.bits()) << VIEW_SHIFT, SendWindow::NO_WINDOW)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub(super) struct Pair {
@@ -123,6 +144,11 @@ impl Pair {
     #[inline(always)]
     pub(super) fn is_in_step(&self) -> bool {
         self.window_bits == SendWindow::NO_WINDOW
+    }
+
+    #[inline(always)]
+    pub(super) fn step_key(&self) -> StepKey {
+        StepKey::new(self.packed, self.window_bits)
     }
 
     /// Puts a pair that has just been sent in step, if each change since its base is on its way.

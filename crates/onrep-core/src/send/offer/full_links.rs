@@ -1,13 +1,13 @@
 //! Booking an actor's pairs on full links, and sending those that are due. `share.rs` says when.
 
-use super::visit::Cause;
+use super::visit::{Cause, visit_in_step};
 use super::{Offer, Queues};
 use crate::prefetch::{AHEAD, prefetch, prefetch_at, prefetch_slice};
 use crate::send::calendar::{Booking, Calendar};
 use crate::send::pair::{Pair, PairFlags, search};
 use crate::send::queue::{NewUpdate, SendQueue};
 use crate::send::recipient::RecipientIndex;
-use crate::send::share::{Delay, dither};
+use crate::send::share::{Delay, Rounding};
 use crate::wire::bits::set_bits;
 
 /// How many pairs one mask has a bit for.
@@ -37,7 +37,7 @@ impl Offer<'_> {
         next_pairs: &[Pair],
     ) {
         let tick = self.context.tick();
-        let dither = dither(self.actor, tick);
+        let rounding = Rounding::new(self.actor, tick);
         let mut urgencies = [0.0; CHUNK];
         let mut delays = [Delay::NONE; CHUNK];
         for (first, chunk) in (0..).step_by(CHUNK).zip(pairs.chunks_mut(CHUNK)) {
@@ -53,7 +53,7 @@ impl Offer<'_> {
                 urgencies[at] = 0.0;
                 if queue.share.is_full() {
                     urgencies[at] = self.urgency(&chunk[at], queue);
-                    delays[at] = queue.share.delay(urgencies[at], dither);
+                    delays[at] = queue.share.delay(urgencies[at], rounding);
                     delayed |= u64::from(delays[at] != Delay::NONE) << at;
                 }
             }
@@ -65,7 +65,7 @@ impl Offer<'_> {
             }
             for at in set_bits(free & !delayed & !out_of_step) {
                 let (pair, queue) = with_queue(chunk, at, queues);
-                if !self.visit_in_step(pair, queue) {
+                if !visit_in_step(self.remembered, self.actor, pair, queue) {
                     self.visit_apart(pair, queue);
                 }
             }

@@ -11,6 +11,7 @@ mod visit;
 use typed_index_collections::TiSlice;
 
 use self::remembered::{REMEMBERED, Remembered};
+use self::visit::visit_in_step;
 use super::TickContext;
 use super::pair::{Pair, PairFlags, Pairs};
 use super::queue::SendQueue;
@@ -129,12 +130,14 @@ impl Offer<'_> {
     /// Offers a change where every link has room.
     ///
     /// Also prefetches the next actor's pairs, one per iteration, so the loads overlap this loop.
-    #[inline(always)]
+    #[inline(never)]
     fn offer_with_room(&mut self, pairs: &mut [Pair], queues: &mut Queues, next_pairs: &[Pair]) {
+        let actor = self.actor;
         for (position, pair) in pairs.iter_mut().enumerate() {
             prefetch_at(next_pairs, position);
             let queue = &mut queues[pair.recipient];
-            if !self.visit_in_step(pair, queue) && !pair.has(PairFlags::WAITING) {
+            if !visit_in_step(self.remembered, actor, pair, queue) && !pair.has(PairFlags::WAITING)
+            {
                 self.visit_apart(pair, queue);
             }
         }

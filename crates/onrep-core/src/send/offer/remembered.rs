@@ -2,53 +2,57 @@
 
 use crate::ids::ActorIndex;
 use crate::schema::View;
+use crate::send::pair::{Pair, StepKey};
 use crate::send::record_cache::{CachedRecord, RecordIndex};
 
 /// How many records of one actor are remembered. A collision costs only a longer search.
 pub(super) const REMEMBERED: usize = 64;
 
-/// A record that can go in a datagram, and what it was found for. It takes 16 bytes.
+/// A record that can go in a datagram, and what it was found for.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub(super) struct Remembered {
-    actor: ActorIndex,
-    /// The low bits of the base.
-    base: u32,
-    pub(super) record: RecordIndex,
-    bits: u16,
-    pub(super) has_new_change: bool,
+    /// The actor, above the low bits of the base.
+    key: u64,
     view: View,
+    /// Which pairs in step are sent it. None are if it has no change of this tick.
+    step_key: StepKey,
+    pub(super) record: CachedRecord,
+}
+
+#[inline(always)]
+fn key(actor: ActorIndex, base: u32) -> u64 {
+    u64::from(actor.0) << 32 | u64::from(base)
 }
 
 impl Remembered {
     pub(super) const NONE: Self = Self {
-        actor: ActorIndex(u32::MAX),
-        base: 0,
-        record: RecordIndex(0),
-        bits: 0,
-        has_new_change: false,
+        key: u64::MAX,
         view: View::empty(),
+        step_key: StepKey::NONE,
+        record: CachedRecord { index: RecordIndex(0), bits: 0, has_new_change: false },
     };
 
     #[inline(always)]
     pub(super) fn new(actor: ActorIndex, base: u32, view: View, record: CachedRecord) -> Self {
-        let CachedRecord { index, bits, has_new_change } = record;
-        Self { actor, base, record: index, bits: bits as u16, has_new_change, view }
-    }
-
-    #[inline(always)]
-    pub(super) fn record(&self) -> CachedRecord {
-        let Self { record, bits, has_new_change, .. } = *self;
-        CachedRecord { index: record, bits: bits.into(), has_new_change }
+        let step_key = if record.has_new_change { StepKey::in_step(view) } else { StepKey::NONE };
+        Self { key: key(actor, base), view, step_key, record }
     }
 
     /// Its place in the table. Bases are recent ticks, so they differ in their lowest bits.
     #[inline(always)]
     pub(super) fn position(base: u32, view: View) -> usize {
-        (base as usize + usize::from(view.bits()) * 19) % REMEMBERED
+        (base as usize + usize::from(view.bits()) * 9) % REMEMBERED
     }
 
     #[inline(always)]
     pub(super) fn is_for(&self, actor: ActorIndex, base: u32, view: View) -> bool {
-        self.actor == actor && self.base == base && self.view == view
+        self.key == key(actor, base) && self.view == view
+    }
+
+    /// Whether a pair is in step, and is to be sent this record.
+    #[inline(always)]
+    pub(super) fn is_for_in_step(&self, actor: ActorIndex, resolved: u32, pair: &Pair) -> bool {
+        self.key == key(actor, resolved) && self.step_key == pair.step_key()
     }
 }

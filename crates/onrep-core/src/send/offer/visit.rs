@@ -1,18 +1,37 @@
 //! Sending one pair of the actor that is being offered.
 //!
-//! [`Offer::visit`] is the plain definition, and [`Offer::visit_in_step`] does the same for the usual
+//! [`Offer::visit`] is the plain definition, and [`visit_in_step`] does the same for the usual
 //! pair without writing to it.
 
 use super::Offer;
-use super::remembered::Remembered;
+use super::remembered::{REMEMBERED, Remembered};
 use crate::changes::Acked;
-use crate::ids::Tick;
+use crate::ids::{ActorIndex, Tick};
 use crate::prefetch::prefetch_after;
 use crate::relevancy::Subject;
 use crate::schema::View;
 use crate::send::pair::{Pair, PairFlags};
 use crate::send::queue::{NewUpdate, QueuedRecord, SendQueue};
 use crate::send::record_cache::CachedRecord;
+
+/// Queues the record of a pair in step, if it is remembered and fits. False if it did nothing.
+#[inline(always)]
+pub(super) fn visit_in_step(
+    remembered: &[Remembered; REMEMBERED],
+    actor: ActorIndex,
+    pair: &Pair,
+    queue: &mut SendQueue,
+) -> bool {
+    let known = &remembered[Remembered::position(queue.resolved, pair.view())];
+    let bits_left = queue.direct_bits - known.record.cost();
+    let is_sent = known.is_for_in_step(actor, queue.resolved, pair) && bits_left >= 0;
+    if is_sent {
+        queue.direct_bits = bits_left;
+        prefetch_after(&queue.records);
+        queue.records.push(QueuedRecord::new(pair.slot(), known.record.index));
+    }
+    is_sent
+}
 
 impl Offer<'_> {
     #[inline(always)]
@@ -22,23 +41,6 @@ impl Offer<'_> {
         let session = self.place.session(pair.recipient);
         let is_owned = pair.view().contains(View::OWNER);
         self.context.relevancy.urgency(subject, session, &queue.viewpoint, is_owned)
-    }
-
-    /// Queues the record of a pair in step, if it is remembered and fits. False if it did nothing.
-    #[inline(always)]
-    pub(super) fn visit_in_step(&self, pair: &Pair, queue: &mut SendQueue) -> bool {
-        let known = &self.remembered[Remembered::position(queue.resolved, pair.view())];
-        let is_sent = pair.is_in_step()
-            && !pair.has(PairFlags::AWAITS_RECEIPT)
-            && known.is_for(self.actor, queue.resolved, pair.view())
-            && known.has_new_change
-            && known.record().cost() <= queue.direct_bits;
-        if is_sent {
-            queue.direct_bits -= known.record().cost();
-            queue.records.push(QueuedRecord::new(pair.slot(), known.record));
-            prefetch_after(&queue.records);
-        }
-        is_sent
     }
 
     /// A call of its own keeps the loops that rarely need it small.
@@ -107,7 +109,7 @@ impl Offer<'_> {
         let position = Remembered::position(key, view);
         let known = &self.remembered[position];
         if known.is_for(self.actor, key, view) {
-            return Some(known.record());
+            return Some(known.record);
         }
         let record = self.look_up(base, view, Acked::NONE)?;
         if !record.is_large() {
