@@ -8,6 +8,8 @@ use super::{BitReader, COUNT_WIDTHS, MAX_BITS, low_mask};
 
 /// Free bytes that a write needs: eight for its word, and eight that remain after it.
 const SLACK: usize = 16;
+/// The most bytes that growing adds beyond those that are needed.
+const MAX_ZEROED_AHEAD: usize = 4096;
 /// From this many bits, copying bytes is faster than shifting words.
 const MIN_COPY_BITS: usize = 256;
 
@@ -45,7 +47,7 @@ impl BitWriter {
 
     #[inline]
     pub(crate) fn capacity(&self) -> usize {
-        self.buffer.len()
+        self.buffer.capacity()
     }
 
     /// The length in bits.
@@ -101,7 +103,9 @@ impl BitWriter {
     #[cold]
     fn grow(&mut self, more: usize) {
         let needed = self.whole_bytes + more + SLACK;
-        self.buffer.resize(needed.next_power_of_two().max(64), 0);
+        // The capacity still doubles, but memory that is never zeroed costs no page fault.
+        let len = needed.next_power_of_two().min(needed + MAX_ZEROED_AHEAD);
+        self.buffer.resize(len.max(64), 0);
     }
 
     #[inline]
