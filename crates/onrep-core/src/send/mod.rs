@@ -12,7 +12,7 @@
 //! | `reliable.rs`, `ends.rs` | Reliable calls and despawns go out, each after the records that it needs. |
 //! | `leavers.rs` | Some pairs of clients that have left are removed. |
 //! | `offer/` | Each change goes straight into the queue of each client that has room for it. |
-//! | `share.rs`, `calendar.rs` | On a full link, a change is booked for a later tick, by its urgency. |
+//! | `share.rs`, `rounding.rs`, `calendar.rs` | On a full link, a change is booked for a later tick, by its urgency. |
 //! | `ranking.rs`, `backlog.rs` | Spawns, and changes that have long to wait or did not fit, wait by their urgency. |
 //! | `select.rs` | The pairs that wait take what room is left. |
 //! | `packets.rs` | Each queue is packed into datagrams. |
@@ -40,6 +40,7 @@ mod recipient;
 mod record_cache;
 mod recovery;
 mod reliable;
+mod rounding;
 mod select;
 mod shard;
 mod share;

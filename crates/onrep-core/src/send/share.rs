@@ -8,10 +8,7 @@
 //! What a budget has saved is spent over two periods. A new threshold shows in the traffic only a
 //! period later, so spending it at once would swing the link between idle and overfull.
 //!
-//! An actor's turns fall on a grid of ticks that is the same for all clients: every second tick from a
-//! period of 4, and every fourth from 12. Clients that are far from it then get it in the same ticks and
-//! from the same bases, and so share its records. A turn is rounded up or down at random, which keeps the
-//! mean period. A coarser grid would share more, but an actor's share would stray by over 5%.
+//! `rounding.rs` turns a period into a whole number of ticks.
 //!
 //! # Example
 //!
@@ -21,19 +18,14 @@
 use std::hint::select_unpredictable;
 
 use super::calendar::MAX_DELAY;
-use crate::ids::{ActorIndex, Tick};
+use super::rounding::{MAX_PERIOD, Rounding};
+use crate::ids::Tick;
 
 /// With room for fewer records, no pair is booked. So few would leave ticks idle by chance, and a
 /// backlog, which never does, costs little at that size.
 const MIN_RECORDS_TO_BOOK: f32 = 32.0;
 /// A link with no room at all still has a threshold.
 const MIN_RECORDS: f32 = 1.0;
-/// The ticks between turns on the coarsest grid.
-const MAX_GRID: u32 = 4;
-/// About the width of the jitter in a period, as a share of it.
-const JITTER: f32 = 0.4;
-/// With its jitter and grid, a period up to this has a delay of at most [`MAX_DELAY`].
-const MAX_PERIOD: f32 = 26.0;
 /// The length of [`Share::booked`].
 const RING: usize = MAX_DELAY + 1;
 
@@ -99,46 +91,6 @@ pub(super) struct Outcome {
     pub(super) has_room_left: bool,
 }
 
-/// What decides the rounding of one actor's turns in one tick, for every client alike.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Rounding {
-    /// From 0 to 1. It looks random, since a pattern would send actors in bursts.
-    dither: f32,
-    /// The ticks since the last one on the actor's coarsest grid. Each actor's starts at random.
-    phase: u32,
-}
-
-impl Rounding {
-    #[inline(always)]
-    pub(super) fn new(actor: ActorIndex, tick: Tick) -> Self {
-        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
-        let mix = |bits: u32| (bits ^ bits >> 15).wrapping_mul(GOLDEN_RATIO);
-        let own = mix(mix(actor.0));
-        Self {
-            dither: (mix(mix(own ^ tick.low_bits())) >> 8) as f32 / (1 << 24) as f32,
-            phase: (own >> 24).wrapping_add(tick.low_bits()) % MAX_GRID,
-        }
-    }
-
-    /// The ticks until the next turn of an actor that last went in the tick before this one.
-    ///
-    /// Jitter moves it a little either way. Actors that began together would otherwise stay together,
-    /// and go in bursts. The mean is kept because the jitter spans a whole number of the grid's steps.
-    #[inline(always)]
-    fn delay(self, period: f32) -> u8 {
-        let grid = power_of_two_below((period / 4.0 + 1.0).min(MAX_GRID as f32));
-        let jitter = power_of_two_below(period * JITTER + 1.0) * (self.dither - 0.5);
-        let unrounded = self.phase + u32::from((period - 1.0 + jitter + grid / 2.0) as u8);
-        (unrounded & (grid as u32).wrapping_neg()).wrapping_sub(self.phase) as u8
-    }
-}
-
-/// Rounds a positive number down to a power of two, by clearing its fraction.
-#[inline(always)]
-fn power_of_two_below(number: f32) -> f32 {
-    f32::from_bits(number.to_bits() & f32::INFINITY.to_bits())
-}
-
 impl Share {
     #[inline(always)]
     pub(super) fn is_full(&self) -> bool {
@@ -167,6 +119,12 @@ impl Share {
         self.threshold = (self.load / records).clamp(f32::MIN_POSITIVE, f32::MAX);
         self.longest_period = if records >= MIN_RECORDS_TO_BOOK { MAX_PERIOD } else { 1.0 };
         (bits as f32 * (self.backlog_load / self.load).min(1.0)) as i64
+    }
+
+    /// False if a change is so urgent that it goes in every tick.
+    #[inline(always)]
+    pub(super) fn may_delay(&self, urgency: f32) -> bool {
+        urgency < self.threshold
     }
 
     /// When a change goes.
@@ -266,39 +224,6 @@ mod tests {
     fn assert_near(sends: &[u32], expected: u32) {
         let is_near = |sends: &u32| sends.abs_diff(expected) <= expected / 20;
         assert!(sends.iter().all(is_near), "{sends:?} against {expected}");
-    }
-
-    /// The ticks in which an actor that always changes is sent with this period.
-    fn turns(actor: usize, period: f32) -> impl Iterator<Item = u64> {
-        let next = move |sent: &u64| {
-            let delay = Rounding::new(actor.into(), Tick(sent + 1)).delay(period);
-            assert!(usize::from(delay) <= MAX_DELAY, "a delay of {delay} for {period}");
-            Some(sent + 1 + u64::from(delay))
-        };
-        std::iter::successors(Some(0), next).skip(1)
-    }
-
-    #[test]
-    fn rounding_keeps_the_mean_period() {
-        for period in (10..=260).map(|tenths| tenths as f32 / 10.0) {
-            let mean = turns(7, period).nth(3999).unwrap() as f32 / 4000.0;
-            assert!((mean / period - 1.0).abs() < 0.02, "{mean} against {period}");
-        }
-    }
-
-    #[test]
-    fn clients_with_different_periods_have_their_turns_on_one_grid() {
-        for (periods, grid) in [([4.0, 11.9], 2), ([12.0, MAX_PERIOD], 4)] {
-            let mut phases = std::collections::BTreeSet::new();
-            for actor in 0..100 {
-                let phase = turns(actor, periods[0]).next().unwrap() % grid;
-                for period in periods {
-                    assert!(turns(actor, period).take(50).all(|tick| tick % grid == phase));
-                }
-                phases.insert(phase);
-            }
-            assert_eq!(phases.len() as u64, grid, "actors are spread over the ticks");
-        }
     }
 
     #[test]

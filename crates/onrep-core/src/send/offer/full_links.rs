@@ -7,7 +7,8 @@ use crate::send::calendar::{Booking, Calendar};
 use crate::send::pair::{Pair, PairFlags, search};
 use crate::send::queue::{NewUpdate, SendQueue};
 use crate::send::recipient::RecipientIndex;
-use crate::send::share::{Delay, Rounding};
+use crate::send::rounding::Rounding;
+use crate::send::share::Delay;
 use crate::wire::bits::set_bits;
 
 /// How many pairs one mask has a bit for.
@@ -47,15 +48,19 @@ impl Offer<'_> {
                 free = free << 1 | u64::from(!pair.has(PairFlags::WAITING));
             }
 
-            let mut delayed = 0_u64;
+            let mut may_wait = 0_u64;
             for at in set_bits(free) {
                 let queue = &queues[chunk[at].recipient];
                 urgencies[at] = 0.0;
                 if queue.share.is_full() {
                     urgencies[at] = self.urgency(&chunk[at], queue);
-                    delays[at] = queue.share.delay(urgencies[at], rounding);
-                    delayed |= u64::from(delays[at] != Delay::NONE) << at;
+                    may_wait |= u64::from(queue.share.may_delay(urgencies[at])) << at;
                 }
+            }
+            let mut delayed = 0_u64;
+            for at in set_bits(may_wait) {
+                delays[at] = queues[chunk[at].recipient].share.delay(urgencies[at], rounding);
+                delayed |= u64::from(delays[at] != Delay::NONE) << at;
             }
 
             let mut out_of_step = 0_u64;
