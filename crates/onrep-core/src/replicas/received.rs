@@ -84,7 +84,7 @@ impl ReceivedRows {
     }
 
     /// The place of a replica's row. If it has none yet, the caller has to fill all of it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn row_mut(&mut self, entry: Entry, actor: &ActorSchema) -> RowMut<'_> {
         self.tables[entry.type_index].ensure_row(entry.row.as_usize(), actor.layout.size())
     }

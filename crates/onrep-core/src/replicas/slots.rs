@@ -32,7 +32,7 @@ use crate::wire::bits::BitReader;
 use crate::wire::exact::{Errors, Origin};
 use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
-use crate::wire::record::{FullHeader, Header, RecordKind, read_header};
+use crate::wire::record::{FullHeader, Header, RecordKind, read_is_plain_delta, read_other_header};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Protocol, World};
 
@@ -159,16 +159,17 @@ impl Slots {
     ) -> Decoded<Applied> {
         let Address { slot, moment } = address;
         self.prefetch(world, replicas, slot);
-        let header = read_header(protocol.schema(), reader)?;
-        // Most records are these, and handing the result straight back spares copying it.
-        if let Header { kind: RecordKind::Delta, is_kept: false } = header
+        let is_plain_delta = read_is_plain_delta(reader)?;
+        // Most records are these. They go with no header, and their result is handed straight back,
+        // since copying a struct that has just been written stalls the processor.
+        if is_plain_delta
             && let bound = self.bound(world, replicas, slot)
             && let DeltaAction::Update(index) = self.binding(slot).judge_delta(moment.tick, bound)
         {
             replicas.received.drop_kept(index);
             return replicas.update(protocol, world, index, moment, Body::Delta(reader));
         }
-        self.apply_any(protocol, world, replicas, address, header, reader)
+        self.apply_any(protocol, world, replicas, address, is_plain_delta, reader)
     }
 
     #[inline(never)]
@@ -178,9 +179,13 @@ impl Slots {
         world: &mut World,
         replicas: &mut Replicas,
         address: Address,
-        Header { kind, is_kept }: Header,
+        is_plain_delta: bool,
         reader: &mut BitReader<'_>,
     ) -> Decoded<Applied> {
+        let Header { kind, is_kept } = match is_plain_delta {
+            true => Header::PLAIN_DELTA,
+            false => read_other_header(protocol.schema(), reader)?,
+        };
         let Address { slot, moment } = address;
         let (index, applied) = if let RecordKind::Full(header) = kind {
             let applied = self.apply_full(protocol, world, replicas, address, header, reader)?;

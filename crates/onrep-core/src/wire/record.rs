@@ -51,6 +51,10 @@ pub(crate) struct Header {
     pub(crate) is_kept: bool,
 }
 
+impl Header {
+    pub(crate) const PLAIN_DELTA: Self = Self { kind: RecordKind::Delta, is_kept: false };
+}
+
 /// The two control bits that start a kept record, and a `Full` one that is not kept. A `Delta` that
 /// is not kept is by far the most common, and starts with a single zero.
 const KEPT: u64 = 0b11;
@@ -79,11 +83,15 @@ pub(crate) fn write_origin(out: &mut BitWriter, origin: Origin) {
     out.control(origin.gap.into(), GAP_BITS);
 }
 
+/// Reads a record's first bit. If this is true, its header is [`Header::PLAIN_DELTA`] and has been read.
+#[inline(always)]
+pub(crate) fn read_is_plain_delta(reader: &mut BitReader<'_>) -> Decoded<bool> {
+    Ok(reader.control(1)? == 0)
+}
+
+/// Reads the rest of any other header.
 #[inline]
-pub(crate) fn read_header(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<Header> {
-    if reader.control(1)? == 0 {
-        return Ok(Header { kind: RecordKind::Delta, is_kept: false });
-    }
+pub(crate) fn read_other_header(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<Header> {
     let is_kept = reader.control(1)? == 1;
     let age = if is_kept { reader.control(AGE_BITS)? as u8 } else { 0 };
     let kind = if age != 0 {
