@@ -314,7 +314,7 @@ impl Slots {
 
     /// Starts loading all that the next record is likely to need. What changed in the last tick
     /// mostly changes in this one too, so records come in much the same order.
-    #[inline]
+    #[inline(always)]
     fn prefetch(&mut self, world: &World, replicas: &Replicas, slot: Slot) {
         let load = |binding: &Binding| {
             replicas.received.prefetch(world, binding.index, binding.type_index, binding.row);

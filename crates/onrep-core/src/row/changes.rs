@@ -161,8 +161,22 @@ impl Changes {
     #[inline(always)]
     pub(crate) fn end(&mut self, row: Row<'_>) {
         debug_assert_eq!(row.bytes.len(), self.old.bytes.len(), "`begin` saw another type of row");
-        self.bytes.clear();
-        self.bytes.extend(row.bytes.iter().zip(&self.old.bytes).map(|(new, old)| new ^ old));
+        self.bytes.resize(row.bytes.len(), 0);
+        let (new, old) = (row.bytes, &self.old.bytes[..]);
+        // Rows are too short for the compiler's own vector loop. The last word overlaps the one before.
+        let mut xor_word = |at: usize| {
+            let word =
+                |bytes: &[u8]| u64::from_ne_bytes(std::array::from_fn(|i| bytes[at..][..8][i]));
+            self.bytes[at..][..8].copy_from_slice(&(word(new) ^ word(old)).to_ne_bytes());
+        };
+        if let Some(last) = new.len().checked_sub(8) {
+            (0..last).step_by(8).for_each(&mut xor_word);
+            xor_word(last);
+        } else {
+            for (changed, (new, old)) in self.bytes.iter_mut().zip(new.iter().zip(old)) {
+                *changed = new ^ old;
+            }
+        }
         for (index, list) in self.lists.iter_mut().enumerate() {
             // A list may have been overwritten with the value that it had.
             if list.state == ListState::Replaced && row.lists[index] == self.old.lists[index] {

@@ -66,7 +66,9 @@ impl<'a> Update<'a> {
     pub fn is_changed(self) -> bool {
         let bytes = &self.changes.bytes[self.offset().byte_range(self.size)];
         // With no early exit, a field of known size compiles to one comparison.
-        let changed_bits = bytes.iter().fold(0, |bits, byte| bits | byte);
+        let (words, rest) = bytes.as_chunks();
+        let changed_bits = words.iter().fold(0, |bits, word| bits | u64::from_ne_bytes(*word))
+            | u64::from(rest.iter().fold(0, |bits, byte| bits | byte));
         changed_bits != 0 || self.lists().iter().any(ListChange::is_changed)
     }
 
