@@ -7,11 +7,30 @@ use std::time::Duration;
 
 use crate::link::{Conditions, LinkControl};
 use crate::{
-    Client, ClientConfig, ClientEvent, ClientId, Protocol, Server, ServerConfig, ServerEvent, link,
+    Client, ClientConfig, ClientEvent, ClientId, Protocol, Server, ServerConfig, ServerEvent,
+    World, link,
 };
 
 /// How long the `run_until` methods try.
 const RUN_TIMEOUT: Duration = Duration::from_secs(120);
+/// Simulated time always moves on.
+const MIN_PERIOD: Duration = Duration::from_micros(1);
+
+/// Whose game code is to run, in [`Harness::step_with`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    /// The server's, once in each tick.
+    Server,
+    /// This client's, once in each of its frames.
+    Client(ClientId),
+}
+
+/// When a client with a frame rate of its own runs.
+#[derive(Clone, Copy)]
+struct Frames {
+    period: Duration,
+    next: Duration,
+}
 
 /// A client, with what the harness keeps for it.
 struct TestClient {
@@ -21,6 +40,8 @@ struct TestClient {
     link: Option<LinkControl>,
     /// Those that the test has not taken.
     events: Vec<ClientEvent>,
+    /// `None` for one frame after each tick.
+    frames: Option<Frames>,
 }
 
 /// A server and its clients on simulated links.
@@ -35,6 +56,7 @@ pub struct Harness {
     clients: Vec<TestClient>,
     tick: Duration,
     now: Duration,
+    is_in_turn: bool,
 }
 
 impl Harness {
@@ -52,12 +74,21 @@ impl Harness {
             clients: Vec::new(),
             tick: Duration::from_secs(1) / 30,
             now: Duration::ZERO,
+            is_in_turn: false,
         }
     }
 
     /// Sets the time that a step takes, at least a microsecond.
     pub fn set_tick(&mut self, tick: Duration) {
-        self.tick = tick.max(Duration::from_micros(1));
+        self.tick = tick.max(MIN_PERIOD);
+    }
+
+    /// Gives a client a frame every `period`, at least a microsecond, starting one period from now.
+    /// Without this it has one frame after each tick.
+    #[track_caller]
+    pub fn set_frame(&mut self, client: ClientId, period: Duration) {
+        let (index, period) = (self.index_of(client), period.max(MIN_PERIOD));
+        self.clients[index].frames = Some(Frames { period, next: self.now.saturating_add(period) });
     }
 
     /// The simulated time.
@@ -71,16 +102,23 @@ impl Harness {
 
     /// Adds a client, which logs in over the next steps. Ids count from one.
     pub fn add_client(&mut self, conditions: Conditions) -> ClientId {
+        self.add_client_with(conditions, ClientConfig::default())
+    }
+
+    /// As [`add_client`](Self::add_client), with these settings. The harness replaces their token
+    /// with its own, by which it accepts the login.
+    pub fn add_client_with(&mut self, conditions: Conditions, config: ClientConfig) -> ClientId {
         let id = self.next_id();
         let (server_end, client_end, link) = link::simulated(conditions);
         self.server.add_connection(server_end);
         // `step` reads the id back from the token when it accepts the login.
-        let config = ClientConfig::default().token(id.get().to_string());
+        let config = config.token(id.get().to_string());
         let mut client = Client::unconnected(&self.protocol, config);
         // The client learns the time first, so that it does not start connecting at time zero.
         client.receive(self.now);
         client.reconnect(client_end);
-        self.clients.push(TestClient { id, client, link: Some(link), events: Vec::new() });
+        let link = Some(link);
+        self.clients.push(TestClient { id, client, link, events: Vec::new(), frames: None });
         id
     }
 
@@ -92,6 +130,7 @@ impl Harness {
             client: self.server.connect_local(id),
             link: None,
             events: Vec::new(),
+            frames: None,
         });
         id
     }
@@ -118,7 +157,7 @@ impl Harness {
     }
 
     /// The server's world.
-    pub fn world(&mut self) -> &mut crate::World {
+    pub fn world(&mut self) -> &mut World {
         self.server.world_mut()
     }
 
@@ -131,8 +170,19 @@ impl Harness {
 
     /// A client's world.
     #[track_caller]
-    pub fn world_of(&mut self, client: ClientId) -> &mut crate::World {
+    pub fn world_of(&mut self, client: ClientId) -> &mut World {
         self.client(client).world_mut()
+    }
+
+    /// The server's world, to be read beside others.
+    pub fn server_world(&self) -> &World {
+        self.server.world()
+    }
+
+    /// A client's world, to be read beside others.
+    #[track_caller]
+    pub fn client_world(&self, client: ClientId) -> &World {
+        self.clients[self.index_of(client)].client.world()
     }
 
     /// The control of a client's link, whose first side is the server's. The host has none.
@@ -153,9 +203,77 @@ impl Harness {
         std::mem::take(&mut self.clients[index].events)
     }
 
-    /// Runs one tick of the server, then a frame of each client.
+    /// Moves time on by one tick: runs the frames that come before it, the server's tick, and then a
+    /// frame of each client that has one at that time.
+    #[track_caller]
     pub fn step(&mut self) {
-        self.now += self.tick;
+        self.step_with(|_, _| {});
+    }
+
+    /// As [`step`](Self::step), and calls `game` where a real loop runs the game: in each tick and
+    /// frame, after the events have been gathered and before anything is sent. [`now`](Self::now)
+    /// is then the time of that tick or frame. Panics if `game` itself steps.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use onrep::{link::Conditions, prelude::*, testing::{Harness, Turn}};
+    ///
+    /// #[derive(Actor, Default)]
+    /// struct Lift {
+    ///     #[rep(interpolate)]
+    ///     height: f32,
+    /// }
+    ///
+    /// let mut net = Harness::new(&Protocol::builder("lifts").actor::<Lift>().build()?);
+    /// let player = net.add_client(Conditions::default());
+    /// net.set_frame(player, Duration::from_secs(1) / 144);
+    /// let lift = net.world().spawn(Lift::default())?;
+    /// net.run_until_synced();
+    ///
+    /// for _ in 0..30 {
+    ///     net.step_with(|net, turn| match turn {
+    ///         Turn::Server => net.world()[lift].height += 0.1,
+    ///         Turn::Client(client) => {
+    ///             assert!(net.client_world(client)[lift].height <= net.server_world()[lift].height);
+    ///         }
+    ///     });
+    /// }
+    /// # Ok::<(), onrep::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn step_with(&mut self, mut game: impl FnMut(&mut Self, Turn)) {
+        assert!(
+            !self.is_in_turn,
+            "the harness is inside a step; step it after `step_with` returns"
+        );
+        let tick_time = self.now + self.tick;
+        while let Some((time, index)) = self.next_own_frame().filter(|(time, _)| *time < tick_time)
+        {
+            self.now = time;
+            self.run_frame(index, &mut game);
+        }
+        self.now = tick_time;
+        self.run_tick(&mut game);
+        for index in 0..self.clients.len() {
+            if self.clients[index].frames.is_none_or(|frames| frames.next <= tick_time) {
+                self.run_frame(index, &mut game);
+            }
+        }
+    }
+
+    fn give_turn(&mut self, game: &mut impl FnMut(&mut Self, Turn), turn: Turn) {
+        self.is_in_turn = true;
+        game(self, turn);
+        self.is_in_turn = false;
+    }
+
+    /// The time of the first frame of a client with its own rate, and that client's position.
+    fn next_own_frame(&self) -> Option<(Duration, usize)> {
+        let clients = self.clients.iter().enumerate();
+        clients.filter_map(|(index, entry)| Some((entry.frames?.next, index))).min()
+    }
+
+    fn run_tick(&mut self, game: &mut impl FnMut(&mut Self, Turn)) {
         self.server.receive(self.now);
         while let Some(event) = self.server.next_event() {
             match event {
@@ -166,14 +284,22 @@ impl Harness {
                 event => self.events.push(event),
             }
         }
+        self.give_turn(game, Turn::Server);
         self.server.send(self.now);
-        for TestClient { client, events, .. } in &mut self.clients {
-            client.receive(self.now);
-            while let Some(event) = client.next_event() {
-                events.push(event);
-            }
-            client.send(self.now);
+    }
+
+    fn run_frame(&mut self, index: usize, game: &mut impl FnMut(&mut Self, Turn)) {
+        let TestClient { id, client, events, frames, .. } = &mut self.clients[index];
+        if let Some(frames) = frames {
+            frames.next = self.now.saturating_add(frames.period);
         }
+        client.receive(self.now);
+        while let Some(event) = client.next_event() {
+            events.push(event);
+        }
+        let turn = Turn::Client(*id);
+        self.give_turn(game, turn);
+        self.clients[index].client.send(self.now);
     }
 
     /// Steps for this much simulated time.

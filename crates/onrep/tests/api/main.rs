@@ -20,6 +20,7 @@ mod feed;
 mod foreign;
 mod frequency;
 mod game_panics;
+mod harness;
 mod held_back;
 mod interpolation;
 mod json_tools;
