@@ -71,6 +71,11 @@ pub enum Error {
     /// The types given to the protocol's builder do not make a protocol.
     #[error("{0}")]
     Protocol(String),
+    /// This side's world has no resource of the type.
+    #[error(
+        "this world has no `{0}`; resources are not sent, so call `insert_resource` on each side"
+    )]
+    NoResource(&'static str),
 }
 
 fn not_connected(client: Option<ClientId>) -> String {

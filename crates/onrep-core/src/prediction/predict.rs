@@ -28,7 +28,7 @@ pub trait Predict: Actor {
     /// The client runs this again for each unconfirmed input, on a copy built from the replicated
     /// fields. So it should have no other effect, and every field that it reads should be
     /// replicated to the owner, who gets quantised fields exactly. On both sides, the actor itself is [busy](crate::error::Error::Busy)
-    /// in `world`.
+    /// in `world`. Data that is no actor's, such as level geometry, is a [resource](World::resource).
     fn step(&mut self, input: &Self::Input, world: &World);
 
     /// Runs once after each step of the true actor, and never for a prediction. Spawn shots and

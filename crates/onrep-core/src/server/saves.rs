@@ -57,12 +57,13 @@ impl Server {
         Ok(report)
     }
 
-    fn replace_world(&mut self, world: World) {
+    fn replace_world(&mut self, mut world: World) {
         let reason = Disconnect::new(DisconnectKind::Reloaded, "connect again");
         for index in self.sessions.indexes() {
             self.end_session(index, reason.clone());
         }
         self.drop_stale_events();
+        world.inherit_resources(&mut self.world);
         self.world = world;
         self.shadows = Shadows::new(&self.world);
         self.relevancy = RelevancyTracker::new(self.config.margin);

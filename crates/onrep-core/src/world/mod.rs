@@ -16,6 +16,7 @@ mod outbox;
 mod ownership;
 mod panics;
 mod protocol;
+mod resources;
 mod rules;
 mod unknown;
 mod vacancies;
@@ -44,6 +45,7 @@ pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::column::Column;
 use self::panics::CaughtPanics;
+use self::resources::Resources;
 use self::vacancies::Vacancies;
 use crate::collections::{Map, Set};
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, ClientId, Ref};
@@ -75,6 +77,7 @@ pub struct World {
     journal: Journal,
     outbox: Outbox,
     panics: CaughtPanics,
+    resources: Resources,
     /// Shared with snapshots, and never changed in place.
     unknown: std::sync::Arc<UnknownData>,
 }
@@ -99,6 +102,7 @@ impl World {
             journal: Journal::default(),
             outbox: Outbox::default(),
             panics: CaughtPanics::default(),
+            resources: Resources::default(),
             unknown: Default::default(),
         }
     }

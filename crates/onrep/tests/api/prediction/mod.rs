@@ -3,6 +3,7 @@
 mod exact;
 pub mod order;
 mod possession;
+mod resources;
 mod tracked;
 
 use std::time::Duration;
