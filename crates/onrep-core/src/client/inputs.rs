@@ -4,6 +4,7 @@ use super::Client;
 use crate::error::Error;
 use crate::ids::Ref;
 use crate::prediction::Predict;
+use crate::row::{Mode, Size};
 
 impl Client {
     /// Moves this client's own actor by one [step](Predict::step) at once, and sends the input.
@@ -54,6 +55,20 @@ impl Client {
         let clock = self.accepted_connection().map(|connection| &connection.clock);
         let round_trip = clock.map(|clock| clock.round_trip().unwrap_or_default());
         self.replicas.prediction.input(&mut self.world, actor, &input, round_trip, self.now)
+    }
+
+    /// A copy of this client's own actor after all of its inputs, which is what the next step starts
+    /// from. The struct in the world differs from it while a correction is drawn, so aim and test
+    /// for collisions with this one. Fields that are not replicated have their defaults.
+    ///
+    /// `None` unless the actor is an autonomous proxy here.
+    pub fn predicted<T: Predict>(&self, actor: Ref<T>) -> Option<T> {
+        // This checks the type too, which a reference made from an id may have wrong.
+        if !self.world.contains(actor) {
+            return None;
+        }
+        let state = self.replicas.prediction.predicted_state(actor.id)?;
+        T::load(state.part(Size::ZERO, T::SIZE), Mode::EXACT)
     }
 
     /// Turns prediction off or on. While it is off, inputs are sent and the actor waits for the server.

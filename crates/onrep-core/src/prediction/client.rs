@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::correction::Correction;
 use super::handover::Handover;
 use super::losses::Losses;
+use super::misprediction::Misprediction;
 use super::predicted::{Predicted, Uplink};
 use super::proxy::{Proxy, interpolated_leaves};
 use super::timeline::{Input, Timeline};
@@ -47,6 +48,9 @@ pub(crate) struct Prediction {
     frame_has_calls: bool,
     /// How many received states have changed a prediction.
     pub(crate) corrections: u64,
+    reports_corrections: bool,
+    /// That of the last record, until the game is told. It is told before the next is applied.
+    misprediction: Option<Misprediction>,
     /// Scratch.
     changes: Changes,
 }
@@ -71,8 +75,8 @@ impl Received<'_> {
 }
 
 impl Prediction {
-    pub(crate) fn new(correction_time: Duration) -> Self {
-        Self { correction_time, ..Self::default() }
+    pub(crate) fn new(correction_time: Duration, reports_corrections: bool) -> Self {
+        Self { correction_time, reports_corrections, ..Self::default() }
     }
 
     /// Whether every input is confirmed, and every correction drawn.
@@ -238,6 +242,9 @@ impl Prediction {
         let written = timeline.written_leaves(proxy.layout);
         if proxy.differ_as_sent([timeline.previous_state(), timeline.predicted_state()], written) {
             self.corrections += 1;
+            if self.reports_corrections {
+                self.misprediction = Some(Misprediction::find(proxy, timeline));
+            }
         }
         if self.disabled {
             return;
@@ -307,6 +314,17 @@ impl Prediction {
     /// For a session that has ended, once its replicas are removed.
     pub(crate) fn end_session(&mut self) {
         self.losses.end_session();
+        self.misprediction = None;
+    }
+
+    #[inline]
+    pub(crate) fn take_misprediction(&mut self) -> Option<Misprediction> {
+        self.misprediction.take()
+    }
+
+    /// An actor's state after all of its inputs, in [exact](Mode::EXACT) floats.
+    pub(crate) fn predicted_state(&self, id: ActorId) -> Option<Row<'_>> {
+        Some(self.actors.get(&id)?.timeline.predicted_state().all())
     }
 
     /// The next input that was accepted, and that the game has yet to hear is lost.

@@ -33,6 +33,7 @@ pub(crate) mod client;
 mod correction;
 mod handover;
 mod losses;
+pub(crate) mod misprediction;
 pub(crate) mod order;
 mod predict;
 mod predicted;

@@ -3,6 +3,7 @@
 //! Inputs are numbered without gaps, so the oldest unconfirmed one is always `confirmed + 1`.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::proxy::Proxy;
 use super::state::{ExactState, copy_state, differ_in};
@@ -84,7 +85,16 @@ impl Timeline {
         &'a self,
         layout: &'a ActorLayout,
     ) -> impl Iterator<Item = &'a Leaf> + Clone {
-        let leaves = layout.leaves.iter().zip(&self.written);
+        self.written_leaves_in(layout, 0..layout.leaves.len())
+    }
+
+    /// The same among the leaves at these positions.
+    pub(super) fn written_leaves_in<'a>(
+        &'a self,
+        layout: &'a ActorLayout,
+        positions: Range<usize>,
+    ) -> impl Iterator<Item = &'a Leaf> + Clone {
+        let leaves = layout.leaves[positions.clone()].iter().zip(&self.written[positions]);
         leaves.filter_map(|(leaf, written)| written.then_some(leaf))
     }
 

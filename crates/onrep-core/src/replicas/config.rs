@@ -11,6 +11,7 @@ pub struct ClientConfig {
     pub(crate) login_timeout: Duration,
     pub(crate) max_extrapolation: Duration,
     pub(crate) correction_time: Duration,
+    pub(crate) report_corrections: bool,
     pub(crate) max_world_bytes: usize,
 }
 
@@ -21,6 +22,7 @@ impl Default for ClientConfig {
             login_timeout: Duration::from_secs(20),
             max_extrapolation: Duration::from_millis(200),
             correction_time: Duration::from_millis(150),
+            report_corrections: false,
             max_world_bytes: 1 << 31,
         }
     }
@@ -52,6 +54,12 @@ impl ClientConfig {
         Self { correction_time: time, ..self }
     }
 
+    /// Whether each correction raises a [`ClientEvent::Corrected`](crate::ClientEvent::Corrected).
+    /// Off by default.
+    pub fn report_corrections(self, on: bool) -> Self {
+        Self { report_corrections: on, ..self }
+    }
+
     /// The most received state to hold. A server that sends more is dropped. 2 GiB by default.
     pub fn max_world_bytes(self, bytes: usize) -> Self {
         Self { max_world_bytes: bytes, ..self }
@@ -65,6 +73,7 @@ impl fmt::Debug for ClientConfig {
             .field("login_timeout", &self.login_timeout)
             .field("max_extrapolation", &self.max_extrapolation)
             .field("correction_time", &self.correction_time)
+            .field("report_corrections", &self.report_corrections)
             .field("max_world_bytes", &self.max_world_bytes)
             .finish_non_exhaustive()
     }

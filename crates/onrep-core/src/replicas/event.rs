@@ -51,6 +51,15 @@ pub enum ClientEvent {
     Interrupted(Disconnect),
     /// The session is over, or never began. Its replicas have been despawned.
     Disconnected(Disconnect),
+    /// A received state changed what this client had predicted. It is raised only with
+    /// [`ClientConfig::report_corrections`](crate::ClientConfig::report_corrections).
+    #[non_exhaustive]
+    Corrected {
+        /// The predicted actor. [`Client::predicted`](crate::Client::predicted) has its new state.
+        actor: AnyRef,
+        /// The fields whose prediction changed, as `movement.position`, in the order of the struct.
+        fields: Vec<String>,
+    },
 }
 
 /// How a connection follows on from the client's last.

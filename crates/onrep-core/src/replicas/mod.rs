@@ -47,6 +47,7 @@ use self::references::{Reference, References};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex};
 use crate::prediction::client::Prediction;
+use crate::prediction::misprediction::Misprediction;
 use crate::row::Row;
 use crate::wire::messages::DespawnReason;
 use crate::wire::{Decoded, Fault};
@@ -79,7 +80,7 @@ impl Replicas {
             sent_leaves: Map::default(),
             references: References::default(),
             interpolation: Interpolation::new(config.max_extrapolation),
-            prediction: Prediction::new(config.correction_time),
+            prediction: Prediction::new(config.correction_time, config.report_corrections),
             now: Duration::ZERO,
             work: 0,
         }
@@ -117,6 +118,9 @@ impl Replicas {
         }
         if let Some(lost) = self.prediction.next_lost_input() {
             return Ok(Some(Applied::Event(ClientEvent::Rejected(lost))));
+        }
+        if let Some(Misprediction { actor, fields }) = self.prediction.take_misprediction() {
+            return Ok(Some(Applied::Event(ClientEvent::Corrected { actor, fields })));
         }
         Ok(None)
     }

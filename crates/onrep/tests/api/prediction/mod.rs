@@ -1,5 +1,6 @@
 //! An owner's inputs move its actor at once, and the server has the last word.
 
+mod corrections;
 mod exact;
 pub mod order;
 mod possession;
