@@ -1,6 +1,7 @@
 //! The places from which one client sees: those that the game has set, or else its own pawns.
 //!
-//! A *pawn* is an actor with a position that the client owns directly.
+//! A *pawn* is an actor with a position that the client owns directly, unless it was spawned with
+//! `viewer(false)`.
 
 use super::grid::Point;
 use crate::ids::{ActorIndex, ClientId};
@@ -18,7 +19,9 @@ pub(super) struct Viewers {
 }
 
 fn is_pawn(world: &World, actor: ActorIndex, client: ClientId) -> bool {
-    world.rules(actor).owner == Some(Owner::Client(client))
+    let rules = world.rules(actor);
+    rules.owner == Some(Owner::Client(client))
+        && !rules.is_blind
         && world.protocol().spec(world.entry(actor).type_index).has_position
 }
 

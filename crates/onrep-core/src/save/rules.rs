@@ -38,6 +38,10 @@ pub(super) fn write(out: &mut Vec<u8>, id: ActorId, spec: &ActorSpec, rules: &Ru
         write_key(out, "stays_relevant");
         write_plain(out, &rules.stays_relevant);
     }
+    if rules.is_blind {
+        write_key(out, "viewer");
+        write_plain(out, &false);
+    }
     if rules.on_leave != spec.on_leave {
         write_key(out, "on_leave");
         write_choice(out, &ON_LEAVES, rules.on_leave);
@@ -65,6 +69,7 @@ pub(super) fn read(cursor: &mut Cursor<'_>, key: &str, options: Spawn) -> Parsed
         "priority" => options.priority(read_amount(cursor)?),
         "frequency" => options.frequency(read_amount(cursor)?),
         "stays_relevant" => options.stays_relevant(cursor.boolean()?),
+        "viewer" => options.viewer(cursor.boolean()?),
         "on_leave" => options.on_leave(read_choice(cursor, &ON_LEAVES)?),
         _ => return Ok(None),
     }))

@@ -48,6 +48,8 @@ pub(crate) struct Rules {
     pub(crate) relevancy: Relevancy,
     pub(crate) cull_distance: Option<f32>,
     pub(crate) stays_relevant: bool,
+    /// The client that owns it does not see from it.
+    pub(crate) is_blind: bool,
     pub(crate) priority: f32,
     pub(crate) frequency: Option<f32>,
     pub(crate) on_leave: OnLeave,
@@ -124,6 +126,7 @@ pub struct Spawn {
     relevancy: Option<Relevancy>,
     cull_distance: Option<f32>,
     stays_relevant: Option<bool>,
+    is_blind: bool,
     priority: Option<f32>,
     frequency: Option<f32>,
     on_leave: Option<OnLeave>,
@@ -176,6 +179,13 @@ impl Spawn {
         Self { stays_relevant: Some(stays), ..self }
     }
 
+    /// Whether a client that owns the actor directly sees from its position, as it does by default.
+    /// Turn it off for a rocket, which would otherwise reveal all that it flies past.
+    /// [`World::set_viewers`] overrules it.
+    pub fn viewer(self, is_viewer: bool) -> Self {
+        Self { is_blind: !is_viewer, ..self }
+    }
+
     /// As [`World::set_priority`].
     pub fn priority(self, priority: f32) -> Self {
         Self { priority: Some(priority), ..self }
@@ -199,6 +209,7 @@ impl Spawn {
             relevancy: self.relevancy.unwrap_or(spec.relevancy),
             cull_distance: self.cull_distance.map_or(spec.cull_distance, cull_distance),
             stays_relevant: self.stays_relevant.unwrap_or(stays_relevant),
+            is_blind: self.is_blind,
             priority: self.priority.map_or(spec.priority, priority),
             frequency: self.frequency.map_or(spec.frequency, frequency),
             on_leave: self.on_leave.unwrap_or(spec.on_leave),

@@ -130,6 +130,31 @@ fn always_with_owner_and_once_seen_overrule_distance() {
 }
 
 #[test]
+fn an_actor_that_is_no_viewer_reveals_nothing_to_any_owner_even_after_a_load() {
+    let (mut net, [a]) = joined_over::<Pawn, 1>(&rough(1));
+    let host = net.add_host();
+    let far = [500.0, 0.0, 0.0];
+    pawn(&mut net, near().owner(a));
+    let (friend, enemy) = (pawn(&mut net, near()), at(&mut net, far, near()));
+    let rocket = at(&mut net, far, near().owner(a).viewer(false));
+    let actors = [friend, enemy, rocket];
+    assert_eq!(sees(&mut net, a, actors), [true, false, true]);
+
+    net.world().set_owner(rocket, host).unwrap();
+    assert_eq!(sees(&mut net, host, actors), [false, false, true]);
+    net.world().set_viewers(host, [Viewer::from(rocket)]);
+    assert_eq!(sees(&mut net, host, actors), [false, true, true]);
+
+    net.world().set_owner(rocket, a).unwrap();
+    let save = crate::saves::text_of(net.server());
+    assert_eq!(save.matches(r#""viewer": false"#).count(), 1, "{save}");
+    net.server().load_json(save, onrep::save::Load::new()).unwrap();
+    net.run_until_synced();
+    net.reconnect(a, rough(2));
+    assert_eq!(sees(&mut net, a, actors), [true, false, true]);
+}
+
+#[test]
 fn a_group_limits_an_actor_to_its_members_and_show_and_hide_overrule_it() {
     let (mut net, [a]) = joined::<Pawn, 1>();
     let [red, blue] = [1, 2].map(Group::new);

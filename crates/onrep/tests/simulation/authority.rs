@@ -148,6 +148,7 @@ impl Authority {
             cull: cull(rng),
             group: group(rng),
             stays: rng.u8(..4) == 0,
+            is_viewer: rng.u8(..6) > 0,
             hertz: hertz(rng),
             on_leave: rng.choice([OnLeave::Despawn, OnLeave::Release, OnLeave::Keep]).unwrap(),
             shown: vec![None; self.scale.clients],
@@ -159,6 +160,7 @@ impl Authority {
             .relevancy(rules.relevancy)
             .cull_distance(rules.cull)
             .stays_relevant(rules.stays)
+            .viewer(rules.is_viewer)
             .frequency(rules.hertz)
             .priority(rng.choice([0.1, 1.0, 10.0]).unwrap())
             .on_leave(rules.on_leave);

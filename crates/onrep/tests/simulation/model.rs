@@ -39,6 +39,7 @@ pub struct Rules {
     pub cull: f32,
     pub group: Option<u8>,
     pub stays: bool,
+    pub is_viewer: bool,
     pub hertz: f32,
     pub on_leave: OnLeave,
     /// By client.
@@ -339,7 +340,8 @@ impl Model {
         let eyes = &self.audience[client].eyes;
         if eyes.is_empty() {
             let pawns = self.actors.iter().enumerate().filter(|(pawn, actor)| {
-                actor.rules.owner == Owner::Client(client) && self.exists(*pawn)
+                let Rules { owner, is_viewer, .. } = actor.rules;
+                owner == Owner::Client(client) && is_viewer && self.exists(*pawn)
             });
             return pawns.map(|(_, actor)| actor.state.at).collect();
         }

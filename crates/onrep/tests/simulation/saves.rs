@@ -143,6 +143,7 @@ fn rules_as_saved(actor: &model::Actor) -> Value {
         "cull_distance": rules.cull.is_finite().then_some(rules.cull),
         "frequency": rules.hertz.is_finite().then_some(rules.hertz),
         "stays_relevant": (rules.stays != actor.placed.is_some()).then_some(rules.stays),
+        "viewer": (!rules.is_viewer).then_some(false),
         "on_leave": match rules.on_leave {
             OnLeave::Release => Some("release"),
             OnLeave::Keep => Some("keep"),
