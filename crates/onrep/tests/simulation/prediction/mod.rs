@@ -242,7 +242,7 @@ impl Run {
         if let Some(client) = &mut player.client {
             client.reconnect(theirs);
         } else {
-            let config = ClientConfig::default().token(number.to_string());
+            let config = ClientConfig::default().token(number.to_string()).report_corrections(true);
             player.client = Some(Client::new(&PROTOCOL, theirs, config));
         }
     }
@@ -278,6 +278,13 @@ impl Run {
                 ClientEvent::Connected { start, .. } if start != Start::Resumed => {
                     player.session = player.line.unwrap();
                 }
+                ClientEvent::Corrected { fields, .. } => {
+                    assert!(
+                        !self.is_undisturbed,
+                        "guarantee 9: a needless correction of {fields:?}"
+                    );
+                    assert!(!fields.is_empty(), "a correction names no field");
+                }
                 ClientEvent::Rejected(lost) => {
                     self.ledger.report(player.session, lost.actor, &lost.reason);
                 }
@@ -304,6 +311,7 @@ impl Run {
         match client.input(pawn, input) {
             Ok(()) => {
                 let predicted = client.world()[pawn].heading;
+                assert_eq!(client.predicted(pawn).map(|it| it.heading), Some(predicted));
                 self.note(number, Deed::Input(pawn, input, predicted));
             }
             Err(Error::NotOwner | Error::Gone | Error::QueueFull | Error::NotConnected(_)) => {}
