@@ -83,6 +83,7 @@ impl fmt::Display for RejectReason {
             RejectReason::Unconfirmed => {
                 f.write_str("the session ended before the server confirmed it, so it may have run")
             }
+            RejectReason::Late => f.write_str("`missing_input` had already stood in for it"),
             RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
             RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
                 write!(f, "{}", crate::text::Escaped(why))
@@ -109,4 +110,6 @@ pub enum RejectReason {
     Kicked(String),
     /// The session ended before the server confirmed an input. It may or may not have run.
     Unconfirmed,
+    /// An input came after [`Predict::missing_input`](crate::Predict::missing_input) had stood in for it.
+    Late,
 }

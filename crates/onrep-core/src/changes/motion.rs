@@ -31,7 +31,7 @@ pub(super) fn update_internal_fields(
         Some(cell) if !moved && !was_moving => cell.get(shadow),
         _ => {
             let offset = rules.used_possessions.wrapping_mul(NEW_POSSESSION);
-            u64::from(offset.wrapping_add(rules.last_input as u8))
+            u64::from(offset.wrapping_add(rules.last_input as u8).wrapping_add(rules.extra_steps))
         }
     };
     let shown = layout.shown.map_or(0, |_| {

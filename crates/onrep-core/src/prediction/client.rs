@@ -5,14 +5,15 @@
 
 use std::time::Duration;
 
+use super::Predict;
 use super::correction::Correction;
 use super::handover::Handover;
 use super::losses::Losses;
 use super::misprediction::Misprediction;
+use super::predict::DEFAULT_CATCH_UP;
 use super::predicted::{Predicted, Uplink};
 use super::proxy::{Proxy, interpolated_leaves};
 use super::timeline::{Input, Timeline};
-use super::{MAX_CATCH_UP, Predict};
 use crate::calls::Rejection;
 use crate::collections::Map;
 use crate::error::Error;
@@ -28,6 +29,9 @@ use crate::world::{World, check_arguments};
 
 /// Far below where input numbers, which wrap at 2^16, would be ambiguous.
 const MAX_UNCONFIRMED: usize = 4096;
+/// However little an actor may catch up, a tick, a frame, jitter and a few losses can delay an
+/// input's confirmation by this much more than a round trip.
+const MIN_PATIENCE: Duration = Duration::from_millis(250);
 /// What a step costs besides the bytes of its state, in bytes handled.
 const STEP_WORK: usize = 256;
 /// An actor that this client loses is drawn back at most one part in this many as fast as it came.
@@ -118,7 +122,8 @@ impl Prediction {
         // The server would never make up a longer gap, so the actor would stay that far behind.
         let unconfirmed = predicted.timeline.unconfirmed().len();
         let ahead = T::STEP.saturating_mul(unconfirmed as u32);
-        if ahead > MAX_CATCH_UP + round_trip || unconfirmed == MAX_UNCONFIRMED {
+        let patience = patience(T::MAX_CATCH_UP, update_period(world, index, &predicted.timeline));
+        if ahead > patience.saturating_add(round_trip) || unconfirmed == MAX_UNCONFIRMED {
             return Err(Error::QueueFull);
         }
         let input = encode(protocol.schema(), input_schema, input)?;
@@ -374,6 +379,20 @@ fn for_each_proxy<T>(
         let protocol = world.protocol().clone();
         let layout = &protocol.actor(world.entry(index).type_index).layout;
         visit(kept, &mut Proxy { world, index, layout, changes });
+    }
+}
+
+/// How long beyond a round trip an actor is predicted with no confirmation, if its updates are `period`
+/// apart.
+fn patience(max_catch_up: Duration, period: Duration) -> Duration {
+    max_catch_up.max(MIN_PATIENCE.saturating_add(period).min(DEFAULT_CATCH_UP))
+}
+
+/// The least time between an actor's updates. Only an interpolated one is told of `set_frequency`.
+fn update_period(world: &World, index: ActorIndex, timeline: &Timeline) -> Duration {
+    match world.type_of(index).layout.period {
+        Some(cell) => Duration::from_millis(cell.get(timeline.confirmed_state().all())),
+        None => world.rules(index).period().unwrap_or_default(),
     }
 }
 

@@ -12,7 +12,7 @@
 //! 2. `Client::send` puts all unconfirmed inputs in a datagram, say 9 to 12. It does so again in
 //!    each frame, so a lost datagram needs no recovery. [`order`] keeps them in their place among
 //!    the client's reliable calls.
-//! 3. The [`server`] has run 11 already, so it skips to 12. If its clock allows another step, it
+//! 3. The [`server`] has run 11 already, so it skips to 12. If its [`clock`] allows another step, it
 //!    validates the input, steps the true actor, and notes 12 as the actor's last input.
 //! 4. That number is in the hidden field `$input`, so it travels in the same record as the state
 //!    that it led to. So do the [residuals](crate::schema::Residual) of the quantised floats.
@@ -30,6 +30,7 @@
 //! rest to the game. The actor was drawn ahead of the server, and [`handover`] eases it back.
 
 pub(crate) mod client;
+mod clock;
 mod correction;
 mod handover;
 mod losses;
@@ -39,13 +40,9 @@ mod predict;
 mod predicted;
 mod proxy;
 pub(crate) mod server;
+mod stand_in;
 mod state;
 mod step;
 mod timeline;
 
-use std::time::Duration;
-
 pub use predict::Predict;
-
-/// How far the server lets inputs catch up after a gap, and so how long a client predicts blind.
-const MAX_CATCH_UP: Duration = Duration::from_secs(1);

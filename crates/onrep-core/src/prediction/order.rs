@@ -15,7 +15,7 @@ use std::time::Duration;
 pub(super) const MAX_HOLD: Duration = Duration::from_secs(10);
 
 /// The longest that inputs wait for a call, which may be large. It is less than the server lets
-/// inputs catch up, so the player never notices the wait.
+/// inputs catch up by default, so the player never notices the wait.
 const MAX_WAIT_FOR_CALL: Duration = Duration::from_millis(750);
 
 /// Says whether a datagram of inputs has overtaken a call. There is one for each connection.

@@ -9,6 +9,8 @@ use crate::value::describe::Describer;
 use crate::value::replicate::Replicate;
 use crate::world::{Actor, Context, InputCode, ProtocolBuilder, Verdict, World};
 
+pub(super) const DEFAULT_CATCH_UP: Duration = Duration::from_secs(1);
+
 /// An actor that its owner moves at once, ahead of the server.
 ///
 /// Register it with [`ProtocolBuilder::predicted`](crate::ProtocolBuilder::predicted), and give
@@ -19,6 +21,13 @@ pub trait Predict: Actor {
 
     /// The time that one input stands for. The server runs inputs no faster than this.
     const STEP: Duration;
+
+    /// The most time that inputs may make good at once, after a gap in which none ran. It bounds how
+    /// far a player can jump by holding inputs back.
+    ///
+    /// Keep it above the server's tick, the slowest frame and the jitter together. Inputs that it
+    /// keeps back still run, but late, so the actor then stays up to a quarter of a second behind.
+    const MAX_CATCH_UP: Duration = DEFAULT_CATCH_UP;
 
     /// Checks an input on the server. Non-finite floats have been refused already.
     fn validate(&self, input: &Self::Input) -> Verdict;
@@ -36,6 +45,20 @@ pub trait Predict: Actor {
     fn after_step(&mut self, input: &Self::Input, cx: &mut Context<'_, Self>) {
         _ = (input, cx);
     }
+
+    /// The input that the server steps with in place of one that has not come, so that a player who
+    /// jumps and falls silent still lands. With `None`, as by default, the actor waits.
+    ///
+    /// It is asked for each [`STEP`](Self::STEP) that passes with no input from the owner, connected
+    /// or not. The input is not validated, and `after_step` runs as usual. Such a step uses up its
+    /// time, so if the owner's input for that time arrives after all, it is dropped as
+    /// [`Late`](crate::RejectReason::Late) and the owner is corrected. So give `None` until
+    /// `silent_for` is longer than ordinary jitter and loss explain.
+    fn missing_input(&self, silent_for: Duration) -> Option<Self::Input> {
+        _ = silent_for;
+        step::note_no_missing_input::<Self>();
+        None
+    }
 }
 
 impl ProtocolBuilder {
@@ -50,8 +73,13 @@ fn describe_input<T: Predict>(describer: &mut Describer) -> (InputSchema, InputC
         name: format!("{}::input", T::SPEC.name),
         layout: describer.layout::<T::Input>(Floats::Exact),
         step: T::STEP,
+        max_catch_up: T::MAX_CATCH_UP,
         residual_word: describer.layout::<i32>(Floats::Exact),
     };
-    let code = InputCode { run: step::run::<T>, advance: step::advance::<T> };
+    let code = InputCode {
+        run: step::run::<T>,
+        stand_in: step::stand_in::<T>,
+        advance: step::advance::<T>,
+    };
     (schema, code)
 }

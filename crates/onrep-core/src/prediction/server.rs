@@ -3,10 +3,12 @@
 //! A client sends an input until it sees it confirmed, so one that comes early can be ignored.
 //! Possessions begin and end only between ticks, since that is when clients learn of them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::MAX_CATCH_UP;
+use super::clock::{StepClock, Turn};
 use super::order::MAX_HOLD;
+use super::stand_in::Silence;
 use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ClientId};
@@ -16,10 +18,6 @@ use crate::wire::messages::{
 };
 use crate::wire::{Decoded, Fault};
 use crate::world::{Owner, Rules, World};
-
-/// Inputs may run faster by one part in this many. Otherwise a client whose clock gains would fall
-/// ever further behind.
-const DRIFT: u32 = 4096;
 
 /// An `Inputs` message.
 #[derive(Clone, Copy)]
@@ -55,22 +53,9 @@ struct Controlled {
     possessor: Option<ClientId>,
     /// Whether an input has run in that possession.
     is_used: bool,
-    /// The time up to which its inputs have run. It outlasts a possession, or handing an actor back
-    /// and forth would speed it up.
-    clock: Duration,
-}
-
-impl Controlled {
-    /// Moves the clock on by a step, unless an input that arrived `at` this time is early.
-    fn take_turn(&mut self, step: Duration, at: Duration) -> bool {
-        // An input may come at the start of the time that it stands for, or a step before.
-        if self.clock > at.saturating_add(step) {
-            return false;
-        }
-        let start = self.clock.max(at.saturating_sub(MAX_CATCH_UP));
-        self.clock = start.saturating_add(step - step / DRIFT);
-        true
-    }
+    /// It outlasts a possession, or handing an actor back and forth would speed it up.
+    clock: StepClock,
+    silence: Silence,
 }
 
 /// The server's side of prediction.
@@ -78,6 +63,10 @@ impl Controlled {
 pub(crate) struct InputRunner {
     actors: Map<ActorId, Controlled>,
     ended: Vec<EndedPossession>,
+    /// The possessed actors, but for those whose type is known to have no `missing_input`.
+    may_stand_in: BTreeSet<ActorId>,
+    /// When those were last seen to.
+    stood_in_at: Duration,
     /// Scratch.
     input: Rows,
 }
@@ -112,8 +101,10 @@ impl InputRunner {
         {
             // The clock starts here, so that first inputs can make up for a bad start as later
             // ones do.
-            let clock = self.actors.get(&actor).map_or(now, |controlled| controlled.clock);
-            self.actors.insert(actor, Controlled { possessor: Some(owner), is_used: false, clock });
+            let clock = self.actors.get(&actor).map_or(StepClock::new(now), |it| it.clock);
+            let (possessor, silence) = (Some(owner), Silence::since(now));
+            self.actors.insert(actor, Controlled { possessor, is_used: false, clock, silence });
+            self.may_stand_in.insert(actor);
             world.begin_possession(index);
         }
     }
@@ -123,6 +114,7 @@ impl InputRunner {
         let actor = world.entry(index).id;
         let Some(controlled) = self.actors.get_mut(&actor) else { return };
         let Some(client) = controlled.possessor.take() else { return };
+        self.may_stand_in.remove(&actor);
         let &Rules { possession, last_input, .. } = world.rules(index);
         let message = PossessionEnd { actor, possession, last_input, reason };
         self.ended.push(EndedPossession { index, client, message });
@@ -147,6 +139,24 @@ impl InputRunner {
         self.actors.remove(&id);
     }
 
+    /// Steps the actors whose owners are silent. Call it once the tick's inputs have run. False if
+    /// there was nothing to see to.
+    pub(crate) fn stand_in(&mut self, world: &mut World, now: Duration) -> bool {
+        if self.may_stand_in.is_empty() || std::mem::replace(&mut self.stood_in_at, now) == now {
+            return false;
+        }
+        self.may_stand_in.retain(|actor| {
+            let controlled = self.actors.get_mut(actor).zip(world.index_of(*actor));
+            let Some((Controlled { possessor: Some(owner), clock, silence, .. }, index)) =
+                controlled
+            else {
+                return false;
+            };
+            silence.stand_in(world, index, *owner, clock, now)
+        });
+        true
+    }
+
     /// Runs the new inputs in a message.
     ///
     /// `count_work` is told what each input cost to decode, and `dropped` of each that is refused.
@@ -167,7 +177,7 @@ impl InputRunner {
             let Some(index) = world.index_of(header.actor) else { break };
             let entry = world.entry(index);
             let rules = world.rules(index);
-            if rules.owner != Some(Owner::Client(client)) || entry.is_local() {
+            if !world.is_controlled_by(header.actor, client) {
                 break;
             }
             let actor = schema.actor(entry.type_index);
@@ -186,7 +196,9 @@ impl InputRunner {
             if number != rules.last_input.wrapping_add(1) {
                 continue;
             }
-            if !controlled.take_turn(input.step, at) {
+            controlled.silence = Silence::since(at);
+            let turn = controlled.clock.take_input(input, at, count - offset);
+            if turn == Turn::Early {
                 return Ok(Progress::Early { patience: MAX_HOLD.saturating_add(input.step) });
             }
             if !controlled.is_used {
@@ -199,7 +211,10 @@ impl InputRunner {
             let attempt =
                 Attempt { actor: world.any_ref(index), name: &input.name, client: Some(client) };
             let row = self.input.all();
-            let delivered = if schema.all_finite(node, row) {
+            let delivered = if turn == Turn::Late {
+                world.count_extra_steps(index, -1);
+                attempt.reject(RejectReason::Late)
+            } else if schema.all_finite(node, row) {
                 attempt.conclude((code.run)(world, index, client, row), "input")?
             } else {
                 attempt.reject(RejectReason::NonFinite)

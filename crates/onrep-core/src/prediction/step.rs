@@ -3,11 +3,26 @@
 //! Neither side rounds the state, so the actor takes the path that the step gives a plain struct.
 //! Both step with the input as it was sent, which is rounded if it is quantised.
 
+use std::any::TypeId;
+use std::cell::Cell;
+use std::time::Duration;
+
 use super::Predict;
-use crate::ids::{ActorIndex, ClientId};
+use crate::ids::{ActorIndex, ClientId, Ref};
 use crate::row::{Mode, Row, RowMut, Size};
 use crate::value::replicate::Replicate;
-use crate::world::{Erased, Outcome, World};
+use crate::world::{Erased, Outcome, StandIn, World};
+
+thread_local! {
+    /// The last type whose `missing_input` turned out to be the trait's own.
+    static NO_MISSING_INPUT: Cell<Option<TypeId>> = const { Cell::new(None) };
+}
+
+/// Rust cannot ask whether a type has overridden a method, so the default one says so itself. A game
+/// with no `missing_input` is then not asked about each of its silent actors in every tick.
+pub(super) fn note_no_missing_input<T: 'static>() {
+    NO_MISSING_INPUT.set(Some(TypeId::of::<T>()));
+}
 
 /// On a client: moves an exact `state` on by one input. The game's struct is left as it is.
 ///
@@ -48,4 +63,23 @@ pub(super) fn run<T: Predict>(
         })
     });
     outcome.unwrap_or(Outcome::Invalid)
+}
+
+/// On the server: steps the true actor with the game's own input, if it gives one.
+pub(super) fn stand_in<T: Predict>(
+    world: &mut World,
+    index: ActorIndex,
+    owner: ClientId,
+    silent_for: Duration,
+) -> StandIn {
+    let actor = world.get(Ref::<T>::new(world.entry(index).id));
+    let Some(input) = actor.ok().and_then(|actor| actor.missing_input(silent_for)) else {
+        let is_default = NO_MISSING_INPUT.get() == Some(TypeId::of::<T>());
+        return if is_default { StandIn::Never } else { StandIn::Declined };
+    };
+    _ = world.lend(index, Some(owner), |actor: &mut T, cx| {
+        actor.step(&input, cx);
+        actor.after_step(&input, cx);
+    });
+    StandIn::Stepped
 }

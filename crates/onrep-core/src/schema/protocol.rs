@@ -82,6 +82,8 @@ pub(crate) struct InputSchema {
     pub(crate) layout: LayoutId,
     /// The time that one input stands for.
     pub(crate) step: Duration,
+    /// The most unused time that inputs may make good.
+    pub(crate) max_catch_up: Duration,
     /// An element of a list of [residuals](super::Residual).
     pub(crate) residual_word: LayoutId,
 }

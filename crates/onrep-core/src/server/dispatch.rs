@@ -88,8 +88,12 @@ impl Server {
                 Some(delivered) => event_of(delivered),
                 None => {
                     self.settle_late_event();
-                    let pending = self.pending.pop_front()?;
-                    self.apply(pending)
+                    match self.pending.pop_front() {
+                        Some(pending) => self.apply(pending),
+                        // Those steps may have made calls, so the loop goes round again.
+                        None if self.inputs.stand_in(&mut self.world, self.clock.now()) => None,
+                        None => return None,
+                    }
                 }
             };
             if event.is_some() {

@@ -38,7 +38,7 @@ pub use ownership::{Owner, Role};
 pub use protocol::{
     Actor, ActorSpec, Calls, NoCalls, Protocol, ProtocolBuilder, Rpcs, Verdict, blank,
 };
-pub(crate) use protocol::{Arguments, InputCode, Outcome};
+pub(crate) use protocol::{Arguments, InputCode, Outcome, StandIn};
 pub use rules::{OnLeave, Relevancy, Spawn};
 pub(crate) use rules::{Rules, clamp_setting};
 pub(crate) use unknown::{Members, UnknownData, UnknownParts};

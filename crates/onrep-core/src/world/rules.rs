@@ -57,6 +57,8 @@ pub(crate) struct Rules {
     pub(crate) teleports: u8,
     /// The number of the last input that ran.
     pub(crate) last_input: u16,
+    /// A count that wraps, of the steps that stood in for inputs, less the inputs that came too late.
+    pub(crate) extra_steps: u8,
     /// A count that wraps, of the times that a client has gained control of a predicted actor.
     pub(crate) possession: u16,
     /// A count that wraps, of those possessions in which an input has run.
@@ -232,6 +234,19 @@ impl World {
     pub(crate) fn set_last_input(&mut self, index: ActorIndex, number: u16) {
         self.rules[index].last_input = number;
         self.touch(index);
+    }
+
+    /// Notes a step with no input or, with -1, an input with no step. Onlookers go by steps.
+    pub(crate) fn count_extra_steps(&mut self, index: ActorIndex, steps: i8) {
+        let rules = &mut self.rules[index];
+        rules.extra_steps = rules.extra_steps.wrapping_add_signed(steps);
+    }
+
+    /// Whether an actor is alive, replicates, and is owned directly by this client.
+    pub(crate) fn is_controlled_by(&self, actor: ActorId, client: ClientId) -> bool {
+        self.index_of(actor).is_some_and(|index| {
+            self.rules[index].owner == Some(Owner::Client(client)) && !self.entry(index).is_local()
+        })
     }
 
     /// Gives a predicted actor's next possession its number, which its owner is told in this tick.

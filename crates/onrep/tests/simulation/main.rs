@@ -99,6 +99,11 @@ fn random_games_of_prediction_run_or_report_each_input() {
 }
 
 #[test]
+fn random_games_with_stand_ins_keep_to_the_clock_and_account_for_each_input() {
+    for_each_seed(0..200, prediction::stand_ins::play);
+}
+
+#[test]
 fn random_games_of_byte_streams_deliver_or_report_each_byte() {
     for_each_seed(0..100, streams::play);
 }

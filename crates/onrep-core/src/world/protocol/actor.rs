@@ -1,6 +1,7 @@
 //! The `Actor` trait, and an actor type's code with its Rust type erased.
 
 use std::any::TypeId;
+use std::time::Duration;
 
 use super::calls::{CallCode, Calls, Outcome};
 use crate::ids::{ActorIndex, ClientId};
@@ -74,8 +75,18 @@ pub(crate) struct ActorCode {
 pub(crate) struct InputCode {
     /// On the server: validates an input and steps the actor.
     pub(crate) run: fn(&mut World, ActorIndex, ClientId, Row<'_>) -> Outcome,
+    /// On the server: steps an actor whose owner has been silent for this long, if the game says how.
+    pub(crate) stand_in: fn(&mut World, ActorIndex, ClientId, Duration) -> StandIn,
     /// On a client: steps an exact state row of the actor by an input row.
     pub(crate) advance: Advance,
+}
+
+/// What the game did about a missing input.
+pub(crate) enum StandIn {
+    Stepped,
+    Declined,
+    /// Its type has no `missing_input`, so there is no need to ask again.
+    Never,
 }
 
 /// Its third argument is a copy of the actor, which it makes and which the caller keeps for it.

@@ -5,6 +5,7 @@ mod exact;
 pub mod order;
 mod possession;
 mod resources;
+mod silence;
 mod tracked;
 
 use std::time::Duration;

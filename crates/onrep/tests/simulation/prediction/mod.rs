@@ -4,6 +4,7 @@
 mod actors;
 mod authority;
 mod ledger;
+pub mod stand_ins;
 
 use std::time::Duration;
 

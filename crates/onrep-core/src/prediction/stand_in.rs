@@ -1,0 +1,62 @@
+//! Stepping an actor with [`Predict::missing_input`](super::Predict::missing_input) while its owner
+//! is silent. [`clock`](super::clock) says how such a *stand-in* counts against the owner's inputs.
+
+use std::time::Duration;
+
+use super::clock::StepClock;
+use crate::ids::{ActorIndex, ClientId};
+use crate::world::{StandIn, World};
+
+/// After a stall of the server, no more than this is made up for.
+const MAX_STALL: Duration = Duration::from_secs(1);
+
+/// How long an actor has had no input.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Silence {
+    since: Duration,
+    /// The game has been asked about each step up to this time.
+    asked_until: Duration,
+}
+
+impl Silence {
+    pub(super) fn since(since: Duration) -> Self {
+        Self { since, asked_until: since }
+    }
+
+    /// Asks the game about each whole step that has passed, and takes those that it gives an input
+    /// for. False if the actor's type never gives one.
+    pub(super) fn stand_in(
+        &mut self,
+        world: &mut World,
+        index: ActorIndex,
+        owner: ClientId,
+        clock: &mut StepClock,
+        now: Duration,
+    ) -> bool {
+        let protocol = world.protocol().clone();
+        let entry = world.entry(index);
+        let input = &protocol.actor(entry.type_index).input;
+        let (Some(input), Some(code)) = (input, &protocol.code(entry.type_index).input) else {
+            return false;
+        };
+        self.asked_until = self.asked_until.max(now.saturating_sub(MAX_STALL.max(input.step)));
+        // A step can itself despawn the actor or give it away.
+        while now.saturating_sub(self.asked_until) >= input.step
+            && world.is_controlled_by(entry.id, owner)
+        {
+            self.asked_until += input.step;
+            if !clock.has_room_for_stand_in(input, self.asked_until) {
+                continue;
+            }
+            match (code.stand_in)(world, index, owner, self.asked_until - self.since) {
+                StandIn::Never => return false,
+                StandIn::Declined => {}
+                StandIn::Stepped => {
+                    clock.take_stand_in(input, self.asked_until);
+                    world.count_extra_steps(index, 1);
+                }
+            }
+        }
+        true
+    }
+}
