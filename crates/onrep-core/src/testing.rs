@@ -3,6 +3,7 @@
 //! Time is simulated and links are seeded, so a test runs at once and the same way each time.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::link::{Conditions, LinkControl};
@@ -56,7 +57,8 @@ pub struct Harness {
     clients: Vec<TestClient>,
     tick: Duration,
     now: Duration,
-    is_in_turn: bool,
+    /// It has a second holder during a turn of the game. A flag would stay set after a caught panic.
+    turn_token: Arc<()>,
 }
 
 impl Harness {
@@ -74,7 +76,7 @@ impl Harness {
             clients: Vec::new(),
             tick: Duration::from_secs(1) / 30,
             now: Duration::ZERO,
-            is_in_turn: false,
+            turn_token: Arc::default(),
         }
     }
 
@@ -243,7 +245,7 @@ impl Harness {
     #[track_caller]
     pub fn step_with(&mut self, mut game: impl FnMut(&mut Self, Turn)) {
         assert!(
-            !self.is_in_turn,
+            Arc::strong_count(&self.turn_token) == 1,
             "the harness is inside a step; step it after `step_with` returns"
         );
         let tick_time = self.now + self.tick;
@@ -262,9 +264,8 @@ impl Harness {
     }
 
     fn give_turn(&mut self, game: &mut impl FnMut(&mut Self, Turn), turn: Turn) {
-        self.is_in_turn = true;
+        let _token = self.turn_token.clone();
         game(self, turn);
-        self.is_in_turn = false;
     }
 
     /// The time of the first frame of a client with its own rate, and that client's position.

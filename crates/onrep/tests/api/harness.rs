@@ -94,6 +94,16 @@ fn a_period_of_zero_still_moves_time_on() {
 }
 
 #[test]
+fn the_harness_steps_on_after_a_caught_panic_of_the_game() {
+    let (mut net, [a]) = joined::<Pawn, 1>();
+    let failing = std::panic::AssertUnwindSafe(|| net.step_with(|_, _| panic!("the game's")));
+    assert!(std::panic::catch_unwind(failing).is_err());
+    let actor = pawn(&mut net, Spawn::new());
+    net.run_until_synced();
+    assert!(has(&mut net, a, actor));
+}
+
+#[test]
 #[should_panic(expected = "the harness is inside a step")]
 fn stepping_inside_a_step_is_refused() {
     Harness::new(&protocol_of::<Pawn>()).step_with(|net, _| net.step());
