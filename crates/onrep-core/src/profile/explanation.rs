@@ -121,8 +121,8 @@ impl fmt::Display for Relevance {
                 "not sent: the nearest viewer is {distance:.2} away, past its cull distance"
             ),
             Self::NoViewer => {
-                "not sent: the client has no viewer; give it an actor with a position, or see \
-                 `World::set_viewers`"
+                "not sent: the client has no viewer; give it an actor with a position and without \
+                 `viewer(false)`, or see `World::set_viewers`"
             }
         };
         f.write_str(text)

@@ -167,7 +167,8 @@ impl World {
     }
 
     /// Sets the places from which a client sees, until it leaves. With none, it sees from each
-    /// actor with a position that it owns directly.
+    /// actor with a position that it owns directly, but for those that
+    /// [decline](super::Spawn::viewer).
     ///
     /// ```
     #[doc = include_str!("../doc_setup.txt")]
