@@ -10,7 +10,7 @@ impl Client {
     /// Moves this client's own actor by one [step](Predict::step) at once, and sends the input.
     ///
     /// Fails with [`Error::QueueFull`] when [`Predict::MAX_CATCH_UP`]'s worth is unconfirmed beyond
-    /// the round trip, and at least a quarter of a second's. The actor then waits for the server.
+    /// the round trip, and at least a quarter of a second's and one update's. The actor then waits.
     ///
     /// An accepted input runs on the server once, in its place among this client's reliable calls.
     /// If the client loses the actor or its session first, the game gets a

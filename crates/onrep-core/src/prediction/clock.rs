@@ -4,18 +4,15 @@
 //! type's `MAX_CATCH_UP`, so inputs that were held up on the way can make it good.
 //!
 //! A *stand-in* is a step that the server takes itself while the owner is silent. It uses up time
-//! too, or falling silent would be a way to move faster. If the inputs that it stood in for then
-//! arrive after all, they are dropped. To run them late would leave the actor that far behind for good.
+//! too, or falling silent would be a way to move faster. If more inputs then arrive than there is time
+//! for, the oldest are dropped, at most one for each stand-in. To run them late would leave the actor
+//! that far behind for good.
 //!
 //! # Example
 //!
-//! A step is 20 ms. The link fails for 400 ms, and the game stands in for the last 200.
-//!
-//! | when the link is back | inputs |
-//! | --- | --- |
-//! | Arrive together, and fit the 400 ms that passed | 20 |
-//! | Fit the 200 ms that no step has used, and run | The last 10 or so |
-//! | Are dropped | The first 10 or so |
+//! A step is 20 ms. The link fails for 400 ms, and the game stands in for the last 200. Then 20 inputs
+//! arrive together. The newest 12 run: 10 for the time that is banked, one for the step that has just
+//! begun, and one that may be early. The other 8 are dropped.
 
 use std::time::Duration;
 
@@ -24,6 +21,8 @@ use crate::schema::InputSchema;
 /// Inputs may run faster by one part in this many. Otherwise a client whose clock gains would fall
 /// ever further behind.
 const DRIFT: u32 = 4096;
+/// Inputs that were held up have all arrived this long after the last stand-in.
+const LATE_WINDOW: Duration = Duration::from_secs(1);
 
 /// What becomes of the next input.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,68 +34,72 @@ pub(super) enum Turn {
     Late,
 }
 
-/// The time up to which something has been used.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Used(Duration);
-
-impl Used {
-    fn start(self, input: &InputSchema, at: Duration) -> Duration {
-        self.0.max(at.saturating_sub(input.max_catch_up))
-    }
-
-    /// How many steps fit `at` this time. One may come at the start of its time, or a step before.
-    fn room(self, input: &InputSchema, at: Duration) -> u128 {
-        let banked = at.saturating_add(input.step).checked_sub(self.start(input, at));
-        banked.map_or(0, |banked| banked.as_nanos() / length(input).as_nanos() + 1)
-    }
-
-    /// Uses up one step, if it fits.
-    fn take(&mut self, input: &InputSchema, at: Duration) -> bool {
-        let fits = self.0 <= at.saturating_add(input.step);
-        if fits {
-            self.0 = self.start(input, at).saturating_add(length(input));
-        }
-        fits
-    }
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StepClock {
+    /// The time up to which steps have run.
+    used_until: Duration,
+    /// The recent stand-ins that no input has been dropped for, and the time of the last.
+    stand_ins: u32,
+    last_stand_in: Duration,
 }
 
 fn length(input: &InputSchema) -> Duration {
     input.step - input.step / DRIFT
 }
 
-/// The two are equal for an actor that has never had a stand-in.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct StepClock {
-    /// By the owner's inputs, whether they ran or were dropped.
-    by_inputs: Used,
-    /// By steps, whether of inputs or of stand-ins.
-    by_steps: Used,
-}
-
 impl StepClock {
     pub(super) fn new(now: Duration) -> Self {
-        Self { by_inputs: Used(now), by_steps: Used(now) }
+        Self { used_until: now, stand_ins: 0, last_stand_in: now }
     }
 
-    /// Judges the first of `count` inputs that arrived together `at` this time.
-    pub(super) fn take_input(&mut self, input: &InputSchema, at: Duration, count: u8) -> Turn {
-        // Where not all can run, the newest do, since they are what the player wants now.
-        let is_late = self.by_steps != self.by_inputs
-            && self.by_steps.room(input, at) < self.by_inputs.room(input, at).min(count.into());
-        if !self.by_inputs.take(input, at) {
-            Turn::Early
-        } else if !is_late && self.by_steps.take(input, at) {
-            Turn::Run
-        } else {
-            Turn::Late
+    /// Whether a step fits `at` this time. It may come at the start of its time, or a step before.
+    pub(super) fn has_room(&self, input: &InputSchema, at: Duration) -> bool {
+        self.used_until <= at.saturating_add(input.step)
+    }
+
+    /// Where the time that is banked `at` this time starts.
+    fn bank_start(&self, input: &InputSchema, at: Duration) -> Duration {
+        self.used_until.max(at.saturating_sub(input.max_catch_up))
+    }
+
+    /// How many steps fit `at` this time.
+    fn room(&self, input: &InputSchema, at: Duration) -> u128 {
+        let banked = at.saturating_add(input.step).checked_sub(self.bank_start(input, at));
+        banked.map_or(0, |banked| banked.as_nanos() / length(input).as_nanos() + 1)
+    }
+
+    fn forget_old_stand_ins(&mut self, input: &InputSchema, at: Duration) {
+        if at.saturating_sub(self.last_stand_in) > LATE_WINDOW.saturating_add(input.step) {
+            self.stand_ins = 0;
         }
     }
 
-    pub(super) fn has_room_for_stand_in(self, input: &InputSchema, at: Duration) -> bool {
-        self.by_steps.room(input, at) > 0
+    /// Judges an input that arrived `at` this time, and is the oldest of `waiting` that have.
+    pub(super) fn take_input(&mut self, input: &InputSchema, at: Duration, waiting: u16) -> Turn {
+        self.forget_old_stand_ins(input, at);
+        if self.stand_ins > 0 && self.room(input, at) < waiting.into() {
+            self.stand_ins -= 1;
+            return Turn::Late;
+        }
+        if !self.has_room(input, at) {
+            return Turn::Early;
+        }
+        self.used_until = self.bank_start(input, at).saturating_add(length(input));
+        Turn::Run
     }
 
-    pub(super) fn take_stand_in(&mut self, input: &InputSchema, at: Duration) {
-        self.by_steps.take(input, at);
+    /// Uses up a step `at` this time, in a silence that began at `silent_since`.
+    pub(super) fn take_stand_in(
+        &mut self,
+        input: &InputSchema,
+        at: Duration,
+        silent_since: Duration,
+    ) {
+        self.forget_old_stand_ins(input, at);
+        // What was banked before the silence is lost, or it would let this time be stepped twice.
+        let start = self.bank_start(input, at).max(silent_since);
+        self.used_until = start.saturating_add(length(input));
+        self.stand_ins = self.stand_ins.saturating_add(1);
+        self.last_stand_in = at;
     }
 }

@@ -10,8 +10,8 @@
 
 use std::time::Duration;
 
-/// The longest that calls wait for early inputs, beyond one step. An honest client is never ahead
-/// of the clock by more than a second and its round trip.
+/// The longest that calls wait for early inputs, beyond one step. An honest client's are never
+/// early by more than a second and its round trip.
 pub(super) const MAX_HOLD: Duration = Duration::from_secs(10);
 
 /// The longest that inputs wait for a call, which may be large. It is less than the server lets

@@ -26,7 +26,8 @@ pub trait Predict: Actor {
     /// far a player can jump by holding inputs back.
     ///
     /// Keep it above the server's tick, the slowest frame and the jitter together. Inputs that it
-    /// keeps back still run, but late, so the actor then stays up to a quarter of a second behind.
+    /// keeps back still run, but late. The actor then stays behind by up to a quarter of a second and
+    /// the time between its updates.
     const MAX_CATCH_UP: Duration = DEFAULT_CATCH_UP;
 
     /// Checks an input on the server. Non-finite floats have been refused already.
@@ -49,11 +50,11 @@ pub trait Predict: Actor {
     /// The input that the server steps with in place of one that has not come, so that a player who
     /// jumps and falls silent still lands. With `None`, as by default, the actor waits.
     ///
-    /// It is asked for each [`STEP`](Self::STEP) that passes with no input from the owner, connected
-    /// or not. The input is not validated, and `after_step` runs as usual. Such a step uses up its
-    /// time, so if the owner's input for that time arrives after all, it is dropped as
-    /// [`Late`](crate::RejectReason::Late) and the owner is corrected. So give `None` until
-    /// `silent_for` is longer than ordinary jitter and loss explain.
+    /// It is asked for each [`STEP`](Self::STEP) in which no input comes from the client that owns the
+    /// actor directly, connected or not, unless the actor is hidden from it. The input is not
+    /// validated, and `after_step` runs as usual. Such a step uses up its time, so inputs that then
+    /// arrive with no time left for them are dropped as [`Late`](crate::RejectReason::Late), and the
+    /// owner is corrected. So give `None` until `silent_for` is longer than jitter and loss explain.
     fn missing_input(&self, silent_for: Duration) -> Option<Self::Input> {
         _ = silent_for;
         step::note_no_missing_input::<Self>();

@@ -56,6 +56,13 @@ struct Controlled {
     /// It outlasts a possession, or handing an actor back and forth would speed it up.
     clock: StepClock,
     silence: Silence,
+    /// The number of the newest input that has arrived in this tick, if it may have stand-ins.
+    newest: Option<u16>,
+}
+
+/// How many inputs follow the number `last`, up to and including `newest`. Numbers wrap.
+fn count_after(last: u16, newest: u16) -> u16 {
+    (newest.wrapping_sub(last) as i16).max(0) as u16
 }
 
 /// The server's side of prediction.
@@ -103,7 +110,10 @@ impl InputRunner {
             // ones do.
             let clock = self.actors.get(&actor).map_or(StepClock::new(now), |it| it.clock);
             let (possessor, silence) = (Some(owner), Silence::since(now));
-            self.actors.insert(actor, Controlled { possessor, is_used: false, clock, silence });
+            self.actors.insert(
+                actor,
+                Controlled { possessor, is_used: false, clock, silence, newest: None },
+            );
             self.may_stand_in.insert(actor);
             world.begin_possession(index);
         }
@@ -139,6 +149,31 @@ impl InputRunner {
         self.actors.remove(&id);
     }
 
+    /// Notes a message of `count` inputs as it arrives. So a client is not silent while its inputs
+    /// wait for a call or for their turn, and the oldest of a tick's can be told from the newest.
+    pub(crate) fn note_arrival(
+        &mut self,
+        world: &World,
+        client: ClientId,
+        (header, count): (InputsHeader, u8),
+        at: Duration,
+    ) {
+        if !self.may_stand_in.contains(&header.actor) {
+            return;
+        }
+        let Some(controlled) = self.actors.get_mut(&header.actor) else { return };
+        let Some(index) = world.index_of(header.actor) else { return };
+        let &Rules { possession, last_input, .. } = world.rules(index);
+        let newest = header.first.wrapping_add(count.into()).wrapping_sub(1);
+        let is_possessor = controlled.possessor == Some(client) && possession == header.possession;
+        if is_possessor && count_after(last_input, newest) > 0 {
+            controlled.silence.restart(at);
+            if controlled.newest.is_none_or(|known| count_after(known, newest) > 0) {
+                controlled.newest = Some(newest);
+            }
+        }
+    }
+
     /// Steps the actors whose owners are silent. Call it once the tick's inputs have run. False if
     /// there was nothing to see to.
     pub(crate) fn stand_in(&mut self, world: &mut World, now: Duration) -> bool {
@@ -146,13 +181,12 @@ impl InputRunner {
             return false;
         }
         self.may_stand_in.retain(|actor| {
-            let controlled = self.actors.get_mut(actor).zip(world.index_of(*actor));
-            let Some((Controlled { possessor: Some(owner), clock, silence, .. }, index)) =
-                controlled
-            else {
+            let Some(controlled) = self.actors.get_mut(actor) else { return false };
+            let Some((owner, index)) = controlled.possessor.zip(world.index_of(*actor)) else {
                 return false;
             };
-            silence.stand_in(world, index, *owner, clock, now)
+            controlled.newest = None;
+            controlled.silence.stand_in(world, index, owner, &mut controlled.clock, now)
         });
         true
     }
@@ -196,8 +230,10 @@ impl InputRunner {
             if number != rules.last_input.wrapping_add(1) {
                 continue;
             }
-            controlled.silence = Silence::since(at);
-            let turn = controlled.clock.take_input(input, at, count - offset);
+            controlled.silence.restart(at);
+            let arrived =
+                controlled.newest.map_or(0, |newest| count_after(rules.last_input, newest));
+            let turn = controlled.clock.take_input(input, at, arrived.max((count - offset).into()));
             if turn == Turn::Early {
                 return Ok(Progress::Early { patience: MAX_HOLD.saturating_add(input.step) });
             }

@@ -23,6 +23,11 @@ impl Silence {
         Self { since, asked_until: since }
     }
 
+    /// Starts over, since an input arrived `at` this time.
+    pub(super) fn restart(&mut self, at: Duration) {
+        *self = Self { since: self.since.max(at), asked_until: self.asked_until.max(at) };
+    }
+
     /// Asks the game about each whole step that has passed, and takes those that it gives an input
     /// for. False if the actor's type never gives one.
     pub(super) fn stand_in(
@@ -45,14 +50,14 @@ impl Silence {
             && world.is_controlled_by(entry.id, owner)
         {
             self.asked_until += input.step;
-            if !clock.has_room_for_stand_in(input, self.asked_until) {
+            if !clock.has_room(input, self.asked_until) {
                 continue;
             }
             match (code.stand_in)(world, index, owner, self.asked_until - self.since) {
                 StandIn::Never => return false,
                 StandIn::Declined => {}
                 StandIn::Stepped => {
-                    clock.take_stand_in(input, self.asked_until);
+                    clock.take_stand_in(input, self.asked_until, self.since);
                     world.count_extra_steps(index, 1);
                 }
             }

@@ -33,6 +33,10 @@ impl Clock {
         self.latest
     }
 
+    pub(super) fn last_receive(&self) -> Duration {
+        self.last_receive
+    }
+
     pub(super) fn interval(&self) -> Duration {
         self.interval
     }

@@ -91,7 +91,12 @@ impl Server {
                     match self.pending.pop_front() {
                         Some(pending) => self.apply(pending),
                         // Those steps may have made calls, so the loop goes round again.
-                        None if self.inputs.stand_in(&mut self.world, self.clock.now()) => None,
+                        None if self
+                            .inputs
+                            .stand_in(&mut self.world, self.clock.last_receive()) =>
+                        {
+                            None
+                        }
                         None => return None,
                     }
                 }

@@ -153,7 +153,8 @@ impl Server {
                 }
             }
             (Kind::Inputs, Channel::Datagram | Channel::Ordered) => {
-                let (header, _) = InputsHeader::read(&mut reader)?;
+                let (header, count) = InputsHeader::read(&mut reader)?;
+                self.inputs.note_arrival(&self.world, session.client, (header, count), at);
                 if session.intake.call_gate.admits(header.calls_before, at) {
                     let message = session.intake.hold(message, &mut self.scratch.spare);
                     let inputs = PendingInputs { session: session.id, message, channel, at };

@@ -1,6 +1,7 @@
 //! A game says how far inputs may catch up after a gap, and what to step with during one.
 
 use onrep::save::Load;
+use onrep::testing::Turn;
 
 use super::*;
 use crate::saves::text_of;
@@ -47,6 +48,7 @@ macro_rules! glider {
 glider!(Tight, bank = ms(100), wait = Duration::MAX);
 glider!(Unbounded, bank = Duration::MAX, wait = Duration::MAX);
 glider!(Falling, bank = ms(1000), wait = ms(200));
+glider!(Strict, bank = ms(200), wait = ms(200));
 
 struct Flight<T> {
     net: Harness,
@@ -204,6 +206,64 @@ fn inputs_that_were_stood_in_for_are_dropped_oldest_first_and_the_player_is_not_
     let skipped = (ran[0]..ran[ran.len() - 1]).filter(|serial| !ran.contains(serial)).count();
     assert!(skipped > 20, "{ran:?}");
     assert_eq!(crate::scene::reasons(&mut flight.net), vec![RejectReason::Late; skipped]);
+}
+
+/// Flies through `trouble`, which lasts about 30 ticks, and checks that only old inputs were dropped, that
+/// no time was stepped twice, and that the player is no further behind than before.
+#[track_caller]
+fn assert_recovers<T: Predict<Input = u32>>(ran: fn(&T) -> &Vec<u32>, trouble: fn(&mut Flight<T>)) {
+    let mut flight = Flight::<T>::new(lag());
+    // A client that gives too few inputs fills its bank.
+    for _ in 0..30 {
+        flight.fly(1);
+        flight.net.run_for(ms(100));
+    }
+    flight.fly(50);
+    let behind = |flight: &Flight<T>| flight.given - ran(flight.truth()).last().unwrap();
+    let (before, start, began) = (behind(&flight), ran(flight.truth()).len(), flight.net.now());
+    trouble(&mut flight);
+    flight.fly(80);
+    assert!(behind(&flight) <= before, "{} after {before}", behind(&flight));
+
+    let ran = &ran(flight.truth())[start..];
+    let ticks = (flight.net.now() - began).div_duration_f32(STEP) as usize;
+    assert!(ran.len() <= ticks + 2, "{ticks} ticks passed: {ran:?}");
+    let last_stand_in = ran.iter().rposition(|serial| *serial == 0).unwrap();
+    assert!(ran[last_stand_in + 1..].array_windows().all(|[a, b]| a + 1 == *b), "{ran:?}");
+}
+
+/// The server hears nothing for 30 ticks, and then each of their datagrams at once.
+fn delay_spike<T: Predict<Input = u32>>(flight: &mut Flight<T>) {
+    for left in (1..=30).rev() {
+        flight.net.link(flight.owner).set(lag().delay(ms(75) + STEP * left));
+        flight.fly(1);
+    }
+    flight.net.link(flight.owner).set(lag());
+}
+
+#[test]
+fn a_player_recovers_from_an_outage_or_a_spike_whatever_it_had_banked() {
+    assert_recovers::<Falling>(|it| &it.ran, |flight| flight.fly_through_outage(30));
+    assert_recovers::<Strict>(|it| &it.ran, |flight| flight.fly_through_outage(30));
+    assert_recovers::<Falling>(|it| &it.ran, delay_spike);
+    assert_recovers::<Strict>(|it| &it.ran, delay_spike);
+}
+
+#[test]
+fn a_stall_of_the_server_is_not_its_players_silence() {
+    let mut flight = Flight::<Strict>::new(lag());
+    flight.fly(50);
+    let start = flight.truth().ran.len();
+    flight.net.set_frame(flight.owner, STEP);
+    flight.net.set_tick(ms(2000));
+    let (glider, mut serial) = (flight.glider, flight.given);
+    flight.net.step_with(|net, turn| {
+        if let Turn::Client(owner) = turn {
+            serial += u32::from(net.client(owner).input(glider, serial + 1).is_ok());
+        }
+    });
+    let ran = &flight.truth().ran[start..];
+    assert!(!ran.is_empty() && !ran.contains(&0), "{ran:?}");
 }
 
 #[test]
