@@ -36,6 +36,13 @@ pub fn client_id(client: usize) -> ClientId {
     ClientId::new(client as u64)
 }
 
+/// Accepts a login as the client whose number is its token.
+pub fn accept(server: &mut Server, login: onrep::Login) {
+    let client = client_id(login.token().parse().unwrap());
+    // It fails if the client has hung up since.
+    _ = server.accept(login, client);
+}
+
 pub fn thing(id: AnyRef) -> Ref<Thing> {
     Ref::from_id(id.id())
 }

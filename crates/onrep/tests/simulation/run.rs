@@ -9,7 +9,7 @@ use onrep::prelude::*;
 use onrep::{RejectReason, Rejection};
 
 use crate::actors::{NOTIFIED, PROTOCOL, Thing, ThingCall, is_allowed};
-use crate::authority::{Authority, Made, client_id};
+use crate::authority::{Authority, Made, accept, client_id};
 use crate::calls::Sent;
 use crate::feed::Readers;
 use crate::model::Kind;
@@ -304,11 +304,7 @@ impl Run {
     fn handle(&mut self, event: ServerEvent) {
         let model = &mut self.authority.model;
         match event {
-            ServerEvent::Login(login) => {
-                let client = client_id(login.token().parse().unwrap());
-                // It fails if the client has hung up since.
-                _ = self.server.accept(login, client);
-            }
+            ServerEvent::Login(login) => accept(&mut self.server, login),
             ServerEvent::Joined(client) => model.join(client.get() as usize),
             ServerEvent::Left { client, reason, .. } => {
                 check_reason(&reason);

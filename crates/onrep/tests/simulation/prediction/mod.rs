@@ -15,16 +15,13 @@ use onrep::{Error, Start};
 use self::actors::{Controller, HANDLED, Input, PROTOCOL, Pawn};
 use self::authority::Authority;
 use self::ledger::{Deed, Entry, Ledger};
+use crate::authority::{accept, client_id};
 use crate::network::{Line, Reach};
 
 /// Every link has long been perfect by then.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Longer than any packet is held, so an input that is still on its way shows.
 const LINGER: Duration = Duration::from_secs(4);
-
-fn client_id(number: usize) -> ClientId {
-    ClientId::new(number as u64)
-}
 
 struct Player {
     reach: Reach,
@@ -173,11 +170,7 @@ impl Run {
         while let Some(event) = self.server.next_event() {
             trace!("server: {event:?}");
             match event {
-                ServerEvent::Login(login) => {
-                    let client = client_id(login.token().parse().unwrap());
-                    // It fails if the client has hung up since.
-                    _ = self.server.accept(login, client);
-                }
+                ServerEvent::Login(login) => accept(&mut self.server, login),
                 ServerEvent::Left { reason, .. } => crate::player::check_reason(&reason),
                 _ => {}
             }

@@ -7,7 +7,8 @@ use fastrand::Rng;
 use onrep::RejectReason;
 use onrep::prelude::*;
 
-use super::{PATIENCE, client_id};
+use super::PATIENCE;
+use crate::authority::{accept, client_id};
 use crate::network::{Line, Reach};
 
 #[derive(Actor, Default)]
@@ -118,11 +119,7 @@ impl Game {
         while let Some(event) = self.server.next_event() {
             trace!("server: {event:?}");
             match event {
-                ServerEvent::Login(login) => {
-                    let client = client_id(login.token().parse().unwrap());
-                    // It fails if the client has hung up since.
-                    _ = self.server.accept(login, client);
-                }
+                ServerEvent::Login(login) => accept(&mut self.server, login),
                 ServerEvent::Rejected(rejection) => {
                     assert_eq!(rejection.reason, RejectReason::Late);
                     self.counts.late += 1;
