@@ -201,6 +201,7 @@ impl Delta<'_> {
         let sent = fields.last().map_or(0, Field::sent_so_far);
         let is_listed = carried.len() * (bits as usize + 1) < sent as usize;
         out.control(is_listed.into(), 1);
+        // How many fields have had their bit of the mask.
         let mut masked = 0;
         while let Some(&leaf) = carried.first() {
             // Where each field is one number, a leaf's offset is its field's position.

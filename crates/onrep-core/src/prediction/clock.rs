@@ -26,7 +26,7 @@ const LATE_WINDOW: Duration = Duration::from_secs(1);
 
 /// What becomes of the next input.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Turn {
+pub(super) enum Timing {
     Run,
     /// It came before its time, and has to come again.
     Early,
@@ -43,6 +43,7 @@ pub(super) struct StepClock {
     last_stand_in: Duration,
 }
 
+/// The time that one step uses up, allowing for drift.
 fn length(input: &InputSchema) -> Duration {
     input.step - input.step / DRIFT
 }
@@ -75,17 +76,17 @@ impl StepClock {
     }
 
     /// Judges an input that arrived `at` this time, and is the oldest of `waiting` that have.
-    pub(super) fn take_input(&mut self, input: &InputSchema, at: Duration, waiting: u16) -> Turn {
+    pub(super) fn take_input(&mut self, input: &InputSchema, at: Duration, waiting: u16) -> Timing {
         self.forget_old_stand_ins(input, at);
         if self.stand_ins > 0 && self.room(input, at) < waiting.into() {
             self.stand_ins -= 1;
-            return Turn::Late;
+            return Timing::Late;
         }
         if !self.has_room(input, at) {
-            return Turn::Early;
+            return Timing::Early;
         }
         self.used_until = self.bank_start(input, at).saturating_add(length(input));
-        Turn::Run
+        Timing::Run
     }
 
     /// Uses up a step `at` this time, in a silence that began at `silent_since`.

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::clock::{StepClock, Turn};
+use super::clock::{StepClock, Timing};
 use super::order::MAX_HOLD;
 use super::stand_in::Silence;
 use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
@@ -177,9 +177,10 @@ impl InputRunner {
     /// Steps the actors whose owners are silent. Call it once the tick's inputs have run. False if
     /// there was nothing to see to.
     pub(crate) fn stand_in(&mut self, world: &mut World, now: Duration) -> bool {
-        if self.may_stand_in.is_empty() || std::mem::replace(&mut self.stood_in_at, now) == now {
+        if self.may_stand_in.is_empty() || self.stood_in_at == now {
             return false;
         }
+        self.stood_in_at = now;
         self.may_stand_in.retain(|actor| {
             let Some(controlled) = self.actors.get_mut(actor) else { return false };
             let Some((owner, index)) = controlled.possessor.zip(world.index_of(*actor)) else {
@@ -211,7 +212,7 @@ impl InputRunner {
             let Some(index) = world.index_of(header.actor) else { break };
             let entry = world.entry(index);
             let rules = world.rules(index);
-            if !world.is_controlled_by(header.actor, client) {
+            if !world.is_controlled_by(index, client) {
                 break;
             }
             let actor = schema.actor(entry.type_index);
@@ -231,10 +232,11 @@ impl InputRunner {
                 continue;
             }
             controlled.silence.restart(at);
-            let arrived =
+            let in_this_message = u16::from(count - offset);
+            let in_this_tick =
                 controlled.newest.map_or(0, |newest| count_after(rules.last_input, newest));
-            let turn = controlled.clock.take_input(input, at, arrived.max((count - offset).into()));
-            if turn == Turn::Early {
+            let timing = controlled.clock.take_input(input, at, in_this_message.max(in_this_tick));
+            if timing == Timing::Early {
                 return Ok(Progress::Early { patience: MAX_HOLD.saturating_add(input.step) });
             }
             if !controlled.is_used {
@@ -247,7 +249,7 @@ impl InputRunner {
             let attempt =
                 Attempt { actor: world.any_ref(index), name: &input.name, client: Some(client) };
             let row = self.input.all();
-            let delivered = if turn == Turn::Late {
+            let delivered = if timing == Timing::Late {
                 world.count_extra_steps(index, -1);
                 attempt.reject(RejectReason::Late)
             } else if schema.all_finite(node, row) {

@@ -47,7 +47,7 @@ impl Silence {
         self.asked_until = self.asked_until.max(now.saturating_sub(MAX_STALL.max(input.step)));
         // A step can itself despawn the actor or give it away.
         while now.saturating_sub(self.asked_until) >= input.step
-            && world.is_controlled_by(entry.id, owner)
+            && world.index_of(entry.id).is_some_and(|index| world.is_controlled_by(index, owner))
         {
             self.asked_until += input.step;
             if !clock.has_room(input, self.asked_until) {

@@ -21,7 +21,7 @@ pub(super) struct Viewers {
 fn is_pawn(world: &World, actor: ActorIndex, client: ClientId) -> bool {
     let rules = world.rules(actor);
     rules.owner == Some(Owner::Client(client))
-        && !rules.is_blind
+        && !rules.declines_viewer
         && world.protocol().spec(world.entry(actor).type_index).has_position
 }
 

@@ -91,6 +91,28 @@ pub(crate) struct Changes {
     spare_edits: Vec<Box<Edits>>,
 }
 
+/// Sets `out` to `new ^ old`. All three have one length.
+///
+/// Rows are too short for the compiler's own vector loop, so this goes by words. The last word overlaps
+/// the one before, which spares a loop over the bytes that are left.
+#[inline(always)]
+fn xor(new: &[u8], old: &[u8], out: &mut [u8]) {
+    const WORD: usize = size_of::<u64>();
+    let Some(last) = new.len().checked_sub(WORD) else {
+        for (changed, (new, old)) in out.iter_mut().zip(new.iter().zip(old)) {
+            *changed = new ^ old;
+        }
+        return;
+    };
+    let mut xor_word = |at: usize| {
+        let word =
+            |bytes: &[u8]| u64::from_ne_bytes(std::array::from_fn(|i| bytes[at..][..WORD][i]));
+        out[at..][..WORD].copy_from_slice(&(word(new) ^ word(old)).to_ne_bytes());
+    };
+    (0..last).step_by(WORD).for_each(&mut xor_word);
+    xor_word(last);
+}
+
 impl Changes {
     /// Starts on a row that is about to change.
     #[inline]
@@ -162,21 +184,7 @@ impl Changes {
     pub(crate) fn end(&mut self, row: Row<'_>) {
         debug_assert_eq!(row.bytes.len(), self.old.bytes.len(), "`begin` saw another type of row");
         self.bytes.resize(row.bytes.len(), 0);
-        let (new, old) = (row.bytes, &self.old.bytes[..]);
-        // Rows are too short for the compiler's own vector loop. The last word overlaps the one before.
-        let mut xor_word = |at: usize| {
-            let word =
-                |bytes: &[u8]| u64::from_ne_bytes(std::array::from_fn(|i| bytes[at..][..8][i]));
-            self.bytes[at..][..8].copy_from_slice(&(word(new) ^ word(old)).to_ne_bytes());
-        };
-        if let Some(last) = new.len().checked_sub(8) {
-            (0..last).step_by(8).for_each(&mut xor_word);
-            xor_word(last);
-        } else {
-            for (changed, (new, old)) in self.bytes.iter_mut().zip(new.iter().zip(old)) {
-                *changed = new ^ old;
-            }
-        }
+        xor(row.bytes, &self.old.bytes, &mut self.bytes);
         for (index, list) in self.lists.iter_mut().enumerate() {
             // A list may have been overwritten with the value that it had.
             if list.state == ListState::Replaced && row.lists[index] == self.old.lists[index] {

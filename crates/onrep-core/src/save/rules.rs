@@ -38,7 +38,7 @@ pub(super) fn write(out: &mut Vec<u8>, id: ActorId, spec: &ActorSpec, rules: &Ru
         write_key(out, "stays_relevant");
         write_plain(out, &rules.stays_relevant);
     }
-    if rules.is_blind {
+    if rules.declines_viewer {
         write_key(out, "viewer");
         write_plain(out, &false);
     }

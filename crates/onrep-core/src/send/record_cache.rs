@@ -128,7 +128,7 @@ fn shared_base(base: Tick, status: &Status, tick: Tick) -> Tick {
 impl RecordCache {
     /// Makes room for this many records in all. Growing to a join's worth by doubling would touch
     /// twice the memory, and much of a join's cost is page faults.
-    pub(super) fn expect(&mut self, records: usize) {
+    pub(super) fn reserve_in_all(&mut self, records: usize) {
         self.keys.reserve(records.saturating_sub(self.keys.len()));
         self.encoded.reserve(records.saturating_sub(self.encoded.len()));
     }

@@ -1,23 +1,23 @@
 //! Rounding a period on a full link to the tick of an actor's next turn.
 //!
-//! Turns fall on a *grid* of ticks that is the same for all clients: every second tick from a period
-//! of 4, and every fourth from 12. Clients that are far from an actor then get it in the same ticks and
-//! from the same bases, and so share its records. With a coarser grid, shares would stray by over 5%.
+//! Turns are *aligned* alike for all clients: to every second tick from a period of 4, and to every
+//! fourth from 12. Clients that are far from an actor then get it in the same ticks and from the same
+//! bases, and so share its records. With a coarser alignment, shares would stray by over 5%.
 //!
 //! *Jitter* moves a turn a little either way. Actors that began together would otherwise stay
-//! together, and go in bursts. It spans a whole number of the grid's steps, which keeps the mean period.
+//! together, and go in bursts. Its width is a multiple of the alignment, which keeps the mean period.
 //!
 //! # Example
 //!
-//! A period of 5.5 has a grid of 2, and a jitter of 2. So three turns in four come 6 ticks after the
+//! A period of 5.5 has an alignment of 2, and a jitter of 2. So three turns in four come 6 ticks after the
 //! last, and the others 4.
 
 use crate::ids::{ActorIndex, Tick};
 
-/// With its jitter and grid, a period up to this has a delay that the calendar can hold.
+/// With its jitter and alignment, a period up to this has a delay that the calendar can hold.
 pub(super) const MAX_PERIOD: f32 = 26.0;
-/// The ticks between turns on the coarsest grid.
-const MAX_GRID: u32 = 4;
+/// The coarsest alignment, in ticks.
+const MAX_ALIGNMENT: u32 = 4;
 /// About the width of the jitter in a period, as a share of it.
 const JITTER: f32 = 0.4;
 
@@ -26,7 +26,7 @@ const JITTER: f32 = 0.4;
 pub(super) struct Rounding {
     /// From 0 to 1. It looks random, since a pattern would send actors in bursts.
     dither: f32,
-    /// The ticks since the last one on the actor's coarsest grid. Each actor's starts at random.
+    /// The ticks since the last one that has the coarsest alignment. Each actor's starts at random.
     phase: u32,
 }
 
@@ -38,7 +38,7 @@ impl Rounding {
         let own = mix(mix(actor.0));
         Self {
             dither: (mix(mix(own ^ tick.low_bits())) >> 8) as f32 / (1 << 24) as f32,
-            phase: (own >> 24).wrapping_add(tick.low_bits()) % MAX_GRID,
+            phase: (own >> 24).wrapping_add(tick.low_bits()) % MAX_ALIGNMENT,
         }
     }
 
@@ -47,11 +47,11 @@ impl Rounding {
     /// It means nothing for a period over [`MAX_PERIOD`].
     #[inline(always)]
     pub(super) fn delay(self, period: f32) -> u8 {
-        let grid = power_of_two_below((period / 4.0 + 1.0).min(MAX_GRID as f32));
+        let alignment = power_of_two_below((period / 4.0 + 1.0).min(MAX_ALIGNMENT as f32));
         let jitter = power_of_two_below(period * JITTER + 1.0) * (self.dither - 0.5);
-        // Half a step more makes the mask round to the nearest tick of the grid.
-        let unrounded = self.phase + u32::from((period - 1.0 + jitter + grid / 2.0) as u8);
-        (unrounded & (grid as u32).wrapping_neg()).wrapping_sub(self.phase) as u8
+        // The mask rounds down, so adding half the alignment gives the nearest aligned tick.
+        let unrounded = self.phase + u32::from((period - 1.0 + jitter + alignment / 2.0) as u8);
+        (unrounded & (alignment as u32).wrapping_neg()).wrapping_sub(self.phase) as u8
     }
 }
 
@@ -85,17 +85,17 @@ mod tests {
     }
 
     #[test]
-    fn clients_with_different_periods_have_their_turns_on_one_grid() {
-        for (periods, grid) in [([4.0, 11.9], 2), ([12.0, MAX_PERIOD], 4)] {
+    fn clients_with_different_periods_have_their_turns_aligned_alike() {
+        for (periods, alignment) in [([4.0, 11.9], 2), ([12.0, MAX_PERIOD], 4)] {
             let mut phases = std::collections::BTreeSet::new();
             for actor in 0..100 {
-                let phase = turns(actor, periods[0]).next().unwrap() % grid;
+                let phase = turns(actor, periods[0]).next().unwrap() % alignment;
                 for period in periods {
-                    assert!(turns(actor, period).take(50).all(|tick| tick % grid == phase));
+                    assert!(turns(actor, period).take(50).all(|tick| tick % alignment == phase));
                 }
                 phases.insert(phase);
             }
-            assert_eq!(phases.len() as u64, grid, "actors are spread over the ticks");
+            assert_eq!(phases.len() as u64, alignment, "actors are spread over the ticks");
         }
     }
 }

@@ -120,7 +120,7 @@ impl Shard {
         };
         if !has_backlog && bits >= queue.new_count() as i64 * AMPLE_BITS {
             let count = queue.new_count();
-            self.records.expect(count);
+            self.records.reserve_in_all(count);
             self.queues[index].records.reserve(count);
             bits = self.with_selection(context, index, downlink, bits, |selection, queue| {
                 selection.send_unranked(queue);

@@ -88,17 +88,16 @@ impl Server {
                 Some(delivered) => event_of(delivered),
                 None => {
                     self.settle_late_event();
-                    match self.pending.pop_front() {
-                        Some(pending) => self.apply(pending),
-                        // Those steps may have made calls, so the loop goes round again.
-                        None if self
-                            .inputs
-                            .stand_in(&mut self.world, self.clock.last_receive()) =>
-                        {
-                            None
+                    let Some(pending) = self.pending.pop_front() else {
+                        let now = self.clock.last_receive();
+                        let may_have_stepped = self.inputs.stand_in(&mut self.world, now);
+                        // A step can make calls, which have to run too.
+                        if may_have_stepped {
+                            continue;
                         }
-                        None => return None,
-                    }
+                        return None;
+                    };
+                    self.apply(pending)
                 }
             };
             if event.is_some() {

@@ -49,7 +49,7 @@ pub(crate) struct Rules {
     pub(crate) cull_distance: Option<f32>,
     pub(crate) stays_relevant: bool,
     /// The client that owns it does not see from it.
-    pub(crate) is_blind: bool,
+    pub(crate) declines_viewer: bool,
     pub(crate) priority: f32,
     pub(crate) frequency: Option<f32>,
     pub(crate) on_leave: OnLeave,
@@ -128,7 +128,7 @@ pub struct Spawn {
     relevancy: Option<Relevancy>,
     cull_distance: Option<f32>,
     stays_relevant: Option<bool>,
-    is_blind: bool,
+    declines_viewer: bool,
     priority: Option<f32>,
     frequency: Option<f32>,
     on_leave: Option<OnLeave>,
@@ -185,7 +185,7 @@ impl Spawn {
     /// Turn it off for a rocket, which would otherwise reveal all that it flies past.
     /// [`World::set_viewers`] overrules it.
     pub fn viewer(self, is_viewer: bool) -> Self {
-        Self { is_blind: !is_viewer, ..self }
+        Self { declines_viewer: !is_viewer, ..self }
     }
 
     /// As [`World::set_priority`].
@@ -211,7 +211,7 @@ impl Spawn {
             relevancy: self.relevancy.unwrap_or(spec.relevancy),
             cull_distance: self.cull_distance.map_or(spec.cull_distance, cull_distance),
             stays_relevant: self.stays_relevant.unwrap_or(stays_relevant),
-            is_blind: self.is_blind,
+            declines_viewer: self.declines_viewer,
             priority: self.priority.map_or(spec.priority, priority),
             frequency: self.frequency.map_or(spec.frequency, frequency),
             on_leave: self.on_leave.unwrap_or(spec.on_leave),
@@ -242,11 +242,9 @@ impl World {
         rules.extra_steps = rules.extra_steps.wrapping_add_signed(steps);
     }
 
-    /// Whether an actor is alive, replicates, and is owned directly by this client.
-    pub(crate) fn is_controlled_by(&self, actor: ActorId, client: ClientId) -> bool {
-        self.index_of(actor).is_some_and(|index| {
-            self.rules[index].owner == Some(Owner::Client(client)) && !self.entry(index).is_local()
-        })
+    /// Whether an actor replicates, and is owned directly by this client.
+    pub(crate) fn is_controlled_by(&self, index: ActorIndex, client: ClientId) -> bool {
+        self.rules[index].owner == Some(Owner::Client(client)) && !self.entry(index).is_local()
     }
 
     /// Gives a predicted actor's next possession its number, which its owner is told in this tick.
