@@ -76,6 +76,20 @@ pub enum Error {
         "this world has no `{0}`; resources are not sent, so call `insert_resource` on each side"
     )]
     NoResource(&'static str),
+    /// A time scale is negative, too large or NaN.
+    #[error("a time scale is a number from 0 to 1,000; give 0 to pause, and 1 for full speed")]
+    TimeScale,
+    /// The parent is the child, or is attached to it.
+    #[error(
+        "an actor cannot be attached to itself, even through others; detach the other one first"
+    )]
+    AttachmentCycle,
+    /// These two actors cannot be attached.
+    #[error("{0}")]
+    NotAttachable(String),
+    /// An input was given while the game is paused.
+    #[error("the game is paused; give inputs by a `FixedStep` that follows `world.time()`")]
+    Paused,
 }
 
 fn not_connected(client: Option<ClientId>) -> String {

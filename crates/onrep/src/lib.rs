@@ -53,11 +53,12 @@ pub mod quic;
 #[doc(hidden)]
 pub use onrep_core::__private;
 pub use onrep_core::{
-    Actor, AnyActor, AnyRef, Call, Client, ClientConfig, ClientEvent, ClientId, Context,
-    DespawnReason, Edit, Error, FinalState, FixedStep, Group, Interpolate, Limits, Login, Movement,
-    Mut, OnLeave, Owner, Position, Predict, Protocol, ProtocolBuilder, Ref, RejectReason,
-    Rejection, Relevancy, Replicate, RigidBody, Role, Rpcs, Serde, Server, ServerConfig,
-    ServerEvent, Spawn, Start, StreamReader, StreamWriter, Tracked, Verdict, Viewer, World,
+    Actor, AnyActor, AnyRef, Call, Client, ClientConfig, ClientEvent, ClientId, Confirmed, Context,
+    DespawnReason, Driven, Edit, Error, FinalState, FixedStep, Group, Interpolate, Limits, Login,
+    Movement, Mut, OnLeave, Owner, Placement, Pose, Position, Predict, Protocol, ProtocolBuilder,
+    Ref, RejectReason, Rejection, Relevancy, Replicate, RigidBody, Role, Rpcs, Serde, Server,
+    ServerConfig, ServerEvent, Spawn, Spawner, Start, StreamReader, StreamWriter, Tracked, Verdict,
+    Viewer, World,
 };
 pub use onrep_core::{feed, link, profile, save, testing};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::ids::{AnyRef, ClientId, Ref};
-use crate::world::{Erased, Rpcs};
+use crate::world::{Actor, Erased, Rpcs, Sight, World};
 
 /// A call with no body, for the game to handle. It has passed its validator.
 pub struct Call {
@@ -11,6 +11,8 @@ pub struct Call {
     caller: Option<ClientId>,
     name: &'static str,
     variant: Erased,
+    /// What its caller had drawn.
+    pub(super) sight: Option<Sight>,
 }
 
 impl Call {
@@ -20,7 +22,7 @@ impl Call {
         name: &'static str,
         variant: Erased,
     ) -> Self {
-        Self { actor, caller, name, variant }
+        Self { actor, caller, name, variant, sight: None }
     }
 
     /// The actor that the call was made on.
@@ -31,6 +33,19 @@ impl Call {
     /// The client that made a server call.
     pub fn caller(&self) -> Option<ClientId> {
         self.caller
+    }
+
+    /// An actor as the caller drew it, as [`World::as_seen`] gives in a call that has a body.
+    pub fn as_seen<T: Actor>(&self, world: &World, actor: Ref<T>) -> Option<T> {
+        world.as_seen_by(self.sight, actor)
+    }
+
+    /// Each actor of a type as the caller drew it, the caller's own too. See [`World::all_as_seen`].
+    pub fn all_as_seen<'w, T: Actor>(
+        &self,
+        world: &'w World,
+    ) -> impl Iterator<Item = (Ref<T>, T)> + use<'w, T> {
+        world.all_as_seen_by(self.sight)
     }
 
     /// The actor and the call, if the actor is a `T`.
@@ -83,7 +98,7 @@ impl fmt::Display for RejectReason {
             RejectReason::Unconfirmed => {
                 f.write_str("the session ended before the server confirmed it, so it may have run")
             }
-            RejectReason::Late => f.write_str("`missing_input` had already stood in for it"),
+            RejectReason::Late => f.write_str("the server had already stepped without it"),
             RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
             RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
                 write!(f, "{}", crate::text::Escaped(why))
@@ -110,6 +125,7 @@ pub enum RejectReason {
     Kicked(String),
     /// The session ended before the server confirmed an input. It may or may not have run.
     Unconfirmed,
-    /// An input came after [`Predict::missing_input`](crate::Predict::missing_input) had stood in for it.
+    /// An input came after [`Predict::missing_input`](crate::Predict::missing_input) had stood in for it,
+    /// or a [`Driven`](crate::Driven) actor had more inputs waiting than its link needs.
     Late,
 }

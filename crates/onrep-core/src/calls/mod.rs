@@ -14,7 +14,7 @@ use crate::row::Rows;
 use crate::schema::Route;
 use crate::wire::messages::{CallHeader, Kind, UNKNOWN_CALL, read_arguments};
 use crate::wire::{Decoded, Fault};
-use crate::world::{Arguments, LocalCall, Outcome, Protocol, World};
+use crate::world::{Arguments, LocalCall, Occasion, Outcome, Protocol, Sight, World};
 
 /// What the game should hear of a call that was handled.
 pub(crate) enum Delivered {
@@ -74,18 +74,19 @@ fn run_local(world: &mut World, call: LocalCall) -> Delivered {
     attempt.conclude(outcome, declared.spec.name).unwrap_or(Delivered::Ran)
 }
 
-/// Checks and runs a `Call` message, from `client` or else from the server.
+/// Checks and runs a `Call` message, from the client whose sight this is or else from the server.
 ///
 /// `arguments` is scratch. The cost of decoding is added to `work`, even if the call does not run.
 pub(crate) fn run_received_call(
     world: &mut World,
     protocol: &Protocol,
     message: &[u8],
-    client: Option<ClientId>,
+    sight: Option<Sight>,
     arguments: &mut Rows,
     work: &mut usize,
 ) -> Decoded<Delivered> {
     let schema = protocol.schema();
+    let client = sight.and_then(|sight| sight.client);
     let (Kind::Call, mut reader) = Kind::of(message)? else { return Err(UNKNOWN_CALL) };
     let header = CallHeader::read(schema, &mut reader)?;
     let declared = header.declared(schema);
@@ -114,6 +115,12 @@ pub(crate) fn run_received_call(
         return Ok(attempt.reject(RejectReason::NonFinite));
     }
     let handler = &protocol.code(header.type_index).calls[usize::from(header.call)];
-    let outcome = handler(world, index, client, Arguments::Received(arguments.all()));
-    attempt.conclude(outcome, declared.spec.name)
+    let outcome = world.during(Occasion { sight, ..Occasion::default() }, |world| {
+        handler(world, index, client, Arguments::Received(arguments.all()))
+    });
+    let mut delivered = attempt.conclude(outcome, declared.spec.name)?;
+    if let Delivered::Event(call) = &mut delivered {
+        call.sight = sight;
+    }
+    Ok(delivered)
 }

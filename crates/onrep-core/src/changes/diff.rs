@@ -5,6 +5,7 @@
 //! value whole or not at all. It never holds a field that `when` withholds.
 
 use super::motion::update_internal_fields;
+use super::stamps::Fresh;
 use super::table::{Stamp, Table, stamps_of};
 use super::{Revisit, Shadows};
 use crate::error::Error;
@@ -56,7 +57,7 @@ impl Shadows {
 
         // A change in who may see a field cannot wait for the frequency, so an actor with such
         // fields is read even when it is early.
-        let is_early = status.pace.is_early(world.time()) && !entry.is_forced();
+        let is_early = status.pace.is_early(world.steady_time()) && !entry.is_forced();
         if is_early && layout.switches.is_empty() && layout.groups.is_empty() {
             self.deferred.defer(revisit, &mut status.pace);
             return Ok(Diff::default());
@@ -92,8 +93,15 @@ impl Shadows {
             list_differences(layout, shadow, table.fresh.all(), is_first, &mut self.differing);
         }
         let rules = world.rules(index);
+        let mut moved = differences.interpolated;
+        if layout.has_action_fields {
+            let shadow = table.shadows.row(entry.row.as_usize(), layout.size());
+            let (row, differing) = (table.fresh.all_mut(), &mut self.differing);
+            let mut fresh = Fresh { actor, index, shadow, row, differing, is_first };
+            moved = self.stamps.stamp(world, &mut fresh, moved);
+            fresh.write_notes(world);
+        }
         if layout.motion.is_some() || layout.input.is_some() {
-            let moved = differences.interpolated;
             let shadow = table.shadows.row(entry.row.as_usize(), layout.size());
             let fresh = table.fresh.all_mut();
             update_internal_fields(layout, rules, moved, shadow, fresh, &mut self.differing);
@@ -109,10 +117,10 @@ impl Shadows {
             status.last_list_change = tick;
         }
         if is_first || entry.is_forced() {
-            status.pace.follow_rules(rules, world.time());
+            status.pace.follow_rules(rules, world.steady_time());
         }
         if status.last_change == tick {
-            status.pace.note_update(rules, world.time());
+            status.pace.note_update(rules, world.steady_time());
         }
         self.commit(schema, layout, entry, tick, is_first);
         Ok(Diff { changed_field_group })

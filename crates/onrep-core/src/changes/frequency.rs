@@ -16,7 +16,7 @@ const TOLERANCE: Duration = Duration::from_millis(1);
 /// When one actor may next be diffed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pace {
-    /// In nanoseconds of game time. A `Duration` would take a `Status` past one cache line.
+    /// In nanoseconds of steady time. A `Duration` would take a `Status` past one cache line.
     due: u64,
     /// It is in [`Deferred`].
     pub(super) is_deferred: bool,
@@ -97,6 +97,6 @@ impl Shadows {
     pub(crate) fn may_hold_back(&self, world: &World, index: ActorIndex) -> bool {
         let Some(status) = self.statuses.get(index) else { return false };
         let may_have_changed = status.pace.is_deferred || world.entry(index).is_touched();
-        may_have_changed && status.pace.is_early(world.time())
+        may_have_changed && status.pace.is_early(world.steady_time())
     }
 }

@@ -13,7 +13,11 @@ mod log;
 mod motion;
 mod record;
 mod residuals;
+mod retimer;
+mod stamps;
 mod table;
+
+use std::time::Duration;
 
 pub(crate) use exact::{Acked, FEW_CLIENTS, Receivers};
 pub(crate) use record::{RecordRequest, RecordScratch};
@@ -21,6 +25,7 @@ pub(crate) use record::{RecordRequest, RecordScratch};
 use self::frequency::{Deferred, Pace};
 use self::history::History;
 use self::log::Logs;
+use self::stamps::Stamps;
 use self::table::{Stamp, Table};
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, Group, Tick};
@@ -123,6 +128,7 @@ pub(crate) struct Shadows {
     history: History,
     logs: Logs,
     deferred: Deferred,
+    stamps: Stamps,
     /// Interpolated actors that moved, and must be looked at again to see them stop.
     moving: Vec<Revisit>,
     changed: Vec<ActorIndex>,
@@ -179,7 +185,8 @@ impl Shadows {
     ) {
         self.statuses.resize(world.entries().len(), Status::default());
         self.changed.clear();
-        self.history.begin_tick(world.time());
+        self.history.begin_tick(world.steady_time());
+        self.stamps.begin_tick(world.steady_time());
         self.touch_due_actors(world);
         world.sort_touched();
         self.prefetch_first_diffs(world);
@@ -211,9 +218,25 @@ impl Shadows {
         }
     }
 
+    /// Adds this tick's changes to the histories of the actors that keep one.
+    pub(crate) fn record_histories(&self, world: &mut World, tick: Tick) {
+        let protocol = world.protocol().clone();
+        for &index in &self.changed {
+            let entry = world.entry(index);
+            let row = self.row(&protocol.actor(entry.type_index).layout, entry);
+            let have_lists_changed = self.statuses[index].last_list_change == tick;
+            world.record_past(index, row, have_lists_changed, world.steady_time());
+        }
+    }
+
+    /// When clients are to draw something that happens to an actor in this tick.
+    pub(crate) fn time_of_event(&self, world: &World, index: ActorIndex) -> Duration {
+        self.stamps.time_of_event(index, world.steady_time())
+    }
+
     /// Touches the actors that need a diff though the game has not borrowed them.
     fn touch_due_actors(&mut self, world: &mut World) {
-        while let Some(actor) = self.deferred.pop_due(world.time()) {
+        while let Some(actor) = self.deferred.pop_due(world.steady_time()) {
             if actor.is_still_there(world) {
                 self.statuses[actor.index].pace.is_deferred = false;
                 world.touch(actor.index);
@@ -228,6 +251,7 @@ impl Shadows {
 
     /// Drops the shadow of an actor that has stopped replicating.
     pub(crate) fn forget(&mut self, world: &World, index: ActorIndex) {
+        self.stamps.forget(index);
         let status = std::mem::take(&mut self.statuses[index]);
         if !status.has_shadow {
             return;

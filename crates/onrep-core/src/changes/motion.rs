@@ -1,7 +1,4 @@
-//! onrep's own fields, which follow the game's in the row of an interpolated or predicted type.
-//!
-//! They replicate as any other field does, so they stay in step with the state that they describe
-//! under any loss. [`ActorLayout`] says what each holds.
+//! The internal fields of an interpolated or predicted type. [`ActorLayout`] says what each holds.
 
 use crate::row::{Row, RowMut};
 use crate::schema::{ActorLayout, NEW_POSSESSION};
@@ -38,7 +35,7 @@ pub(super) fn update_internal_fields(
         let on = layout.interpolated_switches().filter(|(switch, _)| fresh.bytes[switch.flag] != 0);
         on.fold(0, |shown, (_, bit)| shown ^ bit)
     });
-    // Those that the type has are its last leaves before any residuals, in this order.
+    // Those that the type has are its last leaves before any count of spawns and residuals, in this order.
     let fields = [
         (layout.motion, motion),
         (layout.period, period),
@@ -48,7 +45,10 @@ pub(super) fn update_internal_fields(
         (layout.input.map(|cells| cells.possession), rules.possession.into()),
     ];
     let present = fields.iter().filter_map(|&(cell, value)| Some((cell?, value)));
-    let end = layout.residuals.first().map_or(layout.leaves.len(), |it| it.residual.leaves.start);
+    let end = match layout.input.and_then(|cells| cells.spawns) {
+        Some(spawns) => spawns.leaf,
+        None => layout.residuals.first().map_or(layout.leaves.len(), |it| it.residual.leaves.start),
+    };
     let first_leaf = end - present.clone().count();
     for (leaf, (cell, value)) in (first_leaf..).zip(present) {
         if cell.get(fresh.as_row()) != value {

@@ -4,13 +4,18 @@
 //! would make the server send again what the client already has.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
+use crate::prediction::client::InputTraffic;
 use crate::wire::acks::Received;
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::Ack;
 
 /// Each packet is named in this many acknowledgements that have news.
 const MENTIONS: usize = 12;
+/// While inputs are being sent, acknowledgements go with them, and no more often than this. They
+/// then take no packets of their own.
+const LEAST_GAP: Duration = Duration::from_millis(25);
 /// With nothing new, the last acknowledgement is sent this many more times.
 const REPEATS: u32 = 2;
 
@@ -19,6 +24,7 @@ pub(super) struct Acks {
     applied: Received,
     /// How many more acknowledgements to send if nothing else arrives.
     due: u32,
+    last_sent: Duration,
     /// The oldest packet that was applied since the last acknowledgement.
     oldest_unmentioned: Option<u64>,
     /// What that was at each of the last [`MENTIONS`] acknowledgements that had news.
@@ -36,8 +42,19 @@ impl Acks {
     }
 
     /// This frame's acknowledgement, if one is due.
-    pub(super) fn write<'o>(&mut self, out: &'o mut BitWriter) -> Option<&'o [u8]> {
-        self.due = self.due.checked_sub(1)?;
+    pub(super) fn write<'o>(
+        &mut self,
+        out: &'o mut BitWriter,
+        inputs: InputTraffic,
+        now: Duration,
+    ) -> Option<&'o [u8]> {
+        let may_go = match inputs {
+            InputTraffic::None => true,
+            InputTraffic::InThisFrame => now >= self.last_sent + LEAST_GAP,
+            InputTraffic::Soon => false,
+        };
+        self.due = self.due.checked_sub(1).filter(|_| may_go)?;
+        self.last_sent = now;
         if let Some(oldest) = self.oldest_unmentioned.take() {
             self.recent_news.push_back(oldest);
         }

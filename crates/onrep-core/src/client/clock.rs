@@ -1,4 +1,5 @@
-//! The server's game time, as a client estimates it.
+//! The server's steady clock, as a client estimates it. This file calls it the game time, which it is
+//! until the game sets a time scale. `world/time.rs` applies that.
 //!
 //! The *offset* is the game time minus our time. A ping and its pong time each way of a trip, but
 //! across the two clocks: `up` is that way's delay plus the offset, and `down` is that way's delay

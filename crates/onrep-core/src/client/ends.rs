@@ -45,7 +45,7 @@ impl Client {
         }
 
         match gone {
-            _ if place.are_records_applied => self.apply_gone(gone),
+            _ if place.are_records_applied => self.apply_gone(gone, place.moment.time),
             Gone::Slot { slot, .. } if !record.is_empty() => {
                 let session = self.session.as_mut().ok_or(UNEXPECTED)?;
                 self.replicas.interpolation.observe_reliable(place.moment, place.arrived);
@@ -60,12 +60,13 @@ impl Client {
         }
     }
 
-    pub(super) fn apply_gone(&mut self, gone: Gone) -> Decoded<Applied> {
+    /// `time` is that of its message.
+    pub(super) fn apply_gone(&mut self, gone: Gone, time: Option<Duration>) -> Decoded<Applied> {
         let session = self.session.as_mut().ok_or(UNEXPECTED)?;
         session.gone_applied += 1;
         match gone {
             Gone::Slot { slot, tick, reason } => {
-                let address = Address { slot, moment: Moment { tick, time: None } };
+                let address = Address { slot, moment: Moment { tick, time } };
                 let world = &mut self.world;
                 session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
             }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Client;
 use super::ends::EndsPlace;
-use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
+use crate::calls::run_local_call;
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Address;
 use crate::replicas::{Applied, ClientEvent};
@@ -120,15 +120,36 @@ impl Client {
             match self.apply_next() {
                 Ok(Some(Applied::Event(event))) => return Some(event),
                 Ok(Some(Applied::Nothing | Applied::Unreadable | Applied::NotKept)) => {}
-                Ok(None) => break,
+                Ok(None) => return None,
                 Err(fault) => self.end(fault.into()),
             }
         }
-        if self.needs_smoothing {
-            self.needs_smoothing = false;
+    }
+
+    /// Draws the frame once all that has arrived is applied, and then applies one effect that the
+    /// drawn motion has reached.
+    fn draw_frame(&mut self) -> Decoded<Option<Applied>> {
+        if std::mem::take(&mut self.needs_smoothing) {
             self.replicas.smooth(&mut self.world);
         }
-        None
+        if !self.protocol.schema().has_action_types() {
+            return Ok(None);
+        }
+        let drawn = self.world.drawn_at().unwrap_or(Duration::MAX);
+        let applied = self.apply_due(drawn)?;
+        match applied {
+            Some(_) => self.has_shown_effects = true,
+            None if std::mem::take(&mut self.has_shown_effects) => {
+                self.replicas.follow_parents(&mut self.world)
+            }
+            None => {}
+        }
+        Ok(applied)
+    }
+
+    fn apply_due(&mut self, drawn: Duration) -> Decoded<Option<Applied>> {
+        let due = self.replicas.next_due(&self.protocol, &mut self.world, drawn)?;
+        due.map(|due| self.finish_due(due)).transpose()
     }
 
     /// Applies one thing, or gives `None` if nothing more is to be applied in this frame.
@@ -140,7 +161,10 @@ impl Client {
             return Ok(Some(self.report_call(delivered)));
         }
         if self.replicas.work > FRAME_WORK {
-            return Ok(None);
+            return self.draw_frame();
+        }
+        if let Some(due) = self.replicas.next_urgent(&self.protocol, &mut self.world)? {
+            return self.finish_due(due).map(Some);
         }
         if let Some(applied) = self.replicas.follow_up(&self.protocol, &mut self.world)? {
             return Ok(Some(applied));
@@ -151,7 +175,12 @@ impl Client {
             Reading::Calls { start } => self.run_next_unreliable_call(start).map(Some),
             Reading::Nothing => {
                 let applied = self.apply_next_message()?;
-                Ok(applied.or_else(|| self.replicas.finish_frame(&self.protocol, &mut self.world)))
+                match applied
+                    .or_else(|| self.replicas.finish_frame(&self.protocol, &mut self.world))
+                {
+                    None => self.draw_frame(),
+                    applied => Ok(applied),
+                }
             }
         }
     }
@@ -208,6 +237,10 @@ impl Client {
             return self.apply_message(arrival).map(Some);
         }
         if let Some(reason) = connection.link.closed() {
+            // The last calls of a server that has shut down come before its reason.
+            if let Some(applied) = self.apply_due(Duration::MAX)? {
+                return Ok(Some(applied));
+            }
             self.lose_connection(reason);
             return Ok(Some(Applied::Nothing));
         }
@@ -220,32 +253,5 @@ impl Client {
         self.message.clear();
         self.message.shrink_to(KEPT_MESSAGE_BYTES);
         Ok(None)
-    }
-
-    /// Runs the call that these bytes of the current message hold.
-    pub(super) fn run_call(&mut self, bytes: std::ops::Range<usize>) -> Decoded<Applied> {
-        let delivered = run_received_call(
-            &mut self.world,
-            &self.protocol,
-            &self.message[bytes],
-            None,
-            &mut self.arguments,
-            &mut self.replicas.work,
-        )?;
-        Ok(self.report_call(delivered))
-    }
-
-    /// Turns what came of a call into an event. A validator that kicks ends the session.
-    fn report_call(&mut self, delivered: Delivered) -> Applied {
-        match delivered {
-            Delivered::Ran => Applied::Nothing,
-            Delivered::Event(call) => Applied::Event(ClientEvent::Call(call)),
-            Delivered::Rejected(rejection) => {
-                if let RejectReason::Kicked(why) = &rejection.reason {
-                    self.end(Disconnect::new(DisconnectKind::Kicked, why));
-                }
-                Applied::Event(ClientEvent::Rejected(rejection))
-            }
-        }
     }
 }

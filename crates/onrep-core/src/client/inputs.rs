@@ -1,16 +1,21 @@
 //! The game's side of prediction. `prediction/` does the work.
 
+use std::time::Duration;
+
 use super::Client;
 use crate::error::Error;
 use crate::ids::Ref;
-use crate::prediction::Predict;
+use crate::prediction::{Confirmed, Driven, Predict};
+use crate::replicas::ClientEvent;
 use crate::row::{Mode, Size};
+use crate::value::replicate::Replicate;
 
 impl Client {
     /// Moves this client's own actor by one [step](Predict::step) at once, and sends the input.
     ///
     /// Fails with [`Error::QueueFull`] when [`Predict::MAX_CATCH_UP`]'s worth is unconfirmed beyond
     /// the round trip, and at least a quarter of a second's and one update's. The actor then waits.
+    /// In a pause it fails with [`Error::Paused`].
     ///
     /// An accepted input runs on the server once, in its place among this client's reliable calls.
     /// If the client loses the actor or its session first, the game gets a
@@ -52,9 +57,42 @@ impl Client {
     /// # Ok::<(), onrep::Error>(())
     /// ```
     pub fn input<T: Predict>(&mut self, actor: Ref<T>, input: T::Input) -> Result<(), Error> {
-        let clock = self.accepted_connection().map(|connection| &connection.clock);
-        let round_trip = clock.map(|clock| clock.round_trip().unwrap_or_default());
-        self.replicas.prediction.input(&mut self.world, actor, &input, round_trip, self.now)
+        let round_trip = self.round_trip();
+        let spawned =
+            self.replicas.prediction.input(&mut self.world, actor, &input, round_trip, self.now)?;
+        self.events.extend(spawned.into_iter().map(ClientEvent::Spawned));
+        if self.protocol.schema().has_attachments() {
+            self.replicas.follow_parents(&mut self.world);
+        }
+        Ok(())
+    }
+
+    /// `None` while the client is not connected.
+    fn round_trip(&self) -> Option<Duration> {
+        Some(self.accepted_connection()?.clock.round_trip().unwrap_or_default())
+    }
+
+    /// Sends one input of this client's own [`Driven`] actor. Nothing moves until the game steps it.
+    /// Fails as [`input`](Self::input) does.
+    ///
+    /// The server gets the input quantised. Step with the last of [`confirmed`](Self::confirmed)'s
+    /// inputs, or give values that quantising leaves as they are.
+    pub fn drive<T: Driven>(&mut self, actor: Ref<T>, input: T::Input) -> Result<(), Error> {
+        let round_trip = self.round_trip();
+        self.replicas.prediction.drive(&mut self.world, actor, &input, round_trip, self.now)
+    }
+
+    /// What to rewind to and replay, at a [`ClientEvent::Reconcile`]. `None` unless the actor is an
+    /// autonomous proxy here. [`received`](Self::received) has the other bodies.
+    pub fn confirmed<T: Driven>(&self, actor: Ref<T>) -> Option<Confirmed<T, T::Input>> {
+        let index = self.world.index_of(actor.id).filter(|_| self.world.contains(actor))?;
+        self.world.type_of(index).input.as_ref().filter(|input| input.is_pulled)?;
+        let (state, inputs) = self.replicas.prediction.confirmed(actor.id)?;
+        Some(Confirmed {
+            state: T::load(state.part(Size::ZERO, T::SIZE), Mode::EXACT)?,
+            tick: self.replicas.received_tick(index)?,
+            inputs: inputs.map(|input| T::Input::load(input, Mode::WIRE)).collect::<Option<_>>()?,
+        })
     }
 
     /// A copy of this client's own actor after all of its inputs, which is what the next step starts

@@ -15,8 +15,8 @@ use crate::replicas::{Applied, ClientEvent};
 use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::messages::{
-    Await, Gone, Kind, Pong, PossessionEnd, Receipt, RecordHeader, UNEXPECTED, UnreliableCalls,
-    Welcome,
+    Await, Gone, Kind, Pong, PossessionEnd, Receipt, RecordHeader, TimeScale, UNEXPECTED,
+    UnreliableCalls, Welcome,
 };
 use crate::wire::packet::{Moment, read_header};
 use crate::world::World;
@@ -42,7 +42,7 @@ impl Client {
             }
             (Kind::PossessionEnd, Channel::Ordered) => {
                 let end = PossessionEnd::read(&mut reader)?;
-                return self.apply_gone(Gone::Possession(end));
+                return self.apply_gone(Gone::Possession(end), None);
             }
             (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len()),
             (Kind::UnreliableCalls, Channel::Datagram) => {
@@ -57,8 +57,13 @@ impl Client {
                 // If the game time has to jump, the rest of this frame should see it.
                 self.advance_time(self.now);
             }
+            (Kind::TimeScale, Channel::Ordered) => {
+                self.world.follow_scale(TimeScale::read(&mut reader)?);
+                self.advance_time(self.now);
+            }
             (Kind::Synced, Channel::Ordered) => {
                 connection.is_synced = true;
+                self.replicas.set_synced(true);
                 return Ok(Applied::Event(ClientEvent::Synced));
             }
             (Kind::Stream, Channel::Ordered | Channel::Unordered) => {
@@ -140,6 +145,6 @@ impl Client {
 fn present_moment(connection: &ConnectionState, world: &World) -> Moment {
     Moment {
         tick: connection.packets.newest().tick,
-        time: world.schema().is_timed().then_some(world.time()),
+        time: world.schema().is_timed().then_some(world.steady_time()),
     }
 }

@@ -5,6 +5,7 @@
 //! for one connection alone is in [`ConnectionState`].
 
 mod acks;
+mod calls;
 mod clock;
 mod connection;
 mod ends;
@@ -58,6 +59,8 @@ pub struct Client {
     gaps: Gaps,
     /// Whether time has passed or a message has come since actors were last smoothed.
     needs_smoothing: bool,
+    /// Whether an effect has come due since then.
+    has_shown_effects: bool,
     /// Scratch, for a message that is being written and the arguments of a call that is being read.
     out: BitWriter,
     arguments: Rows,
@@ -116,6 +119,7 @@ impl Client {
             now: Duration::ZERO,
             gaps: Gaps::default(),
             needs_smoothing: false,
+            has_shown_effects: false,
             out: BitWriter::default(),
             arguments: Rows::default(),
         }
@@ -189,6 +193,22 @@ impl Client {
         T::load(row.part(Size::ZERO, T::SIZE), Mode::WIRE)
     }
 
+    /// The server's tick that a replica was last sent in, which [`received`](Self::received) is from.
+    /// An actor that has not changed since is not sent again.
+    pub fn received_tick<T>(&self, actor: Ref<T>) -> Option<u64> {
+        self.replicas.received_tick(self.world.index_of(actor.id)?)
+    }
+
+    /// The game time that an actor is drawn at: when the server had it as this frame shows it. For
+    /// this client's own actor it is the [time](World::step_time) of its last input. Use it to keep an
+    /// animation, or anything else that follows from time, in step with the actor.
+    ///
+    /// `None` for an actor that is not drawn in time: one that is not predicted, interpolated or
+    /// marked `with_motion`.
+    pub fn drawn_time<T>(&self, actor: Ref<T>) -> Option<Duration> {
+        self.replicas.drawn_time(&self.world, self.world.index_of(actor.id)?)
+    }
+
     /// Turns interpolation off or on. While it is off, fields hold the newest value received.
     pub fn set_interpolation(&mut self, on: bool) {
         self.replicas.interpolation.set_enabled(&mut self.world, on);
@@ -258,12 +278,13 @@ impl Client {
         let is_idle = |connection: &ConnectionState| {
             connection.is_synced
                 && connection.link.queued() == 0
-                && self.replicas.prediction.is_settled()
+                && self.replicas.writes.is_settled()
+                && self.replicas.prediction.is_settled(&self.world)
         };
         self.connection.as_ref().is_none_or(is_idle)
             && self.world.outbox().is_empty()
             && !self.world.level().has_newly_placed()
-            && self.replicas.interpolation.is_settled()
+            && self.replicas.is_still()
     }
 
     fn accepted_connection(&self) -> Option<&ConnectionState> {
@@ -281,8 +302,8 @@ impl Client {
             connection.login.note_wait(believed);
         }
 
-        let shown = self.world.time();
-        let game_time = match &mut self.connection {
+        let shown = self.world.steady_time();
+        let steady_time = match &mut self.connection {
             Some(connection) if connection.is_accepted => {
                 connection.clock.doubt(self.now, elapsed - believed);
                 connection.clock.advance(self.now, believed).max(shown)
@@ -291,7 +312,7 @@ impl Client {
             _ if self.session.is_some() => shown + believed,
             _ => shown,
         };
-        self.world.set_time(game_time);
+        self.world.set_steady_time(steady_time);
     }
 }
 

@@ -67,25 +67,31 @@ impl Client {
         let link = &mut *connection.link;
         let out = &mut self.out;
 
-        if let Some(ack) = connection.acks.write(out) {
+        let schema = self.protocol.schema();
+        let is_paused = self.world.is_paused();
+
+        let inputs = self.replicas.prediction.traffic(self.now, is_paused);
+        if let Some(ack) = connection.acks.write(out, inputs, self.now) {
             link.send(Channel::Datagram, ack);
         }
         if let Some(ack) = session.take_gone_ack() {
             link.send(Channel::Ordered, ack.write(out));
         }
 
+        self.replicas.send_writes(&mut self.world, link, out, &mut self.events);
+
         let prediction = &mut self.replicas.prediction;
         let outbox = self.world.outbox_mut();
         for (position, call) in outbox.calls().iter().enumerate() {
             let message = outbox.message(call);
             if call.reliable {
-                prediction.send_before_call(position, link, out);
+                prediction.send_before_call(position, schema, link, out);
                 link.send(Channel::Ordered, message);
             } else {
                 connection.calls_out.push(message);
             }
         }
-        prediction.send(link, out, self.now);
+        prediction.send(schema, link, out, self.now, is_paused);
         if connection.calls_out.len() > 0 {
             let room = link.room(UNRELIABLE_HORIZON);
             connection.calls_out.send(link, out, room);

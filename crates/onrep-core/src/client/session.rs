@@ -154,8 +154,12 @@ impl Client {
             PacketWindow::starting_at(PacketNumbers { seq: welcome.seq, tick: welcome.tick });
 
         // Only in another world may the game time go back.
-        let floor = if start == Start::NewWorld { Duration::ZERO } else { self.world.time() };
-        self.world.set_time(connection.clock.start(welcome.time, at, self.now, floor));
+        if start == Start::NewWorld {
+            self.world.set_time(Duration::ZERO);
+        }
+        let floor = self.world.steady_time();
+        self.world.follow_scale(welcome.scale);
+        self.world.set_steady_time(connection.clock.start(welcome.time, at, self.now, floor));
         self.world.outbox_mut().set_backlog(Some(0));
         self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
     }
@@ -206,6 +210,7 @@ impl Client {
             connection.link.close(reason);
         }
         self.reading = Reading::Nothing;
+        self.replicas.set_synced(false);
         self.world.outbox_mut().clear();
         self.replicas.prediction.restart_sending();
         self.world.outbox_mut().set_backlog(None);

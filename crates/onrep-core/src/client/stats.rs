@@ -78,7 +78,7 @@ impl Client {
         Stats {
             round_trip: connection.clock.round_trip(),
             corrections,
-            interpolation_delay: drawn.map(|drawn| self.world.time().saturating_sub(drawn)),
+            interpolation_delay: drawn.map(|drawn| self.world.steady_time().saturating_sub(drawn)),
             ..connection.link.tap.stats(self.now)
         }
     }

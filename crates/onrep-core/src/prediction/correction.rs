@@ -7,8 +7,8 @@
 use std::time::Duration;
 
 use super::proxy::Proxy;
+use super::timeline::Timeline;
 use crate::row::Rows;
-use crate::world::Erased;
 
 #[derive(Debug)]
 pub(super) struct Correction {
@@ -30,9 +30,9 @@ impl Correction {
         now - self.start >= self.length
     }
 
-    /// Gives the ghost an input that the prediction has had.
-    pub(super) fn step(&mut self, proxy: &mut Proxy<'_>, copy: &mut Option<Erased>, input: &Rows) {
-        proxy.step(copy, &mut self.ghost, input);
+    /// Gives the ghost the input that the prediction has just had.
+    pub(super) fn step(&mut self, proxy: &mut Proxy<'_>, timeline: &mut Timeline) {
+        timeline.step_ghost(proxy, &mut self.ghost);
     }
 
     /// Draws the actor as far on its way to `target` as it has come by `now`.

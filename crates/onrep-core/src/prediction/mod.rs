@@ -6,7 +6,7 @@
 //!
 //! # One input, there and back
 //!
-//! 1. The game calls `Client::input`. [`client`] checks and encodes the input, and the actor's
+//! 1. The game calls `Client::input`. [`inputs`] checks, times and encodes it, and the actor's
 //!    [`timeline`] gives it the next number, say 12. It runs the [`step`] on the state after input
 //!    11, and the result is written to the game's struct, the [`proxy`].
 //! 2. `Client::send` puts all unconfirmed inputs in a datagram, say 9 to 12. It does so again in
@@ -28,11 +28,19 @@
 //!
 //! When one ends, the server tells the client the last input that ran, and [`losses`] reports the
 //! rest to the game. The actor was drawn ahead of the server, and [`handover`] eases it back.
+//!
+//! # The rest
+//!
+//! [`claims`] bounds the times that a client gives. [`spawner`] and [`spawns`] predict what an input
+//! spawns. [`driven`] is for a game that takes the steps itself.
 
+pub(crate) mod claims;
 pub(crate) mod client;
 mod clock;
 mod correction;
+mod driven;
 mod handover;
+mod inputs;
 mod losses;
 pub(crate) mod misprediction;
 pub(crate) mod order;
@@ -40,9 +48,13 @@ mod predict;
 mod predicted;
 mod proxy;
 pub(crate) mod server;
+mod spawner;
+pub(crate) mod spawns;
 mod stand_in;
 mod state;
 mod step;
 mod timeline;
 
+pub use driven::{Confirmed, Driven};
 pub use predict::Predict;
+pub use spawner::Spawner;

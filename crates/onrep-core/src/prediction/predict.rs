@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::step;
+use super::{Spawner, step};
 use crate::row::Floats;
 use crate::schema::InputSchema;
 use crate::value::describe::Describer;
@@ -39,10 +39,23 @@ pub trait Predict: Actor {
     /// fields. So it should have no other effect, and every field that it reads should be
     /// replicated to the owner, who gets quantised fields exactly. On both sides, the actor itself is [busy](crate::error::Error::Busy)
     /// in `world`. Data that is no actor's, such as level geometry, is a [resource](World::resource).
+    /// For the time, use [`step_time`](World::step_time), and for an actor that the server moves,
+    /// [`as_seen`](World::as_seen).
     fn step(&mut self, input: &Self::Input, world: &World);
 
-    /// Runs once after each step of the true actor, and never for a prediction. Spawn shots and
-    /// change other actors here.
+    /// Spawns what the step just taken gives rise to, such as a rocket. It runs once for each input
+    /// on each side: on the owner at once, and on the server just before
+    /// [`after_step`](Self::after_step). So spawn the same actors in the same order on both.
+    ///
+    /// On the owner each is a local actor, which the game moves until the server's replaces it with
+    /// [`ClientEvent::Replaced`](crate::ClientEvent::Replaced). If the server spawns none, it is
+    /// despawned as [`Refused`](crate::DespawnReason::Refused).
+    fn predict_spawns(&self, input: &Self::Input, spawner: &mut Spawner<'_>) {
+        _ = (input, spawner);
+    }
+
+    /// Runs once after each step of the true actor, and never for a prediction. Change other actors
+    /// here, and test hits against [`as_seen`](World::as_seen).
     fn after_step(&mut self, input: &Self::Input, cx: &mut Context<'_, Self>) {
         _ = (input, cx);
     }
@@ -75,12 +88,15 @@ fn describe_input<T: Predict>(describer: &mut Describer) -> (InputSchema, InputC
         layout: describer.layout::<T::Input>(Floats::Exact),
         step: T::STEP,
         max_catch_up: T::MAX_CATCH_UP,
+        is_pulled: false,
+        counts_spawns: false,
         residual_word: describer.layout::<i32>(Floats::Exact),
     };
     let code = InputCode {
         run: step::run::<T>,
         stand_in: step::stand_in::<T>,
         advance: step::advance::<T>,
+        spawn: step::spawn::<T>,
     };
     (schema, code)
 }

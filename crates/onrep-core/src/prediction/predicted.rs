@@ -5,15 +5,18 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::correction::Correction;
+use super::inputs::{Encoder, Input};
 use super::losses::{Abandoned, Losses};
 use super::proxy::{Proxy, interpolated_leaves};
 use super::state::{copy_state, differ_in};
-use super::timeline::{Input, Timeline};
-use crate::ids::ActorId;
+use super::timeline::Timeline;
+use crate::ids::{ActorId, ActorIndex};
 use crate::link::{Channel, Connection};
 use crate::row::Rows;
+use crate::schema::Schema;
 use crate::wire::bits::BitWriter;
-use crate::wire::messages::{InputsHeader, PossessionEnd};
+use crate::wire::messages::{InputsHeader, MAX_IN_FRAME, PossessionEnd, SameInputs};
+use crate::world::SpawnKey;
 
 /// Unconfirmed inputs are sent again this often when there is no new one.
 const RESEND: Duration = Duration::from_millis(30);
@@ -22,6 +25,7 @@ const MAX_DATAGRAMS: usize = 8;
 
 /// Where inputs are sent.
 pub(super) struct Uplink<'a> {
+    pub(super) schema: &'a Schema,
     pub(super) link: &'a mut dyn Connection,
     pub(super) out: &'a mut BitWriter,
     /// The reliable calls that have been sent on this connection.
@@ -30,10 +34,12 @@ pub(super) struct Uplink<'a> {
 
 #[derive(Debug)]
 pub(super) struct Predicted {
-    actor: ActorId,
+    pub(super) actor: ActorId,
     /// Of its input, as `Player::input`.
     name: String,
-    pub(super) possession: u16,
+    pub(super) encoder: Encoder,
+    /// The count of spawns in the confirmed state.
+    pub(super) spawns: u16,
     /// Set if the end of the possession has overtaken the state that shows it.
     pub(super) end: Option<PossessionEnd>,
     pub(super) timeline: Timeline,
@@ -46,14 +52,19 @@ pub(super) struct Predicted {
     not_in_order: usize,
     /// For each input of this frame, how many calls the game had made before it in the frame.
     calls_before: VecDeque<usize>,
+    /// How many inputs were given in the last frame that had any.
+    in_last_frame: usize,
+    /// How many inputs have been given since the last reliable call, once there has been one.
+    since_call: Option<usize>,
 }
 
 impl Predicted {
-    pub(super) fn new(actor: ActorId, name: String, possession: u16, timeline: Timeline) -> Self {
+    pub(super) fn new(actor: ActorId, name: String, encoder: Encoder, timeline: Timeline) -> Self {
         Self {
             actor,
             name,
-            possession,
+            encoder,
+            spawns: 0,
             end: None,
             timeline,
             correction: None,
@@ -61,25 +72,37 @@ impl Predicted {
             next_send: Duration::ZERO,
             not_in_order: 0,
             calls_before: VecDeque::new(),
+            in_last_frame: 1,
+            since_call: None,
         }
     }
 
-    /// Takes an input that the game gives after `calls_before` calls of this frame.
-    pub(super) fn push(&mut self, proxy: &mut Proxy<'_>, input: Input, calls_before: usize) {
-        if let Some(correction) = &mut self.correction {
-            correction.step(proxy, &mut self.timeline.copy, &input.row);
-        }
+    /// Takes an input that the game gives after `calls_before` calls of this frame. Gives what it
+    /// spawns, if it `may_spawn`.
+    pub(super) fn push(
+        &mut self,
+        proxy: &mut Proxy<'_>,
+        input: Input,
+        calls_before: usize,
+        may_spawn: bool,
+    ) -> Vec<(SpawnKey, ActorIndex)> {
         self.timeline.push(proxy, input);
+        self.since_call = self.since_call.map(|count| count.saturating_add(1));
         self.next_send = Duration::ZERO;
         self.not_in_order = self.not_in_order.saturating_add(1);
         self.calls_before.push_back(calls_before);
+        let spawned = if may_spawn { self.timeline.predict_spawns(proxy) } else { Vec::new() };
+        if let Some(correction) = &mut self.correction {
+            correction.step(proxy, &mut self.timeline);
+        }
+        spawned
     }
 
     /// Gives up the unconfirmed inputs, whose possession is over.
     pub(super) fn abandon_inputs(&mut self, losses: &mut Losses) {
         losses.abandon(Abandoned {
             actor: self.actor,
-            possession: self.possession,
+            possession: self.timeline.possession,
             name: self.name.clone(),
             confirmed: self.timeline.confirmed(),
             count: self.timeline.unconfirmed().len(),
@@ -147,13 +170,27 @@ impl Predicted {
         state
     }
 
+    pub(super) fn is_due(&self, now: Duration) -> bool {
+        now >= self.next_send && !self.timeline.unconfirmed().is_empty()
+    }
+
+    pub(super) fn end_frame(&mut self) {
+        if !self.calls_before.is_empty() {
+            self.in_last_frame = self.calls_before.len();
+        }
+        self.calls_before.clear();
+    }
+
     /// Sends every unconfirmed input, oldest first, so that no loss leaves a gap.
     pub(super) fn send_datagrams(&mut self, uplink: &mut Uplink<'_>, now: Duration) {
-        self.calls_before.clear();
         if now < self.next_send {
             return;
         }
         self.next_send = now + RESEND;
+        if let Some(same) = self.same_inputs() {
+            uplink.link.send(Channel::Datagram, same.write(uplink.schema, uplink.out));
+            return;
+        }
         let mut unsent = 0..self.timeline.unconfirmed().len();
         for _ in 0..MAX_DATAGRAMS {
             if unsent.is_empty() {
@@ -161,6 +198,24 @@ impl Predicted {
             }
             unsent.start += self.send_message(uplink, Channel::Datagram, unsent.clone());
         }
+    }
+
+    /// The short message, if it can stand for all the unconfirmed inputs.
+    fn same_inputs(&self) -> Option<SameInputs> {
+        let inputs = self.timeline.unconfirmed();
+        // It does not say how many calls went before it. Once an input that followed the last one is
+        // confirmed, it need not.
+        let have_calls_arrived = self.since_call.is_none_or(|count| count > inputs.len());
+        let fits = inputs.len() <= u8::MAX.into() && self.in_last_frame <= MAX_IN_FRAME.into();
+        if !have_calls_arrived || !fits || !inputs.iter().all(|input| input.is_same) {
+            return None;
+        }
+        Some(SameInputs {
+            handle: self.encoder.handle?,
+            view_offset: inputs.back()?.timed.times.view_offset,
+            newest: self.timeline.number_at(inputs.len() - 1),
+            in_frame: self.in_last_frame as u8,
+        })
     }
 
     /// Puts on the ordered channel the inputs from before the frame's call at this position.
@@ -175,6 +230,7 @@ impl Predicted {
             unsent.start += self.send_message(uplink, Channel::Ordered, unsent.clone());
         }
         self.not_in_order = later;
+        self.since_call = Some(0);
     }
 
     /// For a new connection, on which nothing has been sent and no call is queued.
@@ -192,7 +248,7 @@ impl Predicted {
     ) -> usize {
         let header = InputsHeader {
             actor: self.actor,
-            possession: self.possession,
+            possession: self.timeline.possession,
             first: self.timeline.number_at(positions.start),
             calls_before: uplink.calls_sent,
         };

@@ -7,7 +7,7 @@ use super::state::{ExactState, differ_in, drop_drawn_versions};
 use crate::ids::ActorIndex;
 use crate::row::{Changes, Mode, Row, Rows};
 use crate::schema::{ActorLayout, Leaf};
-use crate::world::{Erased, World};
+use crate::world::{Erased, InputInfo, World};
 
 /// A replica of a predicted type.
 pub(super) struct Proxy<'a> {
@@ -19,6 +19,11 @@ pub(super) struct Proxy<'a> {
 }
 
 impl Proxy<'_> {
+    /// Whether the game does the predicting.
+    pub(super) fn is_driven(&self) -> bool {
+        self.world.type_of(self.index).input.as_ref().is_some_and(|input| input.is_pulled)
+    }
+
     /// The exact state that a received row stands for.
     pub(super) fn exact_state(&self, received: Row<'_>) -> ExactState {
         ExactState::new(self.world.schema(), self.layout, received)
@@ -58,10 +63,15 @@ impl Proxy<'_> {
     }
 
     /// Moves `state` on by one input. `copy` is the actor that steps run on.
-    pub(super) fn step(&mut self, copy: &mut Option<Erased>, state: &mut Rows, input: &Rows) {
+    pub(super) fn step(
+        &mut self,
+        copy: &mut Option<Erased>,
+        state: &mut Rows,
+        input: (Row<'_>, InputInfo),
+    ) {
         let type_index = self.world.entry(self.index).type_index;
         if let Some(code) = &self.world.protocol().code(type_index).input {
-            (code.advance)(self.world, self.index, copy, state.all_mut(), input.all());
+            (code.advance)(self.world, self.index, copy, state.all_mut(), input);
             drop_drawn_versions(self.layout, state);
         }
     }

@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
+use super::claims::step_time;
 use super::clock::StepClock;
 use crate::ids::{ActorIndex, ClientId};
-use crate::world::{StandIn, World};
+use crate::world::{InputInfo, StandIn, World};
 
 /// After a stall of the server, no more than this is made up for.
 const MAX_STALL: Duration = Duration::from_secs(1);
@@ -29,13 +30,13 @@ impl Silence {
     }
 
     /// Asks the game about each whole step that has passed, and takes those that it gives an input
-    /// for. False if the actor's type never gives one.
+    /// for. False if the actor's type never gives one. `last_time` is that of its last step.
     pub(super) fn stand_in(
         &mut self,
         world: &mut World,
         index: ActorIndex,
         owner: ClientId,
-        clock: &mut StepClock,
+        (clock, last_time): (&mut StepClock, &mut Duration),
         now: Duration,
     ) -> bool {
         let protocol = world.protocol().clone();
@@ -53,12 +54,18 @@ impl Silence {
             if !clock.has_room(input, self.asked_until) {
                 continue;
             }
-            match (code.stand_in)(world, index, owner, self.asked_until - self.since) {
+            // It takes the time of the input that is missing, and sees all that its owner may.
+            let time = step_time(last_time.saturating_add(input.step), *last_time, input, now);
+            let view = world.steady_time();
+            let info = InputInfo { possession: 0, number: 0, time, step_view: view, view };
+            match (code.stand_in)(world, index, owner, (self.asked_until - self.since, info)) {
                 StandIn::Never => return false,
                 StandIn::Declined => {}
                 StandIn::Stepped => {
                     clock.take_stand_in(input, self.asked_until, self.since);
                     world.count_extra_steps(index, 1);
+                    world.note_paced(index, input.step);
+                    *last_time = time;
                 }
             }
         }

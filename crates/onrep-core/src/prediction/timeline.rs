@@ -5,23 +5,17 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::inputs::Input;
 use super::proxy::Proxy;
 use super::state::{ExactState, copy_state, differ_in};
+use crate::ids::ActorIndex;
 use crate::row::{Row, Rows};
 use crate::schema::{ActorLayout, Leaf};
-use crate::wire::bits::BitWriter;
-use crate::world::Erased;
-
-/// An input that the server has not confirmed.
-#[derive(Debug)]
-pub(super) struct Input {
-    /// As the server will read it, so with its quantised floats rounded.
-    pub(super) row: Rows,
-    pub(super) encoded: BitWriter,
-}
+use crate::world::{Erased, InputInfo, SpawnKey};
 
 #[derive(Debug)]
 pub(super) struct Timeline {
+    pub(super) possession: u16,
     /// The number of the last input that the server is known to have run.
     confirmed: u16,
     /// The server's state after that input.
@@ -35,14 +29,20 @@ pub(super) struct Timeline {
     /// others are left to behave as on any replica.
     written: Vec<bool>,
     /// The actor that steps run on.
-    pub(super) copy: Option<Erased>,
+    copy: Option<Erased>,
     /// Scratch: the state before a step.
     before_step: Rows,
 }
 
 impl Timeline {
-    pub(super) fn new(layout: &ActorLayout, confirmed: u16, state: ExactState) -> Self {
+    pub(super) fn new(
+        layout: &ActorLayout,
+        possession: u16,
+        confirmed: u16,
+        state: ExactState,
+    ) -> Self {
         Self {
+            possession,
             confirmed,
             predicted_state: state.get().clone(),
             previous_state: Rows::default(),
@@ -78,6 +78,18 @@ impl Timeline {
     /// The number of the unconfirmed input at this position.
     pub(super) fn number_at(&self, position: usize) -> u16 {
         self.confirmed.wrapping_add(1).wrapping_add(position as u16)
+    }
+
+    /// What a step is told of the unconfirmed input at this position.
+    pub(super) fn info_at(&self, position: usize) -> InputInfo {
+        let times = self.unconfirmed[position].timed.times;
+        InputInfo {
+            possession: self.possession,
+            number: self.number_at(position),
+            time: times.step,
+            step_view: times.step_view,
+            view: times.view(),
+        }
     }
 
     /// The leaves that a step has ever changed.
@@ -118,6 +130,25 @@ impl Timeline {
         self.step(proxy, self.unconfirmed.len() - 1);
     }
 
+    /// Gives a correction's ghost the newest input.
+    pub(super) fn step_ghost(&mut self, proxy: &mut Proxy<'_>, ghost: &mut Rows) {
+        let Some(position) = self.unconfirmed.len().checked_sub(1) else { return };
+        let input = (self.unconfirmed[position].timed.row.all(), self.info_at(position));
+        proxy.step(&mut self.copy, ghost, input);
+    }
+
+    /// Makes the spawns of the input that has just been [pushed](Self::push).
+    pub(super) fn predict_spawns(&self, proxy: &mut Proxy<'_>) -> Vec<(SpawnKey, ActorIndex)> {
+        let code = proxy.world.protocol().code(proxy.world.entry(proxy.index).type_index);
+        let (Some(code), Some(copy), Some(newest)) =
+            (&code.input, &self.copy, self.unconfirmed.back())
+        else {
+            return Vec::new();
+        };
+        let input = (newest.timed.row.all(), self.info_at(self.unconfirmed.len() - 1));
+        (code.spawn)(proxy.world, proxy.index, copy, input)
+    }
+
     /// Drops the inputs that are unconfirmed, since they will not be sent again.
     pub(super) fn drop_unconfirmed(&mut self) {
         self.unconfirmed.clear();
@@ -140,8 +171,12 @@ impl Timeline {
     /// Runs one unconfirmed input on the prediction, and notes the leaves that it changes.
     fn step(&mut self, proxy: &mut Proxy<'_>, position: usize) {
         let layout = proxy.layout;
+        if proxy.is_driven() {
+            return;
+        }
         copy_state(layout, &self.predicted_state, &mut self.before_step);
-        proxy.step(&mut self.copy, &mut self.predicted_state, &self.unconfirmed[position].row);
+        let input = (self.unconfirmed[position].timed.row.all(), self.info_at(position));
+        proxy.step(&mut self.copy, &mut self.predicted_state, input);
         let states = [&self.before_step, &self.predicted_state];
         for (leaf, written) in layout.leaves.iter().zip(&mut self.written) {
             *written = *written || differ_in(layout, leaf, states);

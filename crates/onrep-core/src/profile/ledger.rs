@@ -179,9 +179,11 @@ impl Ledger {
             Kind::State => Overhead::Packets as usize,
             Kind::Record | Kind::Await => Overhead::LoneRecords as usize,
             Kind::Gone => Overhead::Despawns as usize,
-            Kind::Ping | Kind::Pong => Overhead::Clock as usize,
+            Kind::Ping | Kind::Pong | Kind::TimeScale => Overhead::Clock as usize,
             Kind::Ack | Kind::GoneAck | Kind::Receipt => Overhead::Acks as usize,
-            Kind::Inputs | Kind::PossessionEnd => Overhead::Inputs as usize,
+            Kind::Inputs | Kind::SameInputs | Kind::Writes | Kind::PossessionEnd => {
+                Overhead::Inputs as usize
+            }
             Kind::Stream => Overhead::Streams as usize,
             Kind::Hello | Kind::LoginSeen | Kind::Welcome | Kind::Synced => {
                 Overhead::Session as usize

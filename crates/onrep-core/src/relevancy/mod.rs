@@ -72,6 +72,8 @@ pub(crate) struct RelevancyTracker {
     joined: Vec<SessionIndex>,
     candidates: Vec<Candidate>,
     chains: ChainVerdicts,
+    /// This tick's verdicts on actors that keep a history. `None` is for a client that lost one.
+    sightings: Vec<(ActorIndex, ClientId, Option<View>)>,
     /// Scratch, for one client's viewers.
     places: Vec<grid::Point>,
 }
@@ -131,6 +133,13 @@ impl RelevancyTracker {
         self.candidates.shrink_to(KEPT_CANDIDATES);
     }
 
+    /// Tells the world who has gained or lost an actor that keeps a history.
+    pub(crate) fn report_sightings(&mut self, world: &mut World) {
+        for (actor, client, view) in self.sightings.drain(..) {
+            world.note_sighting(actor, client, view);
+        }
+    }
+
     /// Makes or ends one pair. True if the client has gained or lost the actor.
     #[inline]
     fn judge(
@@ -149,14 +158,22 @@ impl RelevancyTracker {
             (Verdict::IfInRange, source) => self.range(world, pairs, source, session).is_visible(),
             (verdict, _) => verdict.allows(),
         };
+        let mut seen_as = None;
         if is_visible {
             let ownership = Ownership::of(world.rules(actor));
             let groups = shadows.field_groups(&world.type_of(actor).layout, world.entry(actor));
             let is_in_group = |group| world.is_in_group(client, group);
             let view = rules::view(ownership, groups, Some(client), is_in_group);
             pairs.gain(actor, session, view);
+            seen_as = Some(view);
         } else if was_held {
             pairs.lose(actor, session, tick);
+        }
+        if world.schema().has_history()
+            && (is_visible || was_held)
+            && world.type_of(actor).options.history.is_some()
+        {
+            self.sightings.push((actor, client, seen_as));
         }
         is_visible != was_held
     }

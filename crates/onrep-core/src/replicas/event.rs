@@ -60,6 +60,20 @@ pub enum ClientEvent {
         /// The fields whose prediction changed, as `movement.position`, in the order of the struct.
         fields: Vec<String>,
     },
+    /// The server's actor has arrived for one that this client
+    /// [predicted](crate::Predict::predict_spawns), and has taken over its struct, with the fields
+    /// that are not replicated. It gets this in place of `Spawned`, and no second `on_spawn`.
+    #[non_exhaustive]
+    Replaced {
+        /// The local actor, which had a `Spawned` of its own, and no longer resolves.
+        predicted: AnyRef,
+        /// The replica.
+        actor: AnyRef,
+    },
+    /// A state of this client's own [`Driven`](crate::Driven) actor has arrived. Rewind to
+    /// [`Client::confirmed`](crate::Client::confirmed), and replay. It is raised once in a frame, after
+    /// all that has arrived is applied.
+    Reconcile(AnyRef),
 }
 
 /// How a connection follows on from the client's last.

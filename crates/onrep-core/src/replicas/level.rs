@@ -32,10 +32,12 @@ impl Replicas {
         let sent_leaves = self.sent_leaves.remove(&id);
         let Some((sent_leaves, placed)) = sent_leaves.zip(world.level().placed_row(id)) else {
             // The server has said nothing of it, so it is new to this world.
-            self.references.arrived(id);
+            self.announce(world, index);
             return Ok(Applied::Nothing);
         };
 
+        // The struct is new, so it is given the newest state, whatever was waiting.
+        self.effects.end(index);
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
         let mut row = self.received.row_mut(entry, actor);
@@ -63,6 +65,9 @@ impl Replicas {
             self.received.charge(REMOVED_WEIGHT)?;
         }
         match world.index_of(id) {
+            Some(index) if self.effects.get(index).is_some_and(|it| it.is_ending()) => {
+                Ok(Applied::Nothing)
+            }
             Some(index) => Ok(self.remove(world, index, DespawnReason::Destroyed)),
             None => Ok(Applied::Nothing),
         }

@@ -17,10 +17,16 @@
 //! | `notify.rs`, `references.rs` | Run notifications, and again when a reference resolves. |
 //! | `level.rs` | Joins the level that the game places with what the server says of it. |
 //! | `interpolation/` | Draws simulated proxies between received states. |
+//! | `drawing.rs` | Joins that with prediction and attachment, at the end of a frame. |
+//! | `in_step.rs`, `effects.rs` | Hold back what happens to a replica with `with_motion`. |
+//! | `replacing.rs` | Puts the server's actor in the place of a predicted spawn. |
 
 mod config;
 mod decode;
+mod drawing;
+mod effects;
 mod event;
+mod in_step;
 mod intact;
 mod interpolation;
 mod kept;
@@ -28,10 +34,11 @@ mod level;
 mod notify;
 mod received;
 mod references;
+mod replacing;
 pub(crate) mod slots;
 mod update;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use bitvec::vec::BitVec;
@@ -39,19 +46,24 @@ pub use config::ClientConfig;
 pub(crate) use decode::Body;
 pub(crate) use event::Applied;
 pub use event::{ClientEvent, Start};
+pub(crate) use in_step::Due;
 
 use self::decode::RowDecoder;
+use self::effects::Effects;
 use self::interpolation::Interpolation;
 use self::received::ReceivedRows;
 use self::references::{Reference, References};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex};
+use crate::link::Connection;
 use crate::prediction::client::Prediction;
 use crate::prediction::misprediction::Misprediction;
 use crate::row::Row;
+use crate::wire::bits::BitWriter;
 use crate::wire::messages::DespawnReason;
 use crate::wire::{Decoded, Fault};
 use crate::world::{Protocol, World};
+use crate::writes::client::Writes;
 
 const INVALID_VALUE: Fault = Fault::Invalid("a field holds no valid value");
 
@@ -65,6 +77,11 @@ pub(crate) struct Replicas {
     references: References,
     pub(crate) interpolation: Interpolation,
     pub(crate) prediction: Prediction,
+    pub(crate) writes: Writes,
+    effects: Effects,
+    /// The replicas that can attach and are not at rest, and whether any is easing from a parent.
+    may_change_parent: BTreeSet<ActorIndex>,
+    is_slipping: bool,
     /// The client's own clock.
     pub(crate) now: Duration,
     /// About the bytes that decoding and copying have passed over in this frame. A few bytes from
@@ -81,6 +98,10 @@ impl Replicas {
             references: References::default(),
             interpolation: Interpolation::new(config.max_extrapolation),
             prediction: Prediction::new(config.correction_time, config.report_corrections),
+            writes: Writes::default(),
+            effects: Effects::default(),
+            may_change_parent: BTreeSet::new(),
+            is_slipping: false,
             now: Duration::ZERO,
             work: 0,
         }
@@ -132,8 +153,31 @@ impl Replicas {
         protocol: &Protocol,
         world: &mut World,
     ) -> Option<Applied> {
-        let (holder, targets) = self.references.next_gathered()?;
-        Some(self.notify_resolved(protocol, world, holder, &targets))
+        if let Some((holder, targets)) = self.references.next_gathered() {
+            return Some(self.notify_resolved(protocol, world, holder, &targets));
+        }
+        let reconcile = self.prediction.next_to_reconcile().map(ClientEvent::Reconcile);
+        reconcile.or_else(|| self.next_refused(world)).map(Applied::Event)
+    }
+
+    /// The tick of the state that a replica's received row holds.
+    pub(crate) fn received_tick(&self, index: ActorIndex) -> Option<u64> {
+        let status = self.received.status(index);
+        status.has_row().then_some(status.tick.0)
+    }
+
+    /// Sends the game's writes to `from_owner` fields.
+    pub(crate) fn send_writes(
+        &mut self,
+        world: &mut World,
+        link: &mut dyn Connection,
+        out: &mut BitWriter,
+        events: &mut VecDeque<ClientEvent>,
+    ) {
+        let rows = &self.received;
+        let received = |world: &World, index| rows.row(world.entry(index), world.type_of(index));
+        let refused = |rejection| events.push_back(ClientEvent::Rejected(rejection));
+        self.writes.send(world, (link, out), self.now, received, refused);
     }
 
     /// Takes a replica out of the world, and forgets all about it.
@@ -145,13 +189,24 @@ impl Replicas {
     ) -> Applied {
         let entry = world.entry(index);
         let actor = world.any_ref(index);
+        let mut is_known = true;
+        if world.schema().has_action_types() {
+            if world.attached_to(entry.id).next().is_some() {
+                self.interpolation.redraw(world, index);
+                world.strand_children(entry.id);
+            }
+            self.may_change_parent.remove(&index);
+            self.writes.forget(entry.id);
+            self.effects.end(index);
+            is_known = self.effects.concealed.remove(&entry.id).is_none();
+        }
         // First, so that the game is given the newest state and not the one that was being drawn.
         self.interpolation.stop(world, index);
-        self.prediction.forget(entry.id);
+        self.prediction.forget(entry.id, self.now);
         self.references.unwatch(entry.id);
         self.sent_leaves.remove(&entry.id);
         self.received.remove(index, entry, world.type_of(index));
-        match world.remove_replica(index) {
+        match world.remove_replica(index).filter(|_| is_known) {
             Some(state) => Applied::Event(ClientEvent::Despawned { actor, state, reason }),
             None => Applied::Nothing,
         }
@@ -161,26 +216,24 @@ impl Replicas {
     pub(crate) fn remove_all(&mut self, world: &mut World, events: &mut VecDeque<ClientEvent>) {
         for index in world.entries().keys() {
             let entry = world.entry(index);
-            if !entry.is_alive() || entry.is_local() {
+            if self.index_of(world, entry.id).is_none() || entry.is_local() {
                 continue;
             }
             if let Applied::Event(event) = self.remove(world, index, DespawnReason::Disconnected) {
                 events.push_back(event);
             }
         }
+        self.effects = Effects::default();
         self.prediction.end_session();
+        while let Some(refused) = self.next_refused(world) {
+            events.push_back(refused);
+        }
         while let Some(lost) = self.prediction.next_lost_input() {
             events.push_back(ClientEvent::Rejected(lost));
         }
         world.level_mut().forget_removed();
         self.received.forget_charges();
         self.interpolation.restart();
-    }
-
-    /// Moves interpolated and predicted actors to where they are drawn.
-    pub(crate) fn smooth(&mut self, world: &mut World) {
-        self.prediction.undraw_handovers(world);
-        self.interpolation.advance(world, self.now);
-        self.prediction.advance(world, self.now);
+        world.set_drawn_at(None);
     }
 }

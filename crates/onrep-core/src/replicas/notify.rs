@@ -23,7 +23,8 @@ impl Replicas {
     ) {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        let row = self.received.row(entry, actor);
+        let row =
+            self.effects.get(index).map_or(self.received.row(entry, actor), |it| it.shown.all());
         let update = self.decoder.changes.update(row);
         if !actor.layout.watched_refs.is_empty() {
             match since {
@@ -55,7 +56,8 @@ impl Replicas {
         let targets = targets.iter().copied().filter(|target| world.index_of(*target).is_some());
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        let row = self.received.row(entry, actor);
+        let row =
+            self.effects.get(index).map_or(self.received.row(entry, actor), |it| it.shown.all());
 
         let refers =
             |leaf| targets.clone().any(|target| self.references.holds(holder, leaf, target));

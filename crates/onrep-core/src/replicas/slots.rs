@@ -231,7 +231,7 @@ impl Slots {
         reader: &mut BitReader<'_>,
     ) -> Decoded<Applied> {
         let bound = self.bound(world, replicas, slot);
-        let named = world.index_of(header.id).map(|index| Held::of(replicas, index));
+        let named = replicas.index_of(world, header.id).map(|index| Held::of(replicas, index));
         // A level actor's end names no slot, and is for good.
         let action = if world.level().is_removed(header.id) {
             FullAction::Skip
@@ -280,7 +280,12 @@ impl Slots {
         // The level stays when it is out of sight, as a client that never saw it has it.
         if reason == DespawnReason::Irrelevant && world.level().is_placed(world.entry(index).id) {
             replicas.received.status_mut(index).slot = None;
+            let moment = Moment { time: None, ..moment };
             return replicas.update(protocol, world, index, moment, Body::AsPlaced);
+        }
+        if replicas.queue_end(world, index, moment.time, reason) {
+            replicas.received.status_mut(index).slot = None;
+            return Ok(Applied::Nothing);
         }
         Ok(replicas.remove(world, index, reason))
     }

@@ -17,7 +17,7 @@ use crate::wire::record::FullHeader;
 use crate::world::{Entry, Protocol, Rules, World};
 
 /// What the decoder's changes to a replica start from.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Since {
     /// The row of its last update, whose weight and references are known.
     LastUpdate,
@@ -77,9 +77,26 @@ impl Replicas {
             self.received.status_mut(index).intact = IntactLists::all(&actor.layout);
         }
 
+        let mut waits = None;
+        if actor.layout.has_action_fields {
+            if let Some(stand_in) = self.stand_in_for(world, index) {
+                return Ok((index, self.replace(protocol, world, (index, moment), stand_in)?));
+            }
+            waits = self.waits(world, index, moment);
+        }
+        // The game may place a level actor at any time, and has to find this one then.
+        if let Some(sent) = waits.filter(|_| self.effects.may_conceal && !id.is_level()) {
+            self.weigh(protocol, world, index, Since::Start)?;
+            self.follow_state(protocol, world, index, moment);
+            self.conceal(world, index, sent);
+            return Ok((index, Applied::Nothing));
+        }
         self.finish_update(protocol, world, index, moment, Since::Start)?;
+        if waits.is_some() {
+            self.start_trailing(world, index);
+        }
         world.run_on_spawn(index);
-        self.references.arrived(id);
+        self.announce(world, index);
         Ok((index, Applied::Event(ClientEvent::Spawned(world.any_ref(index)))))
     }
 
@@ -98,6 +115,10 @@ impl Replicas {
         let status = self.received.status(index);
         let (held, has_row) = (status.tick, status.has_row());
         let view = body.view(entry.view);
+        if actor.options.with_motion && !has_row && self.effects.get(index).is_none() {
+            // The first change to a level actor waits as any other does.
+            self.start_trailing(world, index);
+        }
 
         let row = self.received.row_mut(entry, actor);
         let mut target = Target { actor, row, held, placed: None, sent_leaves: None };
@@ -114,25 +135,92 @@ impl Replicas {
         let work = self.decoder.read(protocol, moment.tick, body, &mut target)?;
         update_versions(&actor.layout, &mut target.row, &mut self.decoder.changes);
         self.add_work(work);
+        world.set_view(index, view);
+        let since = if has_row { Since::LastUpdate } else { Since::Start };
+        self.weigh(protocol, world, index, since)?;
+        if actor.layout.has_action_fields {
+            return self.update_in_action(
+                protocol,
+                world,
+                (index, moment),
+                since,
+                view != entry.view,
+            );
+        }
+        self.show(protocol, world, (index, moment), since, view != entry.view)
+    }
+
+    /// Copies the decoder's changes to the game's struct, and does all that follows.
+    #[inline(always)]
+    fn show(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        (index, moment): (ActorIndex, Moment),
+        since: Since,
+        has_new_role: bool,
+    ) -> Decoded<Applied> {
+        let has_changed = self.assign(protocol, world, index)?;
+        self.follow_state(protocol, world, index, moment);
+        self.notify(protocol, world, index, since);
+        if has_changed || has_new_role {
+            Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
+        } else {
+            Ok(Applied::Nothing)
+        }
+    }
+
+    /// Copies the decoder's changes to the game's struct. False if it has none of them.
+    #[inline(always)]
+    fn assign(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        index: ActorIndex,
+    ) -> Decoded<bool> {
+        let entry = world.entry(index);
+        let actor = protocol.actor(entry.type_index);
         if !self.decoder.changes.lists.is_empty() {
             self.find_intact_lists(world, index, &actor.layout);
         }
-
-        world.set_view(index, view);
         let update = self.decoder.changes.update(self.received.row(entry, actor));
         // A change to onrep's own fields, which follow the game's, is no news to the game.
         let has_changed = update.part(Size::ZERO, actor.layout.own).is_changed();
         if has_changed {
             world.assign(index, update, Mode::TRACKING).ok_or(INVALID_VALUE)?;
         }
-        let since = if has_row { Since::LastUpdate } else { Since::Start };
-        self.finish_update(protocol, world, index, moment, since)?;
+        Ok(has_changed)
+    }
 
-        if has_changed || view != entry.view {
-            Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
-        } else {
-            Ok(Applied::Nothing)
+    /// As [`show`](Self::show), for a type whose effects may wait, or whose owner writes fields.
+    #[inline(never)]
+    fn update_in_action(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        (index, moment): (ActorIndex, Moment),
+        since: Since,
+        has_new_role: bool,
+    ) -> Decoded<Applied> {
+        let waits = self.waits(world, index, moment);
+        if let Some(sent) = waits.filter(|_| self.effects.get(index).is_some()) {
+            self.follow_state(protocol, world, index, moment);
+            self.queue_state(world, index, sent, has_new_role);
+            return Ok(Applied::Nothing);
         }
+        let since = self.catch_up(world, index).unwrap_or(since);
+        self.writes.keep_own_values(world, index);
+        if self.effects.concealed.contains_key(&world.entry(index).id) {
+            self.assign(protocol, world, index)?;
+            world.set_concealed(index, false);
+            self.follow_state(protocol, world, index, moment);
+            return Ok(Applied::Event(self.reveal(protocol, world, index)));
+        }
+        let applied = self.show(protocol, world, (index, moment), since, has_new_role)?;
+        if waits.is_some() {
+            self.start_trailing(world, index);
+        }
+        Ok(applied)
     }
 
     /// Tells the decoder's changes which of the game's collections they can be made to in place.
@@ -160,9 +248,23 @@ impl Replicas {
         moment: Moment,
         since: Since,
     ) -> Decoded<()> {
+        self.weigh(protocol, world, index, since)?;
+        self.follow_state(protocol, world, index, moment);
+        self.notify(protocol, world, index, since);
+        Ok(())
+    }
+
+    /// Charges a replica for its received row, which the decoder has changed.
+    #[inline(always)]
+    fn weigh(
+        &mut self,
+        protocol: &Protocol,
+        world: &World,
+        index: ActorIndex,
+        since: Since,
+    ) -> Decoded<()> {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        self.received.status_mut(index).tick = moment.tick;
         let changes = &self.decoder.changes;
         if since == Since::Start {
             self.received.weigh(index, entry, actor, protocol.limits())?;
@@ -170,7 +272,21 @@ impl Replicas {
             // Only a list can change a row's weight.
             self.received.reweigh(index, entry, actor, changes, protocol.limits())?;
         }
+        Ok(())
+    }
 
+    /// Gives a replica's received row to all that predicts, draws or remembers it.
+    #[inline(always)]
+    fn follow_state(
+        &mut self,
+        protocol: &Protocol,
+        world: &mut World,
+        index: ActorIndex,
+        moment: Moment,
+    ) {
+        let entry = world.entry(index);
+        let actor = protocol.actor(entry.type_index);
+        self.received.status_mut(index).tick = moment.tick;
         if actor.input.is_some() {
             let row = self.received.row(entry, actor);
             if entry.view.contains(View::AUTONOMOUS) {
@@ -183,9 +299,20 @@ impl Replicas {
             let row = self.received.row(entry, actor);
             self.interpolation.record(actor, world, index, row, moment.time);
         }
-        if !actor.layout.watched.is_empty() {
+        if let Some(sent) = moment.time {
+            self.note_moved(world, index);
+            if actor.layout.has_action_fields {
+                let row = self.received.row(entry, actor);
+                self.writes.reconcile(&actor.layout, world, index, row);
+                world.record_past(index, row, self.decoder.changes.any_list_changed(), sent);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn notify(&mut self, protocol: &Protocol, world: &mut World, index: ActorIndex, since: Since) {
+        if !world.type_of(index).layout.watched.is_empty() {
             self.notify_changed(protocol, world, index, since);
         }
-        Ok(())
     }
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::{SaveError, Saving, Snapshot};
 use crate::world::World;
 
-/// Saves a world to one file at intervals of game time. The tick pays only for the snapshot.
+/// Saves a world to one file at intervals of the server's time, which a pause does not stop. The
+/// tick pays only for the snapshot.
 #[derive(Debug)]
 pub struct Autosave {
     file: PathBuf,
     interval: Duration,
-    /// The game time from which the interval counts.
+    /// The steady time from which the interval counts.
     since: Option<Duration>,
     running: Option<Saving>,
 }
@@ -27,7 +28,7 @@ impl Autosave {
         if let Some(saving) = &self.running {
             return if saving.is_finished() { Some(self.wait()) } else { None };
         }
-        let time = world.time();
+        let time = world.steady_time();
         let since = self.since.get_or_insert(time);
         // A load can set the time back.
         *since = time.min(*since);

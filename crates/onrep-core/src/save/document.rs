@@ -92,6 +92,10 @@ fn write_head(snapshot: &Snapshot, out: &mut Vec<u8>) {
     write_plain(out, &snapshot.protocol.save_version());
     write_document_key(out, "time");
     out.extend_from_slice(time::to_json(snapshot.time).as_bytes());
+    if snapshot.time_scale != 1.0 {
+        write_document_key(out, "time_scale");
+        write_plain(out, &snapshot.time_scale);
+    }
     write_document_key(out, "next_id");
     write_id(out, snapshot.next_id);
     for (key, value) in &snapshot.unknown.members {

@@ -25,7 +25,7 @@ mod packing;
 mod report;
 mod rules;
 mod snapshot;
-mod time;
+pub(crate) mod time;
 
 pub use autosave::Autosave;
 pub use error::{LoadError, SaveError};

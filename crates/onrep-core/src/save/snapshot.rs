@@ -23,6 +23,7 @@ use crate::world::{Overrides, Owner, Protocol, UnknownData, World};
 pub struct Snapshot {
     pub(super) protocol: Protocol,
     pub(super) time: Duration,
+    pub(super) time_scale: f32,
     pub(super) next_id: u64,
     pub(super) memberships: Vec<(ClientId, Group)>,
     /// In order.
@@ -107,6 +108,7 @@ impl Snapshot {
         Self {
             protocol: world.protocol().clone(),
             time: world.time(),
+            time_scale: world.time_scale(),
             next_id: world.next_id(),
             memberships: world.audience().memberships().collect(),
             destroyed: world.level().removed(),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::json::{Cursor, Parsed};
+use crate::wire::messages::TimeScale;
 
 /// About 126 years, which leaves clocks room to count signed nanoseconds.
 const MAX_SECONDS: f64 = 4e9;
@@ -36,6 +37,14 @@ pub(super) fn read(cursor: &mut Cursor<'_>) -> Parsed<Duration> {
             Ok(from_digits(&text).unwrap_or_else(|| Duration::from_secs_f64(seconds.abs())))
         }
         _ => Err(start.expected(&format!("0 to {MAX_SECONDS} seconds"))),
+    }
+}
+
+pub(crate) fn read_scale(cursor: &mut Cursor<'_>) -> Parsed<f32> {
+    let start = *cursor;
+    match cursor.number("a time scale")?.parse::<f32>() {
+        Ok(scale) if TimeScale::RANGE.contains(&scale) => Ok(scale.abs()),
+        _ => Err(start.expected("a time scale from 0 to 1000")),
     }
 }
 

@@ -1,14 +1,16 @@
 //! The layout of an actor type: its leaves, and who may see each.
 //!
-//! An actor's row is the game's own struct, followed by a few fields that onrep adds for
-//! interpolation and prediction. Their names start with `$`.
+//! An actor's row is the game's own struct, followed by the few fields of `internal.rs`.
 
 use std::ops::Range;
 
-use super::residual::residuals_field;
+use super::internal::{
+    InputCells, Options, SpawnCells, StampCells, WrittenCells, cell_named, parent_cell,
+    with_internal_fields,
+};
 use super::{
-    Cell, Condition, Field, InputSchema, Kind, List, Node, Number, Residual, Schema, Style,
-    TrackedField, Vectors, View,
+    Cell, InputSchema, Kind, List, Node, Number, Residual, Schema, Style, TrackedField, Vectors,
+    View,
 };
 use crate::row::{Row, RowMut, Size};
 
@@ -37,6 +39,11 @@ pub(crate) struct Leaf {
 impl Leaf {
     pub(crate) fn is_sent(&self) -> bool {
         !self.need.contains(View::NOBODY)
+    }
+
+    /// Whether every client that has the actor is sent its changes.
+    pub(crate) fn is_public(&self) -> bool {
+        self.need.is_empty()
     }
 
     pub(crate) fn of<'a>(&self, row: Row<'a>) -> Row<'a> {
@@ -73,15 +80,6 @@ pub(crate) struct Switch {
 /// What the first input of a possession adds to [`ActorLayout::steps`], besides itself.
 pub(crate) const NEW_POSSESSION: u8 = 128;
 
-/// The numbers in a predicted type's `$input`, which only its autonomous proxy receives.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct InputCells {
-    /// The number of the last input that the server ran.
-    pub(crate) last: Cell,
-    /// The number of the possession, which the owner's inputs have to carry.
-    pub(crate) possession: Cell,
-}
-
 #[derive(Debug)]
 pub(crate) struct ActorLayout {
     pub(crate) root: Node,
@@ -112,9 +110,19 @@ pub(crate) struct ActorLayout {
     /// For an interpolated type with a `when`: the [bits](Self::interpolated_switches) of the switches that are
     /// on, of those that hold an interpolated leaf.
     pub(crate) shown: Option<Cell>,
-    /// For an interpolated and predicted type: the low bits of the last input's number when it last
+    /// For an interpolated and predicted type with no stamp: the low bits of the last input's number when it last
     /// moved or stopped, with [`NEW_POSSESSION`] added for each possession that has had an input.
     pub(crate) steps: Option<Cell>,
+    /// For a type that can attach: the id of its parent.
+    pub(crate) parent: Option<Cell>,
+    /// For a type on the timeline.
+    pub(crate) stamp: Option<StampCells>,
+    /// For a type with `predicted_spawn`.
+    pub(crate) spawn: Option<SpawnCells>,
+    /// For a type with `from_owner` fields.
+    pub(crate) written: Option<WrittenCells>,
+    /// Whether it has any of those three, or counts its spawns.
+    pub(crate) has_action_fields: bool,
     /// For a predicted type.
     pub(crate) input: Option<InputCells>,
     /// For a predicted type, one for each of its quantised parts. They are its last leaves.
@@ -127,9 +135,10 @@ impl ActorLayout {
         schema: &Schema,
         root: Node,
         input: Option<&InputSchema>,
+        options: Options,
     ) -> Result<Self, String> {
         let own = root.size;
-        let mut root = with_internal_fields(schema, root, input);
+        let mut root = with_internal_fields(schema, root, input, options);
         root.place(Size::ZERO, 0);
 
         let mut layout = Self {
@@ -152,9 +161,18 @@ impl ActorLayout {
             period: cell_named(&root, "$period"),
             shown: cell_named(&root, "$shown"),
             steps: cell_named(&root, "$steps"),
-            input: input_cells(&root),
+            parent: parent_cell(&root, options),
+            stamp: StampCells::find(&root),
+            spawn: SpawnCells::find(&root),
+            written: WrittenCells::find(&root, options),
+            has_action_fields: false,
+            input: InputCells::find(&root),
             residuals: Vec::new(),
         };
+        layout.has_action_fields = layout.stamp.is_some()
+            || layout.spawn.is_some()
+            || layout.written.is_some()
+            || input.is_some_and(|input| input.counts_spawns);
         layout.apply_attributes(schema, &mut root)?;
         debug_assert_eq!(root.leaves, 0..layout.leaves.len());
         layout.find_tracked(&root);
@@ -201,47 +219,5 @@ impl ActorLayout {
     pub(crate) fn view_bits(&self) -> u32 {
         // `OWNER` and `AUTONOMOUS`, then one for each group.
         2 + self.groups.len() as u32
-    }
-}
-
-/// An actor's own struct, followed by the fields that onrep needs for it.
-fn with_internal_fields(schema: &Schema, own: Node, input: Option<&InputSchema>) -> Node {
-    let is_interpolated = schema.find_field(&own, |field| field.interpolated).is_some();
-    let internal = |name, width| Field::new(name, Node::number(Number::Unsigned, width));
-    let mut fields = own.children().to_vec();
-    if is_interpolated {
-        fields.push(internal("$motion", 1));
-        fields.push(internal("$period", 2));
-    }
-    let is_switched = |field: &Field| field.condition == Condition::When;
-    if is_interpolated && schema.find_field(&own, is_switched).is_some() {
-        fields.push(internal("$shown", 8));
-    }
-    if is_interpolated && input.is_some() {
-        fields.push(internal("$steps", 1));
-    }
-    if let Some(input) = input {
-        // As one field, all of this costs other clients one bit of a record's shape.
-        let mut parts = vec![internal("last", 2), internal("possession", 2)];
-        parts.extend(residuals_field(schema, &own, input.residual_word));
-        let node = Node::structure(Style::Named, parts);
-        fields.push(Field::new("$input", node).condition(Condition::AutonomousOnly));
-    }
-    let style = if let Kind::Struct { style, .. } = own.kind { style } else { Style::Named };
-    Node::structure(style, fields).with_default(own.default)
-}
-
-fn input_cells(root: &Node) -> Option<InputCells> {
-    let input = &root.children().iter().find(|field| field.name == "$input")?.node;
-    let last = cell_named(input, "last")?;
-    let possession = cell_named(input, "possession")?;
-    Some(InputCells { last, possession })
-}
-
-fn cell_named(root: &Node, name: &str) -> Option<Cell> {
-    let field = root.children().iter().find(|field| field.name == name)?;
-    match field.node.kind {
-        Kind::Number(cell) => Some(cell),
-        _ => None,
     }
 }

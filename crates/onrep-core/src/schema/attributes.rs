@@ -116,6 +116,9 @@ impl ActorLayout {
         if field.quantised {
             schema.check_holds_float(&field.node)?;
         }
+        if field.from_owner {
+            schema.check_plain(&field.node)?;
+        }
         if field.watched {
             self.watched.push(field.node.clone());
         }

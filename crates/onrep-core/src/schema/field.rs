@@ -53,6 +53,8 @@ pub struct Field {
     pub(crate) interpolated: bool,
     /// Whether it has `quantise` or `angle`.
     pub(crate) quantised: bool,
+    pub(crate) from_owner: bool,
+    pub(crate) is_position: bool,
     /// The bits that a view must have to receive the field. Set when the actor is laid out.
     pub(crate) need: View,
     /// The bits that it must not have.
@@ -72,6 +74,8 @@ impl Field {
             watched: false,
             interpolated: false,
             quantised: false,
+            from_owner: false,
+            is_position: false,
             need: View::empty(),
             deny: View::empty(),
             sent_before: 0,
@@ -92,6 +96,16 @@ impl Field {
     /// Says which other attributes it has.
     pub fn flags(self, watched: bool, interpolated: bool, quantised: bool) -> Self {
         Self { watched, interpolated, quantised, ..self }
+    }
+
+    /// Says that it has `position`.
+    pub fn position(self) -> Self {
+        Self { is_position: true, ..self }
+    }
+
+    /// Says that its owner writes it.
+    pub fn written_by_owner(self) -> Self {
+        Self { from_owner: true, ..self }
     }
 
     /// Whether it has a place in the wire format.

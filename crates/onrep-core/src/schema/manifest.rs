@@ -54,7 +54,10 @@ impl Schema {
         for field in actor.layout.root.children().iter().filter(|field| field.is_sent()) {
             let part = match field.name {
                 // Pages hold none of onrep's own fields, so these count as they were first released.
-                "$shown" if purpose == Purpose::Feed => continue,
+                "$shown" | "$stamp" | "$spawn" | "$written" if purpose == Purpose::Feed => continue,
+                "$stamp" => format!("the timeline of {name}"),
+                "$spawn" => format!("predicted spawns of {name}"),
+                "$written" => format!("the `from_owner` fields of {name}"),
                 "$input" if purpose == Purpose::Feed => {
                     parts.push(ManifestPart::new(format!("prediction of {name}"), "1/0:u16"));
                     continue;
@@ -64,8 +67,15 @@ impl Schema {
                 field => format!("field {name}.{field}"),
             };
             let layout = self.signature(&field.node, purpose);
-            let signature = format!("{}/{}:{layout}", field.need.bits(), field.deny.bits());
+            let mut signature = format!("{}/{}:{layout}", field.need.bits(), field.deny.bits());
+            if purpose == Purpose::Login && field.from_owner {
+                signature.push_str(":from_owner");
+            }
             parts.push(ManifestPart::new(part, &signature));
+        }
+        if let Some(history) = actor.options.history.filter(|_| purpose == Purpose::Login) {
+            let signature = history.as_millis().to_string();
+            parts.push(ManifestPart::new(format!("the history of {name}"), &signature));
         }
         for call in &actor.calls {
             let route = call.spec.route as u8;
@@ -83,7 +93,8 @@ impl Schema {
         }
         if let Some(input) = &actor.input {
             let layout = self.signature(self.layout(input.layout), purpose);
-            let signature = format!("{}:{layout}", input.step.as_nanos());
+            let kind = if input.is_pulled { ":driven" } else { "" };
+            let signature = format!("{}:{layout}{kind}", input.step.as_nanos());
             parts.push(ManifestPart::new(format!("input of {name}"), &signature));
         }
     }

@@ -7,6 +7,7 @@ mod actor;
 mod attributes;
 mod cell;
 mod field;
+mod internal;
 mod limits;
 mod list;
 pub(crate) mod manifest;
@@ -20,9 +21,12 @@ mod vectors;
 mod view;
 mod walk;
 
-pub(crate) use actor::{ActorLayout, InputCells, Leaf, LeafKind, NEW_POSSESSION};
+pub(crate) use actor::{ActorLayout, Leaf, LeafKind, NEW_POSSESSION};
 pub(crate) use cell::{Cell, Number, Whole};
 pub use field::{Condition, Field};
+pub(crate) use internal::{
+    InputCells, Internal, Options, OwnerField, SpawnCells, StampCells, WrittenCells,
+};
 pub use limits::Limits;
 pub(crate) use list::{Form, List, SerdeHooks};
 pub(crate) use node::Kind;

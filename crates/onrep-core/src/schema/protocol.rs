@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ActorLayout, Limits, Node};
+use super::{ActorLayout, Limits, Node, Options};
 use crate::ids::{ByType, TypeIndex};
 use crate::row::Rows;
 
@@ -20,6 +20,9 @@ pub(crate) struct Schema {
     /// Kept apart from the nodes that use them, so that a type can contain itself.
     layouts: Vec<Node>,
     is_timed: bool,
+    has_history: bool,
+    has_attachments: bool,
+    has_action_types: bool,
 }
 
 /// One actor type.
@@ -27,6 +30,7 @@ pub(crate) struct Schema {
 pub(crate) struct ActorSchema {
     pub(crate) name: &'static str,
     pub(crate) layout: ActorLayout,
+    pub(crate) options: Options,
     /// The row of `Default::default()`.
     pub(crate) default: Rows,
     /// In the order of the `rpcs` block.
@@ -84,6 +88,10 @@ pub(crate) struct InputSchema {
     pub(crate) step: Duration,
     /// The most unused time that inputs may make good.
     pub(crate) max_catch_up: Duration,
+    /// The game takes each input itself, as `Driven` says, and onrep takes no step.
+    pub(crate) is_pulled: bool,
+    /// Some type of the protocol has `predicted_spawn`.
+    pub(crate) counts_spawns: bool,
     /// An element of a list of [residuals](super::Residual).
     pub(crate) residual_word: LayoutId,
 }
@@ -119,7 +127,14 @@ impl Schema {
     }
 
     pub(crate) fn add_actor(&mut self, actor: ActorSchema) {
-        self.is_timed |= actor.layout.motion.is_some();
+        let ActorSchema { layout, options, .. } = &actor;
+        self.is_timed |= layout.motion.is_some()
+            || layout.stamp.is_some()
+            || layout.written.is_some()
+            || options.can_attach;
+        self.has_history |= options.history.is_some();
+        self.has_attachments |= options.can_attach;
+        self.has_action_types |= layout.has_action_fields || options.can_attach;
         self.actors.push(actor);
     }
 
@@ -137,6 +152,24 @@ impl Schema {
     #[inline]
     pub(crate) fn is_timed(&self) -> bool {
         self.is_timed
+    }
+
+    /// Whether any type keeps a history, so that calls and inputs say what their client had drawn.
+    #[inline]
+    pub(crate) fn has_history(&self) -> bool {
+        self.has_history
+    }
+
+    #[inline]
+    pub(crate) fn has_attachments(&self) -> bool {
+        self.has_attachments
+    }
+
+    /// Whether any type is on the timeline, can attach, or has predicted spawns or `from_owner`
+    /// fields. Other games skip all of that with this one test.
+    #[inline]
+    pub(crate) fn has_action_types(&self) -> bool {
+        self.has_action_types
     }
 
     /// How many bits a type index takes on the wire.

@@ -40,9 +40,10 @@ impl Shard {
         let entry = context.world.entry(actor);
         let reason =
             if entry.is_torn() { DespawnReason::TornOff } else { DespawnReason::Destroyed };
-        // A client keeps a torn actor and has placed a level actor, so those matter even to one
-        // that was never sent them. Any other can come and go unseen.
-        let matters_unseen = entry.is_torn() || entry.id.is_level();
+        // A client keeps a torn actor, has placed a level actor and may have predicted a spawn, so
+        // those matter even to one that was never sent them. Any other can come and go unseen.
+        let is_predicted = context.world.type_of(actor).layout.spawn.is_some();
+        let matters_unseen = entry.is_torn() || entry.id.is_level() || is_predicted;
         for pair in &mut pairs.list {
             let session = sessions.get_mut(self.session(pair.recipient).as_usize());
             let recipient = &mut self.recipients[pair.recipient];

@@ -161,6 +161,11 @@ impl Flight {
         self.send_times.front().copied().filter(|time| time.first_seq <= seq)
     }
 
+    /// A round trip that few are longer than.
+    pub(super) fn slowest_round_trip(&self) -> Option<Duration> {
+        Some(self.round_trip? + self.variation * 4)
+    }
+
     /// Smooths as TCP does, by an eighth and a quarter.
     fn measure(&mut self, sample: Duration) {
         let smoothed = self.round_trip.unwrap_or(sample);

@@ -35,6 +35,11 @@ impl Sender {
         self.recipient_mut(session).flight.acknowledge(&ack.runs, at)
     }
 
+    /// A round trip to a client that few are longer than.
+    pub(crate) fn slowest_round_trip(&self, session: SessionIndex) -> Option<Duration> {
+        self.recipient(session).flight.slowest_round_trip()
+    }
+
     /// Has those pairs wait that a client's acknowledgements, or their absence, show to be behind.
     #[inline]
     pub(crate) fn detect_losses(

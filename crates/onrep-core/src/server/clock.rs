@@ -20,6 +20,8 @@ pub(super) struct Clock {
     last_receive: Duration,
     has_received_since_send: bool,
     last_send: Option<Duration>,
+    /// The steady time of the last tick.
+    last_tick_time: Duration,
     /// Between the last two ticks.
     interval: Duration,
 }
@@ -35,6 +37,10 @@ impl Clock {
 
     pub(super) fn last_receive(&self) -> Duration {
         self.last_receive
+    }
+
+    pub(super) fn last_tick_time(&self) -> Duration {
+        self.last_tick_time
     }
 
     pub(super) fn interval(&self) -> Duration {
@@ -61,11 +67,22 @@ impl Clock {
         let now = self.now();
         self.interval = now - self.last_send.unwrap_or(now);
         self.last_send = Some(now);
+        self.last_tick_time = world.steady_time();
     }
 
     /// Brings the game time up to the latest `now`.
     pub(super) fn catch_up(&mut self, world: &mut World) {
-        world.set_time(world.time() + std::mem::take(&mut self.lag));
+        world.set_steady_time(world.steady_time() + std::mem::take(&mut self.lag));
+    }
+
+    /// The world's steady time at a recent `now`.
+    pub(super) fn steady_time_at(&self, at: Duration, world: &World) -> Duration {
+        (world.steady_time() + self.lag).saturating_sub(self.now().saturating_sub(at))
+    }
+
+    /// The game time at a recent `now`.
+    pub(super) fn game_time_at(&self, at: Duration, world: &World) -> Duration {
+        world.game_time_at(self.steady_time_at(at, world))
     }
 
     /// After a load. The time that it took is not game time.

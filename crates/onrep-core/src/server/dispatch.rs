@@ -11,8 +11,10 @@ use super::{Server, ServerEvent};
 use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Disconnect, DisconnectKind};
+use crate::prediction::claims::Reach;
 use crate::prediction::server::{Progress, ReceivedInputs};
 use crate::wire::Decoded;
+use crate::world::Sight;
 
 pub(super) enum Pending {
     Event(ServerEvent),
@@ -25,8 +27,15 @@ pub(super) enum Pending {
     Call {
         session: SessionId,
         message: Vec<u8>,
+        /// The point of the timeline that its client had drawn.
+        view: Duration,
     },
     Inputs(PendingInputs),
+    /// Values of `from_owner` fields.
+    Writes {
+        session: SessionId,
+        message: Vec<u8>,
+    },
     /// The opening of a byte stream, which keeps its place among the client's calls.
     Stream {
         session: SessionId,
@@ -48,7 +57,9 @@ impl Pending {
     /// The session whose client sent this, if one did.
     fn sender(&self) -> Option<SessionId> {
         match self {
-            Self::Call { session, .. } | Self::Stream { session, .. } => Some(*session),
+            Self::Call { session, .. }
+            | Self::Stream { session, .. }
+            | Self::Writes { session, .. } => Some(*session),
             Self::Inputs(inputs) => Some(inputs.session),
             Self::Event(_) | Self::SessionEvent { .. } | Self::End { .. } | Self::Left { .. } => {
                 None
@@ -63,6 +74,7 @@ pub(super) struct PendingInputs {
     pub(super) message: Vec<u8>,
     pub(super) channel: Channel,
     pub(super) at: Duration,
+    pub(super) reach: Reach,
 }
 
 impl Server {
@@ -89,7 +101,7 @@ impl Server {
                 None => {
                     self.settle_late_event();
                     let Some(pending) = self.pending.pop_front() else {
-                        let now = self.clock.last_receive();
+                        let now = self.clock.game_time_at(self.clock.last_receive(), &self.world);
                         let may_have_stepped = self.inputs.stand_in(&mut self.world, now);
                         // A step can make calls, which have to run too.
                         if may_have_stepped {
@@ -122,8 +134,13 @@ impl Server {
                 }
                 Some(event(client))
             }
-            Pending::Call { session, message } => {
-                let delivered = self.run_call(session, &message)?;
+            Pending::Writes { session, message } => {
+                let delivered = self.run_writes(session, &message)?;
+                self.scratch.spare.give_back(message);
+                self.conclude(session.index, delivered)
+            }
+            Pending::Call { session, message, view } => {
+                let delivered = self.run_call(session, &message, view)?;
                 self.scratch.spare.give_back(message);
                 self.conclude(session.index, delivered)
             }
@@ -150,19 +167,38 @@ impl Server {
     }
 
     /// `None` if the session has ended since the call arrived.
-    fn run_call(&mut self, id: SessionId, message: &[u8]) -> Option<Decoded<Delivered>> {
+    fn run_call(
+        &mut self,
+        id: SessionId,
+        message: &[u8],
+        view: Duration,
+    ) -> Option<Decoded<Delivered>> {
         let session = self.sessions.by_id(id)?;
         session.intake.release(message);
         let protocol = self.world.protocol().clone();
-        let caller = Some(session.client);
+        let sight = Some(Sight { client: Some(session.client), time: view });
         let arguments = &mut self.scratch.arguments;
         let mut work = 0;
         let delivered =
-            run_received_call(&mut self.world, &protocol, message, caller, arguments, &mut work);
+            run_received_call(&mut self.world, &protocol, message, sight, arguments, &mut work);
         if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {
             self.end_session(id.index, fault.into());
         }
         Some(delivered)
+    }
+
+    /// `None` if the session has ended since the writes arrived.
+    fn run_writes(&mut self, id: SessionId, message: &[u8]) -> Option<Decoded<Delivered>> {
+        let session = self.sessions.by_id(id)?;
+        session.intake.release(message);
+        let now = self.clock.now();
+        Some(self.writes.run(
+            &mut self.world,
+            message,
+            session.client,
+            |work| session.intake.count_work(work, now, &self.config),
+            |rejection| self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection))),
+        ))
     }
 
     /// `None` if the session has ended since the inputs arrived, or if they are held or refused.
@@ -173,10 +209,15 @@ impl Server {
             session.intake.release(&inputs.message);
             return None;
         }
-        let at = session.held.effective_arrival(inputs.at);
+        let at = self.clock.game_time_at(session.held.effective_arrival(inputs.at), &self.world);
         let progress = self.inputs.run(
             &mut self.world,
-            ReceivedInputs { message: &inputs.message, client: session.client, at },
+            ReceivedInputs {
+                message: &inputs.message,
+                client: session.client,
+                at,
+                reach: inputs.reach,
+            },
             |work| session.intake.count_work(work, now, &self.config),
             |rejection| self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection))),
         );
@@ -201,7 +242,7 @@ impl Server {
     }
 
     /// Ends the session of a client whose message was malformed, or whose validator said so.
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         index: SessionIndex,
         delivered: Decoded<Delivered>,

@@ -10,7 +10,8 @@ use super::{Server, ServerEvent};
 use crate::ids::SessionIndex;
 use crate::link::{Arrival, Channel};
 use crate::wire::messages::{
-    GoneAck, InputsHeader, Kind, Ping, Pong, Receipt, UNEXPECTED, UnreliableCalls, split_call,
+    CallTime, GoneAck, InputsHeader, Kind, Ping, Pong, Receipt, SameInputs, UNEXPECTED,
+    UnreliableCalls, split_call,
 };
 use crate::wire::{Decoded, Fault};
 
@@ -141,25 +142,31 @@ impl Server {
             }
             (Kind::Call, Channel::Ordered) => {
                 session.intake.call_gate.count_call();
-                self.queue_call(index, message, at)?;
+                self.queue_call(index, message, channel, at)?;
             }
             (Kind::UnreliableCalls, Channel::Datagram) => {
                 let UnreliableCalls { seq, mut calls } = UnreliableCalls::read(&mut reader)?;
                 let is_new = session.intake.unreliable_calls.insert(seq);
                 while is_new && !calls.is_empty() {
                     let (call, rest) = split_call(calls)?;
-                    self.queue_call(index, call, at)?;
+                    self.queue_call(index, call, channel, at)?;
                     calls = rest;
                 }
             }
             (Kind::Inputs, Channel::Datagram | Channel::Ordered) => {
-                let (header, count) = InputsHeader::read(&mut reader)?;
-                self.inputs.note_arrival(&self.world, session.client, (header, count), at);
-                if session.intake.call_gate.admits(header.calls_before, at) {
-                    let message = session.intake.hold(message, &mut self.scratch.spare);
-                    let inputs = PendingInputs { session: session.id, message, channel, at };
-                    self.pending.push_back(Pending::Inputs(inputs));
+                self.queue_inputs(index, message, channel, at)?;
+            }
+            (Kind::SameInputs, Channel::Datagram) => {
+                let same = SameInputs::read(self.world.schema(), &mut reader)?;
+                let mut out = std::mem::take(&mut self.scratch.out);
+                if self.inputs.spell_out(&self.world, session.client, same, &mut out) {
+                    self.queue_inputs(index, out.bytes(), channel, at)?;
                 }
+                self.scratch.out = out;
+            }
+            (Kind::Writes, Channel::Datagram) => {
+                let message = session.intake.hold(message, &mut self.scratch.spare);
+                self.pending.push_back(Pending::Writes { session: session.id, message });
             }
             (Kind::Stream, Channel::Ordered | Channel::Unordered) => {
                 let limits = self.world.protocol().limits();
@@ -174,18 +181,51 @@ impl Server {
         Ok(())
     }
 
-    fn queue_call(&mut self, index: SessionIndex, call: &[u8], at: Duration) -> Decoded<()> {
+    fn queue_call(
+        &mut self,
+        index: SessionIndex,
+        call: &[u8],
+        channel: Channel,
+        at: Duration,
+    ) -> Decoded<()> {
+        let now = self.world.steady_time();
+        let view = match self.world.schema().has_history() {
+            true => self.reach(index, channel, at).clamp(CallTime::read(call, now)),
+            false => now,
+        };
         let Some(session) = self.sessions.get_mut(index) else { return Ok(()) };
         session.intake.count_call(at, &self.config)?;
         let message = session.intake.hold(call, &mut self.scratch.spare);
-        self.pending.push_back(Pending::Call { session: session.id, message });
+        self.pending.push_back(Pending::Call { session: session.id, message, view });
+        Ok(())
+    }
+
+    fn queue_inputs(
+        &mut self,
+        index: SessionIndex,
+        message: &[u8],
+        channel: Channel,
+        at: Duration,
+    ) -> Decoded<()> {
+        let (_, mut reader) = Kind::of(message)?;
+        let (header, count) = InputsHeader::read(&mut reader)?;
+        let reach = self.reach(index, channel, at);
+        let Some(session) = self.sessions.get_mut(index) else { return Ok(()) };
+        let time = self.clock.game_time_at(at, &self.world);
+        self.inputs.note_arrival(&self.world, session.client, (header, count), time);
+        if session.intake.call_gate.admits(header.calls_before, at) {
+            let message = session.intake.hold(message, &mut self.scratch.spare);
+            let inputs = PendingInputs { session: session.id, message, channel, at, reach };
+            self.pending.push_back(Pending::Inputs(inputs));
+        }
         Ok(())
     }
 
     fn answer_ping(&mut self, index: SessionIndex, ping: Ping, at: Duration) {
         let Some(session) = self.sessions.get_mut(index) else { return };
         let now = self.clock.now();
-        let pong = Pong { id: ping.id, time: self.world.time(), held: now.saturating_sub(at) };
+        let pong =
+            Pong { id: ping.id, time: self.world.steady_time(), held: now.saturating_sub(at) };
         session.downlink.send(Channel::Datagram, pong.write(&mut self.scratch.out));
         // Waiting for `send` would add the length of the game's tick to one way only.
         if let Some(connection) = &mut session.downlink.connection {

@@ -56,6 +56,10 @@ impl Intake {
         self.call_gate = CallGate::default();
     }
 
+    pub(super) fn is_trusted(&self) -> bool {
+        self.is_trusted
+    }
+
     pub(super) fn has_room(&self) -> bool {
         self.unhandled_bytes < MAX_UNHANDLED
     }

@@ -161,7 +161,8 @@ impl Server {
             resumed,
             tick: self.tick,
             seq: self.sender.restart(index, self.tick),
-            time: self.world.time(),
+            time: self.world.steady_time(),
+            scale: self.world.anchored_scale(),
             grace: self.config.resume_grace,
             epoch: self.epoch,
             token: session.token,
@@ -227,7 +228,9 @@ impl Server {
         }
         self.sender.remove_session(index);
         self.relevancy.remove_session(index);
+        self.world.forget_sightings_by(client);
         self.inputs.end_session(&mut self.world, client);
+        self.writes.end_session(&mut self.world, client);
         Some(Pending::Left { departure: self.departure_of(client), reason })
     }
 

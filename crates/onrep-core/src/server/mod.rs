@@ -11,6 +11,7 @@ mod event;
 mod feed;
 mod held;
 mod inbound;
+mod inputs;
 mod intake;
 mod lifecycle;
 mod login;
@@ -45,6 +46,7 @@ use crate::send::{Notice, Sender};
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::Ack;
 use crate::world::{Protocol, World};
+use crate::writes::server::WriteRunner;
 
 /// Holds the true world, and keeps each client's copy of its part up to date.
 ///
@@ -58,6 +60,7 @@ pub struct Server {
     relevancy: RelevancyTracker,
     sender: Sender,
     inputs: InputRunner,
+    writes: WriteRunner,
     feed: Option<Box<Feed>>,
     sessions: Sessions,
     logins: PendingLogins,
@@ -107,6 +110,7 @@ impl Server {
             relevancy: RelevancyTracker::new(config.margin),
             sender: Sender::new(config.threads),
             inputs: InputRunner::default(),
+            writes: WriteRunner::default(),
             feed: None,
             sessions: Sessions::default(),
             logins: PendingLogins::new(protocol),
@@ -172,6 +176,7 @@ impl Server {
             && self.world.outbox().is_empty()
             && self.pending.is_empty()
             && self.shadows.is_settled()
+            && self.world.are_attachments_settled()
             && self.sessions.iter().all(is_session_settled)
     }
 

@@ -15,6 +15,7 @@ use crate::save::{
 use crate::secret::secret;
 use crate::send::Sender;
 use crate::world::World;
+use crate::writes::server::WriteRunner;
 
 impl Server {
     /// Writes the world to a file, and waits for it. A failure leaves the previous file whole.
@@ -70,6 +71,7 @@ impl Server {
         self.sender = Sender::new(self.config.threads);
         self.tally_while_profiling();
         self.inputs = InputRunner::default();
+        self.writes = WriteRunner::default();
         self.epoch = secret();
         self.clock.restart();
     }

@@ -46,8 +46,16 @@ impl Server {
         self.prepare_world();
         self.find_changes();
         self.relevancy.update(&self.world, &self.shadows, &mut self.sender, self.tick);
+        if self.world.schema().has_history() {
+            self.shadows.record_histories(&mut self.world, self.tick);
+            self.relevancy.report_sightings(&mut self.world);
+        }
+        if self.world.schema().has_action_types() {
+            self.world.stamp_calls(|world, actor| self.shadows.time_of_event(world, actor));
+        }
         self.shadows.choose_kept(&self.world, self.tick, |actor| self.sender.receivers(actor));
         self.update_feed();
+        self.send_time_scale();
         self.send_to_clients();
         self.forget_ended_actors();
         self.world.end_tick();
@@ -63,8 +71,14 @@ impl Server {
     fn prepare_world(&mut self) {
         self.apply_on_leave();
         self.world.orphan_children_of_despawned();
+        if self.world.schema().has_attachments() {
+            self.world.update_attachments();
+        }
+        if self.world.schema().has_action_types() {
+            self.writes.update(&mut self.world);
+        }
         self.world.force_actors_of_calls();
-        self.inputs.update_possessions(&mut self.world, self.clock.now());
+        self.inputs.update_possessions(&mut self.world);
         self.relevancy.force_revealed(&mut self.world, &self.shadows);
     }
 
@@ -75,8 +89,16 @@ impl Server {
         });
     }
 
+    fn send_time_scale(&mut self) {
+        let Some(scale) = self.world.take_new_scale() else { return };
+        let message = scale.write(&mut self.scratch.out);
+        for session in self.sessions.as_mut_slice().iter_mut().flatten() {
+            session.downlink.send(Channel::Ordered, message);
+        }
+    }
+
     fn send_to_clients(&mut self) {
-        let time = self.world.schema().is_timed().then_some(self.world.time());
+        let time = self.world.schema().is_timed().then_some(self.world.steady_time());
         let context = TickContext {
             world: &self.world,
             shadows: &self.shadows,

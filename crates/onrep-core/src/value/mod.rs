@@ -17,6 +17,7 @@ mod math;
 pub(crate) mod movement;
 pub(crate) mod old_values;
 pub(crate) mod packing;
+pub(crate) mod placement;
 pub(crate) mod replicate;
 pub(crate) mod rigid_body;
 pub(crate) mod rotation;

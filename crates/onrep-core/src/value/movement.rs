@@ -3,6 +3,7 @@
 use onrep_derive::Replicate;
 
 use super::interpolate::{Interpolate, rotate_towards};
+use super::placement::{Placement, UNROTATED};
 use super::tracked::Tracked;
 
 /// A value that `#[rep(position)]` can read a place from, for relevancy and priority.
@@ -13,6 +14,22 @@ use super::tracked::Tracked;
 pub trait Position {
     /// The place, in the game's own unit. A 2D game leaves the third coordinate at zero.
     fn position(&self) -> [f64; 3];
+
+    /// The rotation that [attached](crate::World::attach) actors turn with, as a unit quaternion
+    /// x, y, z, w. None by default.
+    fn orientation(&self) -> [f32; 4] {
+        UNROTATED
+    }
+
+    #[doc(hidden)]
+    fn __placement(&self) -> Option<&Placement> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn __placement_mut(&mut self) -> Option<&mut Placement> {
+        None
+    }
 }
 
 impl<T: Copy + Into<f64>> Position for [T; 2] {
@@ -30,6 +47,18 @@ impl<T: Copy + Into<f64>> Position for [T; 3] {
 impl<T: Position> Position for Tracked<T> {
     fn position(&self) -> [f64; 3] {
         (**self).position()
+    }
+
+    fn orientation(&self) -> [f32; 4] {
+        (**self).orientation()
+    }
+
+    fn __placement(&self) -> Option<&Placement> {
+        (**self).__placement()
+    }
+
+    fn __placement_mut(&mut self) -> Option<&mut Placement> {
+        (**self).__placement_mut()
     }
 }
 
@@ -63,6 +92,10 @@ impl Default for Movement {
 impl Position for Movement {
     fn position(&self) -> [f64; 3] {
         self.position.position()
+    }
+
+    fn orientation(&self) -> [f32; 4] {
+        self.rotation
     }
 }
 

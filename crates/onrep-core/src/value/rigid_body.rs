@@ -74,6 +74,10 @@ impl Position for RigidBody {
     fn position(&self) -> [f64; 3] {
         self.position.position()
     }
+
+    fn orientation(&self) -> [f32; 4] {
+        self.rotation
+    }
 }
 
 impl Interpolate for RigidBody {

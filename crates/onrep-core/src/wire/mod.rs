@@ -1,7 +1,7 @@
 //! The wire format. `docs/wire.md` is its specification.
 //!
 //! From the bottom up: `bits` is the bit stream, `number` codes numbers, `whole` codes values from
-//! nothing, `patch` codes a list from its last value, and `exact` codes vectors from a forecast.
+//! nothing, `patch` codes a list from its last value, `difference` an input from the one before, and `exact` codes vectors from a forecast.
 //! `record` reads the update of one actor, `packet` frames many records in a datagram, and
 //! `messages` has everything else that is sent.
 //!
@@ -9,6 +9,7 @@
 
 pub(crate) mod acks;
 pub(crate) mod bits;
+mod difference;
 pub(crate) mod exact;
 pub(crate) mod messages;
 pub(crate) mod number;

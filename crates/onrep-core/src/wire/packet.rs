@@ -30,9 +30,13 @@ const TICK_BITS: u32 = 16;
 const TIME_BITS: u32 = 24;
 
 /// The number with these low bits that is nearest to `near`.
-fn expand(low: u64, bits: u32, near: u64) -> u64 {
+pub(super) fn expand(low: u64, bits: u32, near: u64) -> u64 {
     let difference = sign_extend(low.wrapping_sub(near), bits);
     near.saturating_add_signed(difference)
+}
+
+pub(super) fn nearest_millis(time: Duration) -> u64 {
+    ((time.as_micros() + 500) / 1000) as u64
 }
 
 /// Reads a tick, sequence number, time or offset.
@@ -48,15 +52,14 @@ pub(crate) fn read_counter(reader: &mut BitReader<'_>) -> Decoded<u64> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Moment {
     pub(crate) tick: Tick,
-    /// Game time, sent only if the protocol has an interpolated type.
+    /// The steady time, sent only if the protocol has an interpolated type.
     pub(crate) time: Option<Duration>,
 }
 
 impl Moment {
     fn write_time(self, out: &mut BitWriter) {
         if let Some(time) = self.time {
-            let nearest_millis = (time.as_micros() as u64 + 500) / 1000;
-            out.put(nearest_millis & low_mask(TIME_BITS), TIME_BITS);
+            out.put(nearest_millis(time) & low_mask(TIME_BITS), TIME_BITS);
         }
     }
 

@@ -109,7 +109,9 @@ impl World {
         caller: Option<ClientId>,
         change: impl FnOnce(&mut T, &mut Context<'_, T>) -> R,
     ) -> Result<R, Error> {
+        let place = self.place_before_loan(index);
         let actor = self.cell_of::<T>(index)?.take().ok_or(Error::Busy)?;
+        self.note_lent(index, place);
         self.touch(index);
         let this = Ref::new(self.entry(index).id);
         let mut loan = Loan { world: self, index, actor: Some(actor) };
@@ -176,6 +178,7 @@ impl<T: Actor> Drop for Loan<'_, T> {
         if let Ok(cell) = self.world.cell_of::<T>(self.index) {
             *cell = self.actor.take();
         }
+        self.world.note_returned(self.index);
         self.world.free_if_local(self.index);
     }
 }

@@ -6,12 +6,14 @@ use std::any::Any;
 
 use typed_index_collections::TiVec;
 
+use super::attachment::Place;
 use super::{Actor, World};
 use crate::ids::{ActorIndex, RowIndex, TypeIndex};
 use crate::prefetch::prefetch_slice;
 use crate::row::version::NOT_WANTED;
 use crate::row::{Mode, Row, RowMut, Size, Update};
 use crate::schema::View;
+use crate::value::placement::Placement;
 
 /// An actor, a call's arguments or a call's enum, with its type erased.
 pub(crate) type Erased = Box<dyn Any + Send + Sync>;
@@ -20,6 +22,8 @@ pub(crate) type Erased = Box<dyn Any + Send + Sync>;
 pub(crate) trait Column: Any + Send + Sync {
     fn store(&self, row: RowIndex, out: RowMut<'_>, mode: Mode);
     fn position(&self, row: RowIndex) -> Option<[f64; 3]>;
+    fn place(&self, row: RowIndex) -> Option<Place>;
+    fn placement_mut(&mut self, row: RowIndex) -> Option<&mut Placement>;
     fn prefetch(&self, row: RowIndex);
     fn assign(&mut self, row: RowIndex, update: Update<'_>, mode: Mode) -> Option<()>;
     fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode);
@@ -75,6 +79,14 @@ impl<T: Actor> Column for Storage<T> {
 
     fn position(&self, row: RowIndex) -> Option<[f64; 3]> {
         self.actors[row].as_ref()?.position()
+    }
+
+    fn place(&self, row: RowIndex) -> Option<Place> {
+        Some(Place::of(self.actors[row].as_ref()?.__place()?))
+    }
+
+    fn placement_mut(&mut self, row: RowIndex) -> Option<&mut Placement> {
+        self.actors[row].as_mut()?.__placement_mut()
     }
 
     fn assign(&mut self, row: RowIndex, update: Update<'_>, mode: Mode) -> Option<()> {
@@ -175,7 +187,12 @@ impl World {
     #[inline]
     pub(crate) fn position(&self, index: ActorIndex) -> Option<[f64; 3]> {
         let entry = self.entry(index);
-        let position = self.guard(index, || self.columns[entry.type_index].position(entry.row));
+        let position = self.guard(index, || {
+            if self.schema().has_attachments() && self.type_of(index).options.can_attach {
+                return self.attached_position(index);
+            }
+            self.columns[entry.type_index].position(entry.row)
+        });
         position.unwrap_or(Some([f64::NAN; 3]))
     }
 

@@ -31,6 +31,8 @@ bitflags! {
         const FORCED = 1 << 5;
         /// On a client: borrowed mutably since this was last asked, so the game may have edited it.
         const BORROWED = 1 << 6;
+        /// On a client: it has arrived, and its spawn waits for its drawn motion.
+        const CONCEALED = 1 << 7;
     }
 }
 
@@ -61,7 +63,7 @@ impl Entry {
     /// Whether the game can reach an actor here.
     #[inline]
     pub(crate) fn is_alive(self) -> bool {
-        self.id.0 != 0 && !self.is_dying()
+        self.id.0 != 0 && !self.flags.intersects(Flags::DYING | Flags::CONCEALED)
     }
 
     #[inline]
@@ -183,6 +185,17 @@ impl World {
         let was_borrowed = flags.contains(Flags::BORROWED);
         flags.remove(Flags::BORROWED);
         was_borrowed
+    }
+
+    /// On a client: takes a replica out of the game's reach, or puts it back.
+    pub(crate) fn set_concealed(&mut self, index: ActorIndex, is_concealed: bool) {
+        let entry = &mut self.entries[index];
+        entry.flags.set(Flags::CONCEALED, is_concealed);
+        if is_concealed {
+            self.indexes.remove(&entry.id);
+        } else {
+            self.indexes.insert(entry.id, index);
+        }
     }
 
     /// Has the next tick diff an actor, whatever its frequency.

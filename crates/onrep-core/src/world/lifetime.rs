@@ -85,6 +85,11 @@ impl World {
         if options.owner.is_some() && (self.is_server || is_local) {
             self.attach_to_owner(index, options.owner, parent);
         }
+        if let Some((spawner, _)) = self.occasion.input
+            && self.type_of(index).layout.stamp.is_some()
+        {
+            self.notes_mut(index).spawned_by = Some(spawner);
+        }
         self.run_on_spawn(index);
         Ok(Ref::new(id))
     }
@@ -195,6 +200,7 @@ impl World {
     }
 
     pub(super) fn despawn_at(&mut self, index: ActorIndex) {
+        self.detach_children(self.entries[index].id);
         self.indexes.remove(&self.entries[index].id);
         self.note_despawned(index);
         // A handler that has the actor frees it when it gives it back.
@@ -229,11 +235,25 @@ impl World {
     fn vacate(&mut self, index: ActorIndex) -> Entry {
         self.forget_ownership(index);
         self.audience.forget_actor(index);
+        if self.schema().has_action_types() {
+            self.notes.remove(&index);
+            self.histories.remove(&index);
+            self.sightings.remove(&index);
+            self.forget_attachment(index);
+        }
         let entry = std::mem::take(&mut self.entries[index]);
         if entry.id.is_level() {
             self.level.forget(entry.id);
         }
         entry
+    }
+
+    /// On a client, ends a local actor, and puts its struct in place of a replica's of the same type.
+    pub(crate) fn move_struct(&mut self, local: ActorIndex, replica: ActorIndex) {
+        if let Some(FinalState(actor)) = self.remove_replica(local) {
+            let entry = self.entry(replica);
+            self.columns[entry.type_index].replace(entry.row, actor);
+        }
     }
 
     /// On a client, removes a replica and gives it as it last was.

@@ -5,47 +5,60 @@
 //! true: other layers read through accessors, and write through methods that keep the journal.
 
 mod access;
+mod as_seen;
+mod attachment;
 mod audience;
 mod column;
 mod context;
+mod history;
 mod invariants;
 mod journal;
 mod level;
 mod lifetime;
+mod notes;
+mod occasion;
 mod outbox;
 mod ownership;
 mod panics;
 mod protocol;
 mod resources;
 mod rules;
+mod time;
 mod unknown;
 mod vacancies;
 
 use std::fmt;
-use std::time::Duration;
 
 pub use access::Mut;
 pub use audience::Viewer;
 pub(crate) use audience::{Audience, Overrides};
 pub(crate) use column::Erased;
 pub use context::{Context, notification_context};
+pub(crate) use history::{Motion, Stamp};
 pub(crate) use journal::{Entry, Journal, MembershipChange};
 pub(crate) use level::Level;
 pub use lifetime::FinalState;
+pub(crate) use notes::SpawnKey;
+pub(crate) use occasion::{Occasion, Sight};
 pub use outbox::CallSender;
 pub(crate) use outbox::{LocalCall, Outbox, QueuedCall, check_arguments};
 pub use ownership::{Owner, Role};
 pub use protocol::{
     Actor, ActorSpec, Calls, NoCalls, Protocol, ProtocolBuilder, Rpcs, Verdict, blank,
 };
-pub(crate) use protocol::{Arguments, InputCode, Outcome, StandIn};
+pub(crate) use protocol::{Arguments, InputCode, InputInfo, Outcome, StandIn};
 pub use rules::{OnLeave, Relevancy, Spawn};
 pub(crate) use rules::{Rules, clamp_setting};
 pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
+use self::as_seen::Sightings;
+use self::attachment::Attachments;
 use self::column::Column;
+use self::history::History;
+use self::notes::Notes;
 use self::panics::CaughtPanics;
 use self::resources::Resources;
+use self::time::Clocks;
 use self::vacancies::Vacancies;
 use crate::collections::{Map, Set};
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, ClientId, Ref};
@@ -59,7 +72,7 @@ use crate::schema::{ActorSchema, Schema};
 pub struct World {
     protocol: Protocol,
     is_server: bool,
-    time: Duration,
+    clocks: Clocks,
     next_id: u64,
     entries: ByActor<Entry>,
     rules: ByActor<Rules>,
@@ -78,6 +91,12 @@ pub struct World {
     outbox: Outbox,
     panics: CaughtPanics,
     resources: Resources,
+    occasion: Occasion,
+    /// These four stay empty in a game that has no use for them.
+    notes: Map<ActorIndex, Notes>,
+    histories: Map<ActorIndex, History>,
+    sightings: Map<ActorIndex, Sightings>,
+    attachments: Attachments,
     /// Shared with snapshots, and never changed in place.
     unknown: std::sync::Arc<UnknownData>,
 }
@@ -88,7 +107,7 @@ impl World {
         Self {
             protocol: protocol.clone(),
             is_server,
-            time: Duration::ZERO,
+            clocks: Clocks::default(),
             next_id: if is_server { 1 } else { ActorId::FIRST_CLIENT_MADE },
             entries: ByActor::new(),
             rules: ByActor::new(),
@@ -103,15 +122,13 @@ impl World {
             outbox: Outbox::default(),
             panics: CaughtPanics::default(),
             resources: Resources::default(),
+            occasion: Occasion::default(),
+            notes: Map::default(),
+            histories: Map::default(),
+            sightings: Map::default(),
+            attachments: Attachments::default(),
             unknown: Default::default(),
         }
-    }
-
-    /// The server's game time, as of the last `receive` or `send`. It starts at zero and carries on
-    /// across a save. A client's estimate never runs backwards within a connection.
-    #[inline]
-    pub fn time(&self) -> Duration {
-        self.time
     }
 
     /// Whether this is a server's world.
@@ -128,10 +145,6 @@ impl World {
     /// Whether there are no actors.
     pub fn is_empty(&self) -> bool {
         self.indexes.is_empty()
-    }
-
-    pub(crate) fn set_time(&mut self, time: Duration) {
-        self.time = time;
     }
 
     #[inline]

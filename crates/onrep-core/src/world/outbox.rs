@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Duration;
 
 use super::{Erased, Rpcs, World};
 use crate::error::Error;
@@ -13,7 +14,7 @@ use crate::row::{Mode, Row, Rows};
 use crate::schema::{Limits, Node, Route, Schema, View};
 use crate::value::replicate::Replicate;
 use crate::wire::bits::BitWriter;
-use crate::wire::messages::{CallHeader, MAX_UNRELIABLE};
+use crate::wire::messages::{CallHeader, CallTime, MAX_UNRELIABLE};
 
 /// Calls may wait to be sent up to this many bytes, beyond twice the largest call.
 const MAX_QUEUED: usize = 32 << 20;
@@ -190,6 +191,7 @@ impl World {
     fn queue_call(&mut self, index: ActorIndex, call: u16) -> Result<(), Error> {
         let entry = self.entries[index];
         let owner = self.rules[index].client;
+        let view = self.drawn_at().unwrap_or(self.steady_time());
         let schema = self.protocol.schema();
         let outbox = &mut self.outbox;
         let declared = &schema.actor(entry.type_index).calls[usize::from(call)];
@@ -206,7 +208,8 @@ impl World {
 
         let header = CallHeader { actor: entry.id, type_index: entry.type_index, call };
         let message = header.write(schema, arguments, &mut outbox.writer);
-        let bytes = message.len();
+        let has_time = CallTime::is_carried(schema, entry.type_index, self.is_server);
+        let bytes = message.len() + if has_time { CallTime::BYTES } else { 0 };
         let largest = schema.limits.client_message();
         if !spec.reliable && bytes > MAX_UNRELIABLE {
             return Err(Error::TooLargeForDatagram { name: declared.name.clone(), bytes });
@@ -223,6 +226,11 @@ impl World {
 
         let message_start = outbox.messages.len();
         outbox.messages.extend_from_slice(message);
+        if has_time {
+            outbox.messages.resize(message_start + bytes, 0);
+            // The server's is written when the tick has been stamped.
+            CallTime::write(&mut outbox.messages, view);
+        }
         let mentioned_start = outbox.mentioned.len();
         if self.is_server {
             // The receiver gets these actors' state before the call, so that its references resolve.
@@ -244,6 +252,17 @@ impl World {
             mentioned: mentioned_start..outbox.mentioned.len(),
         });
         Ok(())
+    }
+
+    /// Gives each of the server's queued calls that has a time the one that `time_of` its actor gives.
+    pub(crate) fn stamp_calls(&mut self, time_of: impl Fn(&Self, ActorIndex) -> Duration) {
+        for position in 0..self.outbox.calls.len() {
+            let QueuedCall { actor, message, .. } = self.outbox.calls[position].clone();
+            if CallTime::is_carried(self.schema(), self.entry(actor).type_index, true) {
+                let time = time_of(self, actor);
+                CallTime::write(&mut self.outbox.messages[message], time);
+            }
+        }
     }
 
     /// Has this tick diff the actors that the queued calls need, whatever their frequencies.

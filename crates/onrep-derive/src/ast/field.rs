@@ -31,6 +31,8 @@ pub(crate) struct FieldSettings {
     pub(crate) encoding: Option<Chosen<Encoding>>,
     pub(crate) notify: Option<Ident>,
     pub(crate) edits: Option<Ident>,
+    /// Its validator.
+    pub(crate) from_owner: Option<Ident>,
     pub(crate) interpolate: Option<Span>,
     pub(crate) position: Option<Span>,
     pub(crate) skip: Option<Span>,

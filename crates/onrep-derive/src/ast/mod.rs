@@ -4,6 +4,7 @@
 mod calls;
 mod field;
 
+use proc_macro2::Span;
 use syn::{Expr, Generics, Ident, LitStr};
 
 pub(crate) use self::calls::{
@@ -68,6 +69,9 @@ pub(crate) struct ActorSettings {
     pub(crate) frequency: Option<Expr>,
     pub(crate) on_leave: OnLeave,
     pub(crate) on_spawn: Option<Ident>,
+    pub(crate) with_motion: Option<Span>,
+    pub(crate) history: Option<Expr>,
+    pub(crate) predicted_spawn: Option<Span>,
 }
 
 pub(crate) enum Relevancy {

@@ -6,12 +6,14 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Expr, Ident, LitStr};
 
+use super::field;
 use super::value::{refused_value, structure};
-use crate::ast::{Actor, ActorSettings, Field, Holder, OnLeave, Relevancy};
+use crate::ast::{Actor, ActorSettings, Field, Fields, Holder, OnLeave, Relevancy};
 
 pub(crate) fn actor(Actor { name, generics, settings, fields }: &Actor) -> TokenStream {
     let replicate = structure(name, generics, fields, Holder::Actor);
-    let actor = implement(name, settings, fields.all.iter().find_map(position));
+    let position = fields.all.iter().find_map(position);
+    let actor = implement(name, settings, position, check_write(fields));
     quote!(#replicate #actor)
 }
 
@@ -19,24 +21,62 @@ pub(crate) fn actor(Actor { name, generics, settings, fields }: &Actor) -> Token
 pub(crate) fn refused_actor(input: &DeriveInput) -> TokenStream {
     let mut code = refused_value(input);
     if input.generics.params.is_empty() {
-        code.extend(implement(&input.ident, &ActorSettings::default(), None));
+        code.extend(implement(&input.ident, &ActorSettings::default(), None, None));
     }
     code
 }
 
-/// The method `position`, if this is the field that it reads.
+/// The methods that read the `position` field, if this is that field.
 fn position(field: &Field) -> Option<TokenStream> {
     let member = &field.member;
-    let read = quote_at!(field.settings.position?=> ::onrep::Position::position(&self.#member));
+    let span = field.settings.position?;
+    let read = quote_at!(span=> ::onrep::Position::position(&self.#member));
+    let place = quote_at!(span=> &self.#member);
+    let placement = quote_at!(span=> ::onrep::Position::__placement_mut(&mut self.#member));
     Some(quote! {
         #[inline]
         fn position(&self) -> ::core::option::Option<[f64; 3]> {
             ::core::option::Option::Some(#read)
         }
+
+        fn __place(&self) -> ::core::option::Option<&dyn ::onrep::Position> {
+            ::core::option::Option::Some(#place)
+        }
+
+        fn __placement_mut(&mut self) -> ::core::option::Option<&mut ::onrep::Placement> {
+            #placement
+        }
     })
 }
 
-fn implement(name: &Ident, settings: &ActorSettings, position: Option<TokenStream>) -> TokenStream {
+/// The method `__check_write`, if any field has `from_owner`.
+fn check_write(fields: &Fields) -> Option<TokenStream> {
+    fields.stored().find(|field| field.settings.from_owner.is_some())?;
+    let checks = fields.stored().map(field::check_write);
+    Some(quote! {
+        #[allow(unused_variables)]
+        fn __check_write(
+            &self,
+            __cx: &::onrep::Context<'_, Self>,
+            __name: &str,
+            __row: ::onrep::__private::Row<'_>,
+            __mode: ::onrep::__private::Mode,
+        ) -> ::core::option::Option<::onrep::Verdict> {
+            use ::onrep::__private as __p;
+            let __next = __p::Size::ZERO;
+            let __packing = __p::Packing::of::<Self>(__row.size());
+            #(#checks)*
+            ::core::option::Option::None
+        }
+    })
+}
+
+fn implement(
+    name: &Ident,
+    settings: &ActorSettings,
+    position: Option<TokenStream>,
+    check_write: Option<TokenStream>,
+) -> TokenStream {
     let spec = spec(name, settings, position.is_some());
     let spawned = settings.on_spawn.as_ref().map(|method| {
         let call =
@@ -57,6 +97,7 @@ fn implement(name: &Ident, settings: &ActorSettings, position: Option<TokenStrea
             }
 
             #position
+            #check_write
             #spawned
         }
     }
@@ -82,6 +123,9 @@ fn spec(name: &Ident, settings: &ActorSettings, has_position: bool) -> TokenStre
         OnLeave::Keep => quote!(Keep),
     };
     let has_on_spawn = settings.on_spawn.is_some();
+    let with_motion = settings.with_motion.is_some();
+    let history = optional_number(settings.history.as_ref());
+    let is_spawn_predicted = settings.predicted_spawn.is_some();
     quote! {
         ::onrep::__private::ActorSpec {
             name: #name,
@@ -94,6 +138,9 @@ fn spec(name: &Ident, settings: &ActorSettings, has_position: bool) -> TokenStre
             on_leave: ::onrep::OnLeave::#on_leave,
             has_position: #has_position,
             has_on_spawn: #has_on_spawn,
+            with_motion: #with_motion,
+            history: #history,
+            is_spawn_predicted: #is_spawn_predicted,
         }
     }
 }

@@ -119,6 +119,8 @@ pub(super) fn describe(field: &Field) -> TokenStream {
     let own_floats = floats(field);
     let is_watched = field.settings.notify.is_some() || field.settings.edits.is_some();
     let is_interpolated = field.settings.interpolate.is_some();
+    let from_owner = field.settings.from_owner.as_ref().map(|_| quote!(.written_by_owner()));
+    let position = field.settings.position.map(|_| quote!(.position()));
     let is_quantised = own_floats.is_some();
     let node = if let Some(Encoding::Rotation { bits }) = field.encoding() {
         quote!(__p::Node::rotation(#bits))
@@ -132,6 +134,8 @@ pub(super) fn describe(field: &Field) -> TokenStream {
             .aliases(&[#(#aliases),*])
             .condition(#condition)
             .flags(#is_watched, #is_interpolated, #is_quantised)
+            #from_owner
+            #position
     }
 }
 
@@ -306,6 +310,25 @@ pub(super) fn notify(field: &Field, actor: &TokenStream) -> TokenStream {
         let __part = __update.part(__at, __size);
         if __part.is_changed() { #inner #on_change #on_edits }
     };
+    at_field(field, code)
+}
+
+/// Returns the verdict on the field's value in `__row`, if it is the `from_owner` field `__name`.
+pub(super) fn check_write(field: &Field) -> TokenStream {
+    let code = field.settings.from_owner.as_ref().map(|method| {
+        let name = field.name();
+        let ty = &field.ty;
+        let value = load_value(field, &quote!(__row.part(__at, __size)));
+        let check = quote_at! {method.span()=>
+            let __check: fn(&Self, &::onrep::Context<'_, Self>, &#ty) -> ::onrep::Verdict = Self::#method;
+        };
+        quote! {
+            if __name == #name {
+                #check
+                return ::core::option::Option::Some(__check(self, __cx, &#value?));
+            }
+        }
+    });
     at_field(field, code)
 }
 

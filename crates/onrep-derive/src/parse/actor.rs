@@ -7,7 +7,8 @@ use super::{field, refuse_rep_on_type};
 use crate::ast::{Actor, ActorSettings, Holder, OnLeave, Relevancy};
 
 const KNOWN: &str = "`cull_distance`, `always_relevant`, `owner_only`, `relevant_with_owner`, `stays_relevant`, \
-    `priority`, `frequency`, `on_leave`, `on_spawn`, `name`, `alias`";
+    `priority`, `frequency`, `on_leave`, `on_spawn`, `with_motion`, `history`, `predicted_spawn`, \
+    `name`, `alias`";
 
 pub(crate) fn actor(input: &DeriveInput) -> Result<Actor> {
     refuse_rep_on_type(&input.attrs)?;
@@ -42,6 +43,9 @@ fn read(setting: &Setting<'_>, settings: &mut ActorSettings) -> Result<()> {
             setting.flag()?;
             settings.stays_relevant = true;
         }
+        "with_motion" => settings.with_motion = Some(setting.flag()?),
+        "history" => settings.history = Some(setting.positive("0.5")?),
+        "predicted_spawn" => settings.predicted_spawn = Some(setting.flag()?),
         "priority" => settings.priority = Some(setting.positive("2.0")?),
         "frequency" => settings.frequency = Some(setting.positive("10.0")?),
         "on_leave" => settings.on_leave = on_leave(&setting.value("release")?)?,

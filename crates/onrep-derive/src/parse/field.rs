@@ -9,7 +9,7 @@ use crate::ast::{Condition, Encoding, Field, FieldSettings, Fields, Holder};
 
 const KNOWN: &str = "`owner_only`, `skip_owner`, `initial_only`, `initial_or_owner`, `simulated_only`, \
     `autonomous_only`, `save_only`, `when`, `group`, `notify`, `edits`, `quantise`, `angle`, `rotation`, \
-    `with`, `interpolate`, `position`, `alias`, `skip`";
+    `with`, `interpolate`, `position`, `from_owner`, `alias`, `skip`";
 const KNOWN_ON_ARGUMENTS: &str = "`quantise`, `angle`, `rotation`, `with`";
 
 pub(super) fn fields(source: &syn::Fields, holder: Holder) -> Result<Fields> {
@@ -44,6 +44,7 @@ fn settings(attributes: &[Attribute], known: &str) -> Result<FieldSettings> {
             match setting.key.to_string().as_str() {
                 "notify" => settings.notify = Some(setting.value("method")?),
                 "edits" => settings.edits = Some(setting.value("method")?),
+                "from_owner" => settings.from_owner = Some(setting.value("validator")?),
                 "alias" => settings.aliases.push(setting.value("\"old_name\"")?),
                 "interpolate" => settings.interpolate = Some(setting.flag()?),
                 "position" => settings.position = Some(setting.flag()?),

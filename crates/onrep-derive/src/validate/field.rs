@@ -12,6 +12,9 @@ const FOR_VARIANTS: &[&str] = &["alias", "skip"];
 const FOR_SENT_FIELDS: &[&str] =
     &["notify", "edits", "interpolate", "quantise", "angle", "rotation"];
 
+/// The conditions under which a direct owner always gets a field.
+const FOR_OWNER_FIELDS: &[&str] = &["owner_only", "autonomous_only"];
+
 pub(super) fn fields(fields: &Fields, holder: Holder) -> Result<()> {
     for field in &fields.all {
         for key in &field.settings.keys {
@@ -50,6 +53,20 @@ fn objection(key: &Ident, field: &Field, holder: Holder) -> Option<String> {
     if holder != Holder::Actor && key == "position" {
         let message = "`position` goes on a field of the actor; implement `Position` for this type and mark the field that holds it";
         return Some(message.into());
+    }
+    if holder != Holder::Actor && key == "from_owner" {
+        return Some(
+            "`from_owner` goes on a field of the actor; mark the field that holds this type".into(),
+        );
+    }
+    if key == "from_owner"
+        && let Some(condition) = &field.settings.condition
+        && !is_among(&condition.key, FOR_OWNER_FIELDS)
+    {
+        let condition = &condition.key;
+        return Some(format!(
+            "the owner has to follow a `from_owner` field, or the server could not overrule it; remove `{condition}`"
+        ));
     }
     if field.is_save_only() && is_among(key, FOR_SENT_FIELDS) {
         return Some(format!("a `save_only` field is never sent; remove `{key}` or `save_only`"));

@@ -255,7 +255,11 @@ fn other_forms_times_and_inputs_have_their_documented_bytes() {
 
     session.client.input(ship, -1).unwrap();
     let possession = |kind| Bits::kind(kind).number(1).bits(1 << 1, 9);
-    assert_sent(&session.step("")[1], possession(27).bits(1, 16).number(0).bits(1, 8).bits(255, 8));
+    let header = possession(27).bits(1, 16).number(0).bits(1, 8);
+    // It differs, has a time of its own, and is whole, with the handle 0.
+    let time = session.client.drawn_time(ship).unwrap().as_millis() as u64;
+    let input = header.bits(0b11, 2).number(time).bits(1, 1).bits(0, 6).bits(255, 8);
+    assert_sent(&session.step("")[1], input);
 
     session.step("");
     session.net.world().clear_owner(ship).unwrap();

@@ -20,7 +20,7 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["value", "wire", "json"],
         &["world", "stream"],
         &["calls", "changes", "expansion", "profile", "save"],
-        &["relevancy", "prediction"],
+        &["relevancy", "prediction", "writes"],
         &["replicas", "send"],
         &["feed"],
         &["server", "client"],

@@ -16,7 +16,7 @@ use crate::ids::{ActorId, ClientId, Tick};
 use crate::link::{Disconnect, DisconnectKind};
 use crate::replicas::{Applied, Body, ClientConfig, ClientEvent, Replicas, Start};
 use crate::row::Rows;
-use crate::wire::messages::DespawnReason;
+use crate::wire::messages::{DespawnReason, TimeScale};
 use crate::wire::packet::Moment;
 use crate::wire::record::FullHeader;
 use crate::wire::{Decoded, Fault};
@@ -112,6 +112,8 @@ impl Replica {
         let elapsed = now.saturating_sub(self.now);
         self.now += elapsed;
         if let Some(estimate) = &mut self.estimate {
+            let elapsed = TimeScale { scale: self.world.time_scale(), ..TimeScale::default() }
+                .game_time(elapsed);
             *estimate = estimate.saturating_add(elapsed);
             // When a late page says that the clock is ahead, it slows and does not go back.
             self.world.set_time(self.world.time().saturating_add(elapsed / 2).max(*estimate));
@@ -139,6 +141,7 @@ impl Replica {
         self.client = page.client;
         self.more = page.more;
         self.estimate = Some(page.time);
+        self.world.restore_time_scale(page.time_scale);
         self.advance(now);
         Ok(())
     }

@@ -10,6 +10,7 @@ use crate::feed::{FORMAT, MAX_LIMIT, PageError, REASONS, STRINGS};
 use crate::ids::{ActorId, ClientId, TypeIndex};
 use crate::json::{Cursor, Fault, Parsed, Quoting, Reader};
 use crate::row::{Mode, Rows};
+use crate::save::time::read_scale;
 use crate::schema::{ActorLayout, View};
 use crate::text::Escaped;
 use crate::wire::messages::DespawnReason;
@@ -23,9 +24,19 @@ const MAX_TIME: f64 = 1e12;
 /// The most of a fault's text that goes into an error.
 const MAX_FAULT_CHARS: usize = 500;
 
-const PAGE_KEYS: [&str; 11] = [
-    "format", "integers", "protocol", "epoch", "client", "time", "after", "reset", "changes",
-    "cursor", "more",
+const PAGE_KEYS: [&str; 12] = [
+    "format",
+    "integers",
+    "protocol",
+    "epoch",
+    "client",
+    "time",
+    "time_scale",
+    "after",
+    "reset",
+    "changes",
+    "cursor",
+    "more",
 ];
 const CHANGE_KEYS: [&str; 6] = ["id", "removed", "type", "owned", "field_groups", "fields"];
 
@@ -39,6 +50,7 @@ pub(super) struct Page<'t> {
     pub(super) epoch: u64,
     pub(super) client: Option<ClientId>,
     pub(super) time: Duration,
+    pub(super) time_scale: f32,
     pub(super) after: Option<String>,
     pub(super) reset: bool,
     pub(super) cursor: String,
@@ -73,6 +85,7 @@ impl<'t> Page<'t> {
             epoch: members.required("epoch", read_hex)?,
             client: members.optional("client", read_number)?.map(ClientId::new),
             time: members.required("time", read_time)?,
+            time_scale: members.optional("time_scale", read_scale)?.unwrap_or(1.0),
             after: members.optional("after", read_cursor)?,
             reset: members.required("reset", Cursor::boolean)?,
             cursor: members.required("cursor", read_cursor)?,

@@ -19,6 +19,8 @@ pub(super) struct Envelope<'a> {
     pub(super) epoch: u64,
     pub(super) client: Option<Integer<u64>>,
     pub(super) time: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) time_scale: Option<f32>,
     pub(super) after: Option<&'a str>,
     pub(super) reset: bool,
     /// A list, as JSON.

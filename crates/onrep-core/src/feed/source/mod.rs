@@ -82,6 +82,7 @@ impl Feed {
             epoch: self.epoch,
             client: request.client.map(|client| request.quoting.unsigned(client.get())),
             time: world.time().as_secs_f64(),
+            time_scale: Some(world.time_scale()).filter(|scale| *scale != 1.0),
             after: request.cursor,
             reset: resumed.is_none(),
             changes: &[],

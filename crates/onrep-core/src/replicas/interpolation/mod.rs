@@ -8,6 +8,9 @@
 //! | `track.rs` | The actor. One whose updates are far apart is drawn further back still. |
 //! | `pace.rs` | Its owner. A predicted actor's states are spaced as its inputs were made. |
 //!
+//! A type on the timeline needs only the first. The server has stamped each of its states with the
+//! time to draw it at (`changes/retimer.rs`), so every client draws it alike.
+//!
 //! The server says when an actor comes to rest, so only a true gap is extrapolated. An actor at rest
 //! costs nothing in a frame. Times in this folder are seconds, as `f64`, since many are differences
 //! of either sign.
@@ -21,7 +24,7 @@ mod visibility;
 use std::time::Duration;
 
 use self::delay::Delay;
-use self::sample::{Motion, SpareRows};
+use self::sample::SpareRows;
 use self::track::{Frame, State, Track};
 use self::visibility::Visibility;
 use crate::collections::Map;
@@ -29,7 +32,7 @@ use crate::ids::ActorIndex;
 use crate::row::{Row, Rows};
 use crate::schema::{ActorSchema, View};
 use crate::wire::packet::Moment;
-use crate::world::World;
+use crate::world::{Motion, Stamp, World};
 
 /// The most that drawn time runs fast or slow while a delay adapts. The eye does not notice this much.
 const SLEW: f64 = 0.1;
@@ -73,6 +76,47 @@ impl Interpolation {
         self.active.is_empty()
     }
 
+    pub(crate) fn is_enabled(&self) -> bool {
+        !self.disabled
+    }
+
+    /// Whether a later frame would draw a replica elsewhere.
+    pub(crate) fn is_moving(&self, index: ActorIndex) -> bool {
+        self.tracks.get(&index).is_some_and(|tracked| tracked.active_at.is_some())
+    }
+
+    /// How far a replica is drawn behind the others.
+    pub(crate) fn own_delay(&self, index: ActorIndex) -> Duration {
+        let delay = self.tracks.get(&index).map_or(0.0, |tracked| tracked.track.delay());
+        Duration::try_from_secs_f64(delay).unwrap_or_default()
+    }
+
+    /// The steady time at which the server had a replica as the last frame drew it.
+    pub(crate) fn drawn_time_of(&self, index: ActorIndex) -> Option<Duration> {
+        let time = self.tracks.get(&index)?.track.true_time(self.delay.last_frame()?.drawn());
+        Duration::try_from_secs_f64(time.max(0.0)).ok()
+    }
+
+    /// The count of teleports of the state that the last frame drew.
+    pub(crate) fn drawn_teleports(&self, index: ActorIndex) -> Option<u64> {
+        self.tracks.get(&index)?.track.teleports_at(self.delay.last_frame()?.drawn())
+    }
+
+    /// Draws a replica again as the last frame did, after its struct has been written.
+    pub(crate) fn redraw(&mut self, world: &mut World, index: ActorIndex) {
+        if let Some((tracked, frame)) =
+            self.last_frame().and_then(|frame| Some((self.tracks.get_mut(&index)?, frame)))
+        {
+            tracked.track.draw(world, index, frame, &mut self.spare, &mut self.paths);
+        }
+    }
+
+    fn last_frame(&self) -> Option<Frame> {
+        let last = self.delay.last_frame()?;
+        let max_extrapolation = self.max_extrapolation;
+        Some(Frame { now: last.now, elapsed: 0.0, drawn: last.drawn(), max_extrapolation })
+    }
+
     pub(crate) fn set_enabled(&mut self, world: &mut World, on: bool) {
         self.disabled = !on;
         if self.disabled {
@@ -83,7 +127,7 @@ impl Interpolation {
         }
     }
 
-    /// The game time that is drawn for actors that update every tick.
+    /// The point of the timeline that the last frame drew.
     pub(crate) fn drawn_time(&self) -> Option<Duration> {
         Duration::try_from_secs_f64(self.delay.last_frame()?.drawn()).ok()
     }
@@ -114,9 +158,8 @@ impl Interpolation {
     ) {
         // A player's own actor is never held back.
         let is_delayed = !self.disabled && !world.entry(index).view.contains(View::AUTONOMOUS);
-        let state = time
-            .filter(|_| is_delayed)
-            .and_then(|time| read_state(actor, world.entry(index).view, row, time));
+        let state =
+            time.filter(|_| is_delayed).and_then(|time| read_state(actor, world, index, row, time));
         let Some(state) = state else {
             // The update wrote only the fields that changed. The others are as they were last drawn.
             if self.forget(index).is_some() {
@@ -145,11 +188,8 @@ impl Interpolation {
     ) {
         let Some(mut track) = self.forget(index) else { return };
         let motion = actor.layout.motion.map(|cell| Motion::from_bits(cell.get(row)));
-        match self.delay.last_frame() {
-            Some(last) if motion.is_some_and(|motion| track.leads_to(motion)) => {
-                let max_extrapolation = self.max_extrapolation;
-                let frame =
-                    Frame { now: last.now, elapsed: 0.0, drawn: last.drawn(), max_extrapolation };
+        match self.last_frame() {
+            Some(frame) if motion.is_some_and(|motion| track.leads_to(motion)) => {
                 track.draw(world, index, frame, &mut self.spare, &mut self.paths);
             }
             _ => world.blend(index, row, row, 0.0),
@@ -208,14 +248,15 @@ impl Interpolation {
 /// Reads onrep's own fields of a row. `None` if the type is not interpolated.
 fn read_state<'a>(
     actor: &'a ActorSchema,
-    view: View,
+    world: &World,
+    index: ActorIndex,
     row: Row<'a>,
     time: Duration,
 ) -> Option<State<'a>> {
     let layout = &actor.layout;
     let inputs = layout.steps.zip(actor.input.as_ref()).map(|(count, input)| pace::Inputs {
         count: count.get(row) as u8,
-        step: input.step.as_secs_f64(),
+        step: world.steady_length(input.step).as_secs_f64(),
     });
     Some(State {
         layout,
@@ -223,7 +264,9 @@ fn read_state<'a>(
         time: time.as_secs_f64(),
         period: layout.period?.get(row) as f64 / 1000.0,
         motion: Motion::from_bits(layout.motion?.get(row)),
-        visibility: Visibility::of(layout, view, row),
+        visibility: Visibility::of(layout, world.entry(index).view, row),
         inputs,
+        stamp: layout.stamp.map(|cells| Stamp::read(cells, row)),
+        has_history: actor.options.history.is_some(),
     })
 }

@@ -114,16 +114,16 @@ impl Pace {
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::Motion;
     use super::*;
     use crate::row::Rows;
+    use crate::world::Motion;
 
     const TICK: f64 = 0.03;
 
     /// The times at which states are drawn, for ticks that each run this many inputs of 20 ms.
     fn drawn_times(inputs_per_tick: &[u8]) -> Vec<f64> {
         let motion = Motion { is_moving: true, teleports: 0 };
-        let mut newest = Sample { time: 0.0, row: Rows::default(), motion };
+        let mut newest = Sample { time: 0.0, lead: 0.0, row: Rows::default(), motion };
         let mut pace = Pace::default();
         let mut inputs = Inputs { count: 0, step: 0.02 };
         let mut times = Vec::new();

@@ -3,29 +3,13 @@
 use crate::ids::ActorIndex;
 use crate::row::{Row, Rows};
 use crate::schema::ActorLayout;
-use crate::world::World;
-
-/// What the server says of how an actor got to a state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Motion {
-    /// An interpolated field changed in this update. If so, another update follows, if only to say
-    /// that the actor has stopped.
-    pub(super) is_moving: bool,
-    /// The low bits of a count. Nothing is drawn between two states whose counts differ.
-    pub(super) teleports: u64,
-}
-
-impl Motion {
-    /// Reads the field [`ActorLayout::motion`].
-    pub(super) fn from_bits(bits: u64) -> Self {
-        Self { is_moving: bits & 1 == 1, teleports: bits >> 1 }
-    }
-}
+use crate::world::{Motion, World};
 
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
-    /// Game time.
+    /// When it is drawn, and how far that is after the tick at which the server had it.
     pub(super) time: f64,
+    pub(super) lead: f64,
     /// Only its interpolated leaves mean anything.
     pub(super) row: Rows,
     pub(super) motion: Motion,

@@ -18,12 +18,12 @@ use std::collections::VecDeque;
 use super::SLEW;
 use super::delay::Delay;
 use super::pace::{Inputs, MAX_SKEW, Pace};
-use super::sample::{Motion, Sample, Segment, SpareRows};
+use super::sample::{Sample, Segment, SpareRows};
 use super::visibility::Visibility;
 use crate::ids::ActorIndex;
 use crate::row::{Mode, Row, Rows};
 use crate::schema::ActorLayout;
-use crate::world::World;
+use crate::world::{Motion, Stamp, World};
 
 /// Bounds memory when the game does not draw, or the server's clock is wild.
 const MAX_SAMPLES: usize = 256;
@@ -48,6 +48,9 @@ pub(super) struct State<'a> {
     pub(super) visibility: Visibility,
     /// For a predicted type.
     pub(super) inputs: Option<Inputs>,
+    /// For a type on the timeline.
+    pub(super) stamp: Option<Stamp>,
+    pub(super) has_history: bool,
 }
 
 /// The frame that is being drawn.
@@ -96,6 +99,9 @@ impl Track {
         if state.visibility != self.visibility {
             self.jump_revealed_fields(state);
         }
+        if let Some(stamp) = state.stamp {
+            return self.add_stamped(state, stamp, link, spare);
+        }
         let spacing = state.period.max(link.interval());
         let was_waiting = self.pace.is_waiting();
         let Some(time) = self.time_to_draw(state, spacing) else { return };
@@ -116,7 +122,71 @@ impl Track {
             self.rest_until(time - spacing, state.layout, spare);
         }
         let row = spare.copy_of(state.layout, state.row);
-        self.push(Sample { time, row, motion: state.motion });
+        self.push(Sample { time, lead: time - state.time, row, motion: state.motion });
+    }
+
+    /// Adds a state that the server has said when to draw. `world/history.rs` has the same rule.
+    fn add_stamped(
+        &mut self,
+        state: &State<'_>,
+        stamp: Stamp,
+        link: &Delay,
+        spare: &mut SpareRows,
+    ) {
+        let time = stamp.time.as_secs_f64();
+        let mut lead = (time - state.time).max(0.0);
+        if let Some(newest) = self.samples.back_mut() {
+            if newest.time >= time && newest.motion == state.motion {
+                // Only what some clients get has changed, if anything.
+                newest.row = spare.copy_of(state.layout, state.row);
+                return;
+            }
+            // A stop that follows a wait has the stamp of the last move.
+            lead = if newest.time >= time { newest.lead } else { lead };
+        }
+        let needed_delay = self.needed_delay(link);
+        // The server could not know of a delay, so hits would miss by it.
+        if !state.has_history {
+            self.choose_delay(0.0, needed_delay, link.interval());
+        }
+        if needed_delay > self.delay
+            && let Some(last_frame) = link.last_frame()
+        {
+            self.guess = self.guess_so_far(state.motion, false, last_frame.now);
+        }
+        if stamp.start <= stamp.time {
+            self.rest_until(stamp.start.as_secs_f64(), state.layout, spare);
+        }
+        let row = spare.copy_of(state.layout, state.row);
+        self.push(Sample { time, lead, row, motion: state.motion });
+    }
+
+    /// The seconds that it is drawn behind other actors.
+    pub(super) fn delay(&self) -> f64 {
+        self.delay
+    }
+
+    /// The last sample that a frame of the time `drawn` has reached, or else the first, and the next.
+    fn samples_at(&self, drawn: f64) -> Option<(&Sample, Option<&Sample>)> {
+        let passed = self.samples.partition_point(|sample| sample.time <= drawn - self.delay);
+        Some((self.samples.get(passed.saturating_sub(1))?, self.samples.get(passed)))
+    }
+
+    pub(super) fn teleports_at(&self, drawn: f64) -> Option<u64> {
+        Some(self.samples_at(drawn)?.0.motion.teleports)
+    }
+
+    /// When the server had the actor as a frame of the time `drawn` shows it.
+    pub(super) fn true_time(&self, drawn: f64) -> f64 {
+        let time = drawn - self.delay;
+        let lead = match self.samples_at(drawn) {
+            Some((from, Some(to))) if to.time > from.time => {
+                from.lead + (to.lead - from.lead) * (time - from.time) / (to.time - from.time)
+            }
+            Some((sample, _)) => sample.lead,
+            None => 0.0,
+        };
+        time - lead
     }
 
     /// Gives each field that was revealed or withdrawn its new value in every earlier sample too.
@@ -188,7 +258,7 @@ impl Track {
             && time > newest.time
         {
             let row = spare.copy_of(layout, newest.row.all());
-            self.push(Sample { time, row, motion: newest.motion });
+            self.push(Sample { time, lead: newest.lead, row, motion: newest.motion });
         }
     }
 

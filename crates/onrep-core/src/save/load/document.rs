@@ -27,6 +27,12 @@ pub(super) fn read(
             // The header has these.
             "format" | "version" => cursor.pass()?,
             "time" => staging.world.set_time(time::read(cursor)?),
+            // In the first format such a member is a tool's own, so it is kept under another name.
+            "time_scale" if header.format == 1 => {
+                let value = cursor.canonical(header.quoting(), QUOTING)?;
+                staging.keep_unknown_member("time_scale_of_format_1", value);
+            }
+            "time_scale" => staging.world.restore_time_scale(time::read_scale(cursor)?),
             "next_id" => staging.world.raise_next_id(cursor.unsigned(MAX_ID + 1)?),
             "clients" => {
                 cursor.list(|cursor, _| read_client(cursor, &mut staging.world))?;

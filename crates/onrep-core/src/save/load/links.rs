@@ -60,6 +60,22 @@ impl Staging {
         Ok(())
     }
 
+    /// A missing parent is a dangling reference like any other, and the first tick detaches its child.
+    pub(super) fn link_parents(&mut self) -> Parsed<()> {
+        if !self.world.schema().has_attachments() {
+            return Ok(());
+        }
+        for index in self.world.entries().keys() {
+            if self.world.type_of(index).options.can_attach
+                && !self.world.entry(index).is_local()
+                && let Err(error) = self.world.link_to_parent(index)
+            {
+                return Err(self.source_of(index).fault("fields", &error.to_string()));
+            }
+        }
+        Ok(())
+    }
+
     fn report_missing_owner(&mut self, actor: ActorIndex, owner: ActorId) {
         self.report_dangling(actor, "owner".into(), owner);
         // An owner of an unknown type is written back, and so the link to it should be.

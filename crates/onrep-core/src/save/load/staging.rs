@@ -177,6 +177,7 @@ impl Staging {
         self.check_destroyed()?;
         self.add_unsaved_level(old)?;
         self.link_owners()?;
+        self.link_parents()?;
         self.report_dangling_references();
 
         // Nothing fails from here on.

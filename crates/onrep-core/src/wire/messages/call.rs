@@ -1,10 +1,13 @@
-//! `Call`: which call on which actor, then its arguments as one whole value.
+//! `Call`: which call on which actor, then its arguments as one whole value, and perhaps a time.
+
+use std::time::Duration;
 
 use super::Kind;
 use crate::ids::{ActorId, TypeIndex};
 use crate::row::{Row, Rows};
 use crate::schema::{CallSchema, Node, Schema};
 use crate::wire::bits::{BitReader, BitWriter};
+use crate::wire::packet::{expand, nearest_millis};
 use crate::wire::whole::{Decoder, ITEM_WORK, write_value};
 use crate::wire::{Decoded, Fault};
 
@@ -52,7 +55,39 @@ impl CallHeader {
     }
 }
 
-/// Reads a call's arguments or an input into a single row, and gives the [`Decoder::work`].
+/// The last three bytes of some calls: the low bits of a point of the timeline, in milliseconds.
+///
+/// A client's call has what its frame drew, if the protocol has a type with a history. The server's
+/// has when it is to run, if its actor has `with_motion`.
+pub(crate) struct CallTime;
+
+impl CallTime {
+    pub(crate) const BYTES: usize = 3;
+
+    pub(crate) fn is_carried(schema: &Schema, type_index: TypeIndex, is_from_server: bool) -> bool {
+        if is_from_server {
+            schema.actor(type_index).options.with_motion
+        } else {
+            schema.has_history()
+        }
+    }
+
+    /// Overwrites the end of a message.
+    pub(crate) fn write(message: &mut [u8], time: Duration) {
+        if let Some(end) = message.last_chunk_mut::<{ Self::BYTES }>() {
+            end.copy_from_slice(&nearest_millis(time).to_le_bytes()[..Self::BYTES]);
+        }
+    }
+
+    /// The time with those low bits that is nearest to `near`.
+    pub(crate) fn read(message: &[u8], near: Duration) -> Duration {
+        let Some(&[low, middle, high]) = message.last_chunk() else { return near };
+        let bits = u32::from_le_bytes([low, middle, high, 0]);
+        Duration::from_millis(expand(bits.into(), 8 * Self::BYTES as u32, nearest_millis(near)))
+    }
+}
+
+/// Reads a call's arguments into a single row, and gives the [`Decoder::work`].
 pub(crate) fn read_arguments(
     schema: &Schema,
     node: &Node,

@@ -23,6 +23,9 @@ pub enum DespawnReason {
     TornOff,
     /// The session ended.
     Disconnected,
+    /// This client had [predicted](crate::Predict::predict_spawns) the actor, and the server has not
+    /// spawned it.
+    Refused,
 }
 
 /// The reasons that a server sends, by their code. The next code is [`Gone::Level`].

@@ -13,7 +13,7 @@ const MAX_COUNT: usize = u8::MAX as usize;
 /// No header is longer.
 const HEADER_BITS: usize = 192;
 
-/// From a client: the start of an `Inputs` message. Each input follows as one whole value.
+/// From a client: the start of an `Inputs` message. `input.rs` has the inputs that follow.
 #[derive(Clone, Copy)]
 pub(crate) struct InputsHeader {
     pub(crate) actor: ActorId,
@@ -43,16 +43,21 @@ impl InputsHeader {
             count += 1;
         }
 
+        self.begin(count as u8, out);
+        for input in inputs.take(count) {
+            out.append(input.bytes(), input.len());
+        }
+        count
+    }
+
+    /// Starts a message that `count` inputs have to follow.
+    pub(crate) fn begin(self, count: u8, out: &mut BitWriter) {
         Kind::Inputs.begin(out);
         out.number(self.actor.0);
         out.sized(self.possession.into(), 2);
         out.put(self.first.into(), 16);
         out.number(self.calls_before);
-        out.put(count as u64, 8);
-        for input in inputs.take(count) {
-            out.append(input.bytes(), input.len());
-        }
-        count
+        out.put(count.into(), 8);
     }
 
     /// Gives the header, and the count of inputs that follow it.

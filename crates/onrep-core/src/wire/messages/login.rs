@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Kind, read_tick, read_time, write_time};
+use super::{Kind, TimeScale, read_tick, read_time, write_time};
 use crate::ids::{ClientId, Tick};
 use crate::schema::manifest::ManifestPart;
 use crate::wire::bits::{BitReader, BitWriter};
@@ -88,7 +88,9 @@ pub(crate) struct Welcome {
     pub(crate) tick: Tick,
     /// The sequence number of the first state packet.
     pub(crate) seq: u64,
+    /// The steady time, and how the game time follows from it.
     pub(crate) time: Duration,
+    pub(crate) scale: TimeScale,
     /// How long the session outlives a link that fails.
     pub(crate) grace: Duration,
     /// Differs after each restart or load of the server.
@@ -107,6 +109,11 @@ impl Welcome {
         out.number(self.seq);
         write_time(out, self.time);
         write_time(out, self.grace);
+        let is_scaled = self.scale.scale != 1.0 || self.scale.steady != self.scale.game;
+        out.flag(is_scaled);
+        if is_scaled {
+            self.scale.write_body(out);
+        }
         out.bytes()
     }
 
@@ -120,6 +127,7 @@ impl Welcome {
             seq: read_counter(reader)?,
             time: read_time(reader)?,
             grace: read_time(reader)?,
+            scale: if reader.flag()? { TimeScale::read(reader)? } else { TimeScale::default() },
         })
     }
 }

@@ -8,23 +8,29 @@
 mod call;
 mod clock;
 mod gone;
+mod input;
 mod inputs;
 mod login;
 mod state;
 mod stream;
 mod unreliable_calls;
+mod writes;
 
 use std::time::Duration;
 
-pub(crate) use call::{CallHeader, UNKNOWN_CALL, read_arguments};
-pub(crate) use clock::{Ping, Pong};
+pub(crate) use call::{CallHeader, CallTime, UNKNOWN_CALL, read_arguments};
+pub(crate) use clock::{Ping, Pong, TimeScale};
 pub use gone::DespawnReason;
 pub(crate) use gone::{Gone, GoneAck, GoneEntry};
+pub(crate) use input::{
+    HANDLES, InputTimes, MAX_IN_FRAME, SameInputs, TimedInput, whole_input, write_same_input,
+};
 pub(crate) use inputs::{InputsHeader, PossessionEnd, PossessionEndReason};
 pub(crate) use login::{Hello, LoginSeen, Resume, ResumeToken, Synced, Welcome};
 pub(crate) use state::{Ack, Await, Receipt, RecordHeader};
 pub(crate) use stream::{BAD_STREAM_STEP, StreamMessage, StreamStep};
 pub(crate) use unreliable_calls::{CallPacker, MAX_UNRELIABLE, UnreliableCalls, split_call};
+pub(crate) use writes::WritesHeader;
 
 use super::bits::{BitReader, BitWriter};
 use super::packet::{MAX_SLOTS, read_counter};
@@ -48,7 +54,7 @@ macro_rules! kinds {
 
 kinds! {
     Hello, Welcome, State, Ack, Ping, Pong, UnreliableCalls, Call, Record, Receipt, Gone, GoneAck,
-    Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen
+    Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen, TimeScale, SameInputs, Writes
 }
 
 impl Kind {

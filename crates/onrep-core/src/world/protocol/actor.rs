@@ -3,13 +3,18 @@
 use std::any::TypeId;
 use std::time::Duration;
 
-use super::calls::{CallCode, Calls, Outcome};
+use super::calls::{CallCode, Calls, Outcome, Verdict};
 use crate::ids::{ActorIndex, ClientId};
 use crate::row::{Mode, Row, RowMut, Rows, Size, Update};
+use crate::value::movement::Position;
 use crate::value::old_values::OldValues;
+use crate::value::placement::Placement;
 use crate::value::replicate::{ErasedContext, Replicate, flatten};
+use crate::world::as_seen::load_between;
+use crate::world::attachment::Place;
 use crate::world::column::{Column, Erased, Storage};
-use crate::world::{Context, OnLeave, Relevancy, World};
+use crate::world::history::Between;
+use crate::world::{Context, OnLeave, Relevancy, SpawnKey, World};
 
 /// A struct that the server replicates to clients. Derive it; the struct must implement `Default`.
 #[diagnostic::on_unimplemented(
@@ -26,6 +31,30 @@ pub trait Actor: Replicate + Default {
 
     #[doc(hidden)]
     fn position(&self) -> Option<[f64; 3]> {
+        None
+    }
+
+    /// Its `position` field.
+    #[doc(hidden)]
+    fn __place(&self) -> Option<&dyn Position> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn __placement_mut(&mut self) -> Option<&mut Placement> {
+        None
+    }
+
+    /// Runs the validator of the `from_owner` field with this name, on its value in `row`. `None` if
+    /// that is no valid value.
+    #[doc(hidden)]
+    fn __check_write(
+        &self,
+        _cx: &Context<'_, Self>,
+        _name: &str,
+        _row: Row<'_>,
+        _mode: Mode,
+    ) -> Option<Verdict> {
         None
     }
 
@@ -53,6 +82,10 @@ pub struct ActorSpec {
     pub on_leave: OnLeave,
     pub has_position: bool,
     pub has_on_spawn: bool,
+    pub with_motion: bool,
+    /// In seconds.
+    pub history: Option<f32>,
+    pub is_spawn_predicted: bool,
 }
 
 /// What needs to know an actor's Rust type, as functions that do not.
@@ -68,18 +101,41 @@ pub(crate) struct ActorCode {
     pub(in crate::world) new_column: fn() -> Box<dyn Column>,
     notify: fn(&mut World, ActorIndex, Update<'_>, Option<&mut OldValues>),
     on_spawn: fn(&mut World, ActorIndex),
+    /// Reads the `position` field of a past state.
+    pub(in crate::world) place_between: fn(Between<'_>) -> Option<Place>,
+    /// Validates a client's write to the field with this name.
+    pub(crate) check_write: fn(&mut World, ActorIndex, ClientId, &str, Row<'_>) -> Outcome,
+}
+
+/// An input as the server reads it, and what is known of it.
+type Input<'a> = (Row<'a>, InputInfo);
+
+/// Which input this is, and when it was given.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InputInfo {
+    pub(crate) possession: u16,
+    pub(crate) number: u16,
+    /// Its game time.
+    pub(crate) time: Duration,
+    /// The points of the timeline that its step sees, and that its frame drew.
+    pub(crate) step_view: Duration,
+    pub(crate) view: Duration,
 }
 
 /// The code that steps a predicted type. `prediction/step.rs` makes it.
 #[derive(Debug)]
 pub(crate) struct InputCode {
     /// On the server: validates an input and steps the actor.
-    pub(crate) run: fn(&mut World, ActorIndex, ClientId, Row<'_>) -> Outcome,
+    pub(crate) run: fn(&mut World, ActorIndex, ClientId, Input<'_>) -> Outcome,
     /// On the server: steps an actor whose owner has been silent for this long, if the game says how.
-    pub(crate) stand_in: fn(&mut World, ActorIndex, ClientId, Duration) -> StandIn,
-    /// On a client: steps an exact state row of the actor by an input row.
+    pub(crate) stand_in: fn(&mut World, ActorIndex, ClientId, (Duration, InputInfo)) -> StandIn,
+    /// On a client: steps an exact state row of the actor by an input.
     pub(crate) advance: Advance,
+    /// On a client: makes the spawns of the input that the copy has just been stepped by.
+    pub(crate) spawn: PredictSpawns,
 }
+
+type PredictSpawns = fn(&mut World, ActorIndex, &Erased, Input<'_>) -> Vec<(SpawnKey, ActorIndex)>;
 
 /// What the game did about a missing input.
 pub(crate) enum StandIn {
@@ -90,7 +146,7 @@ pub(crate) enum StandIn {
 }
 
 /// Its third argument is a copy of the actor, which it makes and which the caller keeps for it.
-type Advance = fn(&mut World, ActorIndex, &mut Option<Erased>, RowMut<'_>, Row<'_>);
+type Advance = fn(&mut World, ActorIndex, &mut Option<Erased>, RowMut<'_>, Input<'_>);
 
 impl ActorCode {
     pub(super) fn of<T: Actor>(calls: Vec<CallCode>) -> Self {
@@ -103,6 +159,8 @@ impl ActorCode {
             new_column: || Box::new(Storage::<T>::default()),
             notify: notify::<T>,
             on_spawn: on_spawn::<T>,
+            place_between: |state| Some(Place::of(load_between::<T>(state)?.__place()?)),
+            check_write: check_write::<T>,
         }
     }
 }
@@ -127,6 +185,20 @@ fn on_spawn<T: Actor>(world: &mut World, index: ActorIndex) {
     if T::SPEC.has_on_spawn {
         _ = world.lend(index, None, T::spawned);
     }
+}
+
+fn check_write<T: Actor>(
+    world: &mut World,
+    index: ActorIndex,
+    client: ClientId,
+    name: &str,
+    row: Row<'_>,
+) -> Outcome {
+    let row = row.part(Size::ZERO, T::SIZE);
+    let verdict = world.lend(index, Some(client), |actor: &mut T, cx| {
+        actor.__check_write(cx, name, row, Mode::WIRE)
+    });
+    verdict.ok().flatten().map_or(Outcome::Invalid, |it| Outcome::unless(it, || Outcome::Ran))
 }
 
 impl World {

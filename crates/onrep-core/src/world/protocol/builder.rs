@@ -3,13 +3,19 @@
 use std::any::TypeId;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Actor, ActorCode, ActorSpec, Calls, InputCode, Protocol, Shared};
 use crate::error::Error;
 use crate::row::{Floats, Mode, Rows};
-use crate::schema::{ActorLayout, ActorSchema, CallSchema, InputSchema, Limits, Node, Schema};
+use crate::schema::{
+    ActorLayout, ActorSchema, CallSchema, InputSchema, Limits, Node, Options, Schema,
+};
 use crate::value::describe::Describer;
 use crate::value::replicate::flatten;
+
+/// A longer history would only take memory: no client's claim reaches so far back.
+const MAX_HISTORY_SECONDS: f32 = 10.0;
 
 /// Collects the types of a [`Protocol`].
 #[derive(Debug)]
@@ -39,6 +45,7 @@ struct Description {
     default: Rows,
     calls: Vec<CallSchema>,
     input: Option<InputSchema>,
+    can_attach: bool,
     code: ActorCode,
 }
 
@@ -90,13 +97,15 @@ impl ProtocolBuilder {
         self.registrations.sort_by_key(|registration| registration.spec.name);
         self.check_names()?;
 
+        let has_predicted_spawns = self.registrations.iter().any(|it| it.spec.is_spawn_predicted);
         let mut describer = Describer::default();
         let mut descriptions = Vec::new();
         for registration in &self.registrations {
             let mut description = (registration.describe)(&mut describer);
             if let Some(describe_input) = registration.describe_input {
                 let (input, code) = describe_input(&mut describer);
-                description.input = Some(input);
+                let counts_spawns = has_predicted_spawns && !input.is_pulled;
+                description.input = Some(InputSchema { counts_spawns, ..input });
                 description.code.input = Some(code);
             }
             descriptions.push(description);
@@ -139,16 +148,30 @@ impl Description {
         let mut calls = Calls::new(describer);
         T::calls(&mut calls);
         let (calls, handlers) = calls.finish();
-        let default = flatten(&T::default(), Mode::WIRE);
-        Self { root, default, calls, input: None, code: ActorCode::of::<T>(handlers) }
+        let blank = T::default();
+        let default = flatten(&blank, Mode::WIRE);
+        let can_attach = blank.__place().is_some_and(|place| place.__placement().is_some());
+        Self { root, default, calls, input: None, can_attach, code: ActorCode::of::<T>(handlers) }
     }
 
     /// An error says what is wrong, starting with the type's name.
     fn check(self, schema: &Schema) -> Result<(ActorSchema, ActorCode), String> {
-        let Self { root, mut default, calls, input, code } = self;
-        let name = code.spec.name;
-        let layout = ActorLayout::new(schema, root, input.as_ref())
+        let Self { root, mut default, calls, input, can_attach, code } = self;
+        let ActorSpec { name, with_motion, history, is_spawn_predicted, .. } = code.spec;
+        if history.is_some_and(|seconds| seconds > MAX_HISTORY_SECONDS) {
+            return Err(format!(
+                "{name}'s `history` is in seconds, and at most {MAX_HISTORY_SECONDS}; 0.5 covers a round trip of 250 ms"
+            ));
+        }
+        let history = history.map(Duration::from_secs_f32);
+        let options = Options { with_motion, history, is_spawn_predicted, can_attach };
+        let layout = ActorLayout::new(schema, root, input.as_ref(), options)
             .map_err(|problem| format!("{name}{problem}"))?;
+        if input.is_some() && layout.written.is_some() {
+            return Err(format!(
+                "{name} takes inputs and has a `from_owner` field; put that value in its input, or in an actor of its own that is attached to it"
+            ));
+        }
         for call in &calls {
             schema.check_call(call)?;
         }
@@ -157,6 +180,6 @@ impl Description {
         }
         // The layout has onrep's own fields after the game's, and they start as zero.
         default.resize(1, layout.size());
-        Ok((ActorSchema { name, layout, default, calls, input }, code))
+        Ok((ActorSchema { name, layout, options, default, calls, input }, code))
     }
 }

@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use actor::{Actor, ActorSpec, blank};
-pub(crate) use actor::{ActorCode, InputCode, StandIn};
+pub(crate) use actor::{ActorCode, InputCode, InputInfo, StandIn};
 pub use builder::ProtocolBuilder;
 pub(crate) use calls::{Arguments, Outcome};
 pub use calls::{Calls, NoCalls, Rpcs, Verdict};

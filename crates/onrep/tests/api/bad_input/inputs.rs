@@ -52,7 +52,9 @@ impl Scene {
     /// 255 inputs of the first possession, which claim to follow this many calls.
     fn inputs(&self, miner: usize, first: u64, calls_before: u64) -> Vec<u8> {
         let header = Bits::kind(27).number(self.miners[miner].id()).bits(0, 1).bits(1, 8);
-        header.bits(first, 16).number(calls_before).bits(255, 8).bytes()
+        let header = header.bits(first, 16).number(calls_before).bits(255, 8);
+        // One bit says that an input is the same as the one before.
+        (0..255).fold(header, |message, _| message.bits(0, 1)).bytes()
     }
 
     fn steps(&mut self, miner: usize) -> u32 {

@@ -1,0 +1,227 @@
+//! Choosing when one actor's states are drawn. This is done once, here, so that every client draws
+//! the actor alike, and so that the server knows what they drew.
+//!
+//! A client draws the whole timeline two ticks behind its newest packet. A state is stamped at or
+//! after its tick, by as much as it takes for the *next* state to be sent in time:
+//!
+//! - An actor with a `frequency` is stamped one period ahead.
+//! - An actor that its owner paces is stamped at the pace of its inputs, and as far ahead as their
+//!   bunching has lately needed. That is a jitter buffer, made of stamps, so no input waits.
+//!
+//! With a step of 20 ms and a tick of 30 ms:
+//!
+//! | the tick's time | inputs run | stamp | |
+//! | --- | --- | --- | --- |
+//! | 30 ms | 1 | 30 ms | |
+//! | 60 ms | 3 | 90 ms | |
+//! | 90 ms | 0 | | It may only be waiting, so it is not said to have stopped. |
+//! | 120 ms | 2 | 130 ms | In time: a client that hears this is drawing 60 ms. |
+//!
+//! Times are seconds, as `f64`, since many are differences of either sign.
+
+/// The most that a stamp is ahead for an owner's bunched inputs.
+const MAX_BUFFER: f64 = 0.2;
+/// An owner that is this late was at rest, and says nothing of its link.
+const MAX_WAIT: f64 = 0.25;
+/// A buffer shrinks only by what went unused through one or two stretches of this length.
+const WINDOW: f64 = 3.0;
+/// The most time that the server's own moves are charged to the inputs that follow.
+const MAX_BORROWED: f64 = 0.1;
+
+/// The tick in which an actor is diffed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Beat {
+    pub(super) now: f64,
+    /// Between ticks.
+    pub(super) interval: f64,
+    /// Between the actor's updates, or zero for every tick.
+    pub(super) period: f64,
+}
+
+/// How much faster than life an actor is drawn while it has `excess` of lead to lose.
+fn haste(excess: f64) -> f64 {
+    match excess {
+        ..0.05 => 0.02,
+        ..MAX_WAIT => 0.1,
+        _ => 0.25,
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Retimer {
+    /// The stamp of the actor as it is, and how far that was after its tick.
+    time: f64,
+    ahead: f64,
+    updated: f64,
+    /// As of the last state that no input led to.
+    period: f64,
+    /// Its owner has moved it lately.
+    is_paced: bool,
+    /// What the server's own moves have added to `time`, while inputs may have been on their way.
+    borrowed: f64,
+    /// The least lead that went unused, in this window and the one before.
+    slack: [f64; 2],
+    window_start: f64,
+}
+
+impl Retimer {
+    /// `lead` is that of the actor whose input spawned this one, so that a shot leaves its muzzle.
+    pub(super) fn new(beat: Beat, lead: f64) -> Self {
+        let ahead = beat.period.max(lead);
+        Self {
+            time: beat.now + ahead,
+            ahead,
+            updated: beat.now,
+            period: beat.period,
+            is_paced: false,
+            borrowed: 0.0,
+            slack: [0.0; 2],
+            window_start: beat.now,
+        }
+    }
+
+    pub(super) fn time(&self) -> f64 {
+        self.time
+    }
+
+    pub(super) fn ahead(&self) -> f64 {
+        self.ahead
+    }
+
+    /// The stamp of something that happens to the actor `now`, whether or not it has changed.
+    pub(super) fn time_of_event(&self, now: f64) -> f64 {
+        let ahead = if self.is_paced { 0.0 } else { self.lead_at(now, self.period) };
+        self.time.max(now + ahead)
+    }
+
+    /// Whether the owner's next inputs could still come in time to be drawn with no pause.
+    pub(super) fn may_wait(&self, beat: Beat) -> bool {
+        self.is_paced && beat.now <= self.time + beat.interval
+    }
+
+    /// For a state that follows `paced` seconds of its owner's time. Gives when that move began.
+    pub(super) fn follow_owner(&mut self, beat: Beat, paced: f64) -> f64 {
+        let Beat { now, interval, period } = beat;
+        let repaid = self.borrowed.min(paced / 2.0);
+        self.borrowed -= repaid;
+        let length = paced - repaid;
+
+        // How much later the last state could have been followed, with no client running short.
+        let in_hand = self.time + interval - now;
+        let mut time = self.time.max(now - interval) + length;
+        if in_hand < -MAX_WAIT {
+            time = time.max(now + self.ahead);
+        } else {
+            time -= self.shrinkage(now, in_hand.min(time - now - period), length);
+        }
+        let latest = now + period.max(self.slowest_step(paced, now)) + MAX_BUFFER;
+        let start = self.time;
+        self.is_paced = true;
+        self.set(now, time.min(latest).max(now + period));
+        start.max(self.time - length.max(period))
+    }
+
+    /// In slow motion one step can outlast the buffer. A bunch of steps does not count as one.
+    fn slowest_step(&self, paced: f64, now: f64) -> f64 {
+        if paced > MAX_BUFFER && now - self.updated > paced / 2.0 { paced.min(1.0) } else { 0.0 }
+    }
+
+    /// How much of the buffer to give up over a move of this length.
+    fn shrinkage(&mut self, now: f64, slack: f64, length: f64) -> f64 {
+        if now - self.window_start > WINDOW {
+            self.window_start = now;
+            self.slack = [slack, self.slack[0]];
+        }
+        self.slack[0] = self.slack[0].min(slack);
+        let unused = self.slack[0].min(self.slack[1]).max(0.0);
+        let shrinkage = unused.min(length * haste(unused));
+        self.slack = self.slack.map(|slack| (slack - shrinkage).max(0.0));
+        shrinkage
+    }
+
+    /// For a state that no input led to. Gives when its move began, if it has moved.
+    pub(super) fn follow_server(&mut self, beat: Beat, has_moved: bool) -> f64 {
+        let Beat { now, interval, period } = beat;
+        self.period = period;
+        let spacing = period.max(interval);
+        let start = self.time;
+        let is_owner_late = self.is_paced && self.borrowed < MAX_BORROWED;
+        if self.is_paced && !has_moved {
+            self.time = self.time.max(now);
+        } else if is_owner_late {
+            let length = (now - self.updated).min(spacing);
+            self.borrowed += length;
+            self.set(now, (self.time + length).max(now + period));
+        } else {
+            self.is_paced = false;
+            self.set(now, now + self.lead_at(now, period));
+        }
+        start.max(self.time - spacing)
+    }
+
+    /// The lead of an actor that the server moves, which fades to its period.
+    fn lead_at(&self, now: f64, period: f64) -> f64 {
+        (self.ahead - (now - self.updated) * haste(self.ahead - period)).max(period)
+    }
+
+    fn set(&mut self, now: f64, time: f64) {
+        self.time = self.time.max(time);
+        self.ahead = self.time - now;
+        self.updated = now;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TICK: f64 = 0.03;
+    const STEP: f64 = 0.02;
+
+    fn beat(tick: usize) -> Beat {
+        Beat { now: tick as f64 * TICK, interval: TICK, period: 0.0 }
+    }
+
+    /// Runs ticks with this many inputs each. Gives the stamp and the tick's time of each state.
+    fn stamps(inputs_per_tick: impl IntoIterator<Item = u32>) -> Vec<(f64, f64)> {
+        let mut retimer = Retimer::new(beat(0), 0.0);
+        let mut stamps = Vec::new();
+        for (tick, inputs) in (1..).zip(inputs_per_tick).filter(|(_, inputs)| *inputs > 0) {
+            retimer.follow_owner(beat(tick), f64::from(inputs) * STEP);
+            stamps.push((retimer.time(), beat(tick).now));
+        }
+        stamps
+    }
+
+    #[test]
+    fn bunched_inputs_are_stamped_at_their_own_pace() {
+        for ((stamp, _), expected) in stamps([1, 3, 0, 2]).into_iter().zip([0.03, 0.09, 0.13]) {
+            assert!((stamp - expected).abs() < 1e-9, "{stamp}");
+        }
+    }
+
+    #[test]
+    fn once_a_bunching_has_been_seen_each_next_state_is_in_time() {
+        let stamps = stamps([0, 0, 0, 6].into_iter().cycle().take(1000));
+        for pair in stamps[1..].windows(2) {
+            assert!(pair[1].1 <= pair[0].0 + TICK + 1e-9, "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn a_buffer_is_bounded_and_goes_when_the_link_is_steady_again() {
+        let steady = [1, 2].into_iter().cycle().take(600);
+        let stamps = stamps([1, 50].into_iter().chain(steady));
+        assert!(stamps.iter().all(|(stamp, now)| stamp - now <= MAX_BUFFER + 1e-9));
+        assert!(stamps.last().is_some_and(|(stamp, now)| stamp - now < STEP));
+    }
+
+    #[test]
+    fn an_actor_with_a_frequency_is_stamped_one_period_ahead() {
+        let slow = |tick| Beat { period: 0.2, ..beat(tick) };
+        let mut retimer = Retimer::new(slow(0), 0.0);
+        let start = retimer.follow_server(slow(100), true);
+        assert!((retimer.time() - 3.2).abs() < 1e-9 && (start - 3.0).abs() < 1e-9);
+        assert!((retimer.time_of_event(9.0) - 9.2).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,188 @@
+//! A client's predicted spawns, from their input until the server's actor replaces each.
+//!
+//! The server's actor names the input that made it, and may come before or after the state that
+//! confirms that input. That state has a count of spawns, which says whether any is still to come.
+//! Say that inputs 7 and 8 each predicted a rocket, and that one state confirms both:
+//!
+//! | the count has gone up by | what is done |
+//! | --- | --- |
+//! | 0 | Both go at once. |
+//! | 1 | When one arrives, the other goes. |
+//! | 2 | Each waits for its own, for [`PATIENCE`] at most. |
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use super::proxy::Proxy;
+use crate::ids::{ActorId, ActorIndex};
+use crate::row::{Mode, Rows};
+use crate::world::{SpawnKey, World};
+
+/// How long after its input's confirmation the server's actor may take to come.
+const PATIENCE: Duration = Duration::from_millis(1500);
+/// A takeover lasts this many times the stand-in's lead, so it is drawn at two thirds of its speed.
+const TAKEOVER_LEADS: u32 = 3;
+const MAX_TAKEOVER: Duration = Duration::from_millis(1500);
+
+/// A local actor that stands in for one of the server's.
+#[derive(Debug)]
+pub(crate) struct StandIn {
+    pub(crate) local: ActorId,
+    /// As it was spawned, in exact floats, and the game time then.
+    first: Rows,
+    spawned: Duration,
+}
+
+/// The spawns whose inputs one state has confirmed.
+#[derive(Debug)]
+struct Batch {
+    keys: Vec<SpawnKey>,
+    /// How many of the server's actors are still to come.
+    owed: u16,
+    deadline: Duration,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Spawns {
+    stand_ins: BTreeMap<SpawnKey, StandIn>,
+    /// Those whose inputs are not confirmed, matched or not.
+    unconfirmed: Vec<SpawnKey>,
+    batches: Vec<Batch>,
+    refused: VecDeque<ActorId>,
+}
+
+impl Spawns {
+    pub(super) fn is_settled(&self) -> bool {
+        self.batches.is_empty() && self.refused.is_empty()
+    }
+
+    pub(super) fn add(&mut self, world: &World, key: SpawnKey, index: ActorIndex) {
+        let mut first = Rows::single(world.type_of(index).layout.size());
+        world.store_drawn(index, first.all_mut(), Mode::EXACT);
+        let local = world.entry(index).id;
+        self.stand_ins.insert(key, StandIn { local, first, spawned: world.time() });
+        self.unconfirmed.push(key);
+    }
+
+    /// Takes the news that the inputs which `is_confirmed` picks have made `made` spawns.
+    pub(super) fn confirm(
+        &mut self,
+        is_confirmed: impl Fn(SpawnKey) -> bool,
+        made: u16,
+        now: Duration,
+    ) {
+        let keys: Vec<_> = self.unconfirmed.extract_if(.., |key| is_confirmed(*key)).collect();
+        if keys.is_empty() {
+            return;
+        }
+        let matched = keys.iter().filter(|key| !self.stand_ins.contains_key(key)).count();
+        let owed = made.saturating_sub(matched as u16);
+        self.batches.push(Batch { keys, owed, deadline: now + PATIENCE });
+    }
+
+    /// For an actor whose inputs will not be confirmed. Some may have run, so their spawns wait.
+    pub(super) fn abandon(&mut self, pawn: ActorId, now: Duration) {
+        self.confirm(|key| key.pawn == pawn, u16::MAX, now);
+    }
+
+    /// The stand-in for an actor that has arrived with this key.
+    pub(crate) fn take(&mut self, key: SpawnKey) -> Option<StandIn> {
+        let stand_in = self.stand_ins.remove(&key)?;
+        if let Some(batch) = self.batches.iter_mut().find(|batch| batch.keys.contains(&key)) {
+            batch.owed = batch.owed.saturating_sub(1);
+        }
+        Some(stand_in)
+    }
+
+    pub(crate) fn refuse(&mut self, stand_in: StandIn) {
+        self.refused.push_back(stand_in.local);
+    }
+
+    /// The next stand-in that nothing will replace. Ask once all that has arrived is applied.
+    #[inline]
+    pub(crate) fn next_refused(&mut self, now: Duration) -> Option<ActorId> {
+        let Self { stand_ins, batches, refused, .. } = self;
+        batches.retain(|batch| {
+            let is_over = batch.owed == 0 || now >= batch.deadline;
+            if is_over {
+                refused
+                    .extend(batch.keys.iter().filter_map(|key| Some(stand_ins.remove(key)?.local)));
+            }
+            !is_over && batch.keys.iter().any(|key| stand_ins.contains_key(key))
+        });
+        refused.pop_front()
+    }
+
+    /// Refuses every stand-in, for a session that has ended.
+    pub(super) fn end_session(&mut self) {
+        self.unconfirmed.clear();
+        self.batches.clear();
+        let stand_ins = std::mem::take(&mut self.stand_ins);
+        self.refused.extend(stand_ins.into_values().map(|stand_in| stand_in.local));
+    }
+}
+
+/// Easing from a stand-in to the replica that has replaced it.
+///
+/// The stand-in was a round trip ahead of the server, and the replica is drawn behind it. So a ghost
+/// flies on at the stand-in's mean velocity, and the actor is drawn ever nearer to the replica. It
+/// never stops or goes back, as it would from a ghost that stood still.
+#[derive(Debug)]
+pub(super) struct Takeover {
+    /// The stand-in at its spawn and at its end, and the game time of each.
+    states: [Rows; 2],
+    times: [Duration; 2],
+    /// By the client's own clock.
+    start: Duration,
+    length: Duration,
+    /// Where interpolation has drawn the replica.
+    target: Rows,
+    /// Scratch.
+    ghost: Rows,
+}
+
+impl Takeover {
+    /// `last` is the stand-in as it ended. The replica's first state is drawn after `wait`.
+    pub(super) fn new(
+        world: &World,
+        stand_in: StandIn,
+        [last, target]: [Rows; 2],
+        wait: Duration,
+        now: Duration,
+    ) -> Self {
+        let lead = world.steady_length(world.time().saturating_sub(stand_in.spawned)) + wait;
+        Self {
+            ghost: last.clone(),
+            states: [stand_in.first, last],
+            times: [stand_in.spawned, world.time()],
+            start: now,
+            length: lead.saturating_mul(TAKEOVER_LEADS).min(MAX_TAKEOVER),
+            target,
+        }
+    }
+
+    pub(super) fn is_over(&self, now: Duration) -> bool {
+        now - self.start >= self.length
+    }
+
+    /// As [`Handover::undraw`](super::handover::Handover::undraw).
+    pub(super) fn undraw(&self, proxy: &mut Proxy<'_>) {
+        proxy.draw(&self.target);
+    }
+
+    pub(super) fn draw(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
+        if self.is_over(now) {
+            return;
+        }
+        proxy.read_drawn(&mut self.target);
+        let [spawned, ended] = self.times;
+        if ended > spawned {
+            let flown =
+                proxy.world.time().saturating_sub(spawned).div_duration_f32(ended - spawned);
+            proxy.draw_between(&self.states[0], &self.states[1], flown);
+            proxy.read_drawn(&mut self.ghost);
+        }
+        let progress = (now - self.start).div_duration_f32(self.length);
+        proxy.draw_between(&self.ghost, &self.target, progress);
+    }
+}

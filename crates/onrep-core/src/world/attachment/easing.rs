@@ -1,0 +1,152 @@
+//! Hiding the jump at a change of parent, on a client.
+//!
+//! A driver snaps to a seat, and a player who steps off a platform does so where that player saw it.
+//! Either way the place in the world jumps. The jump is kept as a *slip*: an offset in the new
+//! parent's frame that fades. So the child moves with its new parent from the first frame.
+
+use std::time::Duration;
+
+use super::Place;
+use crate::collections::{members, remove_member};
+use crate::ids::{ActorId, ActorIndex};
+use crate::value::placement::Pose;
+use crate::world::World;
+
+/// How long a slip takes to fade. Two metres then take no more than a run's speed.
+pub(in crate::world) const SLIP_TIME: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Slip {
+    offset: Pose,
+    /// On the timeline.
+    start: Duration,
+}
+
+impl Slip {
+    /// Both poses are relative to the new parent.
+    pub(super) fn new(drawn: Pose, wanted: Pose, start: Duration) -> Self {
+        Self { offset: drawn.offset_from(wanted), start }
+    }
+
+    fn is_over(self, time: Duration) -> bool {
+        time.abs_diff(self.start) >= SLIP_TIME
+    }
+
+    pub(super) fn apply(self, pose: Pose, time: Duration) -> Pose {
+        if self.is_over(time) {
+            return pose;
+        }
+        let faded = time.saturating_sub(self.start).div_duration_f32(SLIP_TIME);
+        pose.displaced(self.offset, 1.0 - faded)
+    }
+}
+
+/// How a replica that can attach was last drawn.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Easing {
+    /// As its field had it.
+    field: Place,
+    /// The same, but free if the parent was missing.
+    drawn: Place,
+    /// Where it was when its parent went. It stays until the server reports another place.
+    stranded: Option<Pose>,
+    teleports: u64,
+    slip: Option<Slip>,
+}
+
+impl World {
+    /// A place as it is drawn, but for any slip.
+    fn resolved(&self, field: Place, easing: Option<&Easing>) -> Place {
+        if field.parent.0 == 0 || self.index_of(field.parent).is_some() {
+            return field;
+        }
+        let is_unchanged = |easing: &&Easing| {
+            easing.field.parent == field.parent && easing.field.last_known == field.last_known
+        };
+        let stranded = easing.filter(is_unchanged).and_then(|easing| easing.stranded);
+        Place::free(stranded.unwrap_or(field.last_known))
+    }
+
+    /// A replica's place as it is drawn.
+    pub(super) fn eased(&self, index: ActorIndex, field: Place) -> Place {
+        let Some(easing) = self.attachments.easings.get(&index) else { return field };
+        let place = self.resolved(field, Some(easing));
+        self.slipped(place, easing.slip.filter(|_| easing.drawn.parent == place.parent))
+    }
+
+    fn slipped(&self, place: Place, slip: Option<Slip>) -> Place {
+        let Some(slip) = slip else { return place };
+        Place { local: slip.apply(place.local, self.drawn_at().unwrap_or_default()), ..place }
+    }
+
+    /// Starts a slip if a replica's parent has changed since the last call. `teleports` is the count
+    /// of the state that is drawn. True while a slip lasts.
+    pub(crate) fn follow_parent(&mut self, index: ActorIndex, teleports: u64) -> bool {
+        let Some(field) = self.field_place(index) else { return false };
+        let before = self.attachments.easings.get(&index).copied();
+        let drawn = self.resolved(field, before.as_ref());
+        let is_orphan = drawn.parent != field.parent;
+        let slip = (before.filter(|before| before.teleports == teleports))
+            .zip(self.drawn_at())
+            .and_then(|(before, time)| self.next_slip(index, before, drawn, is_orphan, time));
+
+        let former = before.map_or(ActorId(0), |before| before.field.parent);
+        if former != field.parent {
+            remove_member(&mut self.attachments.children, former, index);
+            if field.parent.0 != 0 {
+                self.attachments.children.entry(field.parent).or_default().insert(index);
+            }
+        }
+        let stranded = is_orphan.then_some(drawn.local);
+        self.attachments.easings.insert(index, Easing { field, drawn, stranded, teleports, slip });
+        slip.is_some()
+    }
+
+    fn next_slip(
+        &self,
+        index: ActorIndex,
+        before: Easing,
+        drawn: Place,
+        is_orphan: bool,
+        time: Duration,
+    ) -> Option<Slip> {
+        // The server's reports of an orphan's place are far apart, so each is eased too.
+        let was_orphan = before.stranded.is_some();
+        let has_jumped = before.drawn.parent != drawn.parent
+            || ((is_orphan || was_orphan) && before.drawn.local != drawn.local);
+        if !has_jumped {
+            return before.slip.filter(|slip| !slip.is_over(time));
+        }
+        if !is_orphan
+            && !was_orphan
+            && let Some(slip) = self.shared_slip(index, [before.drawn.parent, drawn.parent], time)
+        {
+            return Some(slip);
+        }
+        let was = self.walk_up(self.slipped(before.drawn, before.slip), None);
+        let frame = self.walk_up(Place { local: Pose::default(), ..drawn }, None);
+        Some(Slip::new(frame.to_local(was), drawn.local, time))
+    }
+
+    /// The replicas that were attached to an actor when they were last drawn.
+    pub(crate) fn attached_to(&self, parent: ActorId) -> impl Iterator<Item = ActorIndex> {
+        members(&self.attachments.children, parent)
+    }
+
+    /// Call it just before a replica is removed, so that its children stay where they are drawn.
+    pub(crate) fn strand_children(&mut self, parent: ActorId) {
+        for child in self.attached_to(parent).collect::<Vec<_>>() {
+            let Some(&easing) = self.attachments.easings.get(&child) else { continue };
+            let pose = self.walk_up(self.slipped(easing.drawn, easing.slip), None);
+            let drawn = Place::free(pose);
+            let stranded = Easing { drawn, stranded: Some(pose), slip: None, ..easing };
+            self.attachments.easings.insert(child, stranded);
+        }
+    }
+
+    pub(super) fn forget_easing(&mut self, index: ActorIndex) {
+        if let Some(easing) = self.attachments.easings.remove(&index) {
+            remove_member(&mut self.attachments.children, easing.field.parent, index);
+        }
+    }
+}

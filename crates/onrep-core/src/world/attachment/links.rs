@@ -1,0 +1,123 @@
+//! The server's index of who is attached to whom.
+//!
+//! After [`World::update_attachments`], each child's parent replicates, no link closes a cycle, and
+//! the children of each touched actor are touched, so that relevancy sees them move.
+
+use std::time::Duration;
+
+use crate::collections::remove_member;
+use crate::error::Error;
+use crate::ids::{ActorId, ActorIndex};
+use crate::value::placement::Pose;
+use crate::world::World;
+
+/// How often a child that is carried along reports its place in the world.
+const REPORT_PERIOD: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    parent: ActorId,
+    /// The steady time at which its last known place was written.
+    reported: Duration,
+}
+
+impl World {
+    /// Notes an actor's parent, which is zero for none.
+    pub(super) fn set_link(&mut self, index: ActorIndex, parent: ActorId) {
+        let reported = self.steady_time();
+        let attachments = &mut self.attachments;
+        if let Some(former) = attachments.links.remove(&index) {
+            remove_member(&mut attachments.children, former.parent, index);
+            attachments.stale.remove(&index);
+        }
+        if parent.0 != 0 {
+            attachments.links.insert(index, Link { parent, reported });
+            attachments.children.entry(parent).or_default().insert(index);
+        }
+    }
+
+    /// Takes in the link that an actor's field holds, unless that cannot stand.
+    pub(crate) fn link_to_parent(&mut self, index: ActorIndex) -> Result<(), Error> {
+        let Some(place) = self.field_place(index) else { return Ok(()) };
+        let known = self.attachments.links.get(&index).map_or(ActorId(0), |link| link.parent);
+        if place.parent != known {
+            if let Some(parent) = self.index_of(place.parent) {
+                self.check_chain(parent, |above| above == index)?;
+            }
+            self.set_link(index, place.parent);
+        }
+        Ok(())
+    }
+
+    /// Call it just before an actor is despawned, while its children can still be placed by it.
+    #[inline]
+    pub(in crate::world) fn detach_children(&mut self, parent: ActorId) {
+        if !self.is_server || !self.attachments.children.contains_key(&parent) {
+            return;
+        }
+        for child in self.attached_to(parent).collect::<Vec<_>>() {
+            if self.field_place(child).is_some_and(|place| place.parent == parent) {
+                self.detach_at(child);
+            }
+        }
+    }
+
+    /// Follows all that the game has done to attached actors and their parents in this tick.
+    pub(crate) fn update_attachments(&mut self) {
+        // The list grows as it is read, by the children of those in it.
+        let mut position = 0;
+        while let Some(&index) = self.journal.touched().get(position) {
+            position += 1;
+            if self.type_of(index).options.can_attach {
+                self.check_link(index);
+            }
+            for child in self.attached_to(self.entry(index).id).collect::<Vec<_>>() {
+                self.touch(child);
+            }
+        }
+        self.report_places();
+    }
+
+    /// A step or a handler can write any link to its own actor, with no call that could refuse it.
+    fn check_link(&mut self, index: ActorIndex) {
+        let Some(place) = self.field_place(index) else { return };
+        if let Err(error) = self.link_to_parent(index) {
+            tracing::warn!(actor = ?self.any_ref(index), %error, "an actor was detached");
+            return self.set_placement(index, place.last_known.into());
+        }
+        if place.parent.0 == 0 {
+            if place.last_known != Pose::default() {
+                self.set_placement(index, place.local.into());
+            }
+            return;
+        }
+        let parent = self.index_of(place.parent).map(|parent| self.entry(parent));
+        if parent.is_some_and(|parent| !parent.is_local() && !parent.is_ending()) {
+            self.attachments.stale.insert(index);
+        } else if let Some(pose) = self.guard(index, || self.walk_up(place, None)) {
+            self.set_placement(index, pose.into());
+        }
+    }
+
+    fn report_places(&mut self) {
+        let now = self.steady_time();
+        let links = &mut self.attachments.links;
+        let is_due = |index: &ActorIndex| {
+            let due = links.get_mut(index).filter(|link| link.reported + REPORT_PERIOD <= now);
+            due.map(|link| link.reported = now).is_some()
+        };
+        for index in self.attachments.stale.extract_if(is_due).collect::<Vec<_>>() {
+            let pose = self.guard(index, || Some(self.walk_up(self.field_place(index)?, None)));
+            if let Some(pose) = pose.flatten()
+                && let Some(placement) = self.placement_mut(index)
+            {
+                placement.last_known = pose;
+            }
+        }
+    }
+
+    /// Whether each child has reported where it is.
+    pub(crate) fn are_attachments_settled(&self) -> bool {
+        self.attachments.stale.is_empty()
+    }
+}

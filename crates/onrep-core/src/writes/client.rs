@@ -1,0 +1,229 @@
+//! Finding and sending an owner's writes, and keeping them when they come back.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{assign, copy, differs, is_after};
+use crate::calls::{Attempt, RejectReason, Rejection};
+use crate::ids::{ActorId, ActorIndex};
+use crate::link::{Channel, Connection};
+use crate::row::{Changes, Mode, Row, Rows};
+use crate::schema::{ActorLayout, OwnerField, Schema, View, WrittenCells};
+use crate::wire::bits::BitWriter;
+use crate::wire::messages::{MAX_UNRELIABLE, WritesHeader};
+use crate::wire::whole::write_value;
+use crate::world::World;
+
+/// Unconfirmed values are sent again this often when there is no new one.
+const RESEND: Duration = Duration::from_millis(30);
+/// A game that draws faster than this sends only some of its frames.
+const LEAST_GAP: Duration = Duration::from_millis(6);
+
+#[derive(Clone, Copy, Debug)]
+struct FieldState {
+    overruled: u16,
+    /// The number of its last change, until that is confirmed.
+    unconfirmed: Option<u16>,
+}
+
+/// An autonomous proxy with `from_owner` fields.
+#[derive(Debug)]
+struct Writer {
+    fields: Vec<FieldState>,
+    /// The number of the last change, and when it was found.
+    number: u16,
+    changed_at: Duration,
+    next_send: Duration,
+    /// The fields as of that change, as they travel.
+    sent: Rows,
+    /// The whole struct as it travels, and in exact floats. They are kept so that its `Tracked`
+    /// fields are not copied.
+    current: Rows,
+    exact: Rows,
+}
+
+impl Writer {
+    fn new(layout: &ActorLayout, cells: &WrittenCells, row: Row<'_>) -> Self {
+        let blank = Rows::single(layout.size());
+        Self {
+            fields: vec![FieldState { overruled: 0, unconfirmed: None }; cells.fields.len()],
+            number: cells.last.cell.get(row) as u16,
+            changed_at: Duration::ZERO,
+            next_send: Duration::ZERO,
+            sent: blank.clone(),
+            current: blank.clone(),
+            exact: blank,
+        }
+    }
+
+    /// Gives a field the server's value, and forgets the owner's.
+    fn give_way(
+        &mut self,
+        (world, index): (&mut World, ActorIndex),
+        (position, field): (usize, &OwnerField),
+        received: Row<'_>,
+        changes: &mut Changes,
+    ) {
+        assign(world, index, field, (received, Mode::WIRE), changes);
+        let overruled = field.overruled.cell.get(received) as u16;
+        self.fields[position] = FieldState { overruled, unconfirmed: None };
+        world.store(index, self.current.all_mut(), Mode::TRACKING);
+        copy(field, self.current.all(), &mut self.sent.all_mut());
+    }
+
+    /// Numbers the fields that the game has written since the last call.
+    fn find_changes(
+        &mut self,
+        world: &World,
+        index: ActorIndex,
+        cells: &WrittenCells,
+        now: Duration,
+    ) {
+        world.store(index, self.current.all_mut(), Mode::TRACKING);
+        let next = self.number.wrapping_add(1);
+        for (field, state) in cells.fields.iter().zip(&mut self.fields) {
+            if differs(field, [self.current.all(), self.sent.all()]) {
+                copy(field, self.current.all(), &mut self.sent.all_mut());
+                state.unconfirmed = Some(next);
+                self.number = next;
+                self.changed_at = now;
+                self.next_send = now;
+            }
+        }
+    }
+
+    /// Writes the unconfirmed fields. An error is the position of one that cannot be sent, and why.
+    fn write(
+        &self,
+        schema: &Schema,
+        (actor, cells): (ActorId, &WrittenCells),
+        out: &mut BitWriter,
+    ) -> Result<(), (usize, &'static str)> {
+        let millis = (self.changed_at.as_secs_f64() * 1000.0).round() as u64 as u16;
+        WritesHeader { actor, number: self.number, millis }.write(out);
+        let row = self.sent.all();
+        for (position, (field, state)) in cells.fields.iter().zip(&self.fields).enumerate() {
+            out.flag(state.unconfirmed.is_some());
+            if state.unconfirmed.is_none() {
+                continue;
+            }
+            out.sized(state.overruled.into(), 2);
+            for part in &field.parts {
+                if schema.limits.broken_by_call(part.of(row)).is_some()
+                    || !schema.serde_decodes(part, row)
+                {
+                    return Err((
+                        position,
+                        "the value is past the limits of a call; make it smaller",
+                    ));
+                }
+                write_value(schema, out, part, row);
+            }
+            if out.bytes().len() > MAX_UNRELIABLE {
+                return Err((
+                    position,
+                    "an actor's writes have to fit 1024 bytes; use a reliable call",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// All that one client writes.
+#[derive(Debug, Default)]
+pub(crate) struct Writes {
+    actors: BTreeMap<ActorId, Writer>,
+    /// Scratch.
+    changes: Changes,
+}
+
+impl Writes {
+    /// Whether the server has confirmed every write that a frame has found.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.actors.values().flat_map(|writer| &writer.fields).all(|it| it.unconfirmed.is_none())
+    }
+
+    pub(crate) fn forget(&mut self, id: ActorId) {
+        self.actors.remove(&id);
+    }
+
+    /// Call it before an update is copied to the struct of a type with `from_owner` fields, and
+    /// [`reconcile`](Self::reconcile) after.
+    pub(crate) fn keep_own_values(&mut self, world: &World, index: ActorIndex) {
+        if let Some(writer) = self.actors.get_mut(&world.entry(index).id) {
+            world.store(index, writer.exact.all_mut(), Mode::PREDICTING);
+        }
+    }
+
+    /// Takes a replica's received row, and puts back the owner's values that are not overruled.
+    pub(crate) fn reconcile(
+        &mut self,
+        layout: &ActorLayout,
+        world: &mut World,
+        index: ActorIndex,
+        row: Row<'_>,
+    ) {
+        let Some(cells) = &layout.written else { return };
+        let entry = world.entry(index);
+        if !entry.view.contains(View::AUTONOMOUS) {
+            if self.actors.remove(&entry.id).is_some() {
+                for field in &cells.fields {
+                    assign(world, index, field, (row, Mode::WIRE), &mut self.changes);
+                }
+            }
+            return;
+        }
+        let is_new = !self.actors.contains_key(&entry.id);
+        let writer = self.actors.entry(entry.id).or_insert_with(|| Writer::new(layout, cells, row));
+        let confirmed = cells.last.cell.get(row) as u16;
+        if is_after(confirmed, writer.number) {
+            // Another client has owned the actor since the last state.
+            writer.number = confirmed;
+        }
+        for (position, field) in cells.fields.iter().enumerate() {
+            let state = &mut writer.fields[position];
+            if is_new || state.overruled != field.overruled.cell.get(row) as u16 {
+                writer.give_way((world, index), (position, field), row, &mut self.changes);
+            } else {
+                state.unconfirmed.take_if(|number| !is_after(*number, confirmed));
+                assign(world, index, field, (writer.exact.all(), Mode::EXACT), &mut self.changes);
+            }
+        }
+    }
+
+    /// Sends what the game has written. A value that cannot be sent is put back to that in the row
+    /// which `received` gives, and `refused` hears why.
+    pub(crate) fn send<'r>(
+        &mut self,
+        world: &mut World,
+        (link, out): (&mut dyn Connection, &mut BitWriter),
+        now: Duration,
+        received: impl Fn(&World, ActorIndex) -> Row<'r>,
+        mut refused: impl FnMut(Rejection),
+    ) {
+        for (&id, writer) in &mut self.actors {
+            let Some(index) = world.index_of(id) else { continue };
+            let protocol = world.protocol().clone();
+            let actor = protocol.actor(world.entry(index).type_index);
+            let Some(cells) = &actor.layout.written else { continue };
+            if now >= writer.changed_at + LEAST_GAP {
+                writer.find_changes(world, index, cells, now);
+            }
+            while now >= writer.next_send && writer.fields.iter().any(|it| it.unconfirmed.is_some())
+            {
+                let Err((position, why)) = writer.write(protocol.schema(), (id, cells), out) else {
+                    link.send(Channel::Datagram, out.bytes());
+                    writer.next_send = now + RESEND;
+                    break;
+                };
+                let field = &cells.fields[position];
+                let row = received(world, index);
+                writer.give_way((world, index), (position, field), row, &mut self.changes);
+                let name = format!("{}::{}", actor.name, field.name);
+                let attempt = Attempt { actor: world.any_ref(index), name: &name, client: None };
+                refused(attempt.rejection(RejectReason::Dropped(why.into())));
+            }
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Taking an owner's writes, and noticing the server's own.
+
+use std::time::Duration;
+
+use super::{assign, copy, differs, is_after};
+use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
+use crate::collections::Map;
+use crate::ids::{ActorId, ActorIndex, ClientId};
+use crate::row::{Changes, Mode, Rows};
+use crate::schema::WrittenCells;
+use crate::wire::messages::{Kind, WritesHeader};
+use crate::wire::whole::{Decoder, ITEM_WORK};
+use crate::wire::{Decoded, Fault};
+use crate::world::{Owner, World};
+
+/// After a longer gap than this a field was at rest, and its next move is given [`FIRST_MOVE`].
+const MAX_GAP: Duration = Duration::from_millis(250);
+const FIRST_MOVE: Duration = Duration::from_millis(16);
+
+/// An actor with `from_owner` fields that a client owns directly.
+#[derive(Debug)]
+struct Written {
+    writer: ClientId,
+    /// The actor as it was last looked at. It is kept so that its `Tracked` fields are not copied.
+    current: Rows,
+    /// The fields as the owner knows or will know them to be.
+    agreed: Rows,
+    /// The owner's time of its last message.
+    millis: Option<u16>,
+}
+
+impl Written {
+    fn look(&mut self, world: &World, index: ActorIndex) {
+        world.store(index, self.current.all_mut(), Mode::TRACKING);
+    }
+
+    /// Overrules the fields that the server's game has written.
+    fn notice_changes(&mut self, world: &mut World, index: ActorIndex, cells: &WrittenCells) {
+        if world.guard(index, || self.look(world, index)).is_none() {
+            return;
+        }
+        for (position, field) in cells.fields.iter().enumerate() {
+            if differs(field, [self.current.all(), self.agreed.all()]) {
+                copy(field, self.current.all(), &mut self.agreed.all_mut());
+                overrule(world, index, cells, position);
+            }
+        }
+    }
+}
+
+fn overrule(world: &mut World, index: ActorIndex, cells: &WrittenCells, position: usize) {
+    let counts = &mut world.notes_mut(index).overruled;
+    counts.resize(cells.fields.len(), 0);
+    counts[position] = counts[position].wrapping_add(1);
+}
+
+/// The server's side of owners' writes.
+#[derive(Debug, Default)]
+pub(crate) struct WriteRunner {
+    actors: Map<ActorId, Written>,
+    /// Scratch.
+    received: Rows,
+    changes: Changes,
+}
+
+impl WriteRunner {
+    /// Follows this tick's changes of owner, and the game's own writes. Call it before the diff.
+    pub(crate) fn update(&mut self, world: &mut World) {
+        let protocol = world.protocol().clone();
+        for position in 0..world.journal().touched().len() {
+            let index = world.journal().touched()[position];
+            let entry = world.entry(index);
+            let layout = &protocol.actor(entry.type_index).layout;
+            let Some(cells) = &layout.written else { continue };
+            let (Some(Owner::Client(writer)), false) =
+                (world.rules(index).owner, entry.is_ending())
+            else {
+                self.actors.remove(&entry.id);
+                continue;
+            };
+            if self.actors.get(&entry.id).is_none_or(|written| written.writer != writer) {
+                let blank = Rows::single(layout.size());
+                let written =
+                    Written { writer, current: blank.clone(), agreed: blank, millis: None };
+                self.actors.insert(entry.id, written);
+                // What this client sent when it last owned the actor must not count.
+                for position in 0..cells.fields.len() {
+                    overrule(world, index, cells, position);
+                }
+                world.force(index);
+            }
+            if let Some(written) = self.actors.get_mut(&entry.id) {
+                written.notice_changes(world, index, cells);
+            }
+        }
+    }
+
+    /// For a client whose session has ended. Its next one starts as a new owner does.
+    pub(crate) fn end_session(&mut self, world: &mut World, client: ClientId) {
+        if self.actors.is_empty() {
+            return;
+        }
+        for index in world.indexes_owned_by(client).collect::<Vec<_>>() {
+            if self.actors.remove(&world.entry(index).id).is_some() {
+                world.force(index);
+            }
+        }
+    }
+
+    /// Validates and writes the values in a `Writes` message, unless it is out of date.
+    ///
+    /// `count_work` is told what it cost to decode, and `dropped` of each value that is refused. The
+    /// result is a rejection only if a validator ends the session.
+    pub(crate) fn run(
+        &mut self,
+        world: &mut World,
+        message: &[u8],
+        client: ClientId,
+        mut count_work: impl FnMut(usize) -> Decoded<()>,
+        mut dropped: impl FnMut(Rejection),
+    ) -> Decoded<Delivered> {
+        let (_, mut reader) = Kind::of(message)?;
+        let WritesHeader { actor: id, number, millis } = WritesHeader::read(&mut reader)?;
+        let protocol = world.protocol().clone();
+        let schema = protocol.schema();
+        // A write can lose a race with a despawn or a change of owner, and its client will see why.
+        let index = world.index_of(id).filter(|index| world.is_controlled_by(*index, client));
+        let written = self.actors.get_mut(&id).filter(|written| written.writer == client);
+        let Some((index, written)) = index.zip(written) else { return Ok(Delivered::Ran) };
+        let type_index = world.entry(index).type_index;
+        let actor = schema.actor(type_index);
+        let Some(cells) = &actor.layout.written else { return Ok(Delivered::Ran) };
+        if !is_after(number, world.notes(index).map_or(0, |notes| notes.last_write)) {
+            return Ok(Delivered::Ran);
+        }
+
+        written.notice_changes(world, index, cells);
+        self.received.resize(1, actor.layout.size());
+        let mut current = Vec::new();
+        let mut decoder =
+            Decoder::new(schema, &schema.limits, schema.limits.call_budget(), &mut reader);
+        for (position, field) in cells.fields.iter().enumerate() {
+            if !decoder.reader.flag()? {
+                continue;
+            }
+            let count = decoder.reader.sized(2)? as u16;
+            // The validator is given all of the field, of which the owner may write only a part.
+            self.received.all_mut().copy_part(
+                written.current.all(),
+                field.node.at,
+                field.node.size,
+            );
+            for part in &field.parts {
+                decoder.value(part, &mut self.received.all_mut())?;
+            }
+            if world.notes(index).and_then(|notes| notes.overruled.get(position)) == Some(&count) {
+                current.push(position);
+            }
+        }
+        count_work(decoder.work + actor.layout.size().weight() + ITEM_WORK)?;
+        if current.is_empty() {
+            return Ok(Delivered::Ran);
+        }
+
+        let gap = written.millis.replace(millis).map(|before| millis.wrapping_sub(before));
+        let gap = gap.map(|gap| Duration::from_millis(gap.into())).filter(|gap| *gap <= MAX_GAP);
+        let notes = world.notes_mut(index);
+        notes.last_write = number;
+        notes.paced = notes.paced.saturating_add(gap.unwrap_or(FIRST_MOVE));
+
+        for position in current {
+            let field = &cells.fields[position];
+            let row = self.received.all();
+            let name = format!("{}::{}", actor.name, field.name);
+            let attempt =
+                Attempt { actor: world.any_ref(index), name: &name, client: Some(client) };
+            let delivered = if field.parts.iter().all(|part| schema.all_finite(part, row)) {
+                let outcome =
+                    (protocol.code(type_index).check_write)(world, index, client, field.name, row);
+                attempt.conclude(outcome, field.name)?
+            } else {
+                attempt.reject(RejectReason::NonFinite)
+            };
+            match delivered {
+                Delivered::Rejected(it) if matches!(it.reason, RejectReason::Kicked(_)) => {
+                    return Ok(Delivered::Rejected(it));
+                }
+                Delivered::Rejected(rejection) => {
+                    overrule(world, index, cells, position);
+                    dropped(rejection);
+                }
+                Delivered::Ran | Delivered::Event(_) => {
+                    assign(world, index, field, (row, Mode::WIRE), &mut self.changes)
+                        .ok_or(Fault::Invalid("a field holds no valid value"))?;
+                    // It is read back, since quantising a rotation twice can change it.
+                    written.look(world, index);
+                    copy(field, written.current.all(), &mut written.agreed.all_mut());
+                }
+            }
+        }
+        Ok(Delivered::Ran)
+    }
+}

@@ -1,0 +1,1 @@
+//! Inputs that the game takes and replays itself.

@@ -1,0 +1,1 @@
+//! Inputs, sent as differences from the one before.

@@ -1,0 +1,1 @@
+//! Actors that an input spawns on its client at once.
