@@ -89,8 +89,9 @@ impl Retimer {
     }
 
     /// The stamp of something that happens to the actor `now`, whether or not it has changed.
-    pub(super) fn time_of_event(&self, now: f64) -> f64 {
-        let ahead = if self.is_paced { 0.0 } else { self.lead_at(now, self.period) };
+    pub(super) fn time_of_event(&self, now: f64, interval: f64) -> f64 {
+        // An actor that waits for inputs is still at its last state, which no client has reached.
+        let ahead = if self.is_paced { -interval } else { self.lead_at(now, self.period) };
         self.time.max(now + ahead)
     }
 
@@ -222,6 +223,6 @@ mod tests {
         let mut retimer = Retimer::new(slow(0), 0.0);
         let start = retimer.follow_server(slow(100), true);
         assert!((retimer.time() - 3.2).abs() < 1e-9 && (start - 3.0).abs() < 1e-9);
-        assert!((retimer.time_of_event(9.0) - 9.2).abs() < 1e-9);
+        assert!((retimer.time_of_event(9.0, TICK) - 9.2).abs() < 1e-9);
     }
 }

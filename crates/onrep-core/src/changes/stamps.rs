@@ -83,6 +83,10 @@ impl Stamps {
         self.interval = Some(smoothed + (measured.min(smoothed * 2.0 + 0.001) - smoothed) / 8.0);
     }
 
+    fn interval(&self) -> f64 {
+        self.interval.unwrap_or(DEFAULT_INTERVAL)
+    }
+
     pub(super) fn forget(&mut self, index: ActorIndex) {
         if !self.actors.is_empty() {
             self.actors.remove(&index);
@@ -92,7 +96,10 @@ impl Stamps {
     /// When clients are to draw something that happens to an actor in this tick.
     pub(super) fn time_of_event(&self, index: ActorIndex, now: Duration) -> Duration {
         let now = now.as_secs_f64();
-        let time = self.actors.get(&index).map_or(now, |it| it.retimer.time_of_event(now));
+        let time = self
+            .actors
+            .get(&index)
+            .map_or(now, |it| it.retimer.time_of_event(now, self.interval()));
         Duration::from_millis(millis(time))
     }
 
@@ -105,7 +112,7 @@ impl Stamps {
         let (entry, rules, notes) = (world.entry(index), world.rules(index), world.notes(index));
         let beat = Beat {
             now: world.steady_time().as_secs_f64(),
-            interval: self.interval.unwrap_or(DEFAULT_INTERVAL),
+            interval: self.interval(),
             period: rules.period().map_or(0.0, |period| period.as_secs_f64().min(MAX_PERIOD)),
         };
         let spawner = notes.and_then(|notes| notes.spawned_by).filter(|_| fresh.is_first);
@@ -143,7 +150,7 @@ impl Stamps {
             fresh.set(cells.start, millis(start));
         }
         if let Some(event) = cells.event.filter(|_| has_event) {
-            fresh.set(event, millis(retimer.time_of_event(beat.now)));
+            fresh.set(event, millis(retimer.time_of_event(beat.now, beat.interval)));
         }
         has_moved || is_waiting
     }

@@ -89,6 +89,7 @@ pub(super) struct Path {
     pub net_lost: i64,
     /// How many of the next datagrams a test has asked to lose.
     pub datagrams_to_drop: usize,
+    pub packets_lost: u64,
     /// The messages past `entering`. The stages below name them by key.
     transfers: Slab<Transfer>,
     last_serial: u64,
@@ -118,6 +119,7 @@ impl Path {
             spare_buffers: Vec::new(),
             net_lost: 0,
             datagrams_to_drop: 0,
+            packets_lost: 0,
             transfers: Slab::new(),
             last_serial: 0,
             queue: Queue::default(),
@@ -156,7 +158,10 @@ impl Path {
 
     /// Forgets every message, and the reason for closing if one is on its way.
     pub fn clear(&mut self) {
-        *self = Self::new(self.conditions.clone(), self.sender);
+        *self = Self {
+            packets_lost: self.packets_lost,
+            ..Self::new(self.conditions.clone(), self.sender)
+        };
     }
 
     /// Sends a reason for closing, which follows the reliable messages.
@@ -309,6 +314,7 @@ impl Path {
     /// Gets a reliable piece that has left the wire through, or loses it and plans its retry.
     fn transmit_reliable_piece(&mut self, piece: Part) {
         if self.happens(self.conditions.loss) {
+            self.packets_lost += 1;
             let time_to_notice = 2 * self.conditions.delay + self.conditions.jitter + ACK_DELAY;
             let at = self.wire_free_at.saturating_add(time_to_notice);
             let serial = self.transfers[piece.transfer].serial;
@@ -376,6 +382,7 @@ impl Path {
         let message = self.transfers.remove(datagram.transfer).message;
         debug_assert_eq!(message.channel, Channel::Datagram, "reliable data is retried");
         self.net_lost += datagram.len as i64;
+        self.packets_lost += 1;
         self.spare_buffers.push(message.bytes);
     }
 

@@ -21,6 +21,15 @@ pub trait Position {
         UNROTATED
     }
 
+    /// With a cast in its place, a field that is no position would give a second error.
+    #[doc(hidden)]
+    fn __as_dyn(&self) -> &dyn Position
+    where
+        Self: Sized,
+    {
+        self
+    }
+
     #[doc(hidden)]
     fn __placement(&self) -> Option<&Placement> {
         None

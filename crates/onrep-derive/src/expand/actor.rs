@@ -31,7 +31,7 @@ fn position(field: &Field) -> Option<TokenStream> {
     let member = &field.member;
     let span = field.settings.position?;
     let read = quote_at!(span=> ::onrep::Position::position(&self.#member));
-    let place = quote_at!(span=> &self.#member);
+    let place = quote_at!(span=> ::onrep::Position::__as_dyn(&self.#member));
     let placement = quote_at!(span=> ::onrep::Position::__placement_mut(&mut self.#member));
     Some(quote! {
         #[inline]

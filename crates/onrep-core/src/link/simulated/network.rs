@@ -111,6 +111,15 @@ impl LinkControl {
         self.link.network.lock().flushed_bytes[from.outgoing()]
     }
 
+    /// How many packets from `from` have been lost so far: datagrams, and pieces of reliable messages.
+    pub fn packets_lost(&self, from: Side) -> u64 {
+        let mut network = self.link.network.lock();
+        let now = network.now();
+        let path = &mut network.paths[from.outgoing()];
+        path.advance(now);
+        path.packets_lost
+    }
+
     /// Loses the next `count` datagrams that `from` flushes. Zero cancels an earlier request.
     pub fn drop_next_datagrams(&self, from: Side, count: usize) {
         let mut network = self.link.network.lock();

@@ -127,13 +127,18 @@ fn a_claim_of_calls_that_never_come_delays_only_the_claimant_and_not_for_long() 
 #[test]
 fn a_cut_or_oversized_message_of_inputs_drops_its_sender() {
     let whole = Scene::new().inputs(0, 1, 0);
-    let cut = (1..whole.len()).map(|len| whole[..len].to_vec());
+    // The header takes 63 bits. A cut after it is found only when that input's turn comes.
+    let cut = (1..8).map(|len| whole[..len].to_vec());
     for message in cut.chain([[whole.clone(), vec![0; 1100]].concat()]) {
         let mut scene = Scene::new();
         scene.up.forge(Ordered, &message);
         scene.assert_malformed();
         assert_eq!(scene.steps(0), 0);
     }
+    let mut scene = Scene::new();
+    scene.up.forge(Ordered, &whole[..8]);
+    scene.assert_malformed();
+    assert_eq!(scene.steps(0), 1);
 }
 
 #[test]
