@@ -64,6 +64,8 @@ pub struct Player {
     pub client: ClientId,
     pub part: Part,
     pub soldier: Ref<Soldier>,
+    /// It holds its fire until this is set.
+    pub is_armed: bool,
     /// The soldier that each of its accepted shots was aimed at.
     pub aimed_at: Vec<Ref<Soldier>>,
     /// How many inputs its last frame gave.
@@ -82,6 +84,7 @@ impl Player {
             client,
             part,
             soldier,
+            is_armed: false,
             aimed_at: Vec::new(),
             inputs_in_frame: 0,
             strafe: Strafe::new(random),
@@ -110,7 +113,7 @@ impl Player {
                 }
             };
             input.rocket = self.part == Part::Carrier && self.inputs.is_multiple_of(ROCKET_INPUTS);
-            if self.part != Part::Idler && self.inputs.is_multiple_of(SHOT_INPUTS) {
+            if self.is_armed && self.inputs.is_multiple_of(SHOT_INPUTS) {
                 input.shot = self.aim(client.world());
             }
             if is_accepted(client.input(self.soldier, input))? {

@@ -65,7 +65,7 @@ impl Scene {
         let world = net.world();
         world.insert_resource(Shots::default());
         world.spawn(Platform::new([0.0, PLATFORM_TRACK, PLATFORM_HEIGHT]))?;
-        world.spawn(Car { movement: Movement::at([5.0, -40.0, 0.0]) })?;
+        world.spawn(Car { movement: Movement::at([5.0, -40.0, 0.0]), was_driven: false })?;
         let mut scene = Self {
             tick,
             players: Vec::new(),

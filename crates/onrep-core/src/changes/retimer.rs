@@ -4,7 +4,7 @@
 //! A client draws the whole timeline two ticks behind its newest packet. A state is stamped at or
 //! after its tick, by as much as it takes for the *next* state to be sent in time:
 //!
-//! - An actor with a `frequency` is stamped one period ahead.
+//! - An actor with a `frequency` is stamped at least one period ahead.
 //! - An actor that its owner paces is stamped at the pace of its inputs, and as far ahead as their
 //!   bunching has lately needed. That is a jitter buffer, made of stamps, so no input waits.
 //!
@@ -19,8 +19,11 @@
 //!
 //! Times are seconds, as `f64`, since many are differences of either sign.
 
-/// The most that a stamp is ahead for an owner's bunched inputs.
+/// The most buffer that is kept for an owner's bunched inputs. After a stall it may be more for a
+/// while, so that the actor is not drawn rushing through what was held up.
 const MAX_BUFFER: f64 = 0.2;
+const MAX_AFTER_STALL: f64 = 0.45;
+const MAX_LOSS_MARGIN: f64 = 0.05;
 /// An owner that is this late was at rest, and says nothing of its link.
 const MAX_WAIT: f64 = 0.25;
 /// A buffer shrinks only by what went unused through one or two stretches of this length.
@@ -36,13 +39,21 @@ pub(super) struct Beat {
     pub(super) interval: f64,
     /// Between the actor's updates, or zero for every tick.
     pub(super) period: f64,
+    /// How far ahead it has to be stamped, whoever moves it.
+    pub(super) least_lead: f64,
+}
+
+/// The lead of an actor whose updates are `period` apart. A client's own two ticks let it miss one
+/// update of every tick. This lets it miss one of these too, unless that would cost much lag.
+pub(super) fn lead_for(period: f64, interval: f64) -> f64 {
+    period + (period - 2.0 * interval).clamp(0.0, MAX_LOSS_MARGIN)
 }
 
 /// How much faster than life an actor is drawn while it has `excess` of lead to lose.
 fn haste(excess: f64) -> f64 {
     match excess {
         ..0.05 => 0.02,
-        ..MAX_WAIT => 0.1,
+        ..MAX_AFTER_STALL => 0.05,
         _ => 0.25,
     }
 }
@@ -54,7 +65,7 @@ pub(super) struct Retimer {
     ahead: f64,
     updated: f64,
     /// As of the last state that no input led to.
-    period: f64,
+    least_lead: f64,
     /// Its owner has moved it lately.
     is_paced: bool,
     /// What the server's own moves have added to `time`, while inputs may have been on their way.
@@ -65,14 +76,13 @@ pub(super) struct Retimer {
 }
 
 impl Retimer {
-    /// `lead` is that of the actor whose input spawned this one, so that a shot leaves its muzzle.
-    pub(super) fn new(beat: Beat, lead: f64) -> Self {
-        let ahead = beat.period.max(lead);
+    pub(super) fn new(beat: Beat) -> Self {
+        let ahead = beat.least_lead;
         Self {
             time: beat.now + ahead,
             ahead,
             updated: beat.now,
-            period: beat.period,
+            least_lead: beat.least_lead,
             is_paced: false,
             borrowed: 0.0,
             slack: [0.0; 2],
@@ -91,7 +101,7 @@ impl Retimer {
     /// The stamp of something that happens to the actor `now`, whether or not it has changed.
     pub(super) fn time_of_event(&self, now: f64, interval: f64) -> f64 {
         // An actor that waits for inputs is still at its last state, which no client has reached.
-        let ahead = if self.is_paced { -interval } else { self.lead_at(now, self.period) };
+        let ahead = if self.is_paced { -interval } else { self.lead_at(now) };
         self.time.max(now + ahead)
     }
 
@@ -102,8 +112,10 @@ impl Retimer {
 
     /// For a state that follows `paced` seconds of its owner's time. Gives when that move began.
     pub(super) fn follow_owner(&mut self, beat: Beat, paced: f64) -> f64 {
-        let Beat { now, interval, period } = beat;
-        let repaid = self.borrowed.min(paced / 2.0);
+        let Beat { now, interval, period, least_lead } = beat;
+        // A rare push is made up for gently. An actor that is pushed in every tick has to keep up.
+        let is_rare = self.borrowed < MAX_BORROWED - interval;
+        let repaid = self.borrowed.min(paced * if is_rare { haste(0.0) } else { 0.5 });
         self.borrowed -= repaid;
         let length = paced - repaid;
 
@@ -113,12 +125,14 @@ impl Retimer {
         if in_hand < -MAX_WAIT {
             time = time.max(now + self.ahead);
         } else {
-            time -= self.shrinkage(now, in_hand.min(time - now - period), length);
+            time -= self.shrinkage(now, in_hand.min(time - now - least_lead), length);
         }
-        let latest = now + period.max(self.slowest_step(paced, now)) + MAX_BUFFER;
+        let usual = now + least_lead.max(self.slowest_step(paced, now));
+        time -= (time - usual - MAX_BUFFER).clamp(0.0, length * haste(0.0));
+        let latest = usual + MAX_AFTER_STALL;
         let start = self.time;
         self.is_paced = true;
-        self.set(now, time.min(latest).max(now + period));
+        self.set(now, time.min(latest).max(now + least_lead));
         start.max(self.time - length.max(period))
     }
 
@@ -142,8 +156,8 @@ impl Retimer {
 
     /// For a state that no input led to. Gives when its move began, if it has moved.
     pub(super) fn follow_server(&mut self, beat: Beat, has_moved: bool) -> f64 {
-        let Beat { now, interval, period } = beat;
-        self.period = period;
+        let Beat { now, interval, period, least_lead } = beat;
+        self.least_lead = least_lead;
         let spacing = period.max(interval);
         let start = self.time;
         let is_owner_late = self.is_paced && self.borrowed < MAX_BORROWED;
@@ -152,17 +166,18 @@ impl Retimer {
         } else if is_owner_late {
             let length = (now - self.updated).min(spacing);
             self.borrowed += length;
-            self.set(now, (self.time + length).max(now + period));
+            self.set(now, (self.time + length).max(now + least_lead));
         } else {
             self.is_paced = false;
-            self.set(now, now + self.lead_at(now, period));
+            self.set(now, now + self.lead_at(now));
         }
         start.max(self.time - spacing)
     }
 
-    /// The lead of an actor that the server moves, which fades to its period.
-    fn lead_at(&self, now: f64, period: f64) -> f64 {
-        (self.ahead - (now - self.updated) * haste(self.ahead - period)).max(period)
+    /// The lead of an actor that the server moves, which fades to the least.
+    fn lead_at(&self, now: f64) -> f64 {
+        let faded = (now - self.updated) * haste(self.ahead - self.least_lead);
+        (self.ahead - faded).max(self.least_lead)
     }
 
     fn set(&mut self, now: f64, time: f64) {
@@ -180,12 +195,12 @@ mod tests {
     const STEP: f64 = 0.02;
 
     fn beat(tick: usize) -> Beat {
-        Beat { now: tick as f64 * TICK, interval: TICK, period: 0.0 }
+        Beat { now: tick as f64 * TICK, interval: TICK, period: 0.0, least_lead: 0.0 }
     }
 
     /// Runs ticks with this many inputs each. Gives the stamp and the tick's time of each state.
     fn stamps(inputs_per_tick: impl IntoIterator<Item = u32>) -> Vec<(f64, f64)> {
-        let mut retimer = Retimer::new(beat(0), 0.0);
+        let mut retimer = Retimer::new(beat(0));
         let mut stamps = Vec::new();
         for (tick, inputs) in (1..).zip(inputs_per_tick).filter(|(_, inputs)| *inputs > 0) {
             retimer.follow_owner(beat(tick), f64::from(inputs) * STEP);
@@ -211,16 +226,16 @@ mod tests {
 
     #[test]
     fn a_buffer_is_bounded_and_goes_when_the_link_is_steady_again() {
-        let steady = [1, 2].into_iter().cycle().take(600);
+        let steady = [1, 2].into_iter().cycle().take(800);
         let stamps = stamps([1, 50].into_iter().chain(steady));
-        assert!(stamps.iter().all(|(stamp, now)| stamp - now <= MAX_BUFFER + 1e-9));
+        assert!(stamps.iter().all(|(stamp, now)| stamp - now <= MAX_AFTER_STALL + 1e-9));
         assert!(stamps.last().is_some_and(|(stamp, now)| stamp - now < STEP));
     }
 
     #[test]
     fn an_actor_with_a_frequency_is_stamped_one_period_ahead() {
-        let slow = |tick| Beat { period: 0.2, ..beat(tick) };
-        let mut retimer = Retimer::new(slow(0), 0.0);
+        let slow = |tick| Beat { period: 0.2, least_lead: 0.2, ..beat(tick) };
+        let mut retimer = Retimer::new(slow(0));
         let start = retimer.follow_server(slow(100), true);
         assert!((retimer.time() - 3.2).abs() < 1e-9 && (start - 3.0).abs() < 1e-9);
         assert!((retimer.time_of_event(9.0, TICK) - 9.2).abs() < 1e-9);

@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use super::retimer::{Beat, Retimer};
+use super::retimer::{Beat, Retimer, lead_for};
 use crate::collections::Map;
-use crate::ids::ActorIndex;
+use crate::ids::{ActorId, ActorIndex};
 use crate::row::{Row, RowMut};
-use crate::schema::{ActorSchema, Internal};
+use crate::schema::{ActorSchema, Internal, StampCells};
 use crate::world::{Motion, World};
 
 /// The seconds between ticks that are assumed until two have been seen.
@@ -34,6 +34,24 @@ impl Fresh<'_> {
         if field.cell.get(self.row.as_row()) != value {
             field.cell.set(&mut self.row, value);
             self.differing.push(field.leaf);
+        }
+    }
+
+    /// Notes the states on each side of a change of parent. This one has its stamp.
+    fn write_switch(&mut self, stamp: StampCells) {
+        let layout = &self.actor.layout;
+        let Some((switch, parent)) = layout.switch.as_ref().zip(layout.parent) else { return };
+        if parent.get(self.shadow) == parent.get(self.row.as_row()) {
+            return;
+        }
+        let [before, after] = &switch.sides;
+        // After a rest, the state before is drawn until the move starts.
+        let start = stamp.start.cell.get(self.row.as_row());
+        self.set(before.time, stamp.time.cell.get(self.shadow).max(start));
+        self.set(after.time, stamp.time.cell.get(self.row.as_row()));
+        for (position, cell) in switch.place.iter().enumerate() {
+            self.set(before.place[position], cell.get(self.shadow));
+            self.set(after.place[position], cell.get(self.row.as_row()));
         }
     }
 
@@ -110,16 +128,19 @@ impl Stamps {
         let layout = &actor.layout;
         let Some(cells) = layout.stamp else { return has_moved };
         let (entry, rules, notes) = (world.entry(index), world.rules(index), world.notes(index));
-        let beat = Beat {
-            now: world.steady_time().as_secs_f64(),
-            interval: self.interval(),
-            period: rules.period().map_or(0.0, |period| period.as_secs_f64().min(MAX_PERIOD)),
-        };
+        let interval = self.interval();
+        let period = rules.period().map_or(0.0, |period| period.as_secs_f64().min(MAX_PERIOD));
+        // A shot leaves its muzzle, and a child is on the timeline of each parent that it has or leaves.
         let spawner = notes.and_then(|notes| notes.spawned_by).filter(|_| fresh.is_first);
-        let lead = spawner.and_then(|it| self.actors.get(&it)).map_or(0.0, |it| it.retimer.ahead());
+        let parent_in = |row| world.index_of(ActorId(layout.parent?.get(row)));
+        let leaders = [spawner, parent_in(fresh.shadow), parent_in(fresh.row.as_row())];
+        let leads =
+            leaders.into_iter().filter_map(|it| Some(self.actors.get(&it?)?.retimer.ahead()));
+        let least_lead = leads.fold(lead_for(period, interval), f64::max);
+        let beat = Beat { now: world.steady_time().as_secs_f64(), interval, period, least_lead };
         let all_paced = notes.map_or(Duration::ZERO, |notes| notes.paced);
         let Stamped { retimer, paced } = (self.actors.entry(index))
-            .or_insert_with(|| Stamped { retimer: Retimer::new(beat, lead), paced: all_paced });
+            .or_insert_with(|| Stamped { retimer: Retimer::new(beat), paced: all_paced });
         let newly_paced = all_paced.saturating_sub(std::mem::replace(paced, all_paced));
 
         let before = Motion::of(layout, fresh.shadow);
@@ -152,6 +173,7 @@ impl Stamps {
         if let Some(event) = cells.event.filter(|_| has_event) {
             fresh.set(event, millis(retimer.time_of_event(beat.now, beat.interval)));
         }
+        fresh.write_switch(cells);
         has_moved || is_waiting
     }
 }

@@ -87,6 +87,10 @@ impl Proxy<'_> {
 
     /// Sets the struct's interpolated fields to `t` of the way from one state to another.
     pub(super) fn draw_between(&mut self, from: &Rows, to: &Rows, t: f32) {
+        // There is nothing between places relative to two parents. `World::pose` eases that jump.
+        let has_two_parents =
+            self.layout.parent.is_some_and(|it| it.get(from.all()) != it.get(to.all()));
+        let (from, t) = if has_two_parents { (to, 0.0) } else { (from, t) };
         self.world.blend_in(Mode::EXACT, self.index, from.all(), to.all(), t);
     }
 

@@ -14,6 +14,8 @@ pub(crate) mod rules;
 mod urgency;
 mod viewers;
 
+use std::time::Duration;
+
 pub(crate) use self::urgency::{Subject, Viewpoint};
 
 use self::chains::ChainVerdicts;
@@ -133,10 +135,11 @@ impl RelevancyTracker {
         self.candidates.shrink_to(KEPT_CANDIDATES);
     }
 
-    /// Tells the world who has gained or lost an actor that keeps a history.
-    pub(crate) fn report_sightings(&mut self, world: &mut World) {
+    /// Tells the world who has gained or lost an actor that keeps a history. A client draws two of
+    /// the `interval`s between ticks behind what has arrived.
+    pub(crate) fn report_sightings(&mut self, world: &mut World, interval: Duration) {
         for (actor, client, view) in self.sightings.drain(..) {
-            world.note_sighting(actor, client, view);
+            world.note_sighting(actor, client, view, 2 * interval);
         }
     }
 

@@ -20,6 +20,15 @@ impl Replicas {
         self.follow_parents(world);
     }
 
+    /// Draws a replica again as the frame has, after its struct has been written.
+    pub(super) fn redraw(&mut self, world: &mut World, index: ActorIndex) {
+        if self.prediction.is_easing(world.entry(index).id) {
+            self.smooth(world);
+        } else {
+            self.interpolation.redraw(world, index);
+        }
+    }
+
     /// Whether nothing is left to draw, or to happen.
     pub(crate) fn is_still(&self) -> bool {
         self.interpolation.is_settled() && self.effects.is_empty() && !self.is_slipping

@@ -267,7 +267,7 @@ impl Replicas {
         if !layout.watched.is_empty() {
             self.notify_changed(protocol, world, index, since);
         }
-        self.interpolation.redraw(world, index);
+        self.redraw(world, index);
         self.note_moved(world, index);
         let is_news = has_changed || state.has_new_role;
         Ok(if is_news {

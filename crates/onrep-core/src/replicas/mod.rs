@@ -19,6 +19,7 @@
 //! | `interpolation/` | Draws simulated proxies between received states. |
 //! | `drawing.rs` | Joins that with prediction and attachment, at the end of a frame. |
 //! | `in_step.rs`, `effects.rs` | Hold back what happens to a replica with `with_motion`. |
+//! | `switches.rs` | Makes up the states around a change of parent, if they were missed. |
 //! | `replacing.rs` | Puts the server's actor in the place of a predicted spawn. |
 
 mod config;
@@ -36,6 +37,7 @@ mod received;
 mod references;
 mod replacing;
 pub(crate) mod slots;
+mod switches;
 mod update;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -192,7 +194,7 @@ impl Replicas {
         let mut is_known = true;
         if world.schema().has_action_types() {
             if world.attached_to(entry.id).next().is_some() {
-                self.interpolation.redraw(world, index);
+                self.redraw(world, index);
                 world.strand_children(entry.id);
             }
             self.may_change_parent.remove(&index);

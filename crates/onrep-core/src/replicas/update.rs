@@ -296,6 +296,9 @@ impl Replicas {
             self.add_work(self.prediction.work_of(entry.id, self.received.status(index).weight));
         }
         if actor.layout.motion.is_some() {
+            if let Some(sent) = moment.time.filter(|_| actor.layout.has_action_fields) {
+                self.fill_in_switch(actor, world, index, sent);
+            }
             let row = self.received.row(entry, actor);
             self.interpolation.record(actor, world, index, row, moment.time);
         }

@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use super::internal::{
-    InputCells, Options, SpawnCells, StampCells, WrittenCells, cell_named, parent_cell,
-    with_internal_fields,
+    InputCells, Options, SpawnCells, StampCells, SwitchCells, WrittenCells, cell_named,
+    parent_cell, with_internal_fields,
 };
 use super::{
     Cell, InputSchema, Kind, List, Node, Number, Residual, Schema, Style, TrackedField, Vectors,
@@ -115,6 +115,8 @@ pub(crate) struct ActorLayout {
     pub(crate) steps: Option<Cell>,
     /// For a type that can attach: the id of its parent.
     pub(crate) parent: Option<Cell>,
+    /// For a type that can attach, and keeps a history.
+    pub(crate) switch: Option<SwitchCells>,
     /// For a type on the timeline.
     pub(crate) stamp: Option<StampCells>,
     /// For a type with `predicted_spawn`.
@@ -162,6 +164,7 @@ impl ActorLayout {
             shown: cell_named(&root, "$shown"),
             steps: cell_named(&root, "$steps"),
             parent: parent_cell(&root, options),
+            switch: SwitchCells::find(&root, options),
             stamp: StampCells::find(&root),
             spawn: SpawnCells::find(&root),
             written: WrittenCells::find(&root, options),

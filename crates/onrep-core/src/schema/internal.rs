@@ -47,6 +47,23 @@ pub(crate) struct StampCells {
     pub(crate) event: Option<Internal>,
 }
 
+/// `$switch`: the states on each side of an actor's last change of parent, for a type with a history.
+#[derive(Clone, Debug)]
+pub(crate) struct SwitchCells {
+    /// The numbers of its `Placement`, but for the last known place.
+    pub(crate) place: Vec<Cell>,
+    /// Before, and after.
+    pub(crate) sides: [SwitchSide; 2],
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SwitchSide {
+    /// That state's [`StampCells::time`].
+    pub(crate) time: Internal,
+    /// A copy of each of [`SwitchCells::place`].
+    pub(crate) place: Vec<Internal>,
+}
+
 /// `$spawn`: the input that made a predicted spawn. Only its owner receives it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SpawnCells {
@@ -95,6 +112,15 @@ pub(super) fn with_internal_fields(
         let mut parts = vec![number("time", 8), number("start", 8)];
         parts.extend(options.with_motion.then(|| number("event", 8)));
         fields.push(group("$stamp", parts));
+    }
+    // It would give away a place that only some clients may see.
+    let placement = placement(&own, options).filter(|it| it.condition == Condition::Always);
+    if let Some(placement) = placement.filter(|_| is_interpolated && options.history.is_some()) {
+        let copy = |cell: Cell| Field::new("", Node::number(cell.number, cell.width.into()));
+        let copies = cells_of_place(&placement.node).into_iter().map(copy).collect();
+        let place = Field::new("place", Node::structure(Style::Tuple, copies));
+        let side = |name| group(name, vec![number("time", 8), place.clone()]);
+        fields.push(group("$switch", vec![side("before"), side("after")]));
     }
     if options.is_spawn_predicted {
         let parts = vec![number("pawn", 8), number("serial", 8)];
@@ -148,10 +174,36 @@ pub(super) fn cell_named(root: &Node, name: &str) -> Option<Cell> {
     Some(Internal::named(root, name)?.cell)
 }
 
-/// The parent in an actor's `position` field, if that is a `Placement` that is sent as it is.
+/// An actor's `position` field, if that is a `Placement` that is sent as it is.
+fn placement(root: &Node, options: Options) -> Option<&Field> {
+    let field = root.children().iter().find(|field| options.can_attach && field.is_position);
+    field.filter(|field| child(&field.node, "parent").is_some())
+}
+
 pub(super) fn parent_cell(root: &Node, options: Options) -> Option<Cell> {
-    let field = root.children().iter().find(|field| options.can_attach && field.is_position)?;
-    cell_named(&field.node, "parent")
+    cell_named(&placement(root, options)?.node, "parent")
+}
+
+/// The numbers of a `Placement`, but for its last known place.
+fn cells_of_place(node: &Node) -> Vec<Cell> {
+    if let Kind::Number(cell) = node.kind {
+        return vec![cell];
+    }
+    let parts = node.children().iter().filter(|part| part.name != "last_known");
+    parts.flat_map(|part| cells_of_place(&part.node)).collect()
+}
+
+impl SwitchCells {
+    pub(super) fn find(root: &Node, options: Options) -> Option<Self> {
+        let side = |name| {
+            let side = child(child(root, "$switch")?, name)?;
+            let copies = child(side, "place")?.children().iter();
+            let place = copies.map(|copy| Internal::of(&copy.node)).collect::<Option<_>>()?;
+            Some(SwitchSide { time: Internal::named(side, "time")?, place })
+        };
+        let sides = [side("before")?, side("after")?];
+        Some(Self { place: cells_of_place(&placement(root, options)?.node), sides })
+    }
 }
 
 impl InputCells {

@@ -54,8 +54,12 @@ impl Schema {
         for field in actor.layout.root.children().iter().filter(|field| field.is_sent()) {
             let part = match field.name {
                 // Pages hold none of onrep's own fields, so these count as they were first released.
-                "$shown" | "$stamp" | "$spawn" | "$written" if purpose == Purpose::Feed => continue,
-                "$stamp" => format!("the timeline of {name}"),
+                "$shown" | "$stamp" | "$switch" | "$spawn" | "$written"
+                    if purpose == Purpose::Feed =>
+                {
+                    continue;
+                }
+                "$stamp" | "$switch" => format!("the timeline of {name}"),
                 "$spawn" => format!("predicted spawns of {name}"),
                 "$written" => format!("the `from_owner` fields of {name}"),
                 "$input" if purpose == Purpose::Feed => {

@@ -48,7 +48,7 @@ impl Server {
         self.relevancy.update(&self.world, &self.shadows, &mut self.sender, self.tick);
         if self.world.schema().has_history() {
             self.shadows.record_histories(&mut self.world, self.tick);
-            self.relevancy.report_sightings(&mut self.world);
+            self.relevancy.report_sightings(&mut self.world, self.clock.interval());
         }
         if self.world.schema().has_action_types() {
             self.world.stamp_calls(|world, actor| self.shadows.time_of_event(world, actor));

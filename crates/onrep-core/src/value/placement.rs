@@ -52,6 +52,11 @@ impl Pose {
         }
     }
 
+    /// From the origin.
+    pub(crate) fn distance(self) -> f32 {
+        self.position.iter().map(|part| part * part).sum::<f32>().sqrt()
+    }
+
     /// Moved, and turned on the spot, by a share of an offset.
     pub(crate) fn displaced(self, offset: Self, share: f32) -> Self {
         let offset = Self::default().interpolate(&offset, share);
@@ -158,11 +163,12 @@ impl Position for Placement {
     }
 }
 
-/// There is nothing between places relative to two parents, so it takes the later one at once.
-/// [`World::pose`](crate::World::pose) then eases across the change.
+/// There is nothing between places relative to two parents. It keeps to the first of the two that is
+/// attached, so that it rides along meanwhile. [`World::pose`](crate::World::pose) eases the change.
 impl Interpolate for Placement {
     fn interpolate(&self, to: &Self, t: f32) -> Self {
-        let mut between = *to;
+        let is_leaving = self.parent != to.parent && self.parent().is_some();
+        let mut between = if is_leaving && t < 1.0 { *self } else { *to };
         if self.parent == to.parent {
             between.set_local(self.local().interpolate(&to.local(), t));
         }

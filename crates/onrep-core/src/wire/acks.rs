@@ -1,11 +1,11 @@
 //! Which datagrams have arrived. An acknowledgement never names one that has not.
 //!
 //! Sequence numbers are kept as runs. An acknowledgement lists them from the newest down, each as
-//! the gap above it and its length. If 0 to 9 were sent and 3, 7 and 8 were lost:
+//! its length and the gap below it, in Elias gamma code. If 0 to 9 were sent and 3, 7 and 8 were lost:
 //!
 //! ```text
 //! runs   0..3, 4..7, 9..10
-//! sent   top 10, 3 runs:  gap 0, length 1;  gap 2, length 3;  gap 1, length 3
+//! sent   top 10, 3 runs:  length 1, gap 2;  length 3, gap 1;  length 3
 //! ```
 
 use std::collections::VecDeque;
@@ -17,6 +17,12 @@ use super::{Decoded, Fault};
 
 /// This many runs fit one datagram. Older ones are forgotten, and what they held counts as lost.
 pub(crate) const MAX_RUNS: usize = 96;
+
+/// An acknowledgement reaches no further back. A server has far fewer packets unresolved.
+const MAX_SPAN: u64 = 1 << 20;
+/// The oldest run that is named goes back this far at least, if it is so long.
+const LEAST_NAMED: u64 = 31;
+const OUT_OF_RANGE: Fault = Fault::Invalid("an acknowledgement is out of range");
 
 /// Runs of sequence numbers, oldest first. None is empty, and no two touch.
 #[derive(Debug, Default)]
@@ -59,35 +65,51 @@ impl Received {
     /// Writes the runs that end after `since`, newest first.
     pub(crate) fn write(&self, out: &mut BitWriter, since: u64) {
         let recent = self.runs.iter().rev().take_while(|run| run.end > since);
-        let mut top = self.runs.back().map_or(0, |run| run.end);
-        out.number(top);
-        out.count(recent.clone().count() as u64);
-        // Only a faulty peer's numbers are further apart, and a count could not hold the gap.
-        let clamp = |count: u64| count.min(u32::MAX.into());
-        for run in recent {
-            out.count(clamp(top - run.end));
-            out.count(clamp(run.end - run.start));
-            top = run.start;
+        let newest = self.runs.back().map_or(0, |run| run.end);
+        let recent = recent.take_while(|run| newest - run.end < MAX_SPAN);
+        out.number(newest);
+        write_gamma(out, recent.clone().count() as u64 + 1);
+        let mut top = newest;
+        for (position, run) in recent.enumerate() {
+            if position > 0 {
+                write_gamma(out, top - run.end);
+            }
+            // The oldest run may go back to the start, all of which has long been resolved.
+            top = run.start.max(since.min(run.end.saturating_sub(LEAST_NAMED)));
+            write_gamma(out, (run.end - top).min(MAX_SPAN));
         }
     }
 }
 
-/// Replaces `runs` with those that [`Received::write`] wrote, newest first.
-pub(crate) fn read_runs(reader: &mut BitReader<'_>, runs: &mut Vec<Range<u64>>) -> Decoded<()> {
-    const OUT_OF_RANGE: Fault = Fault::Invalid("an acknowledgement is out of range");
-    runs.clear();
-    let mut top = read_counter(reader)?;
-    let run_count = reader.count()?;
-    if run_count > MAX_RUNS {
+/// Writes a number from 1 to [`MAX_SPAN`]: as many zeros as it has bits after its first, and then it.
+fn write_gamma(out: &mut BitWriter, value: u64) {
+    let low_bits = value.ilog2();
+    out.put(1 << low_bits, low_bits + 1);
+    out.put(value - (1 << low_bits), low_bits);
+}
+
+fn read_gamma(reader: &mut BitReader<'_>) -> Decoded<u64> {
+    let low_bits = reader.peek().trailing_zeros();
+    if low_bits > MAX_SPAN.ilog2() {
         return Err(OUT_OF_RANGE);
     }
-    for _ in 0..run_count {
-        let gap = reader.count()? as u64;
+    reader.skip(low_bits as usize + 1)?;
+    Ok(1 << low_bits | reader.take(low_bits)?)
+}
+
+/// Replaces `runs` with those that [`Received::write`] wrote, newest first.
+pub(crate) fn read_runs(reader: &mut BitReader<'_>, runs: &mut Vec<Range<u64>>) -> Decoded<()> {
+    runs.clear();
+    let mut top = read_counter(reader)?;
+    let run_count = read_gamma(reader)? - 1;
+    if run_count > MAX_RUNS as u64 {
+        return Err(OUT_OF_RANGE);
+    }
+    for position in 0..run_count {
+        let gap = if position > 0 { read_gamma(reader)? } else { 0 };
         let end = top.checked_sub(gap).ok_or(OUT_OF_RANGE)?;
-        let len = reader.count()? as u64;
-        let start = end.checked_sub(len).ok_or(OUT_OF_RANGE)?;
-        runs.push(start..end);
-        top = start;
+        top = end.checked_sub(read_gamma(reader)?).ok_or(OUT_OF_RANGE)?;
+        runs.push(top..end);
     }
     Ok(())
 }
@@ -136,8 +158,8 @@ mod tests {
     fn a_run_that_reaches_below_zero_is_a_fault() {
         let mut out = BitWriter::default();
         out.number(2);
-        for runs_gap_and_length in [1, 0, 3] {
-            out.count(runs_gap_and_length);
+        for runs_plus_one_and_length in [2, 3] {
+            write_gamma(&mut out, runs_plus_one_and_length);
         }
         assert!(read_runs(&mut BitReader::new(out.bytes()), &mut Vec::new()).is_err());
     }

@@ -15,7 +15,10 @@ use crate::value::replicate::flatten;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sighting {
+    /// The stamp of the first state that the client got.
     from: Duration,
+    /// Without `with_motion` a replica appears as soon as it arrives, and is held at that state.
+    appeared: Duration,
     /// `None` while it lasts.
     until: Option<Duration>,
     view: View,
@@ -85,9 +88,13 @@ impl World {
         let index = self.index_of(actor.id)?;
         let declared = self.type_of(index);
         declared.options.history?;
-        let view = sight.map_or(Some(None), |sight| self.view_at(index, sight).map(Some))?;
-        let past = sight.and_then(|sight| self.past_at(index, sight));
-        let mut copy = match past.zip(view) {
+        let seen = match sight {
+            Some(sight) => Some(self.sighting(index, sight)?),
+            None => None,
+        };
+        let sight = seen.map(|(sight, _)| sight);
+        let past = seen.and_then(|(sight, view)| Some((self.past_at(index, sight)?, view)));
+        let mut copy = match past {
             Some((past, view)) if self.is_server => load_masked(declared, past, view)?,
             Some((past, _)) => load_between(past)?,
             None => T::load(flatten(present, Mode::EXACT).all(), Mode::EXACT)?,
@@ -114,36 +121,39 @@ impl World {
         Some(self.histories.get(&index)?.at(self.time_seen(index, sight)?))
     }
 
-    /// How a client saw an actor with a history. `None` if it did not have it.
-    pub(super) fn view_at(&self, index: ActorIndex, sight: Sight) -> Option<View> {
-        let time = self.time_seen(index, sight);
-        let Some(client) = sight.client else {
-            let since = self.histories.get(&index).map(|history| history.since);
-            let is_too_early = since.zip(time).is_some_and(|(since, time)| time < since);
-            return (!is_too_early).then_some(self.entry(index).view);
-        };
+    /// When and how a client saw an actor with a history. `None` if it did not have it.
+    pub(super) fn sighting(&self, index: ActorIndex, sight: Sight) -> Option<(Sight, View)> {
+        let Some(client) = sight.client else { return Some((sight, self.entry(index).view)) };
         let sightings = self.sightings.get(&index)?.get(&client)?;
         let newest = sightings.last()?;
-        let Some(time) = time else { return newest.until.is_none().then_some(newest.view) };
+        let Some(time) = self.time_seen(index, sight) else {
+            return newest.until.is_none().then_some((sight, newest.view));
+        };
         // Without `with_motion`, a replica goes as soon as the news comes, ahead of what is drawn.
         if newest.until.is_some() && !self.type_of(index).options.with_motion {
             return None;
         }
-        let covers = |it: &&Sighting| it.from <= time && it.until.is_none_or(|until| time < until);
-        Some(sightings.iter().find(covers)?.view)
+        let covers = |it: &&Sighting| it.appeared <= time && it.until.is_none_or(|end| time < end);
+        let sighting = sightings.iter().find(covers)?;
+        Some((Sight { time: time.max(sighting.from), ..sight }, sighting.view))
     }
 
     /// Notes that from this tick on, a client has an actor with a history in this view, or not at all.
+    /// A packet arrives at least `margin` before its time is drawn.
     pub(crate) fn note_sighting(
         &mut self,
         index: ActorIndex,
         client: ClientId,
         view: Option<View>,
+        margin: Duration,
     ) {
-        let Some(length) = self.type_of(index).options.history else { return };
-        let now = self.steady_time();
+        let options = self.type_of(index).options;
+        let Some(length) = options.history else { return };
+        // Packets carry whole milliseconds.
+        let now = self.steady_time().saturating_sub(Duration::from_millis(1));
         // The client draws this tick's state at its stamp.
-        let time = self.histories.get(&index).map_or(now, |it| it.newest_time().max(now));
+        let time = self.newest_past(index).map_or(now, |newest| newest.max(now));
+        let appeared = if options.with_motion { time } else { now.saturating_sub(margin) };
         let sightings = self.sightings.entry(index).or_default().entry(client).or_default();
         if let Some(open) = sightings.last_mut().filter(|newest| newest.until.is_none()) {
             if Some(open.view) == view {
@@ -152,7 +162,7 @@ impl World {
             open.until = Some(time);
         }
         sightings.retain(|it| it.until.is_none_or(|until| until + length >= now));
-        sightings.extend(view.map(|view| Sighting { from: time, until: None, view }));
+        sightings.extend(view.map(|view| Sighting { from: time, appeared, until: None, view }));
     }
 
     /// For a client whose session has ended.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::World;
-use super::attachment::SLIP_TIME;
+use super::attachment::MAX_SLIP_TIME;
 use crate::ids::{ActorId, ActorIndex};
 use crate::row::{Row, Rows};
 use crate::schema::{ActorLayout, StampCells};
@@ -95,17 +95,15 @@ impl<'a> Between<'a> {
 }
 
 /// One actor's history. It is never empty.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct History {
-    /// When this side first had the actor.
-    pub(super) since: Duration,
     states: VecDeque<Past>,
     weight: usize,
 }
 
 impl History {
     pub(super) fn newest_time(&self) -> Duration {
-        self.states.back().map_or(self.since, |newest| newest.time)
+        self.states.back().map_or(Duration::ZERO, |newest| newest.time)
     }
 
     fn add(&mut self, mut state: Past, start: Duration) {
@@ -163,22 +161,37 @@ impl History {
         Between { current: current.row(), from: from.row(), to: to.row(), fraction }
     }
 
-    /// The states on each side of the last change of parent, if that is being eased at `time`.
-    pub(super) fn change_of_parent(&self, time: Duration) -> Option<[&Past; 2]> {
-        let passed = self.states.partition_point(|state| state.time < time);
-        let pairs = (1..(passed + 1).min(self.states.len())).rev();
-        let pairs = pairs.map(|next| [&self.states[next - 1], &self.states[next]]);
-        let is_recent = |[before, after]: &[&Past; 2]| {
-            before.time + SLIP_TIME > time
-                && (before.motion.teleports == after.motion.teleports || after.time > time)
-        };
-        pairs.take_while(is_recent).find(|[before, after]| {
-            before.parent != after.parent && before.motion.teleports == after.motion.teleports
-        })
+    /// The last change of parent, if that is being eased at `time`: when it is drawn, and the states
+    /// on each side.
+    pub(super) fn change_of_parent(&self, time: Duration) -> Option<(Duration, [&Past; 2])> {
+        let passed = self.states.partition_point(|state| state.time <= time);
+        for next in (1..(passed + 1).min(self.states.len())).rev() {
+            let [before, after] = [&self.states[next - 1], &self.states[next]];
+            let has_jumped = before.motion.teleports != after.motion.teleports;
+            if after.time + MAX_SLIP_TIME <= time || (has_jumped && after.time <= time) {
+                break;
+            }
+            // As `Placement` is interpolated.
+            let is_free = before.parent.0 == 0;
+            let (start, has_begun) = if is_free {
+                (before.time, before.time < time)
+            } else {
+                (after.time, after.time <= time)
+            };
+            if before.parent != after.parent && has_begun && !has_jumped {
+                return Some((start, [before, after]));
+            }
+        }
+        None
     }
 }
 
 impl World {
+    /// The stamp of the newest state in an actor's history.
+    pub(crate) fn newest_past(&self, index: ActorIndex) -> Option<Duration> {
+        Some(self.histories.get(&index)?.newest_time())
+    }
+
     /// Adds a state that was sent `now` to an actor's history, if its type keeps one.
     pub(crate) fn record_past(
         &mut self,
@@ -192,11 +205,7 @@ impl World {
             return;
         };
         let Stamp { time, start } = Stamp::read(cells, row);
-        let history = self.histories.entry(index).or_insert_with(|| History {
-            since: time.max(now),
-            states: VecDeque::new(),
-            weight: 0,
-        });
+        let history = self.histories.entry(index).or_default();
         let mut weight = row.bytes.len();
         let lists = match history.states.back() {
             Some(newest) if !have_lists_changed => newest.lists.clone(),
@@ -208,8 +217,10 @@ impl World {
         let parent = ActorId(actor.layout.parent.map_or(0, |cell| cell.get(row)));
         let motion = Motion::of(&actor.layout, row);
         history.add(Past { time, motion, parent, bytes: row.bytes.to_vec(), lists, weight }, start);
-        // The oldest time may be in the middle of a slip, which began in the middle of another.
-        let margin = if actor.options.can_attach { 2 * SLIP_TIME } else { Duration::ZERO };
+        // The oldest time may be in the middle of a slip, which began in the middle of another. A slip
+        // starts from where the child and its parents were.
+        let has_attachments = self.protocol.schema().has_attachments();
+        let margin = if has_attachments { MAX_SLIP_TIME * 3 / 2 } else { Duration::ZERO };
         history.trim(now.saturating_sub(length + margin));
     }
 }

@@ -29,6 +29,8 @@ impl CarInput {
 pub struct Car {
     #[rep(position, interpolate)]
     pub movement: Movement,
+    /// On the server: an input has moved it in this tick.
+    pub was_driven: bool,
 }
 
 impl Car {
@@ -55,5 +57,9 @@ impl Predict for Car {
 
     fn step(&mut self, input: &CarInput, _: &World) {
         self.advance(input, STEP.as_secs_f32());
+    }
+
+    fn after_step(&mut self, _: &CarInput, _: &mut Context<Self>) {
+        self.was_driven = true;
     }
 }

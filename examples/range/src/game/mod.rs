@@ -27,9 +27,11 @@ pub fn protocol() -> Result<Protocol> {
 /// Runs one tick of everything that no input drives.
 pub fn tick(world: &mut World, seconds: f32) -> Result<()> {
     world.each::<Platform>(|_, platform| platform.advance(seconds));
-    let cars = world.iter::<Car>().map(|(car, _)| car);
-    for car in cars.filter(|car| world.owner(*car).is_none()).collect::<Vec<_>>() {
-        world[car].advance(&CarInput::BRAKE, seconds);
+    for car in world.iter::<Car>().map(|(car, _)| car).collect::<Vec<_>>() {
+        // In the tick in which its driver gets out, it has moved already.
+        if !std::mem::take(&mut world[car].was_driven) && world.owner(car).is_none() {
+            world[car].advance(&CarInput::BRAKE, seconds);
+        }
     }
     fly_shells(world, seconds)?;
     fly_rockets(world, seconds)

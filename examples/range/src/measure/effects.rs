@@ -12,7 +12,7 @@ use onrep::prelude::*;
 use crate::game::{Shell, ShellCall, Soldier, SoldierCall};
 use crate::scene::Setup;
 
-/// Drawn fields are quantised, by no more than this much progress.
+/// Drawn fields and the times of packets are rounded, by about this much progress.
 const ROUNDING: f64 = 0.001;
 /// How long an actor's frames are kept.
 const MEMORY: Duration = Duration::from_secs(2);
@@ -138,7 +138,12 @@ impl EffectWatch {
     /// How far an effect that comes `now` is from the first frame that draws this progress.
     fn error(&self, actor: AnyRef, progress: f64, now: Duration) -> Option<f64> {
         let frames = self.frames.get(&actor)?;
-        if let Some((reached, _)) = frames.iter().find(|(_, drawn)| drawn + ROUNDING >= progress) {
+        // The last frame before this one may have been a hair short, for all that can be told.
+        let previous = frames.iter().rev().find(|(at, _)| *at < now).map(|(at, _)| *at);
+        let has_reached = |(at, drawn): &&(Duration, f64)| {
+            *drawn >= progress + if Some(*at) == previous { ROUNDING } else { -ROUNDING }
+        };
+        if let Some((reached, _)) = frames.iter().find(has_reached) {
             return Some((now - *reached).as_secs_f64());
         }
         // An actor that has gone would have been drawn this far on by now.

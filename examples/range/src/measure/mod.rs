@@ -74,7 +74,7 @@ impl Match {
         [net.client(rider).stats().corrections, net.link(idler).bytes_sent(Side::Second)]
     }
 
-    /// The kind of target with the lowest share of hits, and that share. Shots of the warm-up count.
+    /// The kind of target with the lowest share of hits, and that share.
     fn worst_hits(&self, net: &Harness) -> Result<(String, f64)> {
         let Shots(hit) = net.server_world().resource()?;
         let shares = self.scene.kinds.iter().map(|(soldier, kind)| {
@@ -93,6 +93,9 @@ pub fn play(seed: u64, hz: u32, length: Duration) -> Result<Figures> {
     let watches = scene.players.iter().map(|_| Default::default()).collect();
     let mut game = Match { scene, truth: Truth::default(), watches };
     game.play_for(&mut net, WARM_UP)?;
+    for (player, _) in &mut game.scene.players {
+        player.is_armed = player.part != Part::Idler;
+    }
     for (effects, riding) in &mut game.watches {
         effects.errors.clear();
         riding.reset();

@@ -10,11 +10,10 @@ use onrep::prelude::*;
 
 use crate::game::{CARRIED, Car, Flag, Platform, RUN_SPEED, Rocket, SEAT, STEP, Soldier};
 
-/// For this long after a change of parent, an actor is getting on or off. Its steps are measured
-/// then, and its distance from its seat afterwards.
-const BOARDING: Duration = Duration::from_millis(450);
-/// The same, for a rocket that has been confirmed.
-const CONFIRMING: Duration = Duration::from_millis(1500);
+/// For this long after a change of parent or of driver, or a confirmation, an actor's steps are measured.
+const TRANSITION: Duration = Duration::from_secs(2);
+/// An actor is getting into its seat for this much of that, and from then on has to be there.
+const BOARDING: Duration = Duration::from_millis(750);
 
 /// An actor as one frame drew it.
 #[derive(Clone, Copy)]
@@ -50,16 +49,16 @@ impl RideWatch {
                 && let Some((drawn, _)) = self.actors.remove(predicted)
             {
                 self.transitions += 1;
-                self.actors.insert(*actor, (drawn, now + CONFIRMING));
+                self.actors.insert(*actor, (drawn, now + TRANSITION));
             }
         }
         let elapsed = now - std::mem::replace(&mut self.last_frame, now);
         let before = std::mem::take(&mut self.actors);
         for (actor, drawn) in draw(world) {
             let (last, mut until) = before.get(&actor).copied().unwrap_or((drawn, Duration::ZERO));
-            if last.parent != drawn.parent {
+            if last.parent != drawn.parent || last.is_predicted != drawn.is_predicted {
                 self.transitions += 1;
-                until = now + BOARDING;
+                until = now + TRANSITION;
             }
             if now < until {
                 let is_stepped = last.is_predicted || drawn.is_predicted;
@@ -67,7 +66,10 @@ impl RideWatch {
                 let allowed = last.speed.max(drawn.speed) * time.as_secs_f32();
                 self.worst_pop =
                     self.worst_pop.max(last.position.distance(drawn.position) - allowed);
-            } else if let Some(seat) = seat(world, actor, drawn.parent) {
+            }
+            if now + TRANSITION >= until + BOARDING
+                && let Some(seat) = seat(world, actor, drawn.parent)
+            {
                 self.worst_seat_error = self.worst_seat_error.max(seat.distance(drawn.position));
             }
             self.actors.insert(actor, (drawn, until));
@@ -95,7 +97,7 @@ fn velocity_of(world: &World, actor: Option<AnyRef>) -> Vec3 {
     of_car.or(of_platform).unwrap_or_default().into()
 }
 
-/// Every soldier, flag and rocket, as a game would draw it.
+/// Every soldier, flag, car and rocket, as a game would draw it.
 fn draw(world: &World) -> Vec<(AnyRef, Drawn)> {
     let attached = |actor: AnyRef, parent: Option<AnyRef>, speed| {
         let position = world.pose(actor)?.position.into();
@@ -118,5 +120,8 @@ fn draw(world: &World) -> Vec<(AnyRef, Drawn)> {
         let position = it.position.into();
         (rocket.any(), Drawn { position, speed: Rocket::SPEED, parent: None, is_predicted: false })
     });
-    soldiers.chain(flags).chain(rockets).collect()
+    let cars = world.iter::<Car>().filter_map(|(car, it)| {
+        attached(car.any(), None, Vec3::from(it.movement.velocity).length())
+    });
+    soldiers.chain(flags).chain(cars).chain(rockets).collect()
 }

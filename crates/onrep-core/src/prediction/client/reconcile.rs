@@ -164,7 +164,7 @@ impl Prediction {
         let is_smoothed = !self.disabled && proxy.layout.motion.is_some();
         if is_smoothed && !proxy.teleported(timeline.confirmed_state(), received.row) {
             let correction = Correction::new(drawn, received.now, length);
-            self.handovers.insert(received.id, Handover::new(correction, state));
+            self.handovers.insert(received.id, Handover::new(correction, state, proxy.layout));
         }
     }
 

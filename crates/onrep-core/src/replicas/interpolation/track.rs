@@ -149,10 +149,15 @@ impl Track {
         if !state.has_history {
             self.choose_delay(0.0, needed_delay, link.interval());
         }
-        if needed_delay > self.delay
-            && let Some(last_frame) = link.last_frame()
-        {
-            self.guess = self.guess_so_far(state.motion, false, last_frame.now);
+        if let Some((last_frame, newest)) = link.last_frame().zip(self.samples.back()) {
+            // The news of a start can come too late as well. It was then guessed to stand still.
+            let was_still = !newest.motion.is_moving;
+            let known_until =
+                if was_still { stamp.start.as_secs_f64().max(newest.time) } else { newest.time };
+            let has_moved = !was_still || !newest.looks_like(state.layout, state.row);
+            if has_moved && last_frame.drawn() - self.delay > known_until {
+                self.guess = self.guess_so_far(state.motion, was_still, last_frame.now);
+            }
         }
         if stamp.start <= stamp.time {
             self.rest_until(stamp.start.as_secs_f64(), state.layout, spare);

@@ -12,31 +12,41 @@ use crate::ids::{ActorId, ActorIndex};
 use crate::value::placement::Pose;
 use crate::world::World;
 
-/// How long a slip takes to fade. Two metres then take no more than a run's speed.
-pub(in crate::world) const SLIP_TIME: Duration = Duration::from_millis(400);
+const MIN_SLIP_TIME: Duration = Duration::from_millis(300);
+pub(in crate::world) const MAX_SLIP_TIME: Duration = Duration::from_secs(2);
+/// The metres a second at which a slip fades, and the longest that it may take. A seat should be
+/// reached soon. In the open, nothing shows that an actor is off its true path, but for its speed.
+const ONTO_PARENT: (f32, Duration) = (3.5, Duration::from_millis(750));
+const INTO_THE_OPEN: (f32, Duration) = (2.0, MAX_SLIP_TIME);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Slip {
     offset: Pose,
     /// On the timeline.
     start: Duration,
+    length: Duration,
 }
 
 impl Slip {
-    /// Both poses are relative to the new parent.
-    pub(super) fn new(drawn: Pose, wanted: Pose, start: Duration) -> Self {
-        Self { offset: drawn.offset_from(wanted), start }
+    /// `drawn` is relative to the parent of the place that is `wanted`.
+    pub(super) fn new(drawn: Pose, wanted: Place, start: Duration) -> Self {
+        let offset = drawn.offset_from(wanted.local);
+        let (speed, longest) = if wanted.parent.0 == 0 { INTO_THE_OPEN } else { ONTO_PARENT };
+        // A place that is not finite has no way to ease from it.
+        let length = Duration::try_from_secs_f32(offset.distance() / speed);
+        let length = length.map_or(Duration::ZERO, |it| it.clamp(MIN_SLIP_TIME, longest));
+        Self { offset, start, length }
     }
 
     fn is_over(self, time: Duration) -> bool {
-        time.abs_diff(self.start) >= SLIP_TIME
+        time.abs_diff(self.start) >= self.length
     }
 
     pub(super) fn apply(self, pose: Pose, time: Duration) -> Pose {
         if self.is_over(time) {
             return pose;
         }
-        let faded = time.saturating_sub(self.start).div_duration_f32(SLIP_TIME);
+        let faded = time.saturating_sub(self.start).div_duration_f32(self.length);
         pose.displaced(self.offset, 1.0 - faded)
     }
 }
@@ -52,6 +62,8 @@ pub(super) struct Easing {
     stranded: Option<Pose>,
     teleports: u64,
     slip: Option<Slip>,
+    /// The point of the timeline that was drawn.
+    time: Duration,
 }
 
 impl World {
@@ -98,7 +110,10 @@ impl World {
             }
         }
         let stranded = is_orphan.then_some(drawn.local);
-        self.attachments.easings.insert(index, Easing { field, drawn, stranded, teleports, slip });
+        let time = self.drawn_at().unwrap_or_default();
+        self.attachments
+            .easings
+            .insert(index, Easing { field, drawn, stranded, teleports, slip, time });
         slip.is_some()
     }
 
@@ -120,12 +135,14 @@ impl World {
         if !is_orphan
             && !was_orphan
             && let Some(slip) = self.shared_slip(index, [before.drawn.parent, drawn.parent], time)
+            // If the news came late, the replica has been drawn elsewhere since that slip began.
+            && slip.start >= before.time
         {
             return Some(slip);
         }
         let was = self.walk_up(self.slipped(before.drawn, before.slip), None);
         let frame = self.walk_up(Place { local: Pose::default(), ..drawn }, None);
-        Some(Slip::new(frame.to_local(was), drawn.local, time))
+        Some(Slip::new(frame.to_local(was), drawn, time))
     }
 
     /// The replicas that were attached to an actor when they were last drawn.

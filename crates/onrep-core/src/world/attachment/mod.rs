@@ -14,7 +14,7 @@ mod easing;
 mod links;
 mod pose;
 
-pub(super) use self::easing::SLIP_TIME;
+pub(super) use self::easing::MAX_SLIP_TIME;
 pub(crate) use self::pose::Place;
 
 use self::easing::Easing;
@@ -51,12 +51,12 @@ impl World {
     /// history are where [`as_seen`](Self::as_seen) has them.
     pub fn pose<T>(&self, actor: Ref<T>) -> Option<Pose> {
         let index = self.index_of(actor.id)?;
-        let sight = self.sight_of_step();
-        if let Some(sight) = sight
-            && self.type_of(index).options.history.is_some()
-        {
-            self.view_at(index, sight)?;
-        }
+        let sight = match self.sight_of_step() {
+            Some(sight) if self.type_of(index).options.history.is_some() => {
+                Some(self.sighting(index, sight)?.0)
+            }
+            sight => sight,
+        };
         Some(self.walk_up(self.local_place(index, sight)?, sight))
     }
 

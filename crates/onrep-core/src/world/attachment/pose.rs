@@ -10,6 +10,8 @@ use crate::value::placement::{Placement, Pose};
 use crate::world::history::Between;
 use crate::world::{Sight, World};
 
+/// Places are sent to the centimetre.
+const SAME_PLACE: f32 = 0.02;
 /// A slip starts from what was left of the one before. This many are followed back.
 const MAX_SLIPS: u32 = 3;
 
@@ -138,16 +140,17 @@ impl World {
     /// The slip that an actor's history has it in at the sight's time, and its parent in it.
     fn past_slip(&self, index: ActorIndex, sight: Sight, slips: u32) -> Option<(Slip, ActorId)> {
         let slips = slips.checked_sub(1).filter(|_| self.type_of(index).options.can_attach)?;
-        let [before, after] = self.histories.get(&index)?.change_of_parent(sight.time)?;
-        let then = Sight { time: before.time, ..sight };
+        let (start, [before, after]) = self.histories.get(&index)?.change_of_parent(sight.time)?;
+        let then = Sight { time: start, ..sight };
+        let just_before = Sight { time: start.saturating_sub(Duration::from_nanos(1)), ..sight };
         let old = self.place_between(index, Between::at(before.row()))?;
-        let old = self.with_past_slip(old, index, then, slips);
+        let old = self.with_past_slip(old, index, just_before, slips);
         let new = self.place_between(index, Between::at(after.row()))?;
         // The parents' own slips are left out, or the work would multiply at each level.
         let find = |parent| self.place_at(parent, then);
         let was = self.walk_up_by(old, find);
         let frame = self.walk_up_by(Place { local: Pose::default(), ..new }, find);
-        Some((Slip::new(frame.to_local(was), new.local, before.time), after.parent))
+        Some((Slip::new(frame.to_local(was), new, start), after.parent))
     }
 
     /// A place at just this time, which may be before a client's claims reach.
@@ -167,7 +170,14 @@ impl World {
         time: Duration,
     ) -> Option<Slip> {
         let sight = Sight { client: None, time };
-        let is_from_history = |index| self.time_seen(index, sight).is_some();
+        // One that has been guessed at across a gap is still gliding back to its history.
+        let is_from_history = |index| {
+            let places = self.field_place(index).zip(self.place_at(index, sight));
+            self.time_seen(index, sight).is_some()
+                && places.is_some_and(|(drawn, past)| {
+                    drawn.local.offset_from(past.local).distance() < SAME_PLACE
+                })
+        };
         let is_shared = |id: &ActorId| id.0 == 0 || self.index_of(*id).is_some_and(is_from_history);
         if !is_from_history(index) || !parents.iter().all(is_shared) {
             return None;
