@@ -76,8 +76,11 @@ pub(super) struct Retimer {
 }
 
 impl Retimer {
-    pub(super) fn new(beat: Beat) -> Self {
-        let ahead = beat.least_lead;
+    /// `fired_at` is the stamp of the step that spawned the actor, if one did.
+    pub(super) fn new(beat: Beat, fired_at: Option<f64>) -> Self {
+        let lead =
+            fired_at.map_or(0.0, |time| (time - beat.now).clamp(-beat.interval, MAX_AFTER_STALL));
+        let ahead = if beat.least_lead > 0.0 { lead.max(beat.least_lead) } else { lead };
         Self {
             time: beat.now + ahead,
             ahead,
@@ -103,6 +106,15 @@ impl Retimer {
         // An actor that waits for inputs is still at its last state, which no client has reached.
         let ahead = if self.is_paced { -interval } else { self.lead_at(now) };
         self.time.max(now + ahead)
+    }
+
+    /// The stamp of the step that is `paced` seconds after the last stamped one, or before it.
+    pub(super) fn time_after(&self, beat: Beat, paced: f64) -> f64 {
+        if paced > 0.0 {
+            self.time.max(beat.now - beat.interval) + paced
+        } else {
+            self.time + paced
+        }
     }
 
     /// Whether the owner's next inputs could still come in time to be drawn with no pause.
@@ -200,7 +212,7 @@ mod tests {
 
     /// Runs ticks with this many inputs each. Gives the stamp and the tick's time of each state.
     fn stamps(inputs_per_tick: impl IntoIterator<Item = u32>) -> Vec<(f64, f64)> {
-        let mut retimer = Retimer::new(beat(0));
+        let mut retimer = Retimer::new(beat(0), None);
         let mut stamps = Vec::new();
         for (tick, inputs) in (1..).zip(inputs_per_tick).filter(|(_, inputs)| *inputs > 0) {
             retimer.follow_owner(beat(tick), f64::from(inputs) * STEP);
@@ -235,7 +247,7 @@ mod tests {
     #[test]
     fn an_actor_with_a_frequency_is_stamped_one_period_ahead() {
         let slow = |tick| Beat { period: 0.2, least_lead: 0.2, ..beat(tick) };
-        let mut retimer = Retimer::new(slow(0));
+        let mut retimer = Retimer::new(slow(0), None);
         let start = retimer.follow_server(slow(100), true);
         assert!((retimer.time() - 3.2).abs() < 1e-9 && (start - 3.0).abs() < 1e-9);
         assert!((retimer.time_of_event(9.0, TICK) - 9.2).abs() < 1e-9);

@@ -130,17 +130,24 @@ impl Stamps {
         let (entry, rules, notes) = (world.entry(index), world.rules(index), world.notes(index));
         let interval = self.interval();
         let period = rules.period().map_or(0.0, |period| period.as_secs_f64().min(MAX_PERIOD));
-        // A shot leaves its muzzle, and a child is on the timeline of each parent that it has or leaves.
-        let spawner = notes.and_then(|notes| notes.spawned_by).filter(|_| fresh.is_first);
+        // A child is on the timeline of each parent that it has or leaves.
         let parent_in = |row| world.index_of(ActorId(layout.parent?.get(row)));
-        let leaders = [spawner, parent_in(fresh.shadow), parent_in(fresh.row.as_row())];
+        let leaders = [parent_in(fresh.shadow), parent_in(fresh.row.as_row())];
         let leads =
             leaders.into_iter().filter_map(|it| Some(self.actors.get(&it?)?.retimer.ahead()));
         let least_lead = leads.fold(lead_for(period, interval), f64::max);
         let beat = Beat { now: world.steady_time().as_secs_f64(), interval, period, least_lead };
+        // A shot appears when its shooter is drawn at the step that fired it.
+        let spawned_by = notes.and_then(|notes| notes.spawned_by).filter(|_| fresh.is_first);
+        let fired_at = spawned_by.and_then(|(spawner, paced)| {
+            let spawner = self.actors.get(&spawner).filter(|_| !paced.is_zero())?;
+            Some(
+                spawner.retimer.time_after(beat, paced.as_secs_f64() - spawner.paced.as_secs_f64()),
+            )
+        });
         let all_paced = notes.map_or(Duration::ZERO, |notes| notes.paced);
         let Stamped { retimer, paced } = (self.actors.entry(index))
-            .or_insert_with(|| Stamped { retimer: Retimer::new(beat), paced: all_paced });
+            .or_insert_with(|| Stamped { retimer: Retimer::new(beat, fired_at), paced: all_paced });
         let newly_paced = all_paced.saturating_sub(std::mem::replace(paced, all_paced));
 
         let before = Motion::of(layout, fresh.shadow);

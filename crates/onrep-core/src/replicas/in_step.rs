@@ -20,6 +20,9 @@ use crate::world::{Protocol, Stamp, World};
 /// No stamp is further ahead than the longest period, and an effect that claims to be waits no longer.
 const MAX_WAIT: Duration = Duration::from_secs(70);
 
+/// A shot is stamped with the step that fired it, which can be up to a tick before its record.
+const MAX_BACKDATING: Duration = Duration::from_millis(50);
+
 /// An effect that has come due.
 pub(crate) enum Due {
     Applied(Applied),
@@ -88,7 +91,10 @@ impl Replicas {
         self.start_trailing(world, index);
         self.effects.concealed.insert(world.entry(index).id, index);
         world.set_concealed(index, true);
-        self.push(world, index, self.stamp_of(world, index).max(sent), Effect::Spawn);
+        // An actor that has long been at rest has an old stamp, and appears as of this record.
+        let stamp = self.stamp_of(world, index);
+        let time = if stamp + MAX_BACKDATING < sent { sent } else { stamp };
+        self.push(world, index, time, Effect::Spawn);
     }
 
     /// Queues the changes that the decoder holds, from a record of the time `sent`.

@@ -9,7 +9,7 @@ use super::Replicas;
 use crate::ids::ActorIndex;
 use crate::row::Rows;
 use crate::schema::ActorSchema;
-use crate::world::{Stamp, World};
+use crate::world::{Motion, Stamp, World};
 
 impl Replicas {
     /// Call it before a received row, which was sent at `sent`, is drawn or remembered.
@@ -23,8 +23,12 @@ impl Replicas {
         let (Some(switch), Some(cells)) = (&actor.layout.switch, actor.layout.stamp) else {
             return;
         };
-        let Some(newest) = world.newest_past(index) else { return };
         let row = self.received.row(world.entry(index), actor);
+        // Nothing is eased across a teleport, and there is no telling which side of it they are on.
+        let is_continuous = |(_, motion): &(_, Motion)| {
+            motion.teleports == Motion::of(&actor.layout, row).teleports
+        };
+        let Some((newest, _)) = world.newest_past(index).filter(is_continuous) else { return };
         let missed = newest + Duration::from_millis(1)..Stamp::read(cells, row).time;
         for side in &switch.sides {
             let millis = side.time.cell.get(row);

@@ -152,7 +152,7 @@ impl World {
         // Packets carry whole milliseconds.
         let now = self.steady_time().saturating_sub(Duration::from_millis(1));
         // The client draws this tick's state at its stamp.
-        let time = self.newest_past(index).map_or(now, |newest| newest.max(now));
+        let time = self.newest_past(index).map_or(now, |(newest, _)| newest.max(now));
         let appeared = if options.with_motion { time } else { now.saturating_sub(margin) };
         let sightings = self.sightings.entry(index).or_default().entry(client).or_default();
         if let Some(open) = sightings.last_mut().filter(|newest| newest.until.is_none()) {

@@ -102,10 +102,6 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn newest_time(&self) -> Duration {
-        self.states.back().map_or(Duration::ZERO, |newest| newest.time)
-    }
-
     fn add(&mut self, mut state: Past, start: Duration) {
         match self.states.back() {
             // Only some clients get what has changed, so it has no stamp of its own.
@@ -187,9 +183,10 @@ impl History {
 }
 
 impl World {
-    /// The stamp of the newest state in an actor's history.
-    pub(crate) fn newest_past(&self, index: ActorIndex) -> Option<Duration> {
-        Some(self.histories.get(&index)?.newest_time())
+    /// The stamp and the motion of the newest state in an actor's history.
+    pub(crate) fn newest_past(&self, index: ActorIndex) -> Option<(Duration, Motion)> {
+        let newest = self.histories.get(&index)?.states.back()?;
+        Some((newest.time, newest.motion))
     }
 
     /// Adds a state that was sent `now` to an actor's history, if its type keeps one.

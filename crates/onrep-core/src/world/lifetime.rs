@@ -4,6 +4,7 @@
 //! the tick, to send its last state and calls.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::column::typed_mut;
 use super::{Actor, Entry, Erased, Rules, Spawn, World};
@@ -88,7 +89,8 @@ impl World {
         if let Some((spawner, _)) = self.occasion.input
             && self.type_of(index).layout.stamp.is_some()
         {
-            self.notes_mut(index).spawned_by = Some(spawner);
+            let paced = self.notes(spawner).map_or(Duration::ZERO, |notes| notes.paced);
+            self.notes_mut(index).spawned_by = Some((spawner, paced));
         }
         self.run_on_spawn(index);
         Ok(Ref::new(id))

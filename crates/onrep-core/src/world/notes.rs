@@ -39,8 +39,8 @@ impl SpawnKey {
 pub(crate) struct Notes {
     /// All the time, by its owners' clocks, that their inputs or writes have moved it through.
     pub(crate) paced: Duration,
-    /// The actor whose input spawned it.
-    pub(crate) spawned_by: Option<ActorIndex>,
+    /// The actor whose input spawned it, and that one's `paced` just after the input.
+    pub(crate) spawned_by: Option<(ActorIndex, Duration)>,
     pub(crate) spawn_key: Option<SpawnKey>,
     /// A count that wraps, of the predicted spawns that its inputs have made.
     pub(crate) spawns: u16,

@@ -62,6 +62,7 @@ mod saves_tools;
 mod saves_versions;
 mod saves_world;
 mod scene;
+mod shooters;
 mod stats;
 mod step_time;
 mod tick_timing;
