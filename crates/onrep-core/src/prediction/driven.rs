@@ -17,9 +17,9 @@ use crate::world::{
     Actor, Context, InputCode, InputInfo, Outcome, ProtocolBuilder, StandIn, Verdict, World,
 };
 
-/// The most inputs that wait, in time. Any more would be felt as lag until they had been shed.
+/// The most inputs that wait, in real time. Any more would be felt as lag until they had been shed.
 const MAX_BUFFERED: Duration = Duration::from_millis(250);
-/// Inputs that were never needed in this long are shed.
+/// Inputs that were never needed in this much real time are shed.
 const WINDOW: Duration = Duration::from_secs(2);
 /// But for this many, since the next gap may be a little longer than any in the window.
 const SPARE: usize = 1;
@@ -106,6 +106,20 @@ fn run<T: Driven>(
     outcome.unwrap_or(Outcome::Invalid)
 }
 
+/// How many inputs a game takes in a real second. Jitter and lag do not follow the time scale.
+#[derive(Clone, Copy)]
+pub(super) struct InputRate(f32);
+
+impl InputRate {
+    pub(super) fn of(input: &InputSchema, world: &World) -> Self {
+        Self(world.time_scale() / input.step.as_secs_f32())
+    }
+
+    fn inputs_in(self, time: Duration) -> f32 {
+        self.0 * time.as_secs_f32()
+    }
+}
+
 /// The inputs of one driven actor that have arrived, and that the game has not taken.
 ///
 /// It is as deep as the link needs with no setting. When it runs dry the game steps without an input,
@@ -124,9 +138,9 @@ impl JitterBuffer {
     }
 
     /// Adds an input. If that is one too many, the oldest is dropped, and its number given.
-    pub(super) fn push(&mut self, input: (Rows, InputInfo), step: Duration) -> Option<u16> {
+    pub(super) fn push(&mut self, input: (Rows, InputInfo), rate: InputRate) -> Option<u16> {
         self.inputs.push_back(input);
-        let most = MAX_BUFFERED.div_duration_f32(step).clamp(4.0, 256.0) as usize;
+        let most = rate.inputs_in(MAX_BUFFERED).clamp(4.0, 256.0) as usize;
         if self.inputs.len() > most { self.drop_oldest() } else { None }
     }
 
@@ -137,8 +151,8 @@ impl JitterBuffer {
 
     /// Drops an input that is only adding lag, and gives its number. Call it until `None` before
     /// each [`take`](Self::take).
-    pub(super) fn shed(&mut self, step: Duration) -> Option<u16> {
-        if step.saturating_mul(self.takes) < WINDOW {
+    pub(super) fn shed(&mut self, rate: InputRate) -> Option<u16> {
+        if (self.takes as f32) < rate.inputs_in(WINDOW) {
             return None;
         }
         if self.least_left > SPARE {

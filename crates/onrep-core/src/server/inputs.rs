@@ -26,8 +26,10 @@ impl Server {
     ///
     /// `None` if none has come in time, if it was refused, if no client controls the actor, or in a
     /// pause. Step with the last input, or with an idle one. Inputs wait for as long as the link's
-    /// jitter needs, and a quarter of a second at most. Any beyond that are dropped as
+    /// jitter needs, and at most a quarter of a second's worth do. Older ones are dropped as
     /// [`Late`](crate::RejectReason::Late). Calls do not wait behind them.
+    ///
+    /// Age alone drops none, so take and discard them while the player may not move.
     pub fn take_input<T: Driven>(&mut self, actor: Ref<T>) -> Option<T::Input> {
         self.world.get(actor).ok()?;
         let index = self.world.index_of(actor.id)?;

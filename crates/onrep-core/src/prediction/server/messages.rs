@@ -7,6 +7,7 @@ use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
 use crate::ids::{ActorId, ActorIndex, ClientId};
 use crate::prediction::claims::{Reach, step_time};
 use crate::prediction::clock::Timing;
+use crate::prediction::driven::InputRate;
 use crate::prediction::order::MAX_HOLD;
 use crate::row::{Row, Rows};
 use crate::schema::InputSchema;
@@ -177,8 +178,8 @@ impl InputRunner {
 
             let late = || attempt(world, index, input, client).reject(RejectReason::Late);
             let delivered = if input.is_pulled {
-                let overflow =
-                    controlled.buffer.push((controlled.last.row.clone(), info), input.step);
+                let rate = InputRate::of(input, world);
+                let overflow = controlled.buffer.push((controlled.last.row.clone(), info), rate);
                 let delivered = overflow.map_or(Delivered::Ran, |_| late());
                 if let Some(number) = overflow {
                     skip_input(world, index, number);
@@ -224,7 +225,7 @@ impl InputRunner {
         if world.is_paused() {
             return None;
         }
-        while let Some(number) = controlled.buffer.shed(declared.step) {
+        while let Some(number) = controlled.buffer.shed(InputRate::of(declared, world)) {
             dropped(attempt(world, index, declared, client).rejection(RejectReason::Late));
             skip_input(world, index, number);
         }
