@@ -136,7 +136,10 @@ impl InputRunner {
         let predicted = owned.filter(|index| self.actors.contains_key(&world.entry(*index).id));
         for index in predicted.collect::<Vec<_>>() {
             world.force(index);
-            if let Some(controlled) = self.actors.get_mut(&world.entry(index).id) {
+            // Until the tick ends, an actor that it has just been given holds another's inputs.
+            if let Some(controlled) = self.actors.get_mut(&world.entry(index).id)
+                && controlled.possessor == Some(client)
+            {
                 controlled.buffer = JitterBuffer::default();
             }
         }
