@@ -154,7 +154,7 @@ pub fn arena(pilot: &Pilot, now: Duration, truth: &[(u32, [f32; 2])], sparks: &m
         }
     }
     for (_, bullet) in world.iter::<Bullet>() {
-        let colour = world.get(bullet.shooter).map_or(WHITE, |shooter| colour(shooter.number));
+        let colour = colour(bullet.shooter);
         let at = Vec2::from(bullet.position);
         line(at, at - Vec2::from_angle(bullet.aim) * 16.0, 4.0, colour.with_alpha(0.6));
         glow(at, 6.0, colour);
@@ -168,7 +168,12 @@ pub fn arena(pilot: &Pilot, now: Duration, truth: &[(u32, [f32; 2])], sparks: &m
         disc(at, RADIUS, colour);
         disc(at, RADIUS - 4.0, BACK.with_alpha(0.75));
         disc(at, 5.0, if id == pilot.me { WHITE } else { colour });
-        // Predicted, so the flash does not wait for the server as the bullet does.
+        // The shooter predicts this, and others get it when they draw the shooter there.
+        if let Some(age @ ..10) = RECHARGE.checked_sub(player.recharge) {
+            let fading = 1.0 - f32::from(age) / 10.0;
+            line(muzzle, player.beam_end(), 8.0, colour.with_alpha(0.5 * fading));
+            line(muzzle, player.beam_end(), 2.0, WHITE.with_alpha(fading));
+        }
         if player.reload > RELOAD - 3 {
             disc(muzzle, 7.0, WHITE);
         }
@@ -234,6 +239,7 @@ pub fn panel(pilot: &Pilot, switches: &Switches, hosting: bool) {
             ),
             row("move", "WASD or arrows".into()),
             row("shoot", "click or space".into()),
+            row("beam", "right click or E".into()),
         ],
     );
     let Ok(me) = world.get(pilot.me) else { return section("CONNECTING...", &[]) };

@@ -1,10 +1,12 @@
-//! The actors and the rules. Nothing here draws, or knows how the players are connected.
+//! The actors and the rules. Nothing here draws, or knows how the players are connected. The
+//! server's world has an `Rng` as a resource.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
 use macroquad::math::{Rect, Vec2, vec2};
+use onrep::Spawner;
 use onrep::prelude::*;
 
 /// The server ticks once for every two inputs.
@@ -22,9 +24,11 @@ pub const FULL_HEALTH: u8 = 4;
 pub const FULL_AMMO: u8 = 20;
 /// In steps.
 pub const RELOAD: u8 = 16;
+pub const RECHARGE: u8 = 90;
 pub const KILL_SCORE: u32 = 3;
 const RUN_SPEED: f32 = 230.0;
 const BULLET_SPEED: f32 = 560.0;
+const BEAM_RANGE: f32 = 500.0;
 const ITEMS: [Kind; 7] =
     [Kind::Gem, Kind::Gem, Kind::Gem, Kind::Ammo, Kind::Ammo, Kind::Ammo, Kind::Health];
 
@@ -43,10 +47,14 @@ pub struct Input {
     pub run: [f32; 2],
     #[rep(angle = 10)]
     pub aim: f32,
+    /// A bullet, which takes time to arrive.
     pub fire: bool,
+    /// A beam, which hits at once whoever the player sees in its way.
+    pub beam: bool,
 }
 
 #[derive(Actor, Default)]
+#[actor(with_motion, history = 0.5)]
 pub struct Player {
     #[rep(initial_only)]
     pub number: u32,
@@ -62,6 +70,9 @@ pub struct Player {
     pub ammo: u8,
     #[rep(owner_only)]
     pub reload: u8,
+    /// Everyone gets it, and draws the beam while it is fresh.
+    #[rep]
+    pub recharge: u8,
 }
 
 impl Predict for Player {
@@ -86,13 +97,45 @@ impl Predict for Player {
         if input.fire && self.reload == 0 && self.ammo > 0 {
             (self.reload, self.ammo) = (RELOAD, self.ammo - 1);
         }
+        self.recharge = self.recharge.saturating_sub(1);
+        if input.beam && self.recharge == 0 {
+            self.recharge = RECHARGE;
+        }
+    }
+
+    // The shooter has its bullet at once, and the server's takes over from it.
+    fn predict_spawns(&self, _: &Input, spawner: &mut Spawner) {
+        if self.reload == RELOAD {
+            let bullet = Bullet { position: self.position, aim: self.aim, shooter: self.number };
+            spawner.spawn(bullet).expect("bullets are in the protocol");
+        }
     }
 
     fn after_step(&mut self, _: &Input, cx: &mut Context<Self>) {
-        if self.reload == RELOAD {
-            let bullet = Bullet { position: self.position, aim: self.aim, shooter: cx.this() };
-            cx.spawn(bullet).expect("bullets are in the protocol");
+        if self.recharge != RECHARGE {
+            return;
         }
+        let (from, to) = (Vec2::from(self.position), self.beam_end());
+        let is_in_beam = |(_, seen): &(Ref<Player>, Player)| {
+            let at = Vec2::from(seen.position);
+            let along = (at - from).dot(to - from) / (to - from).length_squared().max(1.0);
+            from.lerp(to, along.clamp(0.0, 1.0)).distance(at) < RADIUS
+        };
+        // Where the shooter drew them, and not where they are by now.
+        for victim in cx.all_as_seen().filter(is_in_beam).map(|(id, _)| id).collect::<Vec<_>>() {
+            if wound(cx, victim).expect("the victim is there") {
+                self.score += KILL_SCORE;
+            }
+        }
+    }
+}
+
+impl Player {
+    /// Where its beam meets a wall, or fades.
+    pub fn beam_end(&self) -> Vec2 {
+        let from = Vec2::from(self.position);
+        let points = (1..BEAM_RANGE as u32 / 4).map(|at| from + Vec2::from_angle(self.aim) * 4.0 * at as f32);
+        points.take_while(|at| is_clear(*at, 1.0)).last().unwrap_or(from)
     }
 }
 
@@ -104,13 +147,22 @@ impl Player {
 }
 
 #[derive(Actor, Default)]
+#[actor(with_motion, predicted_spawn)]
 pub struct Bullet {
     #[rep(interpolate, quantise = 0.05)]
     pub position: [f32; 2],
     #[rep(initial_only, angle = 10)]
     pub aim: f32,
+    /// The player's number.
     #[rep(initial_only)]
-    pub shooter: Ref<Player>,
+    pub shooter: u32,
+}
+
+impl Bullet {
+    /// Where it is after this long.
+    fn flown(&self, time: Duration) -> Vec2 {
+        Vec2::from(self.position) + Vec2::from_angle(self.aim) * BULLET_SPEED * time.as_secs_f32()
+    }
 }
 
 #[derive(Replicate, Clone, Copy, Default, PartialEq)]
@@ -122,6 +174,7 @@ pub enum Kind {
 }
 
 #[derive(Actor, Default)]
+#[actor(with_motion)]
 pub struct Item {
     #[rep]
     pub position: [f32; 2],
@@ -145,23 +198,24 @@ fn free_place(random: &mut Rng) -> [f32; 2] {
     }
 }
 
-fn player_at(world: &World, at: Vec2, reach: f32, except: Ref<Player>) -> Option<Ref<Player>> {
+fn player_at(world: &World, at: Vec2, reach: f32, except: Option<u32>) -> Option<Ref<Player>> {
     let near = |player: &Player| at.distance(player.position.into()) < reach;
-    world.iter().find(|(id, player)| *id != except && near(player)).map(|(id, _)| id)
+    world.iter::<Player>().find(|(_, it)| Some(it.number) != except && near(it)).map(|(id, _)| id)
 }
 
-pub fn scatter_items(world: &mut World, random: &mut Rng) -> Result<()> {
+pub fn scatter_items(world: &mut World) -> Result<()> {
     for kind in ITEMS {
-        world.spawn(Item { position: free_place(random), kind })?;
+        let position = free_place(world.resource_mut()?);
+        world.spawn(Item { position, kind })?;
     }
     Ok(())
 }
 
-pub fn add_player(world: &mut World, client: ClientId, random: &mut Rng) -> Result<Ref<Player>> {
+pub fn add_player(world: &mut World, client: ClientId) -> Result<Ref<Player>> {
     let taken = |number: &u32| world.iter::<Player>().any(|(_, other)| other.number == *number);
     let player = Player {
         number: (0..).find(|number| !taken(number)).unwrap_or_default(),
-        position: free_place(random),
+        position: free_place(world.resource_mut()?),
         health: FULL_HEALTH,
         ammo: FULL_AMMO,
         ..Player::default()
@@ -170,13 +224,13 @@ pub fn add_player(world: &mut World, client: ClientId, random: &mut Rng) -> Resu
 }
 
 /// Runs one tick of everything that no input drives.
-pub fn tick(world: &mut World, random: &mut Rng) -> Result<()> {
+pub fn tick(world: &mut World) -> Result<()> {
     for bullet in world.iter::<Bullet>().map(|(id, _)| id).collect::<Vec<_>>() {
-        fly(world, bullet, random)?;
+        fly(world, bullet)?;
     }
     for item in world.iter::<Item>().map(|(id, _)| id).collect::<Vec<_>>() {
         let Item { position, kind } = world[item];
-        let Some(finder) = player_at(world, position.into(), RADIUS + 10.0, Ref::default()) else {
+        let Some(finder) = player_at(world, position.into(), RADIUS + 10.0, None) else {
             continue;
         };
         match kind {
@@ -185,32 +239,52 @@ pub fn tick(world: &mut World, random: &mut Rng) -> Result<()> {
             Kind::Health => world[finder].health = FULL_HEALTH,
         }
         world.despawn(item)?;
-        world.spawn(Item { position: free_place(random), kind })?;
+        let position = free_place(world.resource_mut()?);
+        world.spawn(Item { position, kind })?;
     }
     Ok(())
 }
 
-fn fly(world: &mut World, bullet: Ref<Bullet>, random: &mut Rng) -> Result<()> {
-    let Bullet { position, aim, shooter } = world[bullet];
-    let at = Vec2::from(position) + Vec2::from_angle(aim) * BULLET_SPEED * TICK.as_secs_f32();
+/// On a client: flies the bullets that it has predicted, until the server's replace them.
+pub fn fly_own_bullets(world: &mut World, time: Duration) {
+    let bullets = world.iter::<Bullet>().map(|(id, _)| id);
+    for bullet in bullets.filter(|id| world.has_authority(*id)).collect::<Vec<_>>() {
+        let at = world[bullet].flown(time);
+        if is_clear(at, 1.0) {
+            world[bullet].position = at.into();
+        }
+    }
+}
+
+fn fly(world: &mut World, bullet: Ref<Bullet>) -> Result<()> {
+    let (at, shooter) = (world[bullet].flown(TICK), world[bullet].shooter);
     world[bullet].position = at.into();
     if !is_clear(at, 1.0) {
         return Ok(world.despawn(bullet)?);
     }
-    let Some(victim) = player_at(world, at, RADIUS + 4.0, shooter) else { return Ok(()) };
+    let Some(victim) = player_at(world, at, RADIUS + 4.0, Some(shooter)) else { return Ok(()) };
     world.despawn(bullet)?;
+    if wound(world, victim)? {
+        // The shooter may have left while the bullet flew.
+        world.each::<Player>(|_, player| {
+            if player.number == shooter {
+                player.score += KILL_SCORE;
+            }
+        });
+    }
+    Ok(())
+}
+
+/// Takes one point of health. True if that was the last, and the victim has started again.
+fn wound(world: &mut World, victim: Ref<Player>) -> Result<bool> {
     world[victim].health -= 1;
     let Player { position, health, .. } = world[victim];
     world.call(victim).hit(position, health == 0)?;
     if health == 0 {
+        let place = free_place(world.resource_mut()?);
         let player = &mut world[victim];
-        (player.position, player.health, player.ammo) =
-            (free_place(random), FULL_HEALTH, FULL_AMMO);
+        (player.position, player.health, player.ammo) = (place, FULL_HEALTH, FULL_AMMO);
         world.teleport(victim)?;
-        // The shooter may have left while the bullet flew.
-        if let Ok(shooter) = world.get_mut(shooter) {
-            shooter.score += KILL_SCORE;
-        }
     }
-    Ok(())
+    Ok(health == 0)
 }

@@ -1,4 +1,5 @@
-//! A small top-down shooter that shows prediction and interpolation.
+//! A small top-down shooter that shows prediction, interpolation, lag compensation, predicted shots
+//! and effects in step.
 //!
 //! Read `game.rs` first, then `server.rs` and `pilot.rs`. The rest is bots, keys and drawing.
 

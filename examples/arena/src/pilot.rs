@@ -7,7 +7,7 @@ use macroquad::math::Vec2;
 use onrep::Error;
 use onrep::prelude::*;
 
-use crate::game::{Input, Player};
+use crate::game::{self, Input, Player};
 
 pub struct Pilot {
     pub client: Client,
@@ -15,11 +15,12 @@ pub struct Pilot {
     steps: FixedStep,
     /// How far the last step moved the player.
     stride: Vec2,
+    last_frame: Option<Duration>,
 }
 
 impl Pilot {
     pub fn new(client: Client) -> Self {
-        Self { client, me: Ref::default(), steps: FixedStep::new(Player::STEP), stride: Vec2::ZERO }
+        Self { client, me: Ref::default(), steps: FixedStep::new(Player::STEP), stride: Vec2::ZERO, last_frame: None }
     }
 
     /// Gives the events that arrived. `decide` is asked for an input once for each step.
@@ -40,6 +41,8 @@ impl Pilot {
                 event => events.push(event),
             }
         }
+        let elapsed = now.saturating_sub(self.last_frame.replace(now).unwrap_or(now));
+        game::fly_own_bullets(self.client.world_mut(), elapsed);
         while self.steps.tick(now) {
             let Ok(me) = self.client.world().get(self.me) else { continue };
             let (before, input) = (Vec2::from(me.position), decide(self.client.world(), me));

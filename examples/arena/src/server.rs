@@ -10,7 +10,6 @@ use crate::game;
 
 pub struct Arena {
     pub server: Server,
-    random: Rng,
     clients: u64,
 }
 
@@ -18,9 +17,9 @@ impl Arena {
     pub fn new(protocol: &Protocol, listener: quic::Listener) -> Result<Self> {
         let mut server = Server::new(protocol, ServerConfig::default());
         server.listen(listener);
-        let mut random = Rng::with_seed(std::process::id().into());
-        game::scatter_items(server.world_mut(), &mut random)?;
-        Ok(Self { server, random, clients: 0 })
+        server.world_mut().insert_resource(Rng::with_seed(std::process::id().into()));
+        game::scatter_items(server.world_mut())?;
+        Ok(Self { server, clients: 0 })
     }
 
     fn next_id(&mut self) -> ClientId {
@@ -35,6 +34,8 @@ impl Arena {
 
     pub fn tick(&mut self, now: Duration) -> Result<()> {
         self.server.receive(now);
+        // This goes first, so that a new bullet's first state is at its muzzle.
+        game::tick(self.server.world_mut())?;
         // The players' inputs run in here.
         while let Some(event) = self.server.next_event() {
             match event {
@@ -44,7 +45,7 @@ impl Arena {
                     _ = self.server.accept(login, id);
                 }
                 ServerEvent::Joined(client) => {
-                    game::add_player(self.server.world_mut(), client, &mut self.random)?;
+                    game::add_player(self.server.world_mut(), client)?;
                     println!("{client} joined");
                 }
                 ServerEvent::Left { client, reason, .. } => println!("{client} left: {reason}"),
@@ -52,7 +53,6 @@ impl Arena {
                 _ => {}
             }
         }
-        game::tick(self.server.world_mut(), &mut self.random)?;
         self.server.send(now);
         Ok(())
     }

@@ -13,24 +13,24 @@ use crate::game::{self, *};
 
 struct Match {
     net: Harness,
-    random: Rng,
     players: Vec<(ClientId, Ref<Player>)>,
 }
 
 impl Match {
     fn new(places: &[[f32; 2]]) -> Self {
-        let (mut net, mut random) = (Harness::new(&protocol().unwrap()), Rng::with_seed(1));
+        let mut net = Harness::new(&protocol().unwrap());
+        net.world().insert_resource(Rng::with_seed(1));
         net.set_tick(TICK);
         let link = Conditions::default().delay(Duration::from_millis(75)).loss(0.05);
         let players = (0..).zip(places).map(|(seed, place)| {
             let client = net.add_client(link.clone().seed(seed));
-            let player = add_player(net.world(), client, &mut random).unwrap();
+            let player = add_player(net.world(), client).unwrap();
             net.world()[player].position = *place;
             (client, player)
         });
         let players = players.collect();
         net.run_until_synced();
-        Self { net, random, players }
+        Self { net, players }
     }
 
     fn play(&mut self, ticks: u32, decide: impl Fn(&World, &Player) -> Input) {
@@ -39,7 +39,7 @@ impl Match {
                 let client = self.net.client(client);
                 client.input(player, decide(client.world(), &client.world()[player])).unwrap();
             }
-            game::tick(self.net.world(), &mut self.random).unwrap();
+            game::tick(self.net.world()).unwrap();
             self.net.step();
         }
     }
@@ -55,8 +55,8 @@ impl Match {
     }
 }
 
-const RIGHT: Input = Input { run: [1.0, 0.0], aim: 0.0, fire: false };
-const FIRE: Input = Input { run: [0.0, 0.0], aim: 0.0, fire: true };
+const RIGHT: Input = Input { run: [1.0, 0.0], aim: 0.0, fire: false, beam: false };
+const FIRE: Input = Input { run: [0.0, 0.0], aim: 0.0, fire: true, beam: false };
 
 #[test]
 fn running_is_predicted_exactly_up_to_a_wall() {
@@ -101,6 +101,37 @@ fn walls_stop_bullets_and_ammo_runs_out() {
 }
 
 #[test]
+fn a_shooter_has_its_bullet_at_once_and_the_servers_takes_over() {
+    let mut game = Match::new(&[[50.0, 50.0]]);
+    let (client, player) = game.players[0];
+    game.net.take_events(client);
+    game.net.client(client).input(player, FIRE).unwrap();
+    assert_eq!(game.net.world_of(client).iter::<Bullet>().count(), 1);
+    for _ in 0..20 {
+        game.play(1, |_, _| Input::default());
+        assert_eq!(game.net.world_of(client).iter::<Bullet>().count(), 1);
+    }
+    let events = game.net.take_events(client);
+    assert!(events.iter().any(|event| matches!(event, ClientEvent::Replaced { .. })));
+}
+
+#[test]
+fn a_beam_hits_a_runner_where_the_shooter_draws_it_and_not_where_it_is() {
+    for (aims_ahead, health) in [(false, FULL_HEALTH - 1), (true, FULL_HEALTH)] {
+        let mut game = Match::new(&[[500.0, 250.0], [330.0, 50.0]]);
+        let run = |_: &World, me: &Player| if me.number == 1 { RIGHT } else { Input::default() };
+        game.play(25, run);
+        let truth = game.net.world()[game.players[1].1].position;
+        let target = if aims_ahead { truth } else { game.seen_by(0, 1).position };
+        let way = Vec2::from(target) - Vec2::from(game.seen_by(0, 0).position);
+        let beam = Input { aim: way.y.atan2(way.x), beam: true, ..Input::default() };
+        game.play(1, |world, me| if me.number == 0 { beam } else { run(world, me) });
+        game.play(20, run);
+        assert_eq!(game.net.world()[game.players[1].1].health, health);
+    }
+}
+
+#[test]
 fn items_take_effect_and_come_back_elsewhere() {
     let mut game = Match::new(&[[50.0, 20.0]]);
     let (world, player) = (game.net.world(), game.players[0].1);
@@ -118,7 +149,7 @@ fn items_take_effect_and_come_back_elsewhere() {
 #[test]
 fn bots_play_a_fair_game_and_all_agree_on_the_score() {
     let mut game = Match::new(&[[50.0, 50.0], [850.0, 50.0], [50.0, 590.0], [850.0, 590.0]]);
-    scatter_items(game.net.world(), &mut game.random).unwrap();
+    scatter_items(game.net.world()).unwrap();
     game.play(900, bot::decide);
     game.net.run_until_synced();
     let events = game.net.take_server_events();

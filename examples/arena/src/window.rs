@@ -51,7 +51,7 @@ impl Switches {
 }
 
 fn read_input(_: &World, me: &Player) -> Input {
-    use KeyCode::{A, D, Down, Left, Right, S, Space, Up, W};
+    use KeyCode::{A, D, Down, E, Left, Right, S, Space, Up, W};
     let held = |keys: [KeyCode; 2]| f32::from(keys.into_iter().any(is_key_down));
     let run = vec2(held([D, Right]) - held([A, Left]), held([S, Down]) - held([W, Up]));
     let to_mouse =
@@ -63,6 +63,7 @@ fn read_input(_: &World, me: &Player) -> Input {
         run: run.normalize_or_zero().into(),
         aim: to_mouse.y.atan2(to_mouse.x),
         fire: clicked || is_key_down(Space),
+        beam: is_mouse_button_down(MouseButton::Right) || is_key_down(E),
     }
 }
 

@@ -12,6 +12,7 @@ macro_rules! trace {
     };
 }
 
+mod action;
 mod actors;
 mod authority;
 mod calls;
@@ -101,6 +102,11 @@ fn random_games_of_prediction_run_or_report_each_input() {
 #[test]
 fn random_games_with_stand_ins_keep_to_the_clock_and_account_for_each_input() {
     for_each_seed(0..200, prediction::stand_ins::play);
+}
+
+#[test]
+fn random_action_games_keep_effects_in_order_and_secrets_unseen() {
+    for_each_seed(0..100, action::play);
 }
 
 #[test]
