@@ -33,5 +33,10 @@ pub fn decide(world: &World, me: &Player) -> Input {
     let turn = Vec2::from_angle(me.aim).angle_between(target.unwrap_or(goal));
     let turn = if turn.is_nan() { 0.0 } else { turn };
     let fire = target.is_some() && turn.abs() < 0.2;
-    Input { run: run.into(), aim: me.aim + turn.clamp(-0.08, 0.08), fire, beam: target.is_some() && turn.abs() < 0.05 }
+    Input {
+        run: run.into(),
+        aim: me.aim + turn.clamp(-0.08, 0.08),
+        fire,
+        beam: target.is_some() && turn.abs() < 0.05,
+    }
 }

@@ -134,7 +134,8 @@ impl Player {
     /// Where its beam meets a wall, or fades.
     pub fn beam_end(&self) -> Vec2 {
         let from = Vec2::from(self.position);
-        let points = (1..BEAM_RANGE as u32 / 4).map(|at| from + Vec2::from_angle(self.aim) * 4.0 * at as f32);
+        let points = (1..BEAM_RANGE as u32 / 4)
+            .map(|at| from + Vec2::from_angle(self.aim) * 4.0 * at as f32);
         points.take_while(|at| is_clear(*at, 1.0)).last().unwrap_or(from)
     }
 }

@@ -20,7 +20,13 @@ pub struct Pilot {
 
 impl Pilot {
     pub fn new(client: Client) -> Self {
-        Self { client, me: Ref::default(), steps: FixedStep::new(Player::STEP), stride: Vec2::ZERO, last_frame: None }
+        Self {
+            client,
+            me: Ref::default(),
+            steps: FixedStep::new(Player::STEP),
+            stride: Vec2::ZERO,
+            last_frame: None,
+        }
     }
 
     /// Gives the events that arrived. `decide` is asked for an input once for each step.

@@ -185,14 +185,19 @@ impl Effects {
         if let Some(overdue) = self.overdue.pop_front() {
             return Some(overdue);
         }
-        while let Some(&Reverse((due, _, index, time))) = self.agenda.peek()
+        while let Some(&Reverse((due, arrival, index, time))) = self.agenda.peek()
             && due <= drawn
         {
             self.agenda.pop();
-            let queue = self.replicas.get_mut(&index).map(|trailing| &mut trailing.queue);
-            if let Some((_, effect)) = queue.and_then(|it| it.pop_front_if(|(at, _)| *at <= time)) {
+            let Some(Trailing { queue, .. }) = self.replicas.get_mut(&index) else { continue };
+            if let Some((_, effect)) = queue.pop_front_if(|(at, _)| *at <= time) {
                 self.weight -= effect.weight();
                 return Some((index, effect));
+            }
+            // Its effect has gone by another entry, as when the replica's delay has fallen since. So
+            // it stands for the next.
+            if let Some(&(next, _)) = queue.front() {
+                self.agenda.push(Reverse((due.saturating_add(next - time), arrival, index, next)));
             }
         }
         None

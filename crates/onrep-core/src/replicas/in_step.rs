@@ -11,7 +11,7 @@ use super::{Applied, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::{ActorId, ActorIndex};
 use crate::row::version::VERSION;
 use crate::row::{Changes, Mode, Row, Rows, Size};
-use crate::schema::{ActorLayout, View};
+use crate::schema::ActorLayout;
 use crate::wire::Decoded;
 use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
@@ -60,8 +60,7 @@ impl Replicas {
     ) -> Option<Duration> {
         let entry = world.entry(index);
         let is_behind = world.type_of(index).options.with_motion
-            && !entry.view.contains(View::AUTONOMOUS)
-            && self.interpolation.is_enabled()
+            && self.interpolation.is_drawn_behind(world, index)
             && !self.prediction.is_taking_over(entry.id);
         moment.time.filter(|_| is_behind)
     }

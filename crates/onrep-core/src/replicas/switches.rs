@@ -42,7 +42,9 @@ impl Replicas {
             for (place, copy) in switch.place.iter().zip(&side.place) {
                 place.set(&mut state.all_mut(), copy.cell.get(row));
             }
-            self.interpolation.record(actor, world, index, state.all(), Some(sent));
+            if self.interpolation.is_drawn_behind(world, index) {
+                self.interpolation.record(actor, world, index, state.all(), Some(sent));
+            }
             world.record_past(index, state.all(), false, sent);
         }
     }

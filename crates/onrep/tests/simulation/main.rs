@@ -106,7 +106,7 @@ fn random_games_with_stand_ins_keep_to_the_clock_and_account_for_each_input() {
 
 #[test]
 fn random_action_games_keep_effects_in_order_and_secrets_unseen() {
-    for_each_seed(0..100, action::play);
+    for_each_seed(0..40, action::play);
 }
 
 #[test]

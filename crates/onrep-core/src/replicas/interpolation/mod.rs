@@ -80,6 +80,12 @@ impl Interpolation {
         !self.disabled
     }
 
+    /// A player's own actor is never held back.
+    #[inline]
+    pub(crate) fn is_drawn_behind(&self, world: &World, index: ActorIndex) -> bool {
+        !self.disabled && !world.entry(index).view.contains(View::AUTONOMOUS)
+    }
+
     /// Whether a later frame would draw a replica elsewhere.
     pub(crate) fn is_moving(&self, index: ActorIndex) -> bool {
         self.tracks.get(&index).is_some_and(|tracked| tracked.active_at.is_some())
@@ -156,8 +162,7 @@ impl Interpolation {
         row: Row<'_>,
         time: Option<Duration>,
     ) {
-        // A player's own actor is never held back.
-        let is_delayed = !self.disabled && !world.entry(index).view.contains(View::AUTONOMOUS);
+        let is_delayed = self.is_drawn_behind(world, index);
         let state =
             time.filter(|_| is_delayed).and_then(|time| read_state(actor, world, index, row, time));
         let Some(state) = state else {

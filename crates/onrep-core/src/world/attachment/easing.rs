@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::Place;
+use super::links::REPORT_PERIOD;
 use crate::collections::{members, remove_member};
 use crate::ids::{ActorId, ActorIndex};
 use crate::value::placement::Pose;
@@ -58,8 +59,9 @@ pub(super) struct Easing {
     field: Place,
     /// The same, but free if the parent was missing.
     drawn: Place,
-    /// Where it was when its parent went. It stays until the server reports another place.
-    stranded: Option<Pose>,
+    /// Where it was when its parent went, and when. It stays until the server's next report of its
+    /// place. If none comes, the last was right.
+    stranded: Option<(Pose, Duration)>,
     teleports: u64,
     slip: Option<Slip>,
     /// The point of the timeline that was drawn.
@@ -72,11 +74,17 @@ impl World {
         if field.parent.0 == 0 || self.index_of(field.parent).is_some() {
             return field;
         }
-        let is_unchanged = |easing: &&Easing| {
-            easing.field.parent == field.parent && easing.field.last_known == field.last_known
-        };
-        let stranded = easing.filter(is_unchanged).and_then(|easing| easing.stranded);
-        Place::free(stranded.unwrap_or(field.last_known))
+        let stranded = easing.and_then(|easing| self.still_stranded(field, easing));
+        Place::free(stranded.map_or(field.last_known, |(pose, _)| pose))
+    }
+
+    fn still_stranded(&self, field: Place, easing: &Easing) -> Option<(Pose, Duration)> {
+        let is_unchanged =
+            easing.field.parent == field.parent && easing.field.last_known == field.last_known;
+        let time = self.drawn_at()?;
+        easing
+            .stranded
+            .filter(|(_, since)| is_unchanged && time.abs_diff(*since) < 2 * REPORT_PERIOD)
     }
 
     /// A replica's place as it is drawn.
@@ -92,7 +100,7 @@ impl World {
     }
 
     /// Starts a slip if a replica's parent has changed since the last call. `teleports` is the count
-    /// of the state that is drawn. True while a slip lasts.
+    /// of the state that is drawn. True while it has yet to settle.
     pub(crate) fn follow_parent(&mut self, index: ActorIndex, teleports: u64) -> bool {
         let Some(field) = self.field_place(index) else { return false };
         let before = self.attachments.easings.get(&index).copied();
@@ -109,12 +117,12 @@ impl World {
                 self.attachments.children.entry(field.parent).or_default().insert(index);
             }
         }
-        let stranded = is_orphan.then_some(drawn.local);
+        let stranded = before.filter(|_| is_orphan).and_then(|it| self.still_stranded(field, &it));
         let time = self.drawn_at().unwrap_or_default();
         self.attachments
             .easings
             .insert(index, Easing { field, drawn, stranded, teleports, slip, time });
-        slip.is_some()
+        slip.is_some() || stranded.is_some()
     }
 
     fn next_slip(
@@ -126,7 +134,7 @@ impl World {
         time: Duration,
     ) -> Option<Slip> {
         // The server's reports of an orphan's place are far apart, so each is eased too.
-        let was_orphan = before.stranded.is_some();
+        let was_orphan = before.drawn.parent != before.field.parent;
         let has_jumped = before.drawn.parent != drawn.parent
             || ((is_orphan || was_orphan) && before.drawn.local != drawn.local);
         if !has_jumped {
@@ -156,7 +164,8 @@ impl World {
             let Some(&easing) = self.attachments.easings.get(&child) else { continue };
             let pose = self.walk_up(self.slipped(easing.drawn, easing.slip), None);
             let drawn = Place::free(pose);
-            let stranded = Easing { drawn, stranded: Some(pose), slip: None, ..easing };
+            let since = self.drawn_at().unwrap_or_default();
+            let stranded = Easing { drawn, stranded: Some((pose, since)), slip: None, ..easing };
             self.attachments.easings.insert(child, stranded);
         }
     }

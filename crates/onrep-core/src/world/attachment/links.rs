@@ -12,7 +12,7 @@ use crate::value::placement::Pose;
 use crate::world::World;
 
 /// How often a child that is carried along reports its place in the world.
-const REPORT_PERIOD: Duration = Duration::from_millis(500);
+pub(super) const REPORT_PERIOD: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Link {
