@@ -134,9 +134,12 @@ impl Replicas {
     /// For a replica that stops waiting: has the decoder hold all that the game has not been shown.
     pub(super) fn catch_up(&mut self, world: &mut World, index: ActorIndex) -> Option<Since> {
         let trailing = self.effects.end(index)?;
-        let actor = world.type_of(index);
+        let protocol = world.protocol().clone();
+        let actor = protocol.actor(world.entry(index).type_index);
         let row = self.received.row(world.entry(index), actor);
         compare(&actor.layout, &mut self.decoder.changes, [trailing.shown.all(), row]);
+        // Its interpolated fields are as they were drawn, and not as the changes start from.
+        world.blend(index, row, row, 0.0);
         // None of its collections is known to be as the changes start from.
         world.touch(index);
         Some(trailing.since)
