@@ -233,7 +233,7 @@ impl Predicted {
         self.since_call = Some(0);
     }
 
-    /// For a new connection, on which nothing has been sent and no call is queued.
+    /// For when the server has nothing that was sent in order, and no call is queued.
     pub(super) fn restart_sending(&mut self) {
         self.not_in_order = self.timeline.unconfirmed().len();
         self.calls_before.clear();

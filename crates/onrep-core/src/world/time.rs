@@ -92,11 +92,18 @@ impl World {
         self.clocks.drawn = drawn;
     }
 
-    /// Moves both clocks on. A client hears of a slower scale late, and its game time then waits
-    /// for the server's.
+    /// Moves both clocks on. A client hears of a slower scale late, and is then ahead. It loses that
+    /// lead at half speed, since waiting would freeze its player.
     pub(crate) fn set_steady_time(&mut self, steady: Duration) {
+        let Clocks { steady: before, game, scale, .. } = self.clocks;
+        let due = scale.game_time(steady);
+        let was_due = scale.game_time(before.max(scale.steady));
+        let mut least = game;
+        if game > was_due {
+            least = game.saturating_add(due.saturating_sub(was_due) / 2);
+        }
         self.clocks.steady = steady;
-        self.clocks.game = self.clocks.game.max(self.clocks.scale.game_time(steady));
+        self.clocks.game = due.max(least);
     }
 
     /// Sets both clocks, forwards or back, and keeps only the scale. For a save, a page or a new world.

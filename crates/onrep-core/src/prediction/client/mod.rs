@@ -208,10 +208,12 @@ impl Prediction {
                 predicted.send_in_order(uplink, usize::MAX);
             }
             predicted.end_frame();
-            // The server would ignore them.
-            if !is_paused {
-                predicted.send_datagrams(uplink, now);
+            if is_paused {
+                // The server drops the copies that went in order, so the next call needs its own.
+                predicted.restart_sending();
             }
+            // In a pause too, so that the server has inputs to run before this client hears of its end.
+            predicted.send_datagrams(uplink, now);
         }
     }
 

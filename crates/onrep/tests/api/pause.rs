@@ -1,1 +1,0 @@
-//! Pause and slow motion.
