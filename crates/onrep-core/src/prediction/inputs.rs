@@ -73,7 +73,9 @@ impl Encoder {
     }
 
     fn next_times(&self, world: &World, length: Duration) -> InputTimes {
-        let now = world.time();
+        // A client that has heard very late of a slower scale is further ahead than it may claim.
+        let servers_time = world.game_time_at(world.steady_time());
+        let now = world.time().min(servers_time.saturating_add(MAX_STEP_LEAD));
         let view = world.drawn_at().unwrap_or(world.steady_time());
         let last = self.last.as_ref().map(|last| last.times);
         let following = last.map(|last| last.following(length));

@@ -6,10 +6,21 @@ use std::time::Duration;
 use super::claims::step_time;
 use super::clock::StepClock;
 use crate::ids::{ActorIndex, ClientId};
+use crate::schema::InputSchema;
 use crate::world::{InputInfo, StandIn, World};
 
 /// After a stall of the server, no more than this is made up for.
 const MAX_STALL: Duration = Duration::from_secs(1);
+/// About the longest that an input takes to arrive. A stand-in that starts this far behind the game
+/// time leaves the owner's next inputs their own times.
+const INPUT_AGE: Duration = Duration::from_millis(250);
+
+/// The time of the input that is missing `at` this time, after a step of the time `last`.
+fn missing_time(last: Duration, input: &InputSchema, at: Duration) -> Duration {
+    let next = last.saturating_add(input.step);
+    let has_rested = at.saturating_sub(next) > input.max_catch_up.saturating_add(INPUT_AGE);
+    if has_rested { at.saturating_sub(INPUT_AGE) } else { next }
+}
 
 /// How long an actor has had no input.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +66,8 @@ impl Silence {
                 continue;
             }
             // It takes the time of the input that is missing, and sees all that its owner may.
-            let time = step_time(last_time.saturating_add(input.step), *last_time, input, now);
+            let missing = missing_time(*last_time, input, self.asked_until);
+            let time = step_time(missing, *last_time, input, now);
             let view = world.steady_time();
             let info = InputInfo { possession: 0, number: 0, time, step_view: view, view };
             match (code.stand_in)(world, index, owner, (self.asked_until - self.since, info)) {
