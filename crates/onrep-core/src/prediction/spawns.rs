@@ -20,6 +20,9 @@ use crate::world::{SpawnKey, World};
 
 /// How long after its input's confirmation the server's actor may take to come.
 const PATIENCE: Duration = Duration::from_millis(1500);
+/// The same once the predicted actor is lost. Its spawns are then seldom this client's, and only an
+/// owner is sent the key, so little more than a datagram on its way can still match.
+const PATIENCE_AFTER_LOSS: Duration = Duration::from_millis(100);
 /// A takeover lasts this many times the stand-in's lead, so it is drawn at two thirds of its speed.
 const TAKEOVER_LEADS: u32 = 3;
 const MAX_TAKEOVER: Duration = Duration::from_millis(1500);
@@ -28,9 +31,11 @@ const MAX_TAKEOVER: Duration = Duration::from_millis(1500);
 #[derive(Debug)]
 pub(crate) struct StandIn {
     pub(crate) local: ActorId,
-    /// As it was spawned, in exact floats, and the game time then.
+    /// As it was spawned, in exact floats. From the next frame on, as the frame of its spawn left it.
     first: Rows,
+    /// The game times of that frame, and of the last in which the game could move it.
     spawned: Duration,
+    moved: Duration,
 }
 
 /// The spawns whose inputs one state has confirmed.
@@ -60,8 +65,24 @@ impl Spawns {
         let mut first = Rows::single(world.type_of(index).layout.size());
         world.store_drawn(index, first.all_mut(), Mode::EXACT);
         let local = world.entry(index).id;
-        self.stand_ins.insert(key, StandIn { local, first, spawned: world.time() });
+        let spawned = world.time();
+        self.stand_ins.insert(key, StandIn { local, first, spawned, moved: spawned });
         self.unconfirmed.push(key);
+    }
+
+    /// Call it when all that has arrived is applied, and the game is about to move its stand-ins.
+    #[inline]
+    pub(super) fn begin_frame(&mut self, world: &World) {
+        for stand_in in self.stand_ins.values_mut() {
+            // A game may or may not move it in the frame of its spawn, so that says nothing of its speed.
+            if stand_in.moved == stand_in.spawned
+                && world.time() > stand_in.spawned
+                && let Some(index) = world.index_of(stand_in.local)
+            {
+                world.store_drawn(index, stand_in.first.all_mut(), Mode::EXACT);
+            }
+            stand_in.moved = world.time();
+        }
     }
 
     /// Takes the news that the inputs which `is_confirmed` picks have made `made` spawns.
@@ -83,6 +104,11 @@ impl Spawns {
     /// For an actor whose inputs will not be confirmed. Some may have run, so their spawns wait.
     pub(super) fn abandon(&mut self, pawn: ActorId, now: Duration) {
         self.confirm(|key| key.pawn == pawn, u16::MAX, now);
+        for batch in &mut self.batches {
+            if batch.keys.iter().any(|key| key.pawn == pawn) {
+                batch.deadline = batch.deadline.min(now + PATIENCE_AFTER_LOSS);
+            }
+        }
     }
 
     /// The stand-in for an actor that has arrived with this key.
@@ -129,9 +155,11 @@ impl Spawns {
 /// never stops or goes back, as it would from a ghost that stood still.
 #[derive(Debug)]
 pub(super) struct Takeover {
-    /// The stand-in at its spawn and at its end, and the game time of each.
+    /// The stand-in at its start and at its end.
     states: [Rows; 2],
-    times: [Duration; 2],
+    /// The game time between those, and that of the end.
+    flight: Duration,
+    ended: Duration,
     /// By the client's own clock.
     start: Duration,
     length: Duration,
@@ -151,10 +179,16 @@ impl Takeover {
         now: Duration,
     ) -> Self {
         let lead = world.steady_length(world.time().saturating_sub(stand_in.spawned)) + wait;
+        let mut flight = stand_in.moved.saturating_sub(stand_in.spawned);
+        if flight.is_zero() {
+            // It has had one frame, which is taken to have been as long as this one.
+            flight = world.time().saturating_sub(stand_in.moved);
+        }
         Self {
             ghost: last.clone(),
             states: [stand_in.first, last],
-            times: [stand_in.spawned, world.time()],
+            flight,
+            ended: stand_in.moved,
             start: now,
             length: lead.saturating_mul(TAKEOVER_LEADS).min(MAX_TAKEOVER),
             target,
@@ -175,11 +209,10 @@ impl Takeover {
             return;
         }
         proxy.read_drawn(&mut self.target);
-        let [spawned, ended] = self.times;
-        if ended > spawned {
-            let flown =
-                proxy.world.time().saturating_sub(spawned).div_duration_f32(ended - spawned);
-            proxy.draw_between(&self.states[0], &self.states[1], flown);
+        if !self.flight.is_zero() {
+            let beyond =
+                proxy.world.time().saturating_sub(self.ended).div_duration_f32(self.flight);
+            proxy.draw_between(&self.states[0], &self.states[1], 1.0 + beyond);
             proxy.read_drawn(&mut self.ghost);
         }
         let progress = (now - self.start).div_duration_f32(self.length);

@@ -44,6 +44,7 @@ impl Prediction {
 
     /// Draws the corrections as they stand at `now`.
     pub(crate) fn advance(&mut self, world: &mut World, now: Duration) {
+        self.spawns.begin_frame(world);
         for_each_proxy(&mut self.actors, world, &mut self.changes, |predicted, proxy| {
             predicted.draw_correction(proxy, now);
         });

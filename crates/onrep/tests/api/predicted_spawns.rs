@@ -1,1 +1,0 @@
-//! Actors that an input spawns on its client at once.
