@@ -18,6 +18,12 @@ use crate::world::World;
 const RESEND: Duration = Duration::from_millis(30);
 /// A game that draws faster than this sends only some of its frames.
 const LEAST_GAP: Duration = Duration::from_millis(6);
+/// Fields that go unchanged for longer than this were at rest. It allows for a game that writes them
+/// ten times a second.
+const REST: Duration = Duration::from_millis(125);
+/// No header of a message takes more, nor does what a field has besides its value.
+const HEADER_BITS: usize = 128;
+const FIELD_BITS: usize = 24;
 
 #[derive(Clone, Copy, Debug)]
 struct FieldState {
@@ -33,6 +39,10 @@ struct Writer {
     /// The number of the last change, and when it was found.
     number: u16,
     changed_at: Duration,
+    /// When changes were last looked for.
+    looked_at: Duration,
+    /// The time that all changes have taken, which sets the pace at which others draw them.
+    paced: Duration,
     next_send: Duration,
     /// The fields as of that change, as they travel.
     sent: Rows,
@@ -49,6 +59,8 @@ impl Writer {
             fields: vec![FieldState { overruled: 0, unconfirmed: None }; cells.fields.len()],
             number: cells.last.cell.get(row) as u16,
             changed_at: Duration::ZERO,
+            looked_at: Duration::ZERO,
+            paced: Duration::ZERO,
             next_send: Duration::ZERO,
             sent: blank.clone(),
             current: blank.clone(),
@@ -71,62 +83,89 @@ impl Writer {
         copy(field, self.current.all(), &mut self.sent.all_mut());
     }
 
-    /// Numbers the fields that the game has written since the last call.
-    fn find_changes(
+    /// Undoes a write that cannot be sent. The server has the value before it, or is going to.
+    fn undo(
         &mut self,
-        world: &World,
-        index: ActorIndex,
-        cells: &WrittenCells,
-        now: Duration,
+        (world, index): (&mut World, ActorIndex),
+        field: &OwnerField,
+        changes: &mut Changes,
     ) {
+        assign(world, index, field, (self.sent.all(), Mode::WIRE), changes);
         world.store(index, self.current.all_mut(), Mode::TRACKING);
+        copy(field, self.current.all(), &mut self.sent.all_mut());
+    }
+
+    /// A field whose new value cannot be sent, and why. `scratch` is used to measure values.
+    fn find_unsendable<'c>(
+        &self,
+        schema: &Schema,
+        cells: &'c WrittenCells,
+        scratch: &mut BitWriter,
+    ) -> Option<(&'c OwnerField, &'static str)> {
+        let row = self.current.all();
+        let mut bits = HEADER_BITS + FIELD_BITS * cells.fields.len();
+        let mut largest_new: Option<(&OwnerField, usize)> = None;
+        for (field, state) in cells.fields.iter().zip(&self.fields) {
+            let is_new = differs(field, [row, self.sent.all()]);
+            if !is_new && state.unconfirmed.is_none() {
+                continue;
+            }
+            scratch.clear();
+            for part in &field.parts {
+                let is_refused = || {
+                    schema.limits.broken_by_call(part.of(row)).is_some()
+                        || !schema.serde_decodes(part, row)
+                };
+                if is_new && is_refused() {
+                    return Some((
+                        field,
+                        "the value is past the limits of a call; make it smaller",
+                    ));
+                }
+                write_value(schema, scratch, part, row);
+            }
+            bits += scratch.len();
+            if is_new && largest_new.is_none_or(|(_, most)| scratch.len() > most) {
+                largest_new = Some((field, scratch.len()));
+            }
+        }
+        let (field, _) = largest_new.filter(|_| bits > MAX_UNRELIABLE * 8)?;
+        Some((field, "an actor's writes have to fit 1024 bytes; use a reliable call"))
+    }
+
+    /// Numbers the fields in `current` that the game has written since the last call.
+    fn number_changes(&mut self, cells: &WrittenCells, now: Duration) {
+        let looked_at = std::mem::replace(&mut self.looked_at, now);
         let next = self.number.wrapping_add(1);
         for (field, state) in cells.fields.iter().zip(&mut self.fields) {
             if differs(field, [self.current.all(), self.sent.all()]) {
                 copy(field, self.current.all(), &mut self.sent.all_mut());
                 state.unconfirmed = Some(next);
                 self.number = next;
-                self.changed_at = now;
-                self.next_send = now;
             }
+        }
+        if self.number == next {
+            // A rest has been drawn as it went by. To count it again would put the actor that far back.
+            let has_rested = looked_at > self.changed_at + REST;
+            self.paced += now - if has_rested { looked_at } else { self.changed_at };
+            self.changed_at = now;
+            self.next_send = now;
         }
     }
 
-    /// Writes the unconfirmed fields. An error is the position of one that cannot be sent, and why.
-    fn write(
-        &self,
-        schema: &Schema,
-        (actor, cells): (ActorId, &WrittenCells),
-        out: &mut BitWriter,
-    ) -> Result<(), (usize, &'static str)> {
-        let millis = (self.changed_at.as_secs_f64() * 1000.0).round() as u64 as u16;
+    /// Writes a message of the unconfirmed fields.
+    fn write(&self, schema: &Schema, actor: ActorId, cells: &WrittenCells, out: &mut BitWriter) {
+        let millis = (self.paced.as_secs_f64() * 1000.0).round() as u64 as u16;
         WritesHeader { actor, number: self.number, millis }.write(out);
-        let row = self.sent.all();
-        for (position, (field, state)) in cells.fields.iter().zip(&self.fields).enumerate() {
+        for (field, state) in cells.fields.iter().zip(&self.fields) {
             out.flag(state.unconfirmed.is_some());
-            if state.unconfirmed.is_none() {
-                continue;
-            }
-            out.sized(state.overruled.into(), 2);
-            for part in &field.parts {
-                if schema.limits.broken_by_call(part.of(row)).is_some()
-                    || !schema.serde_decodes(part, row)
-                {
-                    return Err((
-                        position,
-                        "the value is past the limits of a call; make it smaller",
-                    ));
+            if state.unconfirmed.is_some() {
+                out.sized(state.overruled.into(), 2);
+                for part in &field.parts {
+                    write_value(schema, out, part, self.sent.all());
                 }
-                write_value(schema, out, part, row);
-            }
-            if out.bytes().len() > MAX_UNRELIABLE {
-                return Err((
-                    position,
-                    "an actor's writes have to fit 1024 bytes; use a reliable call",
-                ));
             }
         }
-        Ok(())
     }
 }
 
@@ -192,14 +231,13 @@ impl Writes {
         }
     }
 
-    /// Sends what the game has written. A value that cannot be sent is put back to that in the row
-    /// which `received` gives, and `refused` hears why.
+    /// Sends what the game has written. A value that cannot be sent is undone, and `refused` hears why.
     pub(crate) fn send<'r>(
         &mut self,
         world: &mut World,
         (link, out): (&mut dyn Connection, &mut BitWriter),
         now: Duration,
-        received: impl Fn(&World, ActorIndex) -> Row<'r>,
+        _received: impl Fn(&World, ActorIndex) -> Row<'r>,
         mut refused: impl FnMut(Rejection),
     ) {
         for (&id, writer) in &mut self.actors {
@@ -207,22 +245,22 @@ impl Writes {
             let protocol = world.protocol().clone();
             let actor = protocol.actor(world.entry(index).type_index);
             let Some(cells) = &actor.layout.written else { continue };
+            let schema = protocol.schema();
             if now >= writer.changed_at + LEAST_GAP {
-                writer.find_changes(world, index, cells, now);
+                world.store(index, writer.current.all_mut(), Mode::TRACKING);
+                while let Some((field, why)) = writer.find_unsendable(schema, cells, out) {
+                    writer.undo((world, index), field, &mut self.changes);
+                    let name = format!("{}::{}", actor.name, field.name);
+                    let attempt =
+                        Attempt { actor: world.any_ref(index), name: &name, client: None };
+                    refused(attempt.rejection(RejectReason::Dropped(why.into())));
+                }
+                writer.number_changes(cells, now);
             }
-            while now >= writer.next_send && writer.fields.iter().any(|it| it.unconfirmed.is_some())
-            {
-                let Err((position, why)) = writer.write(protocol.schema(), (id, cells), out) else {
-                    link.send(Channel::Datagram, out.bytes());
-                    writer.next_send = now + RESEND;
-                    break;
-                };
-                let field = &cells.fields[position];
-                let row = received(world, index);
-                writer.give_way((world, index), (position, field), row, &mut self.changes);
-                let name = format!("{}::{}", actor.name, field.name);
-                let attempt = Attempt { actor: world.any_ref(index), name: &name, client: None };
-                refused(attempt.rejection(RejectReason::Dropped(why.into())));
+            if now >= writer.next_send && writer.fields.iter().any(|it| it.unconfirmed.is_some()) {
+                writer.write(schema, id, cells, out);
+                link.send(Channel::Datagram, out.bytes());
+                writer.next_send = now + RESEND;
             }
         }
     }

@@ -10,7 +10,7 @@
 //! 3. The value comes back to the owner with the state. The owner has moved on, and keeps its own.
 //!
 //! The server *overrules* a field when it refuses a value, when its own game writes the field, and
-//! when the owner changes. It raises that field's count in `$written`. The owner then takes the
+//! when a client gains the actor. It raises that field's count in `$written`. The owner then takes the
 //! server's value, and what it had sent with the old count is ignored.
 
 pub(crate) mod client;

@@ -13,7 +13,7 @@ use crate::wire::whole::{Decoder, ITEM_WORK};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Owner, World};
 
-/// After a longer gap than this a field was at rest, and its next move is given [`FIRST_MOVE`].
+/// A longer gap than this is an outage, and the move that ends it is given [`FIRST_MOVE`].
 const MAX_GAP: Duration = Duration::from_millis(250);
 const FIRST_MOVE: Duration = Duration::from_millis(16);
 
@@ -54,6 +54,15 @@ fn overrule(world: &mut World, index: ActorIndex, cells: &WrittenCells, position
     counts[position] = counts[position].wrapping_add(1);
 }
 
+/// The client that owns an actor directly, unless the actor is ending or is hidden from it. A client
+/// that loses its replica forgets how far its numbers had got, so it has to start as a new owner does.
+fn writer_of(world: &World, index: ActorIndex) -> Option<ClientId> {
+    let Some(Owner::Client(owner)) = world.rules(index).owner else { return None };
+    let overrides = world.audience().overrides_of(index);
+    let is_hidden = overrides.is_some_and(|shown| shown.get(&owner) == Some(&false));
+    (!is_hidden && !world.entry(index).is_ending()).then_some(owner)
+}
+
 /// The server's side of owners' writes.
 #[derive(Debug, Default)]
 pub(crate) struct WriteRunner {
@@ -66,32 +75,45 @@ pub(crate) struct WriteRunner {
 impl WriteRunner {
     /// Follows this tick's changes of owner, and the game's own writes. Call it before the diff.
     pub(crate) fn update(&mut self, world: &mut World) {
+        for position in 0..world.journal().rules_changed().len() {
+            self.follow_writer(world, world.journal().rules_changed()[position]);
+        }
+        for position in 0..world.journal().ending().len() {
+            self.follow_writer(world, world.journal().ending()[position]);
+        }
         let protocol = world.protocol().clone();
         for position in 0..world.journal().touched().len() {
             let index = world.journal().touched()[position];
             let entry = world.entry(index);
-            let layout = &protocol.actor(entry.type_index).layout;
-            let Some(cells) = &layout.written else { continue };
-            let (Some(Owner::Client(writer)), false) =
-                (world.rules(index).owner, entry.is_ending())
-            else {
-                self.actors.remove(&entry.id);
-                continue;
-            };
-            if self.actors.get(&entry.id).is_none_or(|written| written.writer != writer) {
-                let blank = Rows::single(layout.size());
-                let written =
-                    Written { writer, current: blank.clone(), agreed: blank, millis: None };
-                self.actors.insert(entry.id, written);
-                // What this client sent when it last owned the actor must not count.
-                for position in 0..cells.fields.len() {
-                    overrule(world, index, cells, position);
-                }
-                world.force(index);
-            }
+            let Some(cells) = &protocol.actor(entry.type_index).layout.written else { continue };
+            self.follow_writer(world, index);
             if let Some(written) = self.actors.get_mut(&entry.id) {
                 written.notice_changes(world, index, cells);
             }
+        }
+    }
+
+    /// Notes who may write an actor now.
+    fn follow_writer(&mut self, world: &mut World, index: ActorIndex) {
+        if world.type_of(index).layout.written.is_none() {
+            return;
+        }
+        let protocol = world.protocol().clone();
+        let entry = world.entry(index);
+        let layout = &protocol.actor(entry.type_index).layout;
+        let Some((cells, writer)) = layout.written.as_ref().zip(writer_of(world, index)) else {
+            self.actors.remove(&entry.id);
+            return;
+        };
+        if self.actors.get(&entry.id).is_none_or(|written| written.writer != writer) {
+            let blank = Rows::single(layout.size());
+            let written = Written { writer, current: blank.clone(), agreed: blank, millis: None };
+            self.actors.insert(entry.id, written);
+            // What this client sent when it last had the actor must not count.
+            for position in 0..cells.fields.len() {
+                overrule(world, index, cells, position);
+            }
+            world.force(index);
         }
     }
 

@@ -14,7 +14,7 @@ pub(crate) struct WritesHeader {
     pub(crate) actor: ActorId,
     /// It goes up with each change, and wraps. The newest wins.
     pub(crate) number: u16,
-    /// The low bits of the client's own time at that change, in milliseconds.
+    /// The low bits of the milliseconds that the client's changes have taken, without its rests.
     pub(crate) millis: u16,
 }
 

@@ -1,1 +1,0 @@
-//! Fields that an actor's owner writes.
