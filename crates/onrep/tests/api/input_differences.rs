@@ -10,6 +10,7 @@ use onrep::prelude::*;
 use onrep::testing::{Harness, Turn};
 
 use crate::pause::{join, lag, ms, play_for, resumable, rough};
+use crate::prediction::order::{self, Miner};
 
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 enum Action {
@@ -350,19 +351,23 @@ fn differences_go_on_across_a_resume_and_start_afresh_in_a_new_session() {
 
 #[test]
 fn an_unchanging_input_runs_once_where_its_number_wraps() {
-    let mut scene = Scene::new(&protocol(), Conditions::default().loss(0.1).duplication(0.2), 1);
-    let (owner, pawn) = (scene.owner, scene.players[0].pawn);
-    scene.net.set_tick(Pawn::STEP * 4);
-    scene.net.set_frame(owner, Pawn::STEP * 4);
-    for _ in 0..16_500 {
-        for _ in 0..4 {
-            scene.net.client(owner).input(pawn, Input::default()).unwrap();
+    let mut net = Harness::new(&order::protocol());
+    let owner = net.add_client(Conditions::default());
+    let miner = net.world().spawn_with(Miner::default(), Spawn::new().owner(owner)).unwrap();
+    net.run_until_synced();
+    // Long ticks bring the number near its end quickly.
+    for (ticks, inputs, link) in [(3270, 20, Conditions::default()), (300, 1, rough(1))] {
+        net.set_tick(Miner::STEP * inputs);
+        net.link(owner).set(link);
+        for _ in 0..ticks {
+            for _ in 0..inputs {
+                net.client(owner).input(miner, ()).unwrap();
+            }
+            net.step();
         }
-        scene.net.step();
-        scene.net.world()[pawn].ran.clear();
+        net.run_until_synced();
     }
-    scene.net.run_until_synced();
-    assert_eq!(scene.net.world()[pawn].steps, 66_000);
+    assert_eq!(net.world()[miner].steps, 65_700);
 }
 
 #[test]

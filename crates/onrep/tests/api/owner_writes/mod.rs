@@ -62,6 +62,7 @@ impl Avatar {
         Verdict::Accept
     }
 
+    #[expect(clippy::ptr_arg, reason = "a validator takes the type of its field")]
     fn has_no_zero(&self, _: &Context<Self>, new: &Vec<u32>) -> Verdict {
         Verdict::require(!new.contains(&0), "zero")
     }

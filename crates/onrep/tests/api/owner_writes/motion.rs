@@ -52,7 +52,6 @@ fn a_head_at_a_steady_speed_is_drawn_at_that_speed_in_every_frame() {
         let link = |jitter| Some(lag().jitter(ms(jitter)).seed((tick + frame).into()));
         for owner in [None, link(10), link(30)] {
             speeds.extend(steady_speeds(owner, tick, frame));
-            println!("{tick} {frame} {:?}", range(&speeds[speeds.len() - 870..]));
         }
     }
     let (least, most) = range(&speeds);
