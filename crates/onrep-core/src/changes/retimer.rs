@@ -28,6 +28,9 @@ const MAX_LOSS_MARGIN: f64 = 0.05;
 const MAX_WAIT: f64 = 0.25;
 /// A buffer shrinks only by what went unused through one or two stretches of this length.
 const WINDOW: f64 = 3.0;
+/// A buffer grows gently until this much of it goes unused. The worst delay of one window is seldom
+/// that of the next, and a state that is late shows as a slow frame.
+const MARGIN: f64 = 0.01;
 /// The most time that the server's own moves are charged to the inputs that follow.
 const MAX_BORROWED: f64 = 0.1;
 
@@ -137,7 +140,7 @@ impl Retimer {
         if in_hand < -MAX_WAIT {
             time = time.max(now + self.ahead);
         } else {
-            time -= self.shrinkage(now, in_hand.min(time - now - least_lead), length);
+            time -= self.shrinkage(now, (in_hand - MARGIN).min(time - now - least_lead), length);
         }
         let usual = now + least_lead.max(self.slowest_step(paced, now));
         time -= (time - usual - MAX_BUFFER).clamp(0.0, length * haste(0.0));
@@ -153,16 +156,17 @@ impl Retimer {
         if paced > MAX_BUFFER && now - self.updated > paced / 2.0 { paced.min(1.0) } else { 0.0 }
     }
 
-    /// How much of the buffer to give up over a move of this length.
+    /// How much of the buffer to give up over a move of this length. Less than none makes it grow.
     fn shrinkage(&mut self, now: f64, slack: f64, length: f64) -> f64 {
         if now - self.window_start > WINDOW {
             self.window_start = now;
             self.slack = [slack, self.slack[0]];
         }
         self.slack[0] = self.slack[0].min(slack);
-        let unused = self.slack[0].min(self.slack[1]).max(0.0);
-        let shrinkage = unused.min(length * haste(unused));
-        self.slack = self.slack.map(|slack| (slack - shrinkage).max(0.0));
+        let unused = self.slack[0].min(self.slack[1]).max(-MARGIN);
+        let most = length * haste(unused);
+        let shrinkage = unused.clamp(-most, most);
+        self.slack = self.slack.map(|slack| slack.max(-MARGIN) - shrinkage);
         shrinkage
     }
 
@@ -223,7 +227,8 @@ mod tests {
 
     #[test]
     fn bunched_inputs_are_stamped_at_their_own_pace() {
-        for ((stamp, _), expected) in stamps([1, 3, 0, 2]).into_iter().zip([0.03, 0.09, 0.13]) {
+        // Each move is 2% longer than its inputs while the margin is being gained.
+        for ((stamp, _), expected) in stamps([1, 3, 0, 2]).into_iter().zip([0.03, 0.0912, 0.132]) {
             assert!((stamp - expected).abs() < 1e-9, "{stamp}");
         }
     }

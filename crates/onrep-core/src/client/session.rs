@@ -153,13 +153,12 @@ impl Client {
         connection.packets =
             PacketWindow::starting_at(PacketNumbers { seq: welcome.seq, tick: welcome.tick });
 
-        // Only in another world may the game time go back.
+        // Only in another world may the steady time go back.
         if start == Start::NewWorld {
             self.world.set_time(Duration::ZERO);
         }
         let floor = self.world.steady_time();
-        self.world.follow_scale(welcome.scale);
-        self.world.set_steady_time(connection.clock.start(welcome.time, at, self.now, floor));
+        self.world.rejoin(welcome.scale, connection.clock.start(welcome.time, at, self.now, floor));
         self.world.outbox_mut().set_backlog(Some(0));
         self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
     }

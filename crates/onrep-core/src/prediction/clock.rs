@@ -75,6 +75,12 @@ impl StepClock {
         }
     }
 
+    /// For a pause `at` this time. The inputs that it holds then run at their own pace, and last until
+    /// their client has heard of its end.
+    pub(super) fn drop_bank(&mut self, at: Duration) {
+        self.used_until = self.used_until.max(at);
+    }
+
     /// Judges an input that arrived `at` this time, and is the oldest of `waiting` that have.
     pub(super) fn take_input(&mut self, input: &InputSchema, at: Duration, waiting: u16) -> Timing {
         self.forget_old_stand_ins(input, at);

@@ -176,10 +176,8 @@ impl Replicas {
         out: &mut BitWriter,
         events: &mut VecDeque<ClientEvent>,
     ) {
-        let rows = &self.received;
-        let received = |world: &World, index| rows.row(world.entry(index), world.type_of(index));
         let refused = |rejection| events.push_back(ClientEvent::Rejected(rejection));
-        self.writes.send(world, (link, out), self.now, received, refused);
+        self.writes.send(world, (link, out), self.now, refused);
     }
 
     /// Takes a replica out of the world, and forgets all about it.

@@ -14,6 +14,8 @@ use crate::wire::messages::TimeScale;
 /// Earlier scales are kept only to date what is drawn or has just arrived. This many cover a
 /// second of a game that sets one in each tick.
 const MAX_SCALES: usize = 128;
+/// A client that connects again keeps a lead of up to this, and loses it gradually.
+const MAX_KEPT_LEAD: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
 pub(super) struct Clocks {
@@ -128,6 +130,18 @@ impl World {
             clocks.earlier_scales.pop_front();
         }
         clocks.earlier_scales.push_back(std::mem::replace(&mut clocks.scale, scale));
+    }
+
+    /// Takes the scale of a new connection, and the steady time then. A long pause that the client
+    /// missed sets its game time back, since to lose that lead would take twice as long as the pause.
+    pub(crate) fn rejoin(&mut self, scale: TimeScale, steady: Duration) {
+        let due = scale.game_time(steady);
+        if scale != self.clocks.scale && self.clocks.game > due.saturating_add(MAX_KEPT_LEAD) {
+            self.clocks.game = due;
+        }
+        self.follow_scale(scale);
+        self.clocks.steady = steady;
+        self.set_steady_time(steady);
     }
 
     /// The scale, if clients have yet to be told of it.

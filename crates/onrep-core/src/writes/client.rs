@@ -232,12 +232,11 @@ impl Writes {
     }
 
     /// Sends what the game has written. A value that cannot be sent is undone, and `refused` hears why.
-    pub(crate) fn send<'r>(
+    pub(crate) fn send(
         &mut self,
         world: &mut World,
         (link, out): (&mut dyn Connection, &mut BitWriter),
         now: Duration,
-        _received: impl Fn(&World, ActorIndex) -> Row<'r>,
         mut refused: impl FnMut(Rejection),
     ) {
         for (&id, writer) in &mut self.actors {

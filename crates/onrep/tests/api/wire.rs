@@ -136,7 +136,7 @@ fn the_example_session_has_its_documented_bytes() {
         first_record(header(0, 1), &[(1, 1), (0, 1), (3, 2)]).number(1).bits(1, 1).bits(300, 16);
     let full = (1..=3).fold(full.count(3), |out, tag| out.bits(0, 2).bits(tag, 8));
     assert_sent(&down, full.text("hi"));
-    assert_sent(&up, Bits::kind(7).number(1).count(1).count(0).count(1));
+    assert_sent(&up, Bits::kind(7).number(1).gamma(2).gamma(1));
 
     session.net.world()[lamp].level += 1;
     session.net.world()[lamp].tags.push(4);

@@ -153,6 +153,7 @@ impl InputRunner {
             }
             controlled.silence.restart(at);
             if world.is_paused() {
+                controlled.clock.drop_bank(at);
                 // Calls do not wait for it, or a pause would hold up chat.
                 return Ok(Progress::Early { patience: Duration::ZERO });
             }

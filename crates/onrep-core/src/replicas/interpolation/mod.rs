@@ -36,6 +36,8 @@ use crate::world::{Motion, Stamp, World};
 
 /// The most that drawn time runs fast or slow while a delay adapts. The eye does not notice this much.
 const SLEW: f64 = 0.1;
+/// The most seconds that a player is drawn further back for slow motion.
+const MAX_STRETCH: f64 = 1.0;
 
 #[derive(Debug, Default)]
 struct Tracked {
@@ -262,12 +264,15 @@ fn read_state<'a>(
     let inputs = layout.steps.zip(actor.input.as_ref()).map(|(count, input)| pace::Inputs {
         count: count.get(row) as u8,
         step: world.steady_length(input.step).as_secs_f64(),
+        stretch: world.steady_length(input.step).saturating_sub(input.step).as_secs_f64(),
     });
+    // In slow motion a player's states are as far apart as those of an actor with a frequency.
+    let least_period = inputs.map_or(0.0, |inputs| inputs.stretch.min(MAX_STRETCH));
     Some(State {
         layout,
         row,
         time: time.as_secs_f64(),
-        period: layout.period?.get(row) as f64 / 1000.0,
+        period: (layout.period?.get(row) as f64 / 1000.0).max(least_period),
         motion: Motion::from_bits(layout.motion?.get(row)),
         visibility: Visibility::of(layout, world.entry(index).view, row),
         inputs,

@@ -35,6 +35,8 @@ pub(super) struct Inputs {
     pub(super) count: u8,
     /// The seconds that one input stands for.
     pub(super) step: f64,
+    /// How many of those are due to slow motion.
+    pub(super) stretch: f64,
 }
 
 /// For an actor that is not predicted, this stays at its default.
@@ -89,7 +91,8 @@ impl Pace {
         self.count = inputs.count;
 
         let Some(newest) = newest else { return tick_time };
-        if was_waiting && inputs_run > 0 && since_newest < MAX_WAIT && !has_new_owner {
+        let was_brief = since_newest < MAX_WAIT + inputs.stretch;
+        if was_waiting && inputs_run > 0 && was_brief && !has_new_owner {
             // The inputs were only late, so the player never stopped.
             newest.motion.is_moving = true;
         }
@@ -125,7 +128,7 @@ mod tests {
         let motion = Motion { is_moving: true, teleports: 0 };
         let mut newest = Sample { time: 0.0, lead: 0.0, row: Rows::default(), motion };
         let mut pace = Pace::default();
-        let mut inputs = Inputs { count: 0, step: 0.02 };
+        let mut inputs = Inputs { count: 0, step: 0.02, stretch: 0.0 };
         let mut times = Vec::new();
         for (tick, &run) in (1..).zip(inputs_per_tick) {
             if run == 0 {

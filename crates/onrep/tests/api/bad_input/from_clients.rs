@@ -205,7 +205,7 @@ fn a_client_cannot_use_anothers_actor_or_the_servers_calls() {
 
 #[test]
 fn acknowledging_what_was_never_sent_is_refused() {
-    let packets = Bits::kind(7).number(1 << 40).count(1).count(0).count(5);
+    let packets = Bits::kind(7).number(1 << 40).gamma(2).gamma(5);
     for (channel, forged) in [(Datagram, packets), (Ordered, Bits::kind(23).number(1))] {
         let mut scene = Scene::new();
         scene.up.forge(channel, &forged.bytes());

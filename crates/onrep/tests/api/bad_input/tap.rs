@@ -96,6 +96,11 @@ impl Bits {
         self.bits(extra.into(), 3).bits(number, 8 * (extra + 1))
     }
 
+    pub fn gamma(self, number: u64) -> Self {
+        let low = number.ilog2();
+        self.bits(1 << low, low + 1).bits(number, low)
+    }
+
     pub fn text(self, text: &str) -> Self {
         text.bytes().fold(self.count(text.len() as u64), |out, byte| out.bits(byte.into(), 8))
     }

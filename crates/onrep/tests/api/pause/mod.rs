@@ -314,6 +314,25 @@ fn a_resume_brings_the_scale_that_was_set_meanwhile() {
 }
 
 #[test]
+fn a_long_pause_that_a_client_missed_sets_its_time_back_at_the_resume() {
+    let mut scene = Scene::new(lag());
+    scene.net.link(scene.player).cut();
+    scene.scale(0.0);
+    scene.net.run_for(ms(30_000));
+    scene.net.reconnect(scene.player, lag());
+    scene.net.run_for(ms(500));
+    assert!(scene.lead().abs() < 0.001, "{}", scene.lead());
+
+    // As a game does at `Connected`.
+    scene.steps = FixedStep::new(Walker::STEP);
+    scene.times.clear();
+    scene.scale(1.0);
+    let given = scene.given;
+    scene.play(ms(2000));
+    assert!(scene.given >= given + 95, "{}", scene.given - given);
+}
+
+#[test]
 fn only_the_server_sets_a_scale_and_only_one_in_range() {
     let mut scene = Scene::new(None);
     for bad in [-1.0, -f32::MIN_POSITIVE, 1000.1, f32::INFINITY, f32::NAN] {
