@@ -6,6 +6,8 @@
 
 #![cfg_attr(feature = "quic", doc = "[Deploying]: crate::quic")]
 #![cfg_attr(not(feature = "quic"), doc = "[Deploying]: crate")]
+#![doc = "[Action games]: crate::World::as_seen"]
+#![doc = "[Smooth play]: crate::Predict"]
 #![doc = "[pull feed]: crate::feed"]
 #![doc = "[saved]: crate::save"]
 #![doc = ""]

@@ -30,7 +30,8 @@
 //! | Declare state and calls | [`Actor`](macro@Actor), [`Replicate`](macro@Replicate), [`rpcs`], [`Protocol`] |
 //! | Run each tick: `receive`, `next_event`, your game, `send` | [`Server`], [`Client`], [`FixedStep`] |
 //! | Spawn, find, change and own actors | [`World`], [`Ref`], [`Spawn`] |
-//! | Hide latency | [`Interpolate`], [`Predict`] |
+//! | Hide latency | [`Interpolate`], [`Predict`], [`Driven`], [`Spawner`] |
+//! | Make an action game | [`World::as_seen`], [`World::attach`], [`World::set_time_scale`] |
 //! | Keep a world, or follow one without a connection | [`save`], [`feed`] |
 //! | Test, see where the bytes go, or write a transport | [`testing`], [`profile`], [`link`] |
 //!
@@ -80,6 +81,9 @@ pub use onrep_core::{feed, link, profile, save, testing};
 /// | `frequency = 10.0` | The most updates a second. The default is every tick. |
 /// | `on_leave = despawn` | Its [fate](OnLeave) when its owner leaves: `despawn` (the default), `release` or `keep`. |
 /// | `on_spawn = method` | Runs `fn(&mut self, &mut Context<Self>)` on each side when it appears there, before any call on it. |
+/// | `history = 0.5` | The server keeps this many seconds of its states, up to 10, for [`World::as_seen`]. |
+/// | `with_motion` | On a simulated proxy, its spawn, fields, calls and despawn wait until its drawn motion gets to them. |
+/// | `predicted_spawn` | [`Predict::predict_spawns`] may spawn it. |
 /// | `name = "Name"` | Its name in the protocol and in saves. The default is the struct's. |
 /// | `alias = "OldName"` | A name that older saves use. May be repeated. |
 ///
@@ -228,6 +232,7 @@ pub use onrep_derive::Actor;
 /// | --- | --- |
 /// | `position` | Where the actor is, for relevancy and priority. On one field of an actor, whose type is a [`Position`]. |
 /// | `interpolate` | Clients move it smoothly between updates. Its type implements [`Interpolate`]. Inside a collection, box, option, enum or array of more than 8 it makes [`ProtocolBuilder::build`] fail, unless an enclosing field has it too. |
+/// | `from_owner = validator` | The client that owns the actor directly writes it on its replica. The server takes each value that `fn(&self, &Context<Self>, new: &T) -> Verdict` accepts. On a field of an actor that takes no inputs. |
 /// | `alias = "old_name"` | A name that older saves use. May be repeated. |
 /// | `skip` | Neither sent nor saved. It starts as its type's `Default`. |
 ///

@@ -5,6 +5,10 @@
 struct SmoothPlay;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/action-games.md")]
+struct ActionGames;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/profiling.md")]
 struct Profiling;
 

@@ -32,7 +32,8 @@ pub struct Stats {
     pub starved_actors: usize,
     /// On a client, how many times the server has corrected a predicted actor.
     pub corrections: u64,
-    /// On a client, how far behind the server's clock interpolated actors are drawn.
+    /// On a client, how far behind the server's clock interpolated actors are drawn at least.
+    /// [`Client::drawn_time`](crate::Client::drawn_time) has each actor's own time.
     pub interpolation_delay: Option<Duration>,
 }
 

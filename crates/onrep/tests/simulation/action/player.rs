@@ -40,7 +40,8 @@ impl Player {
                     assert!(self.mirror.contains(&actor), "news of {actor:?} before its spawn");
                 }
                 ClientEvent::Call(call) => assert!(self.mirror.contains(&call.actor())),
-                ClientEvent::Connected { start: Start::NewWorld, .. } => {
+                // The time goes back in a new world, and after a pause that the client missed.
+                ClientEvent::Connected { .. } => {
                     self.last_time = Duration::ZERO;
                     self.steps = FixedStep::new(STEP);
                 }
