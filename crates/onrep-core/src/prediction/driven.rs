@@ -23,6 +23,8 @@ const MAX_BUFFERED: Duration = Duration::from_millis(250);
 const WINDOW: Duration = Duration::from_secs(2);
 /// But for this many, since the next gap may be a little longer than any in the window.
 const SPARE: usize = 1;
+/// For this long after a new time scale, a client may still be giving inputs at the old one.
+const SLOWING: Duration = Duration::from_millis(600);
 
 /// An actor whose owner's inputs the game applies itself, as with a physics engine that steps all
 /// bodies at once. For one that a function can step, [`Predict`](crate::Predict) is less work.
@@ -113,6 +115,13 @@ pub(super) struct InputRate(f32);
 impl InputRate {
     pub(super) fn of(input: &InputSchema, world: &World) -> Self {
         Self(world.time_scale() / input.step.as_secs_f32())
+    }
+
+    /// How fast they may come.
+    pub(super) fn arriving(input: &InputSchema, world: &World) -> Self {
+        let is_settled = world.steady_time() >= world.anchored_scale().steady + SLOWING;
+        let scale = if is_settled { world.time_scale() } else { world.time_scale().max(1.0) };
+        Self(scale / input.step.as_secs_f32())
     }
 
     fn inputs_in(self, time: Duration) -> f32 {

@@ -160,7 +160,7 @@ pub(super) struct Takeover {
     /// The game time between those, and that of the end.
     flight: Duration,
     ended: Duration,
-    /// By the client's own clock.
+    /// In game time too, or the actor would drift back to its replica in a pause.
     start: Duration,
     length: Duration,
     /// Where interpolation has drawn the replica.
@@ -176,9 +176,9 @@ impl Takeover {
         stand_in: StandIn,
         [last, target]: [Rows; 2],
         wait: Duration,
-        now: Duration,
     ) -> Self {
-        let lead = world.steady_length(world.time().saturating_sub(stand_in.spawned)) + wait;
+        let wait = wait.min(MAX_TAKEOVER).mul_f32(world.time_scale());
+        let lead = world.time().saturating_sub(stand_in.spawned) + wait;
         let mut flight = stand_in.moved.saturating_sub(stand_in.spawned);
         if flight.is_zero() {
             // It has had one frame, which is taken to have been as long as this one.
@@ -189,14 +189,14 @@ impl Takeover {
             states: [stand_in.first, last],
             flight,
             ended: stand_in.moved,
-            start: now,
+            start: world.time(),
             length: lead.saturating_mul(TAKEOVER_LEADS).min(MAX_TAKEOVER),
             target,
         }
     }
 
-    pub(super) fn is_over(&self, now: Duration) -> bool {
-        now - self.start >= self.length
+    pub(super) fn is_over(&self, world: &World) -> bool {
+        world.time().checked_sub(self.start).is_none_or(|passed| passed >= self.length)
     }
 
     /// As [`Handover::undraw`](super::handover::Handover::undraw).
@@ -204,8 +204,8 @@ impl Takeover {
         proxy.draw(&self.target);
     }
 
-    pub(super) fn draw(&mut self, proxy: &mut Proxy<'_>, now: Duration) {
-        if self.is_over(now) {
+    pub(super) fn draw(&mut self, proxy: &mut Proxy<'_>) {
+        if self.is_over(proxy.world) {
             return;
         }
         proxy.read_drawn(&mut self.target);
@@ -215,7 +215,7 @@ impl Takeover {
             proxy.draw_between(&self.states[0], &self.states[1], 1.0 + beyond);
             proxy.read_drawn(&mut self.ghost);
         }
-        let progress = (now - self.start).div_duration_f32(self.length);
+        let progress = (proxy.world.time() - self.start).div_duration_f32(self.length);
         proxy.draw_between(&self.ghost, &self.target, progress);
     }
 }

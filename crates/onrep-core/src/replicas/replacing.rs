@@ -56,7 +56,7 @@ impl Replicas {
         if let Some(cells) = actor.layout.stamp.filter(|_| actor.layout.motion.is_some()) {
             let stamp = Stamp::read(cells, row).time;
             let wait = stamp.saturating_sub(world.drawn_at().unwrap_or(stamp));
-            self.prediction.take_over(world, entry.id, stand_in, drawn, (wait, self.now));
+            self.prediction.take_over(world, entry.id, stand_in, drawn, wait);
         }
         self.finish_update(protocol, world, index, moment, Since::Start)?;
         self.announce(world, index);

@@ -218,6 +218,20 @@ impl ActorLayout {
         self.switches.iter().filter(is_interpolated).zip(bits)
     }
 
+    /// The interpolated leaves under the switches that have one of these bits.
+    pub(crate) fn switched_leaves(&self, bits: u64) -> impl Iterator<Item = &Leaf> {
+        let switches = self.interpolated_switches().filter(move |(_, bit)| bits & bit != 0);
+        let leaves = switches.flat_map(|(switch, _)| &self.leaves[switch.leaves.clone()]);
+        leaves.filter(|leaf| leaf.interpolated)
+    }
+
+    /// The interpolated leaves that a `when` has revealed or withdrawn between two states.
+    pub(crate) fn switched_between(&self, before: Row<'_>, after: Row<'_>) -> Vec<&Leaf> {
+        let bits = self.shown.map(|cell| cell.get(before) ^ cell.get(after));
+        bits.filter(|bits| *bits != 0)
+            .map_or_else(Vec::new, |it| self.switched_leaves(it).collect())
+    }
+
     /// How many bits a view of this type takes.
     pub(crate) fn view_bits(&self) -> u32 {
         // `OWNER` and `AUTONOMOUS`, then one for each group.

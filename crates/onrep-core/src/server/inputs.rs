@@ -59,6 +59,7 @@ impl Server {
         // A reliable message may have been lost, and sent again a round trip later.
         let trips = if channel == Channel::Datagram { 1 } else { 2 };
         let age = round_trip * trips + self.clock.interval() * TICKS_BEHIND + SLACK;
-        Reach { oldest: self.clock.steady_time_at(at, &self.world).saturating_sub(age), newest }
+        let arrived = self.clock.steady_time_at(at, &self.world);
+        Reach { oldest: self.world.unpaused_before(arrived, age), newest }
     }
 }

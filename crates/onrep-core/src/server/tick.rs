@@ -72,7 +72,10 @@ impl Server {
         self.apply_on_leave();
         self.world.orphan_children_of_despawned();
         if self.world.schema().has_attachments() {
-            self.world.update_attachments();
+            let pairs = &self.sender;
+            self.world.update_attachments(|[child, parent]| {
+                pairs.holders(child).any(|session| !pairs.holds(parent, session))
+            });
         }
         if self.world.schema().has_action_types() {
             self.writes.update(&mut self.world);

@@ -107,8 +107,21 @@ pub struct Placement {
     #[rep(rotation = 12)]
     pub rotation: [f32; 4],
     pub(crate) parent: AnyRef,
-    /// While it is attached: where it lately was in the world, for whoever lacks the parent.
-    pub(crate) last_known: Pose,
+    pub(crate) last_known: Report,
+}
+
+/// Where an attached actor is in the world, for whoever lacks its parent.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Report {
+    pub(crate) pose: Pose,
+    /// It is renewed in each tick, since some client lacks the parent. Otherwise it may be old.
+    pub(crate) is_live: bool,
+}
+
+impl From<Pose> for Report {
+    fn from(pose: Pose) -> Self {
+        Self { pose, is_live: false }
+    }
 }
 
 impl Placement {
@@ -134,7 +147,7 @@ impl Placement {
 
 impl From<Pose> for Placement {
     fn from(Pose { position, rotation }: Pose) -> Self {
-        Self { position, rotation, parent: AnyRef::default(), last_known: Pose::default() }
+        Self { position, rotation, parent: AnyRef::default(), last_known: Report::default() }
     }
 }
 
@@ -147,11 +160,11 @@ impl Default for Placement {
 /// With no world to ask, an attached one gives where it was last known to be.
 impl Position for Placement {
     fn position(&self) -> [f64; 3] {
-        if self.parent().is_some() { self.last_known } else { self.local() }.position()
+        if self.parent().is_some() { self.last_known.pose } else { self.local() }.position()
     }
 
     fn orientation(&self) -> [f32; 4] {
-        if self.parent().is_some() { self.last_known.rotation } else { self.rotation }
+        if self.parent().is_some() { self.last_known.pose.rotation } else { self.rotation }
     }
 
     fn __placement(&self) -> Option<&Placement> {
@@ -171,6 +184,9 @@ impl Interpolate for Placement {
         let mut between = if is_leaving && t < 1.0 { *self } else { *to };
         if self.parent == to.parent {
             between.set_local(self.local().interpolate(&to.local(), t));
+            if self.last_known.is_live && to.last_known.is_live {
+                between.last_known.pose = self.last_known.pose.interpolate(&to.last_known.pose, t);
+            }
         }
         between
     }

@@ -20,8 +20,22 @@ pub(super) struct Sighting {
     /// Without `with_motion` a replica appears as soon as it arrives, and is held at that state.
     appeared: Duration,
     /// `None` while it lasts.
-    until: Option<Duration>,
+    end: Option<End>,
     view: View,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct End {
+    /// The first point of the timeline that the client did not draw so.
+    drawn: Duration,
+    /// The steady time of the tick that ended it.
+    tick: Duration,
+}
+
+impl Sighting {
+    fn covers(&self, time: Duration) -> bool {
+        self.appeared <= time && self.end.is_none_or(|end| time < end.drawn)
+    }
 }
 
 /// Those of one actor, oldest first for each client.
@@ -111,14 +125,18 @@ impl World {
         let length = self.type_of(index).options.history?;
         match sight.client {
             Some(client) if self.is_controlled_by(index, client) => None,
-            Some(_) => Some(sight.time.max(self.steady_time().saturating_sub(length))),
+            Some(_) => Some(sight.time.max(self.unpaused_before(self.steady_time(), length))),
             None if self.entry(index).view.contains(View::AUTONOMOUS) => None,
             None => Some(sight.time),
         }
     }
 
     pub(super) fn past_at(&self, index: ActorIndex, sight: Sight) -> Option<Between<'_>> {
-        Some(self.histories.get(&index)?.at(self.time_seen(index, sight)?))
+        let (history, time) = (self.histories.get(&index)?, self.time_seen(index, sight)?);
+        let sightings = sight.client.and_then(|client| self.sightings.get(&index)?.get(&client));
+        let end = sightings.and_then(|all| all.iter().find(|it| it.covers(time))?.end);
+        // The next state may be one that this client was never to see.
+        Some(end.and_then(|end| history.at_before_loss(time, end.tick)).unwrap_or(history.at(time)))
     }
 
     /// When and how a client saw an actor with a history. `None` if it did not have it.
@@ -127,14 +145,13 @@ impl World {
         let sightings = self.sightings.get(&index)?.get(&client)?;
         let newest = sightings.last()?;
         let Some(time) = self.time_seen(index, sight) else {
-            return newest.until.is_none().then_some((sight, newest.view));
+            return newest.end.is_none().then_some((sight, newest.view));
         };
         // Without `with_motion`, a replica goes as soon as the news comes, ahead of what is drawn.
-        if newest.until.is_some() && !self.type_of(index).options.with_motion {
+        if newest.end.is_some() && !self.type_of(index).options.with_motion {
             return None;
         }
-        let covers = |it: &&Sighting| it.appeared <= time && it.until.is_none_or(|end| time < end);
-        let sighting = sightings.iter().find(covers)?;
+        let sighting = sightings.iter().find(|it| it.covers(time))?;
         Some((Sight { time: time.max(sighting.from), ..sight }, sighting.view))
     }
 
@@ -154,15 +171,18 @@ impl World {
         // The client draws this tick's state at its stamp.
         let time = self.newest_past(index).map_or(now, |(newest, _)| newest.max(now));
         let appeared = if options.with_motion { time } else { now.saturating_sub(margin) };
+        let oldest = self.unpaused_before(now, length);
         let sightings = self.sightings.entry(index).or_default().entry(client).or_default();
-        if let Some(open) = sightings.last_mut().filter(|newest| newest.until.is_none()) {
+        if let Some(open) = sightings.last_mut().filter(|newest| newest.end.is_none()) {
             if Some(open.view) == view {
                 return;
             }
-            open.until = Some(time);
+            // A replica that is lost goes as far ahead of what is drawn as a new one appears.
+            let drawn = if view.is_none() { appeared } else { time };
+            open.end = Some(End { drawn, tick: now });
         }
-        sightings.retain(|it| it.until.is_none_or(|until| until + length >= now));
-        sightings.extend(view.map(|view| Sighting { from: time, appeared, until: None, view }));
+        sightings.retain(|it| it.end.is_none_or(|end| end.drawn >= oldest));
+        sightings.extend(view.map(|view| Sighting { from: time, appeared, end: None, view }));
     }
 
     /// For a client whose session has ended.

@@ -62,6 +62,8 @@ impl Motion {
 #[derive(Clone, Debug)]
 pub(super) struct Past {
     pub(super) time: Duration,
+    /// The steady time of its tick.
+    sent: Duration,
     pub(super) motion: Motion,
     /// What it is attached to, or zero.
     pub(super) parent: ActorId,
@@ -102,7 +104,7 @@ pub(super) struct History {
 }
 
 impl History {
-    fn add(&mut self, mut state: Past, start: Duration) {
+    fn add(&mut self, mut state: Past, start: Duration, layout: &ActorLayout) {
         match self.states.back() {
             // Only some clients get what has changed, so it has no stamp of its own.
             Some(newest) if newest.time >= state.time && newest.motion == state.motion => {
@@ -118,6 +120,16 @@ impl History {
             }
             Some(newest) => state.time = state.time.max(newest.time),
             None => {}
+        }
+        // A field that its `when` reveals or withdraws holds until this time, and then jumps.
+        if let Some(newest) = self.states.back() {
+            let leaves = layout.switched_between(newest.row(), state.row());
+            if !leaves.is_empty() {
+                let mut held = Rows::default();
+                held.push(state.row(), 1);
+                leaves.iter().for_each(|leaf| leaf.copy(newest.row(), &mut held.all_mut()));
+                self.push(Past { weight: held.bytes.len(), bytes: held.bytes, ..state.clone() });
+            }
         }
         self.push(state);
     }
@@ -140,9 +152,19 @@ impl History {
 
     /// The state at a time. Before the first state, that is the first.
     pub(super) fn at(&self, time: Duration) -> Between<'_> {
-        let passed = self.states.partition_point(|state| state.time <= time);
+        self.among_first(self.states.len(), time)
+    }
+
+    /// The same for a client that was sent nothing from the tick of the time `lost` on.
+    pub(super) fn at_before_loss(&self, time: Duration, lost: Duration) -> Option<Between<'_>> {
+        let known = self.states.partition_point(|state| state.sent < lost);
+        (known > 0).then(|| self.among_first(known, time))
+    }
+
+    fn among_first(&self, known: usize, time: Duration) -> Between<'_> {
+        let passed = self.states.partition_point(|state| state.time <= time).min(known);
         let current = &self.states[passed.saturating_sub(1)];
-        let is_past_newest = passed == self.states.len();
+        let is_past_newest = passed == known;
         let (from, to) = match passed {
             0 => return Between::at(current.row()),
             _ if !is_past_newest => (current, &self.states[passed]),
@@ -198,9 +220,8 @@ impl World {
         now: Duration,
     ) {
         let actor = self.protocol.actor(self.entries[index].type_index);
-        let (Some(length), Some(cells)) = (actor.options.history, actor.layout.stamp) else {
-            return;
-        };
+        let Some(cells) = actor.options.history.and(actor.layout.stamp) else { return };
+        let oldest = self.unpaused_before(now, self.kept_history(index));
         let Stamp { time, start } = Stamp::read(cells, row);
         let history = self.histories.entry(index).or_default();
         let mut weight = row.bytes.len();
@@ -213,11 +234,18 @@ impl World {
         };
         let parent = ActorId(actor.layout.parent.map_or(0, |cell| cell.get(row)));
         let motion = Motion::of(&actor.layout, row);
-        history.add(Past { time, motion, parent, bytes: row.bytes.to_vec(), lists, weight }, start);
+        let bytes = row.bytes.to_vec();
+        let state = Past { time, sent: now, motion, parent, bytes, lists, weight };
+        history.add(state, start, &actor.layout);
+        history.trim(oldest);
+    }
+
+    /// How much of an actor's history is kept.
+    pub(super) fn kept_history(&self, index: ActorIndex) -> Duration {
         // The oldest time may be in the middle of a slip, which began in the middle of another. A slip
         // starts from where the child and its parents were.
-        let has_attachments = self.protocol.schema().has_attachments();
+        let has_attachments = self.schema().has_attachments();
         let margin = if has_attachments { MAX_SLIP_TIME * 3 / 2 } else { Duration::ZERO };
-        history.trim(now.saturating_sub(length + margin));
+        self.type_of(index).options.history.unwrap_or_default() + margin
     }
 }

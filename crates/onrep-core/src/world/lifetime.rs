@@ -239,7 +239,9 @@ impl World {
         self.audience.forget_actor(index);
         if self.schema().has_action_types() {
             self.notes.remove(&index);
-            self.histories.remove(&index);
+            if let Some(history) = self.histories.remove(&index) {
+                self.keep_departed(index, history);
+            }
             self.sightings.remove(&index);
             self.forget_attachment(index);
         }

@@ -163,6 +163,24 @@ impl World {
         scale.game_time(steady)
     }
 
+    /// The steady time that is `length` before `end`, not counting pauses. A shot that a pause has
+    /// held is no older for it.
+    #[inline]
+    pub(crate) fn unpaused_before(&self, mut end: Duration, mut length: Duration) -> Duration {
+        let Clocks { scale, earlier_scales, .. } = &self.clocks;
+        for scale in std::iter::once(scale).chain(earlier_scales.iter().rev()) {
+            let stretch = end.saturating_sub(scale.steady);
+            if scale.scale != 0.0 {
+                if length <= stretch {
+                    break;
+                }
+                length -= stretch;
+            }
+            end -= stretch;
+        }
+        end.saturating_sub(length)
+    }
+
     /// How long a stretch of game time takes. In a pause, as long as at full speed.
     pub(crate) fn steady_length(&self, game: Duration) -> Duration {
         if self.is_paused() || self.time_scale() == 1.0 {

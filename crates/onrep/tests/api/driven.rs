@@ -376,6 +376,15 @@ fn fast_motion_drops_no_input() {
 }
 
 #[test]
+fn inputs_from_before_a_slowing_are_all_taken() {
+    let mut scene = Scene::new(lag());
+    scene.net.world().set_time_scale(0.25).unwrap();
+    scene.fill_buffer(&[0.5; 6]);
+    scene.assert_converges();
+    assert_eq!(scene.taken, [0, 1, 2, 3, 4, 5]);
+}
+
+#[test]
 fn slow_motion_keeps_few_inputs_waiting() {
     let mut scene = Scene::new(lag());
     scene.net.world().set_time_scale(0.1).unwrap();

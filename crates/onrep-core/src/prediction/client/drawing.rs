@@ -18,9 +18,9 @@ impl Prediction {
         id: ActorId,
         stand_in: StandIn,
         drawn: [Rows; 2],
-        (wait, now): (Duration, Duration),
+        wait: Duration,
     ) {
-        self.takeovers.insert(id, Takeover::new(world, stand_in, drawn, wait, now));
+        self.takeovers.insert(id, Takeover::new(world, stand_in, drawn, wait));
     }
 
     pub(crate) fn is_taking_over(&self, id: ActorId) -> bool {
@@ -53,9 +53,9 @@ impl Prediction {
         });
         self.handovers.retain(|_, handover| !handover.is_over(now));
         for_each_proxy(&mut self.takeovers, world, &mut self.changes, |takeover, proxy| {
-            takeover.draw(proxy, now);
+            takeover.draw(proxy);
         });
-        self.takeovers.retain(|_, takeover| !takeover.is_over(now));
+        self.takeovers.retain(|_, takeover| !takeover.is_over(world));
     }
 
     /// Shows each actor as predicted, or else as the server last sent it.

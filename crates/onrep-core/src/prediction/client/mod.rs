@@ -88,7 +88,7 @@ impl Prediction {
                 && predicted.correction.is_none()
         };
         self.handovers.is_empty()
-            && self.takeovers.is_empty()
+            && (self.takeovers.is_empty() || world.is_paused())
             && self.spawns.is_settled()
             && self.actors.values().all(is_settled)
     }

@@ -179,7 +179,7 @@ impl InputRunner {
 
             let late = || attempt(world, index, input, client).reject(RejectReason::Late);
             let delivered = if input.is_pulled {
-                let rate = InputRate::of(input, world);
+                let rate = InputRate::arriving(input, world);
                 let overflow = controlled.buffer.push((controlled.last.row.clone(), info), rate);
                 let delivered = overflow.map_or(Delivered::Ran, |_| late());
                 if let Some(number) = overflow {

@@ -16,6 +16,7 @@
 //! of either sign.
 
 mod delay;
+mod guess;
 mod pace;
 mod sample;
 mod track;
@@ -277,6 +278,7 @@ fn read_state<'a>(
         visibility: Visibility::of(layout, world.entry(index).view, row),
         inputs,
         stamp: layout.stamp.map(|cells| Stamp::read(cells, row)),
+        with_motion: actor.options.with_motion,
         has_history: actor.options.history.is_some(),
     })
 }

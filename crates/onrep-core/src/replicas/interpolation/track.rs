@@ -17,11 +17,12 @@ use std::collections::VecDeque;
 
 use super::SLEW;
 use super::delay::Delay;
+use super::guess::Guess;
 use super::pace::{Inputs, MAX_SKEW, Pace};
 use super::sample::{Sample, Segment, SpareRows};
 use super::visibility::Visibility;
 use crate::ids::ActorIndex;
-use crate::row::{Mode, Row, Rows};
+use crate::row::{Row, Rows};
 use crate::schema::ActorLayout;
 use crate::world::{Motion, Stamp, World};
 
@@ -33,8 +34,6 @@ const FAST_SLEW: f64 = 0.25;
 const JITTER_TICKS: f64 = 2.0;
 /// The most seconds of delay that an actor gains because a full link leaves it waiting.
 const MAX_STARVED_DELAY: f64 = 2.0;
-/// The seconds over which an actor moves from an extrapolated path to the true one.
-const REJOIN_TIME: f64 = 0.15;
 
 /// A state that has just been received.
 pub(super) struct State<'a> {
@@ -50,6 +49,7 @@ pub(super) struct State<'a> {
     pub(super) inputs: Option<Inputs>,
     /// For a type on the timeline.
     pub(super) stamp: Option<Stamp>,
+    pub(super) with_motion: bool,
     pub(super) has_history: bool,
 }
 
@@ -62,15 +62,6 @@ pub(super) struct Frame {
     /// The game time to draw, for an actor with no delay of its own.
     pub(super) drawn: f64,
     pub(super) max_extrapolation: f64,
-}
-
-/// The path that an actor was extrapolated along when a gap in its updates ended.
-#[derive(Debug)]
-struct Guess {
-    from: Sample,
-    to: Sample,
-    /// Our time when the gap ended.
-    since: f64,
 }
 
 #[derive(Debug, Default)]
@@ -96,7 +87,8 @@ impl Track {
         link: &Delay,
         spare: &mut SpareRows,
     ) {
-        if state.visibility != self.visibility {
+        let waits = state.with_motion && state.visibility.has_same_view(self.visibility);
+        if state.visibility != self.visibility && !waits {
             self.jump_revealed_fields(state);
         }
         if let Some(stamp) = state.stamp {
@@ -139,7 +131,7 @@ impl Track {
             if newest.time >= time && newest.motion == state.motion {
                 // Only what some clients get has changed, if anything.
                 newest.row = spare.copy_of(state.layout, state.row);
-                return;
+                return self.jump_revealed_fields(state);
             }
             // A stop that follows a wait has the stamp of the last move.
             lead = if newest.time >= time { newest.lead } else { lead };
@@ -156,11 +148,22 @@ impl Track {
                 if was_still { stamp.start.as_secs_f64().max(newest.time) } else { newest.time };
             let has_moved = !was_still || !newest.looks_like(state.layout, state.row);
             if has_moved && last_frame.drawn() - self.delay > known_until {
-                self.guess = self.guess_so_far(state.motion, was_still, last_frame.now);
+                let guess = self.guess_so_far(state.motion, was_still, last_frame.now);
+                let drawn = last_frame.drawn() - self.delay;
+                self.guess = guess.map(|guess| guess.stopped_at(drawn, self.guess.take()));
             }
         }
         if stamp.start <= stamp.time {
             self.rest_until(stamp.start.as_secs_f64(), state.layout, spare);
+        }
+        let before = std::mem::replace(&mut self.visibility, state.visibility);
+        if let Some(newest) = self.samples.back().filter(|_| before != state.visibility) {
+            // The fields that jump hold until this time, while the others move.
+            let mut row = spare.copy_of(state.layout, state.row);
+            for leaf in state.visibility.changed_since(before, state.layout) {
+                leaf.copy(newest.row.all(), &mut row.all_mut());
+            }
+            self.push(Sample { time, lead, row, motion: state.motion });
         }
         let row = spare.copy_of(state.layout, state.row);
         self.push(Sample { time, lead, row, motion: state.motion });
@@ -197,12 +200,15 @@ impl Track {
     /// Gives each field that was revealed or withdrawn its new value in every earlier sample too.
     #[cold]
     fn jump_revealed_fields(&mut self, state: &State<'_>) {
+        if state.visibility == self.visibility {
+            return;
+        }
         let leaves = state.visibility.changed_since(self.visibility, state.layout);
         self.visibility = state.visibility;
-        let guessed = self.guess.iter_mut().flat_map(|guess| [&mut guess.from, &mut guess.to]);
-        for sample in self.samples.iter_mut().chain(guessed) {
+        let guessed = self.guess.iter_mut().flat_map(|guess| guess.rows_mut());
+        for row in self.samples.iter_mut().map(|sample| &mut sample.row).chain(guessed) {
             for leaf in &leaves {
-                leaf.copy(state.row, &mut sample.row.all_mut());
+                leaf.copy(state.row, &mut row.all_mut());
             }
         }
     }
@@ -253,7 +259,7 @@ impl Track {
         let mut to = newest.clone();
         // While it waited for an input it was drawn still, though it counts as moving by now.
         to.motion.is_moving = !was_waiting;
-        Some(Box::new(Guess { from, to, since: now }))
+        Some(Box::new(Guess::new([from, to], now)))
     }
 
     /// Holds an actor at its newest sample until `time`. Otherwise it would be drawn as creeping
@@ -303,30 +309,18 @@ impl Track {
     ) -> bool {
         self.slew_delay(frame.elapsed);
         let time = frame.drawn - self.delay;
+        if let Some(guess) = &mut self.guess {
+            guess.measure_error(world, index, &self.samples, frame);
+        }
         self.drop_samples_before(time, spare);
         let from = &self.samples[0];
         let segment = Segment { from, to: self.samples.get(1).unwrap_or(from) };
 
-        if let Some(guess) = &self.guess {
-            let has_rejoined = frame.now >= guess.since + REJOIN_TIME;
-            if has_rejoined || guess.to.motion.teleports != segment.to.motion.teleports {
-                self.guess = None;
-            }
-        }
+        self.guess.take_if(|guess| guess.is_over(segment, frame));
         let Some(guess) = &self.guess else {
             return segment.draw(world, index, time, frame.max_extrapolation);
         };
-
-        // Only the game's struct can blend, so each path is drawn on it and read back as a row.
-        let guessed = Segment { from: &guess.from, to: &guess.to };
-        for (path, segment) in paths.iter_mut().zip([guessed, segment]) {
-            segment.draw(world, index, time, frame.max_extrapolation);
-            path.resize(1, world.type_of(index).layout.size());
-            world.store_drawn(index, path.all_mut(), Mode::WIRE);
-        }
-        let [on_guess, on_truth] = paths;
-        let fraction = (frame.now - guess.since) / REJOIN_TIME;
-        world.blend(index, on_guess.all(), on_truth.all(), fraction as f32);
+        guess.draw(world, index, (segment, time), frame, paths);
         true
     }
 

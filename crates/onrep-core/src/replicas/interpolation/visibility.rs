@@ -2,7 +2,8 @@
 //!
 //! A field that it may not see holds its default, which is no place that the field has ever been.
 //! So when the right is given or taken, the field is not drawn between the two: it jumps at once,
-//! while the actor's other fields keep moving.
+//! while the actor's other fields keep moving. With `with_motion`, a `when` makes it jump as its
+//! state is drawn.
 
 use crate::row::Row;
 use crate::schema::{ActorLayout, Leaf, View};
@@ -23,9 +24,11 @@ impl Visibility {
     pub(super) fn changed_since(self, before: Self, layout: &ActorLayout) -> Vec<Leaf> {
         let by_view = layout.leaves.iter();
         let by_view = by_view.filter(|leaf| self.view.follows(leaf) != before.view.follows(leaf));
-        let by_switch = (layout.interpolated_switches())
-            .filter(|(_, bit)| (self.shown ^ before.shown) & bit != 0)
-            .flat_map(|(switch, _)| &layout.leaves[switch.leaves.clone()]);
-        by_view.chain(by_switch).filter(|leaf| leaf.interpolated).copied().collect()
+        let by_switch = layout.switched_leaves(self.shown ^ before.shown);
+        by_view.filter(|leaf| leaf.interpolated).chain(by_switch).copied().collect()
+    }
+
+    pub(super) fn has_same_view(self, other: Self) -> bool {
+        self.view == other.view
     }
 }

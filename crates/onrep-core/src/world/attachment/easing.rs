@@ -62,6 +62,8 @@ pub(super) struct Easing {
     /// Where it was when its parent went, and when. It stays until the server's next report of its
     /// place. If none comes, the last was right.
     stranded: Option<(Pose, Duration)>,
+    /// It has been drawn nowhere but at the report that it came with, which may be old.
+    is_unplaced: bool,
     teleports: u64,
     slip: Option<Slip>,
     /// The point of the timeline that was drawn.
@@ -75,7 +77,7 @@ impl World {
             return field;
         }
         let stranded = easing.and_then(|easing| self.still_stranded(field, easing));
-        Place::free(stranded.map_or(field.last_known, |(pose, _)| pose))
+        Place::free(stranded.map_or(field.last_known.pose, |(pose, _)| pose))
     }
 
     fn still_stranded(&self, field: Place, easing: &Easing) -> Option<(Pose, Duration)> {
@@ -108,7 +110,7 @@ impl World {
         let is_orphan = drawn.parent != field.parent;
         let slip = (before.filter(|before| before.teleports == teleports))
             .zip(self.drawn_at())
-            .and_then(|(before, time)| self.next_slip(index, before, drawn, is_orphan, time));
+            .and_then(|(before, time)| self.next_slip(index, before, [field, drawn], time));
 
         let former = before.map_or(ActorId(0), |before| before.field.parent);
         if former != field.parent {
@@ -119,9 +121,10 @@ impl World {
         }
         let stranded = before.filter(|_| is_orphan).and_then(|it| self.still_stranded(field, &it));
         let time = self.drawn_at().unwrap_or_default();
-        self.attachments
-            .easings
-            .insert(index, Easing { field, drawn, stranded, teleports, slip, time });
+        let is_unplaced = is_orphan
+            && before.is_none_or(|it| it.is_unplaced && it.field.last_known == field.last_known);
+        let easing = Easing { field, drawn, stranded, is_unplaced, teleports, slip, time };
+        self.attachments.easings.insert(index, easing);
         slip.is_some() || stranded.is_some()
     }
 
@@ -129,14 +132,19 @@ impl World {
         &self,
         index: ActorIndex,
         before: Easing,
-        drawn: Place,
-        is_orphan: bool,
+        [field, drawn]: [Place; 2],
         time: Duration,
     ) -> Option<Slip> {
-        // The server's reports of an orphan's place are far apart, so each is eased too.
+        let is_orphan = drawn.parent != field.parent;
         let was_orphan = before.drawn.parent != before.field.parent;
+        // Live reports are a path. A child that has just appeared jumps to its start.
+        let was_on_path = before.field.last_known.is_live && before.stranded.is_none();
+        let follows_reports = is_orphan
+            && field.last_known.is_live
+            && before.field.parent == field.parent
+            && (was_on_path || before.is_unplaced);
         let has_jumped = before.drawn.parent != drawn.parent
-            || ((is_orphan || was_orphan) && before.drawn.local != drawn.local);
+            || ((is_orphan || was_orphan) && !follows_reports && before.drawn.local != drawn.local);
         if !has_jumped {
             return before.slip.filter(|slip| !slip.is_over(time));
         }

@@ -8,10 +8,11 @@ use std::time::Duration;
 use crate::collections::remove_member;
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex};
-use crate::value::placement::Pose;
+use crate::value::placement::Report;
 use crate::world::World;
 
-/// How often a child that is carried along reports its place in the world.
+/// How often a child that is carried along reports its place in the world, while each of its clients
+/// has its parent.
 pub(super) const REPORT_PERIOD: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug)]
@@ -63,37 +64,47 @@ impl World {
     }
 
     /// Follows all that the game has done to attached actors and their parents in this tick.
-    pub(crate) fn update_attachments(&mut self) {
+    /// `is_orphaned` says whether any client has a child but not its parent.
+    pub(crate) fn update_attachments(&mut self, is_orphaned: impl Fn([ActorIndex; 2]) -> bool) {
         // The list grows as it is read, by the children of those in it.
         let mut position = 0;
         while let Some(&index) = self.journal.touched().get(position) {
             position += 1;
             if self.type_of(index).options.can_attach {
-                self.check_link(index);
+                self.check_link(index, &is_orphaned);
             }
             for child in self.attached_to(self.entry(index).id).collect::<Vec<_>>() {
                 self.touch(child);
             }
         }
         self.report_places();
+        self.forget_old_departed();
     }
 
     /// A step or a handler can write any link to its own actor, with no call that could refuse it.
-    fn check_link(&mut self, index: ActorIndex) {
+    fn check_link(&mut self, index: ActorIndex, is_orphaned: impl Fn([ActorIndex; 2]) -> bool) {
         let Some(place) = self.field_place(index) else { return };
         if let Err(error) = self.link_to_parent(index) {
             tracing::warn!(actor = ?self.any_ref(index), %error, "an actor was detached");
-            return self.set_placement(index, place.last_known.into());
+            return self.set_placement(index, place.last_known.pose.into());
         }
         if place.parent.0 == 0 {
-            if place.last_known != Pose::default() {
+            if place.last_known != Report::default() {
                 self.set_placement(index, place.local.into());
             }
             return;
         }
-        let parent = self.index_of(place.parent).map(|parent| self.entry(parent));
-        if parent.is_some_and(|parent| !parent.is_local() && !parent.is_ending()) {
-            self.attachments.stale.insert(index);
+        let replicates = |parent: &ActorIndex| {
+            !self.entry(*parent).is_local() && !self.entry(*parent).is_ending()
+        };
+        if let Some(parent) = self.index_of(place.parent).filter(replicates) {
+            let is_live = is_orphaned([index, parent]);
+            if is_live || place.last_known.is_live {
+                self.attachments.stale.remove(&index);
+                self.report_place(index, is_live);
+            } else {
+                self.attachments.stale.insert(index);
+            }
         } else if let Some(pose) = self.guard(index, || self.walk_up(place, None)) {
             self.set_placement(index, pose.into());
         }
@@ -107,12 +118,16 @@ impl World {
             due.map(|link| link.reported = now).is_some()
         };
         for index in self.attachments.stale.extract_if(is_due).collect::<Vec<_>>() {
-            let pose = self.guard(index, || Some(self.walk_up(self.field_place(index)?, None)));
-            if let Some(pose) = pose.flatten()
-                && let Some(placement) = self.placement_mut(index)
-            {
-                placement.last_known = pose;
-            }
+            self.report_place(index, false);
+        }
+    }
+
+    fn report_place(&mut self, index: ActorIndex, is_live: bool) {
+        let pose = self.guard(index, || Some(self.walk_up(self.field_place(index)?, None)));
+        if let Some(pose) = pose.flatten()
+            && let Some(placement) = self.placement_mut(index)
+        {
+            placement.last_known = Report { pose, is_live };
         }
     }
 

@@ -8,8 +8,10 @@
 //! | --- | --- |
 //! | `pose.rs` | Walks up the parents, in the present or as a client saw them. |
 //! | `links.rs` | On the server: follows links, for relevancy and for parents that end. |
+//! | `departed.rs` | On the server: keeps the paths of parents that have ended, for shots. |
 //! | `easing.rs` | On a client: hides the jump at a change of parent. |
 
+mod departed;
 mod easing;
 mod links;
 mod pose;
@@ -17,6 +19,7 @@ mod pose;
 pub(super) use self::easing::MAX_SLIP_TIME;
 pub(crate) use self::pose::Place;
 
+use self::departed::Departed;
 use self::easing::Easing;
 use self::links::Link;
 use super::World;
@@ -36,6 +39,7 @@ pub(super) struct Attachments {
     links: Map<ActorIndex, Link>,
     /// The children that have moved since their last known place was written.
     stale: Set<ActorIndex>,
+    departed: Departed,
     /// On a client, for each replica that can attach.
     easings: Map<ActorIndex, Easing>,
     /// The actors that handlers have borrowed, innermost last, and where each was just before.
@@ -46,8 +50,7 @@ impl World {
     /// Where an actor with a `position` field is in the world, through all of its parents. On a
     /// client it eases across a change of parent, so draw this.
     ///
-    /// A child whose parent this client lacks stays where it was drawn, and then follows its place
-    /// as the server reports it twice a second. In [`step`](crate::Predict::step), actors that keep a
+    /// A child whose parent this client lacks follows its place as the server reports it. In [`step`](crate::Predict::step), actors that keep a
     /// history are where [`as_seen`](Self::as_seen) has them.
     pub fn pose<T>(&self, actor: Ref<T>) -> Option<Pose> {
         let index = self.index_of(actor.id)?;
@@ -107,7 +110,7 @@ impl World {
                     .into(),
             ));
         }
-        let last_known = frame.to_world(local);
+        let last_known = frame.to_world(local).into();
         self.set_placement(index, Placement { parent: parent.any(), last_known, ..local.into() });
         Ok(())
     }
@@ -213,8 +216,14 @@ impl World {
 
 /// For an actor's own step or handler, where the world cannot reach it.
 impl Placement {
-    /// Where it is in the world, as [`World::pose`] says.
+    /// Where it is in the world. For an input or a client's call, parents that keep a history are
+    /// where that player drew them, so this is where a rider's shot starts.
     pub fn pose(&self, world: &World) -> Pose {
+        world.walk_up(Place::of(self), world.occasion.sight)
+    }
+
+    /// The same by the sight that [`World::pose`] has.
+    fn pose_to_keep(&self, world: &World) -> Pose {
         world.walk_up(Place::of(self), world.sight_of_step())
     }
 
@@ -226,19 +235,19 @@ impl Placement {
     pub fn attach<P>(&mut self, parent: Ref<P>, world: &World) -> Result<(), Error> {
         let this = world.attachments.lent.last().map(|(index, _)| *index);
         let frame = world.pose_of_parent(parent.any(), |above| Some(above) == this)?;
-        let pose = self.pose(world);
+        let pose = self.pose_to_keep(world);
         self.set_local(frame.to_local(pose));
         self.parent = parent.any();
         // The server goes on to rewrite it, which would count against a prediction.
         if world.is_server || !world.occasion.is_step {
-            self.last_known = pose;
+            self.last_known = pose.into();
         }
         Ok(())
     }
 
     /// Detaches it from any parent, and keeps its place in the world.
     pub fn detach(&mut self, world: &World) {
-        self.set_local(self.pose(world));
+        self.set_local(self.pose_to_keep(world));
         self.parent = AnyRef::default();
     }
 }

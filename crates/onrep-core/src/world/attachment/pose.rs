@@ -6,7 +6,7 @@ use super::MAX_DEPTH;
 use super::easing::Slip;
 use crate::ids::{ActorId, ActorIndex};
 use crate::value::movement::Position;
-use crate::value::placement::{Placement, Pose};
+use crate::value::placement::{Placement, Pose, Report};
 use crate::world::history::Between;
 use crate::world::{Sight, World};
 
@@ -22,7 +22,7 @@ pub(crate) struct Place {
     /// Zero for none.
     pub(super) parent: ActorId,
     /// Its place in the world if the parent cannot be found.
-    pub(super) last_known: Pose,
+    pub(super) last_known: Report,
 }
 
 impl Place {
@@ -37,7 +37,7 @@ impl Place {
     }
 
     pub(super) fn free(pose: Pose) -> Self {
-        Self { local: pose, parent: ActorId(0), last_known: pose }
+        Self { local: pose, parent: ActorId(0), last_known: pose.into() }
     }
 }
 
@@ -60,9 +60,9 @@ impl World {
     ) -> Option<Place> {
         if let Some(sight) = sight
             && let Some(time) = self.time_seen(index, sight)
-            && let Some(history) = self.histories.get(&index)
+            && let Some(past) = self.past_at(index, sight)
         {
-            let place = self.place_between(index, history.at(time))?;
+            let place = self.place_between(index, past)?;
             return Some(self.with_past_slip(place, index, Sight { time, ..sight }, slips));
         }
         let place = self.field_place(index)?;
@@ -83,10 +83,19 @@ impl World {
     }
 
     pub(super) fn walk_up(&self, place: Place, sight: Option<Sight>) -> Pose {
-        self.walk_up_by(place, |parent| self.local_place(parent, sight))
+        self.walk_up_by(place, sight, |parent| self.local_place(parent, sight))
     }
 
-    fn walk_up_by(&self, mut place: Place, find: impl Fn(ActorIndex) -> Option<Place>) -> Pose {
+    fn walk_up_by(
+        &self,
+        mut place: Place,
+        sight: Option<Sight>,
+        find: impl Fn(ActorIndex) -> Option<Place>,
+    ) -> Pose {
+        let find = |id| match self.index_of(id) {
+            Some(index) => find(index),
+            None => self.departed_place(id, sight?.time),
+        };
         // The first actor's pose, relative to the one whose place this is.
         let mut below: Option<Pose> = None;
         let compose = |pose: Pose, below: Option<Pose>| below.map_or(pose, |it| pose.to_world(it));
@@ -94,11 +103,11 @@ impl World {
             if place.parent.0 == 0 {
                 return compose(place.local, below);
             }
-            let Some(parent) = self.index_of(place.parent).and_then(&find) else { break };
+            let Some(parent) = find(place.parent) else { break };
             below = Some(compose(place.local, below));
             place = parent;
         }
-        compose(place.last_known, below)
+        compose(place.last_known.pose, below)
     }
 
     /// Where an actor that can attach is in the world.
@@ -119,7 +128,14 @@ impl World {
         {
             place = self.with_past_slip(place, index, Sight { time, ..sight }, MAX_SLIPS);
         }
-        self.walk_up(place, sight)
+        // A client that lacked a parent drew the child by the server's reports.
+        let was_lacked = |parent| {
+            self.type_of(parent).options.history.is_some()
+                && sight.is_some_and(|sight| self.sighting(parent, sight).is_none())
+        };
+        let is_by_reports =
+            place.last_known.is_live && self.index_of(place.parent).is_some_and(was_lacked);
+        if is_by_reports { place.last_known.pose } else { self.walk_up(place, sight) }
     }
 
     fn with_past_slip(
@@ -148,8 +164,8 @@ impl World {
         let new = self.place_between(index, Between::at(after.row()))?;
         // The parents' own slips are left out, or the work would multiply at each level.
         let find = |parent| self.place_at(parent, then);
-        let was = self.walk_up_by(old, find);
-        let frame = self.walk_up_by(Place { local: Pose::default(), ..new }, find);
+        let was = self.walk_up_by(old, Some(then), find);
+        let frame = self.walk_up_by(Place { local: Pose::default(), ..new }, Some(then), find);
         Some((Slip::new(frame.to_local(was), new, start), after.parent))
     }
 

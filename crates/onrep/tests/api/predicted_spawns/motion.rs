@@ -129,3 +129,17 @@ fn a_shot_that_stops_comes_to_rest_where_the_server_has_it() {
     let x = |world: &World| world.iter::<Shell>().next().unwrap().1.flight.x;
     assert!((x(scene.net.client_world(scene.owner)) - x(scene.net.server_world())).abs() < 0.001);
 }
+
+#[test]
+fn a_shot_does_not_go_back_in_a_pause() {
+    let mut scene = Scene::new(lag());
+    scene.watch::<Shell>(Game { frame: ms(10), moves_at_once: true }, shell(), ms(300));
+    scene.net.world().set_time_scale(0.0).unwrap();
+    scene.net.run_for(ms(200));
+    let x = |world: &World| world.iter::<Shell>().next().unwrap().1.flight.x;
+    let paused = x(scene.net.client_world(scene.owner));
+    assert!(paused > x(scene.net.server_world()) + 1.0, "it is still being taken over");
+    scene.net.run_for(ms(2000));
+    scene.net.run_until_synced();
+    assert!(x(scene.net.client_world(scene.owner)) > paused - 0.02);
+}

@@ -1,6 +1,7 @@
 //! One timeline, and what rests on it: lag compensation, effects in step, and attachment.
 
 mod attachment;
+mod changes;
 mod claims;
 mod effects;
 mod hits;

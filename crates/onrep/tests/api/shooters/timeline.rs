@@ -144,3 +144,24 @@ fn a_teleport_has_nothing_in_between_for_the_eye_or_for_a_shot() {
     let misses: Vec<_> = take_misses(&mut net).into_iter().filter(|miss| *miss != 0.0).collect();
     assert!(misses.is_empty() || misses == [50.0], "{misses:?}");
 }
+
+#[test]
+fn a_turn_that_a_gap_has_hidden_is_made_up_without_straying_further() {
+    let (mut net, client, _) = range_with(|net| join(net, steady()));
+    let bot = net.world().spawn(Soldier::default()).unwrap();
+    net.run_until_synced();
+    let (mut tick, mut drawn) = (0, Vec::new());
+    play(&mut net, ms(3000), |net, turn| {
+        if turn == Turn::Server {
+            tick += 1;
+            net.world()[bot].at[0] += if tick <= 60 { SPEED * TICK } else { -SPEED * TICK };
+            net.link(client).set(steady().loss(if (61..63).contains(&tick) { 1.0 } else { 0.0 }));
+        } else {
+            drawn.push(net.client_world(client)[bot].at[0]);
+        }
+    });
+    let overshoot = drawn.iter().copied().fold(0.0, f32::max) - 60.0 * SPEED * TICK;
+    assert!((0.05..0.25).contains(&overshoot), "{overshoot}");
+    let fastest = drawn.windows(4).map(|it| (it[3] - it[0]).abs()).fold(0.0, f32::max);
+    assert!(fastest / (3.0 * FRAME.as_secs_f32()) < 1.7 * SPEED, "{fastest}");
+}
