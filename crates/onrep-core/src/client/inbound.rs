@@ -18,6 +18,8 @@ use crate::wire::packet::Moment;
 
 /// After this much decoding work, a few tenths of a second, the rest waits for the next frame.
 const FRAME_WORK: usize = 1 << 30;
+/// Effects that have come due may take as much again, so that a flood of records cannot hold them up.
+const FRAME_WORK_WITH_EFFECTS: usize = 2 * FRAME_WORK;
 /// The memory that is kept for messages between frames, however large the last one was.
 const KEPT_MESSAGE_BYTES: usize = 64 << 10;
 
@@ -136,7 +138,8 @@ impl Client {
             return Ok(None);
         }
         let drawn = self.world.drawn_at().unwrap_or(Duration::MAX);
-        let applied = self.apply_due(drawn)?;
+        let has_time = self.replicas.work <= FRAME_WORK_WITH_EFFECTS;
+        let applied = if has_time { self.apply_due(drawn)? } else { None };
         match applied {
             Some(_) => self.has_shown_effects = true,
             None if std::mem::take(&mut self.has_shown_effects) => {
@@ -253,5 +256,40 @@ impl Client {
         self.message.clear();
         self.message.shrink_to(KEPT_MESSAGE_BYTES);
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use onrep_derive::Actor;
+
+    use super::*;
+    use crate::testing::Harness;
+    use crate::world::Protocol;
+
+    #[derive(Actor, Default)]
+    #[actor(with_motion)]
+    struct Lamp {
+        #[rep]
+        is_lit: bool,
+    }
+
+    #[test]
+    fn effects_wait_for_the_next_frame_once_this_one_has_done_its_work() {
+        let mut net = Harness::new(&Protocol::builder("lamps").actor::<Lamp>().build().unwrap());
+        let player = net.add_host();
+        let lamp = net.world().spawn(Lamp::default()).unwrap();
+        net.run_until_synced();
+        net.world()[lamp].is_lit = true;
+        net.run_until(|net| net.client(player).received(lamp).unwrap().is_lit);
+
+        let later = net.now() + Duration::from_secs(1);
+        let client = net.client(player);
+        for (work, is_shown) in [(FRAME_WORK_WITH_EFFECTS + 1, false), (FRAME_WORK + 1, true)] {
+            client.receive(later);
+            client.replicas.work = work;
+            while client.next_event().is_some() {}
+            assert_eq!(client.world()[lamp].is_lit, is_shown);
+        }
     }
 }

@@ -66,7 +66,11 @@ impl Spawns {
         world.store_drawn(index, first.all_mut(), Mode::EXACT);
         let local = world.entry(index).id;
         let spawned = world.time();
-        self.stand_ins.insert(key, StandIn { local, first, spawned, moved: spawned });
+        let stand_in = StandIn { local, first, spawned, moved: spawned };
+        // A key comes twice only if the server has taken back a number that it had confirmed.
+        if let Some(earlier) = self.stand_ins.insert(key, stand_in) {
+            self.refuse(earlier);
+        }
         self.unconfirmed.push(key);
     }
 

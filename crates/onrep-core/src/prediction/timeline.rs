@@ -80,6 +80,11 @@ impl Timeline {
         self.confirmed.wrapping_add(1).wrapping_add(position as u16)
     }
 
+    /// Whether the input with this number has been given, and still waits.
+    pub(super) fn is_unconfirmed(&self, number: u16) -> bool {
+        usize::from(number.wrapping_sub(self.number_at(0))) < self.unconfirmed.len()
+    }
+
     /// What a step is told of the unconfirmed input at this position.
     pub(super) fn info_at(&self, position: usize) -> InputInfo {
         let times = self.unconfirmed[position].timed.times;

@@ -6,9 +6,14 @@
 use std::time::Duration;
 
 use super::Replicas;
-use crate::ids::ActorIndex;
+use crate::ids::{ActorId, ActorIndex};
 use crate::schema::View;
 use crate::world::{Motion, World};
+
+/// What drawing a replica counts as in [`Replicas::work`].
+const DRAW_WORK: usize = 256;
+/// The same for a child whose parent comes or goes. Its place may be through the longest chain.
+const CHILD_WORK: usize = 8192;
 
 impl Replicas {
     /// Moves interpolated and predicted actors to where they are drawn.
@@ -24,6 +29,7 @@ impl Replicas {
     pub(super) fn redraw(&mut self, world: &mut World, index: ActorIndex) {
         if self.prediction.is_easing(world.entry(index).id) {
             self.smooth(world);
+            self.add_work(world.len().saturating_mul(DRAW_WORK));
         } else {
             self.interpolation.redraw(world, index);
         }
@@ -48,8 +54,16 @@ impl Replicas {
         let id = world.entry(index).id;
         self.references.arrived(id);
         if world.schema().has_attachments() {
-            self.may_change_parent.extend(world.attached_to(id));
+            self.note_children_moved(world, id);
             self.note_moved(world, index);
+        }
+    }
+
+    /// As [`note_moved`](Self::note_moved), for the children of a replica that comes or goes.
+    pub(super) fn note_children_moved(&mut self, world: &World, parent: ActorId) {
+        for child in world.attached_to(parent) {
+            self.may_change_parent.insert(child);
+            self.add_work(CHILD_WORK);
         }
     }
 

@@ -112,6 +112,8 @@ pub(super) struct Effects {
     agenda: BinaryHeap<Reverse<(Duration, u64, ActorIndex, Duration)>>,
     arrivals: u64,
     weight: usize,
+    /// The entries that have been passed over since [`take_work`](Self::take_work).
+    visited: usize,
     /// The calls of replicas that have stopped waiting.
     overdue: VecDeque<(ActorIndex, Effect)>,
     /// Until `Synced`, a spawn does not wait: the game is about to be told that all has arrived.
@@ -127,6 +129,11 @@ impl Effects {
     #[inline]
     pub(super) fn is_urgent(&self) -> bool {
         !self.overdue.is_empty() || self.weight + self.agenda.len() * OVERHEAD > MAX_WEIGHT
+    }
+
+    /// What searching has cost since this was last asked. A server can make a queue very long.
+    pub(super) fn take_work(&mut self) -> usize {
+        std::mem::take(&mut self.visited).saturating_mul(OVERHEAD)
     }
 
     #[inline]
@@ -165,6 +172,7 @@ impl Effects {
     ) {
         let Some(trailing) = self.replicas.get_mut(&index) else { return };
         let (time, position) = trailing.place_for(time, &effect);
+        self.visited += trailing.queue.len();
         self.weight += effect.weight();
         trailing.queue.insert(position, (time, effect));
         self.arrivals += 1;
@@ -189,6 +197,7 @@ impl Effects {
             && due <= drawn
         {
             self.agenda.pop();
+            self.visited += 1;
             let Some(Trailing { queue, .. }) = self.replicas.get_mut(&index) else { continue };
             if let Some((_, effect)) = queue.pop_front_if(|(at, _)| *at <= time) {
                 self.weight -= effect.weight();

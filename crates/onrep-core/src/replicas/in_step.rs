@@ -68,6 +68,8 @@ impl Replicas {
     fn push(&mut self, world: &World, index: ActorIndex, time: Duration, effect: Effect) {
         let time = time.min(world.steady_time() + MAX_WAIT);
         self.effects.push(index, time, self.interpolation.own_delay(index), effect);
+        let work = self.effects.take_work();
+        self.add_work(work);
     }
 
     fn stamp_of(&self, world: &World, index: ActorIndex) -> Duration {
@@ -239,7 +241,10 @@ impl Replicas {
         drawn: Duration,
     ) -> Decoded<Option<Due>> {
         let drawn = if self.interpolation.is_enabled() { drawn } else { Duration::MAX };
-        let Some((index, effect)) = self.effects.pop(drawn) else { return Ok(None) };
+        let due = self.effects.pop(drawn);
+        let work = self.effects.take_work();
+        self.add_work(work);
+        let Some((index, effect)) = due else { return Ok(None) };
         let applied = match effect {
             Effect::Call(message) => return Ok(Some(Due::Call(message))),
             Effect::Spawn => Applied::Event(self.reveal(protocol, world, index)),

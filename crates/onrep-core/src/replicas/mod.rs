@@ -194,7 +194,7 @@ impl Replicas {
             if world.attached_to(entry.id).next().is_some() {
                 self.redraw(world, index);
                 world.strand_children(entry.id);
-                self.may_change_parent.extend(world.attached_to(entry.id));
+                self.note_children_moved(world, entry.id);
             }
             self.may_change_parent.remove(&index);
             self.writes.forget(entry.id);

@@ -200,7 +200,12 @@ impl ReceivedRows {
     }
 
     fn check_weight(&self) -> Decoded<()> {
-        if self.weight > self.max_weight {
+        self.check_weight_with(0)
+    }
+
+    /// Checks the limit with bytes that are held, and counted, elsewhere.
+    pub(super) fn check_weight_with(&self, elsewhere: usize) -> Decoded<()> {
+        if self.weight + elsewhere > self.max_weight {
             return Err(Fault::Limit("ClientConfig::max_world_bytes"));
         }
         Ok(())

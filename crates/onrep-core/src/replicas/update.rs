@@ -272,6 +272,10 @@ impl Replicas {
             // Only a list can change a row's weight.
             self.received.reweigh(index, entry, actor, changes, protocol.limits())?;
         }
+        if actor.layout.has_action_fields {
+            // The server's stamps decide how many states a history keeps.
+            self.received.check_weight_with(world.history_weight())?;
+        }
         Ok(())
     }
 

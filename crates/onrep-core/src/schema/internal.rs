@@ -86,6 +86,8 @@ pub(crate) struct WrittenCells {
 pub(crate) struct OwnerField {
     pub(crate) name: &'static str,
     pub(crate) node: Node,
+    /// It is the `Placement` by which the actor attaches.
+    pub(crate) is_placement: bool,
     /// What the owner writes of it: all, but for the last known place of a `Placement`.
     pub(crate) parts: Vec<Node>,
     /// A count that wraps, of the times that the server has overruled the owner.
@@ -246,13 +248,14 @@ impl WrittenCells {
         for (field, count) in marked.zip(child(written, "overruled")?.children()) {
             let overruled = Internal::of(&count.node)?;
             let node = field.node.clone();
-            let parts = if field.is_position && parent_cell(root, options).is_some() {
+            let is_placement = field.is_position && parent_cell(root, options).is_some();
+            let parts = if is_placement {
                 let parts = node.children().iter().filter(|part| part.name != "last_known");
                 parts.map(|part| part.node.clone()).collect()
             } else {
                 vec![node.clone()]
             };
-            fields.push(OwnerField { name: field.name, node, parts, overruled });
+            fields.push(OwnerField { name: field.name, node, is_placement, parts, overruled });
         }
         Some(Self { last: Internal::named(written, "last")?, fields })
     }

@@ -13,8 +13,9 @@ use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Disconnect, DisconnectKind};
 use crate::prediction::claims::Reach;
 use crate::prediction::server::{Progress, ReceivedInputs};
+use crate::relevancy::rules::is_replicating;
 use crate::wire::Decoded;
-use crate::world::Sight;
+use crate::world::{Sight, World};
 
 pub(super) enum Pending {
     Event(ServerEvent),
@@ -192,10 +193,17 @@ impl Server {
         let session = self.sessions.by_id(id)?;
         session.intake.release(message);
         let now = self.clock.now();
+        // A level actor that is as it was placed is never sent, and every client has it.
+        let is_known = |world: &World, actor| {
+            self.sender.pair_state(actor, id.index, self.tick).is_some()
+                || (world.entry(actor).id.is_level()
+                    && !is_replicating(world, &self.shadows, actor))
+        };
         Some(self.writes.run(
             &mut self.world,
             message,
             session.client,
+            is_known,
             |work| session.intake.count_work(work, now, &self.config),
             |rejection| self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection))),
         ))

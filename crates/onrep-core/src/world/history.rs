@@ -102,6 +102,11 @@ pub(super) struct History {
 }
 
 impl History {
+    /// The memory that it holds.
+    fn total_weight(&self) -> usize {
+        self.weight + self.states.len() * size_of::<Past>()
+    }
+
     fn add(&mut self, mut state: Past, start: Duration) {
         match self.states.back() {
             // Only some clients get what has changed, so it has no stamp of its own.
@@ -183,6 +188,17 @@ impl History {
 }
 
 impl World {
+    /// The bytes that all histories hold.
+    pub(crate) fn history_weight(&self) -> usize {
+        self.history_weight
+    }
+
+    pub(super) fn forget_history(&mut self, index: ActorIndex) {
+        if let Some(history) = self.histories.remove(&index) {
+            self.history_weight -= history.total_weight();
+        }
+    }
+
     /// The stamp and the motion of the newest state in an actor's history.
     pub(crate) fn newest_past(&self, index: ActorIndex) -> Option<(Duration, Motion)> {
         let newest = self.histories.get(&index)?.states.back()?;
@@ -203,6 +219,7 @@ impl World {
         };
         let Stamp { time, start } = Stamp::read(cells, row);
         let history = self.histories.entry(index).or_default();
+        self.history_weight -= history.total_weight();
         let mut weight = row.bytes.len();
         let lists = match history.states.back() {
             Some(newest) if !have_lists_changed => newest.lists.clone(),
@@ -219,5 +236,6 @@ impl World {
         let has_attachments = self.protocol.schema().has_attachments();
         let margin = if has_attachments { MAX_SLIP_TIME * 3 / 2 } else { Duration::ZERO };
         history.trim(now.saturating_sub(length + margin));
+        self.history_weight += history.total_weight();
     }
 }

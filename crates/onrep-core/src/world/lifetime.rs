@@ -239,7 +239,7 @@ impl World {
         self.audience.forget_actor(index);
         if self.schema().has_action_types() {
             self.notes.remove(&index);
-            self.histories.remove(&index);
+            self.forget_history(index);
             self.sightings.remove(&index);
             self.forget_attachment(index);
         }

@@ -97,6 +97,8 @@ pub struct World {
     histories: Map<ActorIndex, History>,
     sightings: Map<ActorIndex, Sightings>,
     attachments: Attachments,
+    /// The bytes that all histories hold.
+    history_weight: usize,
     /// Shared with snapshots, and never changed in place.
     unknown: std::sync::Arc<UnknownData>,
 }
@@ -125,6 +127,7 @@ impl World {
             occasion: Occasion::default(),
             notes: Map::default(),
             histories: Map::default(),
+            history_weight: 0,
             sightings: Map::default(),
             attachments: Attachments::default(),
             unknown: Default::default(),

@@ -6,8 +6,8 @@ use super::{assign, copy, differs, is_after};
 use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ClientId};
-use crate::row::{Changes, Mode, Rows};
-use crate::schema::WrittenCells;
+use crate::row::{Changes, Mode, Row, Rows};
+use crate::schema::{ActorLayout, OwnerField, WrittenCells};
 use crate::wire::messages::{Kind, WritesHeader};
 use crate::wire::whole::{Decoder, ITEM_WORK};
 use crate::wire::{Decoded, Fault};
@@ -32,6 +32,17 @@ struct Written {
 impl Written {
     fn look(&mut self, world: &World, index: ActorIndex) {
         world.store(index, self.current.all_mut(), Mode::TRACKING);
+    }
+
+    /// The parent in `row`, if this is the field that holds one and the actor has another.
+    fn new_parent(
+        &self,
+        layout: &ActorLayout,
+        field: &OwnerField,
+        row: Row<'_>,
+    ) -> Option<ActorId> {
+        let cell = layout.parent.filter(|_| field.is_placement)?;
+        (cell.get(row) != cell.get(self.current.all())).then(|| ActorId(cell.get(row)))
     }
 
     /// Overrules the fields that the server's game has written.
@@ -131,13 +142,15 @@ impl WriteRunner {
 
     /// Validates and writes the values in a `Writes` message, unless it is out of date.
     ///
-    /// `count_work` is told what it cost to decode, and `dropped` of each value that is refused. The
-    /// result is a rejection only if a validator ends the session.
+    /// `is_known` says whether the client has an actor. `count_work` is told what it cost to decode,
+    /// and `dropped` of each value that is refused. The result is a rejection only if a validator
+    /// ends the session.
     pub(crate) fn run(
         &mut self,
         world: &mut World,
         message: &[u8],
         client: ClientId,
+        is_known: impl Fn(&World, ActorIndex) -> bool,
         mut count_work: impl FnMut(usize) -> Decoded<()>,
         mut dropped: impl FnMut(Rejection),
     ) -> Decoded<Delivered> {
@@ -196,12 +209,18 @@ impl WriteRunner {
             let name = format!("{}::{}", actor.name, field.name);
             let attempt =
                 Attempt { actor: world.any_ref(index), name: &name, client: Some(client) };
-            let delivered = if field.parts.iter().all(|part| schema.all_finite(part, row)) {
+            let new_parent = written.new_parent(&actor.layout, field, row);
+            let delivered = if !field.parts.iter().all(|part| schema.all_finite(part, row)) {
+                attempt.reject(RejectReason::NonFinite)
+            } else if let Some(parent) = new_parent
+                && let Err(error) =
+                    world.check_written_parent(index, parent, |it| is_known(world, it))
+            {
+                attempt.reject(RejectReason::Dropped(error.to_string()))
+            } else {
                 let outcome =
                     (protocol.code(type_index).check_write)(world, index, client, field.name, row);
                 attempt.conclude(outcome, field.name)?
-            } else {
-                attempt.reject(RejectReason::NonFinite)
             };
             match delivered {
                 Delivered::Rejected(it) if matches!(it.reason, RejectReason::Kicked(_)) => {
@@ -214,6 +233,9 @@ impl WriteRunner {
                 Delivered::Ran | Delivered::Event(_) => {
                     assign(world, index, field, (row, Mode::WIRE), &mut self.changes)
                         .ok_or(Fault::Invalid("a field holds no valid value"))?;
+                    if new_parent.is_some() {
+                        world.follow_written_parent(index);
+                    }
                     // It is read back, since quantising a rotation twice can change it.
                     written.look(world, index);
                     copy(field, written.current.all(), &mut written.agreed.all_mut());

@@ -6,6 +6,7 @@
 mod drawing;
 mod reconcile;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::handover::Handover;
@@ -52,7 +53,7 @@ pub(crate) struct Prediction {
     /// The replicas that have lately replaced a predicted spawn.
     takeovers: Map<ActorId, Takeover>,
     /// The driven actors that have had a state, which the game has yet to be told of.
-    to_reconcile: Vec<ActorId>,
+    to_reconcile: BTreeSet<ActorId>,
     handles: Handles,
     losses: Losses,
     /// The reliable calls sent on this connection, and whether any was in this frame.
@@ -296,8 +297,12 @@ impl Prediction {
     /// The next driven actor that the game has to rewind and replay.
     #[inline]
     pub(crate) fn next_to_reconcile(&mut self) -> Option<AnyRef> {
-        self.to_reconcile.retain(|id| self.actors.contains_key(id));
-        self.to_reconcile.pop().map(Ref::new)
+        while let Some(id) = self.to_reconcile.pop_last() {
+            if self.actors.contains_key(&id) {
+                return Some(Ref::new(id));
+            }
+        }
+        None
     }
 
     /// The next input that was accepted, and that the game has yet to hear is lost.

@@ -70,8 +70,8 @@ impl Prediction {
             (false, false) => self.follow_handover(proxy, received),
         }
         self.changes = changes;
-        if is_autonomous && input.is_pulled && !self.to_reconcile.contains(&id) {
-            self.to_reconcile.push(id);
+        if is_autonomous && input.is_pulled {
+            self.to_reconcile.insert(id);
         }
     }
 
@@ -119,14 +119,13 @@ impl Prediction {
         let made = received
             .spawns()
             .wrapping_sub(std::mem::replace(&mut predicted.spawns, received.spawns()));
-        let is_confirmed = |key: SpawnKey| {
-            key.pawn == received.id && received.last_input().wrapping_sub(key.input) as i16 >= 0
-        };
-        self.spawns.confirm(is_confirmed, made, received.now);
 
         let timeline = &mut predicted.timeline;
         let teleported = proxy.teleported(timeline.confirmed_state(), received.row);
         timeline.confirm(proxy, received.last_input(), received.row);
+        let is_confirmed =
+            |key: SpawnKey| key.pawn == received.id && !timeline.is_unconfirmed(key.input);
+        self.spawns.confirm(is_confirmed, made, received.now);
 
         // A change to a field that steps never write is news, not a misprediction. Nor is one
         // below a field's precision, such as the last bit of a sine on another platform.

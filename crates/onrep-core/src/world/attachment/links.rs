@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::collections::remove_member;
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex};
-use crate::value::placement::Pose;
+use crate::value::placement::{Placement, Pose};
 use crate::world::World;
 
 /// How often a child that is carried along reports its place in the world.
@@ -47,6 +47,36 @@ impl World {
             self.set_link(index, place.parent);
         }
         Ok(())
+    }
+
+    /// Checks a parent that an actor's owner has written. `is_known` says whether that client has an
+    /// actor. The child's last known place would tell it where any other is.
+    pub(crate) fn check_written_parent(
+        &self,
+        child: ActorIndex,
+        parent: ActorId,
+        is_known: impl Fn(ActorIndex) -> bool,
+    ) -> Result<(), Error> {
+        if parent.0 == 0 {
+            return Ok(());
+        }
+        let Some(parent) = self.index_of(parent).filter(|parent| is_known(*parent)) else {
+            return Err(Error::NotAttachable(
+                "the parent is gone, or the client is not sent it".into(),
+            ));
+        };
+        self.pose_of_parent(self.any_ref(parent), |above| above == child)?;
+        Ok(())
+    }
+
+    /// Does the rest of [`attach`](Self::attach), for a parent that an owner has written.
+    pub(crate) fn follow_written_parent(&mut self, index: ActorIndex) {
+        let Some(place) = self.field_place(index) else { return };
+        let is_free = place.parent.0 == 0;
+        let last_known = if is_free { Pose::default() } else { self.walk_up(place, None) };
+        if let Some(&mut placement) = self.placement_mut(index) {
+            self.set_placement(index, Placement { last_known, ..placement });
+        }
     }
 
     /// Call it just before an actor is despawned, while its children can still be placed by it.

@@ -123,5 +123,5 @@ fn a_parent_that_the_server_lacks_leaves_all_sides_agreed() {
     place.attach(doomed, world).unwrap();
     world[scene.head].place = place;
     scene.assert_all_have([0.0, 0.0, 1.0]);
-    assert_eq!(scene.net.world_of(scene.owner)[scene.head].place.parent(), None);
+    assert_eq!(scene.net.world_of(scene.owner)[scene.head].place.parent(), Some(scene.body.any()));
 }
