@@ -3,18 +3,23 @@
 
 use std::sync::LazyLock;
 
-use onrep_fuzz::script::{Step, decode, encode, record, to_server};
+use onrep_fuzz::script::{Game, Step, decode, encode, record, to_server};
 
-static LOGIN: LazyLock<Vec<Step>> = LazyLock::new(|| record(0, 1).0);
+/// A `Hello` names its protocol, so each game has its own.
+fn login(seed: u8) -> &'static [Step] {
+    static LOGINS: LazyLock<Vec<Vec<Step>>> =
+        LazyLock::new(|| (0..Game::ALL.len() as u8).map(|seed| record(seed, 1).0).collect());
+    &LOGINS[usize::from(seed) % LOGINS.len()]
+}
 
 libfuzzer_sys::fuzz_target!(
     init: onrep_fuzz::seed("server", |seed| {
-        let (steps, _) = record(seed, 3 + usize::from(seed % 8));
-        [vec![seed], encode(&steps[LOGIN.len()..])].concat()
+        let (steps, _) = record(seed, 3 + usize::from(seed % 16));
+        [vec![seed], encode(&steps[login(seed).len()..])].concat()
     }),
     |input: &[u8]| {
         if let Some((seed, script)) = input.split_first() {
-            to_server(*seed, &[LOGIN.clone(), decode(script)].concat());
+            to_server(*seed, &[login(*seed), &decode(script)].concat());
         }
     }
 );

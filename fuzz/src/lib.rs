@@ -1,5 +1,7 @@
 //! What the fuzz targets share with the tests of bad input.
 
+#[path = "../../crates/onrep/tests/api/bad_input/action_zoo.rs"]
+pub mod action_zoo;
 #[path = "../../crates/onrep/tests/api/bad_input/script.rs"]
 pub mod script;
 #[path = "../../crates/onrep/tests/api/bad_input/zoo.rs"]

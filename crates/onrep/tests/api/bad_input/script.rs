@@ -2,7 +2,7 @@
 //! from. The fuzz targets include this file.
 //!
 //! A script is a series of steps: a byte for the channel or the end of a tick, a length in two
-//! bytes, and a message.
+//! bytes, and a message. The seed chooses the [`Game`], and what that does at random.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -12,13 +12,65 @@ use onrep::StreamReader;
 use onrep::link::{self, Channel, Connection, Disconnect, MemoryConnection};
 use onrep::prelude::*;
 
+use super::action_zoo::{self, Player, Prop};
 use super::zoo::{self, Crate, TICK};
 
-static PROTOCOL: LazyLock<Protocol> = LazyLock::new(zoo::protocol);
+static PLAIN: LazyLock<Protocol> = LazyLock::new(|| zoo::types().build().unwrap());
+static WITH_ACTION: LazyLock<Protocol> =
+    LazyLock::new(|| action_zoo::with_types(zoo::types()).build().unwrap());
 
 const CHANNELS: [Channel; 3] = [Channel::Datagram, Channel::Ordered, Channel::Unordered];
 const PEER: ClientId = ClientId::new(2);
 const MAX_TICKS: usize = 24;
+
+/// What is played. Action types change the form of messages that every game sends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Game {
+    /// The zoo, in a protocol with no action types.
+    Plain,
+    /// The action zoo alone, so that its few bytes are not lost among the zoo's.
+    Action,
+    Both,
+}
+
+impl Game {
+    pub const ALL: [Self; 3] = [Self::Plain, Self::Action, Self::Both];
+
+    pub fn of(seed: u8) -> Self {
+        Self::ALL[usize::from(seed) % Self::ALL.len()]
+    }
+
+    fn has_zoo(self) -> bool {
+        self != Self::Action
+    }
+
+    fn has_action(self) -> bool {
+        self != Self::Plain
+    }
+
+    fn protocol(self) -> &'static Protocol {
+        if self.has_action() { &WITH_ACTION } else { &PLAIN }
+    }
+
+    /// Places a part of the level.
+    fn place(self, world: &mut World, part: &str) {
+        if self.has_zoo() {
+            zoo::place(world, part);
+        }
+        if self.has_action() {
+            action_zoo::place(world, part);
+        }
+    }
+
+    fn join(self, world: &mut World, client: ClientId, rng: &mut Rng) {
+        if self.has_zoo() {
+            zoo::join(world, client, rng);
+        }
+        if self.has_action() {
+            action_zoo::join(world, client);
+        }
+    }
+}
 
 /// A message, or the end of a tick.
 pub type Step = Option<(Channel, Vec<u8>)>;
@@ -48,6 +100,7 @@ pub fn decode(mut script: &[u8]) -> Vec<Step> {
 
 /// A server with one healthy client, and the far end of a second connection.
 struct Host {
+    game: Game,
     server: Server,
     healthy: Client,
     peer: MemoryConnection,
@@ -60,12 +113,18 @@ struct Host {
 impl Host {
     fn new(seed: u8) -> Self {
         let config = ServerConfig::default().resume_grace(Duration::from_secs(1));
-        let mut server = Server::new(&PROTOCOL, config);
-        ["north", "south"].into_iter().for_each(|door| zoo::place(server.world_mut(), door));
+        let game = Game::of(seed);
+        let mut server = Server::new(game.protocol(), config);
+        for part in ["north", "south"] {
+            game.place(server.world_mut(), part);
+        }
+        if game.has_action() {
+            action_zoo::set_up(server.world_mut());
+        }
         let (healthy, (ours, peer)) = (server.connect_local(ClientId::new(1)), link::memory());
         server.add_connection(ours);
         let (rng, now) = (Rng::with_seed(seed.into()), Duration::ZERO);
-        Self { server, healthy, peer, streams: Vec::new(), unsendable: false, rng, now }
+        Self { game, server, healthy, peer, streams: Vec::new(), unsendable: false, rng, now }
     }
 
     fn tick(&mut self) {
@@ -75,24 +134,40 @@ impl Host {
         while let Some(event) = self.server.next_event() {
             match event {
                 ServerEvent::Login(login) => _ = self.server.accept(login, PEER),
-                ServerEvent::Joined(id) => zoo::join(self.server.world_mut(), id, &mut self.rng),
+                ServerEvent::Joined(id) => {
+                    self.game.join(self.server.world_mut(), id, &mut self.rng)
+                }
                 ServerEvent::Stream { reader, .. } => self.streams.push(reader),
+                ServerEvent::Call(call) if self.game.has_action() => {
+                    _ = call.all_as_seen::<Prop>(self.server.world()).count();
+                }
                 ServerEvent::Unsendable { .. } => self.unsendable = true,
                 _ => {}
             }
         }
         zoo::read(&mut self.streams);
-        zoo::serve(&mut self.server, PEER, &mut self.rng);
+        if self.game.has_zoo() {
+            zoo::serve(&mut self.server, PEER, &mut self.rng);
+        }
+        if self.game.has_action() {
+            action_zoo::serve(&mut self.server, PEER, &mut self.rng);
+        }
         self.server.send(self.now);
         self.healthy.receive(self.now);
         while self.healthy.next_event().is_some() {}
+        if self.game.has_action() {
+            action_zoo::check(self.server.world());
+            action_zoo::check(self.healthy.world());
+        }
         self.healthy.send(self.now);
     }
 }
 
 /// A client, and the far end of its connection.
 struct Guest {
+    game: Game,
     client: Client,
+    player: Player,
     peer: MemoryConnection,
     streams: Vec<StreamReader>,
     end: Option<Disconnect>,
@@ -103,18 +178,28 @@ struct Guest {
 impl Guest {
     fn new(seed: u8) -> Self {
         let (ours, peer) = link::memory();
+        let game = Game::of(seed);
         let mut client =
-            Client::new(&PROTOCOL, ours, ClientConfig::default().max_world_bytes(4 << 20));
-        zoo::place(client.world_mut(), "north");
+            Client::new(game.protocol(), ours, ClientConfig::default().max_world_bytes(4 << 20));
+        game.place(client.world_mut(), "north");
         let (rng, now) = (Rng::with_seed(seed.into()), Duration::ZERO);
-        Self { client, peer, streams: Vec::new(), end: None, rng, now }
+        Self {
+            game,
+            client,
+            player: Player::default(),
+            peer,
+            streams: Vec::new(),
+            end: None,
+            rng,
+            now,
+        }
     }
 
     fn tick(&mut self) {
         self.peer.flush(self.now);
         self.now += TICK;
         if self.now == TICK * 6 {
-            zoo::place(self.client.world_mut(), "south");
+            self.game.place(self.client.world_mut(), "south");
         }
         self.client.receive(self.now);
         while let Some(event) = self.client.next_event() {
@@ -125,7 +210,12 @@ impl Guest {
             }
         }
         zoo::read(&mut self.streams);
-        zoo::play(&mut self.client, &mut self.rng);
+        if self.game.has_zoo() {
+            zoo::play(&mut self.client, &mut self.rng);
+        }
+        if self.game.has_action() {
+            self.player.play(&mut self.client, &mut self.rng);
+        }
         self.client.send(self.now);
     }
 }

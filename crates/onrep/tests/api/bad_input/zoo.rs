@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use onrep::prelude::*;
-use onrep::{Limits, Serde, StreamReader, Tracked};
+use onrep::{Limits, ProtocolBuilder, Serde, StreamReader, Tracked};
 
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 pub struct Slot {
@@ -152,10 +152,10 @@ impl Door {
 pub const TICK: Duration = Duration::from_millis(33);
 
 /// The limits are low, so that mutations reach them and each run is quick.
-pub fn protocol() -> Protocol {
+pub fn types() -> ProtocolBuilder {
     let limits = Limits::default().actor_bytes(64 << 10).call_bytes(16 << 10).depth(12).streams(4);
     let types = Protocol::builder("zoo").actor::<Crate>().actor::<Door>().predicted::<Walker>();
-    types.limits(limits).build().unwrap()
+    types.limits(limits)
 }
 
 /// Fails for a door that the server has removed.
@@ -208,7 +208,7 @@ fn values(rng: &mut Rng) -> Values {
     values
 }
 
-fn pick<T: Actor>(world: &World, rng: &mut Rng) -> Option<Ref<T>> {
+pub fn pick<T: Actor>(world: &World, rng: &mut Rng) -> Option<Ref<T>> {
     rng.choice(world.iter::<T>().map(|(actor, _)| actor).collect::<Vec<_>>())
 }
 
