@@ -16,6 +16,10 @@ use crate::wire::messages::{CallHeader, Kind, UNKNOWN_CALL, read_arguments};
 use crate::wire::{Decoded, Fault};
 use crate::world::{Arguments, LocalCall, Occasion, Outcome, Protocol, Sight, World};
 
+/// What a refused input or write adds to its sender's work. No rate of calls bounds those, and each
+/// is an event for the game.
+pub(crate) const REJECTION_WORK: usize = 1024;
+
 /// What the game should hear of a call that was handled.
 pub(crate) enum Delivered {
     Ran,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{assign, copy, differs, is_after};
-use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
+use crate::calls::{Attempt, Delivered, REJECTION_WORK, RejectReason, Rejection};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ClientId};
 use crate::row::{Changes, Mode, Row, Rows};
@@ -229,6 +229,7 @@ impl WriteRunner {
                 Delivered::Rejected(rejection) => {
                     overrule(world, index, cells, position);
                     dropped(rejection);
+                    count_work(REJECTION_WORK)?;
                 }
                 Delivered::Ran | Delivered::Event(_) => {
                     assign(world, index, field, (row, Mode::WIRE), &mut self.changes)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{InputRunner, count_after};
-use crate::calls::{Attempt, Delivered, RejectReason, Rejection};
+use crate::calls::{Attempt, Delivered, REJECTION_WORK, RejectReason, Rejection};
 use crate::ids::{ActorId, ActorIndex, ClientId};
 use crate::prediction::claims::{Reach, step_time};
 use crate::prediction::clock::Timing;
@@ -204,6 +204,7 @@ impl InputRunner {
                     return Ok(Progress::Kicked(rejection));
                 }
                 dropped(rejection);
+                count_work(REJECTION_WORK)?;
             }
         }
         Ok(Progress::Done)

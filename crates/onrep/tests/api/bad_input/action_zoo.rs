@@ -111,6 +111,7 @@ impl Head {
         Verdict::require(place.position.iter().all(|it| it.abs() <= REACH), "too far")
     }
 
+    #[expect(clippy::ptr_arg, reason = "a validator takes the type of its field")]
     fn is_short(&self, _: &Context<Self>, words: &Vec<u8>) -> Verdict {
         Verdict::require(words.len() < 4, "too long")
     }

@@ -15,7 +15,7 @@ use onrep::prelude::*;
 use super::action_zoo::{self, Player, Prop};
 use super::zoo::{self, Crate, TICK};
 
-static PLAIN: LazyLock<Protocol> = LazyLock::new(|| zoo::types().build().unwrap());
+static PLAIN: LazyLock<Protocol> = LazyLock::new(zoo::protocol);
 static WITH_ACTION: LazyLock<Protocol> =
     LazyLock::new(|| action_zoo::with_types(zoo::types()).build().unwrap());
 

@@ -158,6 +158,10 @@ pub fn types() -> ProtocolBuilder {
     types.limits(limits)
 }
 
+pub fn protocol() -> Protocol {
+    types().build().unwrap()
+}
+
 /// Fails for a door that the server has removed.
 pub fn place(world: &mut World, door: &str) {
     _ = world.spawn_with(Door::default(), Spawn::new().level_key(door));

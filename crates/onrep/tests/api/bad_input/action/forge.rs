@@ -192,6 +192,12 @@ pub fn input(actor: u64, number: u64, handle: u64, [time, view]: [u64; 2], offse
     whole.sized(0, 2).bits(0, 32).bits(0, 1).bits(0, 8).count(0).bytes()
 }
 
+/// An `Inputs` message of a first possession, with 255 that are each as the one before.
+pub fn repeated_inputs(actor: u64, first: u64) -> Vec<u8> {
+    let header = Bits::kind(27).number(actor).sized(1, 2).bits(first, 16).number(0).bits(255, 8);
+    (0..255).fold(header, |out, _| out.bits(0, 9)).bytes()
+}
+
 pub fn same_inputs(handle: u64, newest: u64) -> Vec<u8> {
     Bits::kind(39).bits(handle, 6).bits(3, 2).bits(newest, 16).bits(127, 8).bytes()
 }

@@ -4,7 +4,7 @@
 use onrep::link::Channel::{Datagram, Ordered};
 use onrep::link::DisconnectKind;
 
-use super::forge::{MAX_COUNTER, input, look, same_inputs};
+use super::forge::{MAX_COUNTER, input, look, repeated_inputs, same_inputs};
 use super::scene::Scene;
 
 fn steps(scene: &Scene) -> u32 {
@@ -92,4 +92,17 @@ fn a_flood_of_same_inputs_for_a_driven_actor_leaves_few_waiting() {
     assert!(scene.take_rejections().len() < 256);
     let waiting = std::iter::from_fn(|| scene.net.server().take_input(scene.cart)).count();
     assert!((1..9).contains(&waiting), "{waiting} wait");
+}
+
+#[test]
+fn the_rejections_of_a_flood_of_driven_inputs_are_spread_over_ticks() {
+    let mut scene = Scene::new();
+    for message in 0..50 {
+        scene.suspect.up.forge(Datagram, &repeated_inputs(scene.cart.id(), 1 + message * 255));
+    }
+    for _ in 0..2 {
+        scene.run(1);
+        let rejections = scene.take_rejections().len();
+        assert!((1000..8500).contains(&rejections), "{rejections} in one tick");
+    }
 }

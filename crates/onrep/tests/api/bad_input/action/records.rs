@@ -1,15 +1,16 @@
 //! Sessions of well-formed messages whose values are wild: any role, stamp, parent or count, at any
-//! time. The client plays on.
+//! time. The client plays on, unless an actor changes its type or takes a slot that is in use.
 
 use fastrand::Rng;
 use onrep::link::Channel::Datagram;
+use onrep::link::DisconnectKind;
 
 use super::forge::{self, AUTONOMOUS, INFINITY, MAX_COUNTER, NAN, OWNER, Place, State, Type};
 use super::scene::Victim;
 use crate::bad_input::action_zoo::Player;
 use crate::bad_input::seeds::for_each_seed;
 
-/// Each id keeps its type, and the first is the pawn that spawns are claimed for.
+/// The usual type of each id. The first is the pawn that spawns are claimed for.
 const TYPES: [Type; 8] = {
     use Type::{Cart, Head, Pawn, Prop, Rocket};
     [Pawn, Pawn, Cart, Head, Prop, Prop, Rocket, Rocket]
@@ -43,6 +44,7 @@ fn centimetres(rng: &mut Rng) -> i32 {
 
 fn state(now: u64, rng: &mut Rng) -> State {
     let id = id(rng);
+    let kind = TYPES[if rng.u8(..100) == 0 { rng.usize(..TYPES.len()) } else { id as usize - 1 }];
     State {
         view: rng.choice([0, 0, OWNER, AUTONOMOUS, OWNER | AUTONOMOUS]).unwrap(),
         place: Place { x: centimetres(rng), rotation: rng.u64(..), parent: parent(rng) },
@@ -54,7 +56,7 @@ fn state(now: u64, rng: &mut Rng) -> State {
         motion: if rng.u8(..8) == 0 { rng.u8(..) } else { rng.u8(..2) },
         period: count(rng),
         residual: centimetres(rng),
-        ..State::new(TYPES[id as usize - 1], id)
+        ..State::new(kind, id)
     }
 }
 
@@ -75,14 +77,17 @@ fn send_something(victim: &mut Victim, rng: &mut Rng) {
         15 => victim.peer.client.set_prediction(rng.u8(..3) > 0),
         _ => {
             let state = state(now, rng);
-            victim.send(&state.record(tick, sent, state.id));
+            let slot = if rng.u8(..100) == 0 { id(rng) } else { state.id };
+            victim.send(&state.record(tick, sent, slot));
         }
     }
 }
 
 #[test]
 fn a_client_survives_any_values_in_the_fields_that_onrep_adds() {
+    let (mut started, mut finished) = (0, 0);
     for_each_seed(0..30, |seed| {
+        started += 1;
         let mut rng = Rng::with_seed(seed);
         let mut victim = Victim::new();
         let mut player = Player::default();
@@ -93,8 +98,12 @@ fn a_client_survives_any_values_in_the_fields_that_onrep_adds() {
             victim.run(1);
             player.play(&mut victim.peer.client, &mut rng);
         }
-        assert_eq!(victim.peer.end, None);
+        match &victim.peer.end {
+            Some(reason) => assert_eq!(reason.kind(), DisconnectKind::Malformed),
+            None => finished += 1,
+        }
         victim.peer.client.disconnect("");
         assert!(victim.world().is_empty(), "an actor has outlived its session");
     });
+    assert!(finished >= started / 8, "only {finished} of {started} sessions ran to their end");
 }
