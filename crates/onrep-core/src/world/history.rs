@@ -104,6 +104,11 @@ pub(super) struct History {
 }
 
 impl History {
+    /// The memory that it holds.
+    fn total_weight(&self) -> usize {
+        self.weight + self.states.len() * size_of::<Past>()
+    }
+
     fn add(&mut self, mut state: Past, start: Duration, layout: &ActorLayout) {
         match self.states.back() {
             // Only some clients get what has changed, so it has no stamp of its own.
@@ -205,6 +210,18 @@ impl History {
 }
 
 impl World {
+    /// The bytes that all histories hold.
+    pub(crate) fn history_weight(&self) -> usize {
+        self.history_weight
+    }
+
+    pub(super) fn forget_history(&mut self, index: ActorIndex) {
+        if let Some(history) = self.histories.remove(&index) {
+            self.history_weight -= history.total_weight();
+            self.keep_departed(index, history);
+        }
+    }
+
     /// The stamp and the motion of the newest state in an actor's history.
     pub(crate) fn newest_past(&self, index: ActorIndex) -> Option<(Duration, Motion)> {
         let newest = self.histories.get(&index)?.states.back()?;
@@ -224,6 +241,7 @@ impl World {
         let oldest = self.unpaused_before(now, self.kept_history(index));
         let Stamp { time, start } = Stamp::read(cells, row);
         let history = self.histories.entry(index).or_default();
+        self.history_weight -= history.total_weight();
         let mut weight = row.bytes.len();
         let lists = match history.states.back() {
             Some(newest) if !have_lists_changed => newest.lists.clone(),
@@ -238,6 +256,7 @@ impl World {
         let state = Past { time, sent: now, motion, parent, bytes, lists, weight };
         history.add(state, start, &actor.layout);
         history.trim(oldest);
+        self.history_weight += history.total_weight();
     }
 
     /// How much of an actor's history is kept.

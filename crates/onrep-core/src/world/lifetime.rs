@@ -239,9 +239,7 @@ impl World {
         self.audience.forget_actor(index);
         if self.schema().has_action_types() {
             self.notes.remove(&index);
-            if let Some(history) = self.histories.remove(&index) {
-                self.keep_departed(index, history);
-            }
+            self.forget_history(index);
             self.sightings.remove(&index);
             self.forget_attachment(index);
         }
