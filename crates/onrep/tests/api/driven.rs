@@ -388,7 +388,7 @@ fn inputs_from_before_a_slowing_are_all_taken() {
 fn slow_motion_keeps_few_inputs_waiting() {
     let mut scene = Scene::new(lag());
     scene.net.world().set_time_scale(0.1).unwrap();
-    scene.wait(20);
+    scene.wait(40);
     // Each of these is a fifth of a second of real lag.
     scene.fill_buffer(&[0.5; MOST_WAITING]);
     scene.assert_converges();

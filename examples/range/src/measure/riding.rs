@@ -1,7 +1,7 @@
 //! How far drivers and flags are drawn from where they belong, and how far anything jumps when it
 //! changes its parent or is confirmed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
@@ -14,6 +14,10 @@ use crate::game::{CARRIED, Car, Flag, Platform, RUN_SPEED, Rocket, SEAT, STEP, S
 const TRANSITION: Duration = Duration::from_secs(2);
 /// An actor is getting into its seat for this much of that, and from then on has to be there.
 const BOARDING: Duration = Duration::from_millis(750);
+
+/// An actor's speed is the greatest that it had in this long. Between two states it is drawn at their
+/// mean speed, so after a sudden stop its blended `velocity` is less than it is seen to move at.
+const SPEED_WINDOW: Duration = Duration::from_millis(150);
 
 /// An actor as one frame drew it.
 #[derive(Clone, Copy)]
@@ -34,6 +38,8 @@ pub struct RideWatch {
     pub transitions: usize,
     /// Each actor's last frame, and when its transition ends.
     actors: HashMap<AnyRef, (Drawn, Duration)>,
+    /// Each actor's speed in the frames of the last [`SPEED_WINDOW`], oldest first.
+    speeds: HashMap<AnyRef, VecDeque<(Duration, f32)>>,
     last_frame: Duration,
 }
 
@@ -60,10 +66,11 @@ impl RideWatch {
                 self.transitions += 1;
                 until = now + TRANSITION;
             }
+            let speed = self.recent_speed(actor, drawn.speed, now);
             if now < until {
                 let is_stepped = last.is_predicted || drawn.is_predicted;
                 let time = if is_stepped { elapsed.max(STEP * inputs) } else { elapsed };
-                let allowed = last.speed.max(drawn.speed) * time.as_secs_f32();
+                let allowed = speed * time.as_secs_f32();
                 self.worst_pop =
                     self.worst_pop.max(last.position.distance(drawn.position) - allowed);
             }
@@ -74,6 +81,14 @@ impl RideWatch {
             }
             self.actors.insert(actor, (drawn, until));
         }
+        self.speeds.retain(|actor, _| self.actors.contains_key(actor));
+    }
+
+    fn recent_speed(&mut self, actor: AnyRef, speed: f32, now: Duration) -> f32 {
+        let speeds = self.speeds.entry(actor).or_default();
+        speeds.retain(|(time, _)| *time + SPEED_WINDOW > now);
+        speeds.push_back((now, speed));
+        speeds.iter().map(|(_, speed)| *speed).fold(0.0, f32::max)
     }
 }
 

@@ -113,7 +113,8 @@ impl State {
     pub fn record(&self, tick: u64, millis: u64, slot: u64) -> Vec<u8> {
         let header = Bits::kind(17).number(tick).bits(millis, 24).count(slot).bits(0, 1);
         let full = header.bits(0, 5).bits(1, 2).bits(self.kind as u64, TYPE_BITS);
-        let mut out = self.place.write(full.bits(self.view, 2).number(self.id)).pose(0, 0);
+        let mut out =
+            self.place.write(full.bits(self.view, 2).number(self.id)).pose(0, 0).bits(0, 1);
         if matches!(self.kind, Type::Head | Type::Prop) {
             out = (0..self.bytes).fold(out.count(self.bytes), |out, _| out.bits(1, 8));
         }
