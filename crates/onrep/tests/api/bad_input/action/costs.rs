@@ -39,7 +39,7 @@ fn histories_count_against_max_world_bytes_while_they_are_held() {
         victim.run(1);
     };
     for id in 1..6 {
-        send_future(&mut victim, id, 400);
+        send_future(&mut victim, id, 300);
         let end = gone(victim.next_tick(), victim.millis(), id, 0);
         victim.send(&end);
     }
