@@ -1,5 +1,6 @@
 //! A child's place follows from its parents', for drawing, relevancy, hits and saves.
 
+use onrep::feed::{FeedConfig, Replica};
 use onrep::save::Load;
 use onrep::{Error, Placement, Pose};
 
@@ -41,6 +42,10 @@ impl Parcel {
 #[derive(Actor, Default)]
 struct Rumour;
 
+fn types() -> onrep::ProtocolBuilder {
+    Protocol::builder("yard").actor::<Truck>().actor::<Parcel>().actor::<Rumour>()
+}
+
 /// A truck with a box on it, and a cat on that.
 struct Yard {
     net: Harness,
@@ -52,8 +57,7 @@ struct Yard {
 
 impl Yard {
     fn new(link: Option<Conditions>) -> Self {
-        let mut net =
-            harness(Protocol::builder("yard").actor::<Truck>().actor::<Parcel>().actor::<Rumour>());
+        let mut net = harness(types());
         let client = match link {
             Some(link) => net.add_client(link),
             None => net.add_host(),
@@ -317,6 +321,28 @@ fn links_are_saved_and_a_save_with_a_cycle_is_refused() {
             distance(yard.net.world().pose(yard.cat).unwrap().position, before.position) < 1e-4
         );
         assert_eq!(yard.net.world()[yard.parcel].place.parent().is_none(), dangling == 1);
+    }
+}
+
+#[test]
+fn a_reader_of_the_feed_places_children_whether_or_not_it_has_their_parent() {
+    for has_parent in [true, false] {
+        let mut yard = Yard::new(Some(steady()));
+        yard.net.server().enable_feed(FeedConfig::default());
+        if !has_parent {
+            yard.net.world().hide(yard.truck, yard.client).unwrap();
+        }
+        let mut replica = Replica::new(&types().build().unwrap(), ClientConfig::default());
+        for _ in 0..3 {
+            yard.drive(ms(700), |_| {});
+            let page = yard.net.server().feed_page(Some(yard.client), replica.cursor(), 100);
+            replica.apply(&page.unwrap(), yard.net.now()).unwrap();
+            while replica.next_event().is_some() {}
+            assert_eq!(replica.world().contains(yard.truck), has_parent);
+            let [ours, theirs] =
+                [yard.net.server_world(), replica.world()].map(|it| it.pose(yard.cat).unwrap());
+            assert!(distance(ours.position, theirs.position) < 0.02, "{ours:?} and {theirs:?}");
+        }
     }
 }
 
