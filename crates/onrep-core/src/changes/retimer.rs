@@ -23,6 +23,7 @@
 /// while, so that the actor is not drawn rushing through what was held up.
 const MAX_BUFFER: f64 = 0.2;
 const MAX_AFTER_STALL: f64 = 0.45;
+/// The most lead that an actor with a `frequency` is given so that one update may be lost.
 const MAX_LOSS_MARGIN: f64 = 0.05;
 /// An owner that is this late was at rest, and says nothing of its link.
 const MAX_WAIT: f64 = 0.25;

@@ -8,10 +8,8 @@ use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex};
 use crate::row::{Row, RowMut};
 use crate::schema::{ActorSchema, Internal, StampCells};
-use crate::world::{Motion, World};
+use crate::world::{Motion, TickInterval, World};
 
-/// The seconds between ticks that are assumed until two have been seen.
-const DEFAULT_INTERVAL: f64 = 1.0 / 30.0;
 /// As the field `$period`.
 const MAX_PERIOD: f64 = u16::MAX as f64 / 1000.0;
 
@@ -87,22 +85,15 @@ struct Stamped {
 pub(super) struct Stamps {
     actors: Map<ActorIndex, Stamped>,
     last_tick: Option<f64>,
-    /// The seconds between ticks, smoothed.
-    interval: Option<f64>,
+    interval: TickInterval,
 }
 
 impl Stamps {
     pub(super) fn begin_tick(&mut self, now: Duration) {
         let now = now.as_secs_f64();
-        let Some(last_tick) = self.last_tick.replace(now) else { return };
-        let measured = (now - last_tick).min(1.0);
-        let smoothed = self.interval.unwrap_or(measured);
-        // One stall says little about the rate. A client reckons alike.
-        self.interval = Some(smoothed + (measured.min(smoothed * 2.0 + 0.001) - smoothed) / 8.0);
-    }
-
-    fn interval(&self) -> f64 {
-        self.interval.unwrap_or(DEFAULT_INTERVAL)
+        if let Some(last_tick) = self.last_tick.replace(now) {
+            self.interval.observe(now - last_tick);
+        }
     }
 
     pub(super) fn forget(&mut self, index: ActorIndex) {
@@ -117,7 +108,7 @@ impl Stamps {
         let time = self
             .actors
             .get(&index)
-            .map_or(now, |it| it.retimer.time_of_event(now, self.interval()));
+            .map_or(now, |it| it.retimer.time_of_event(now, self.interval.seconds()));
         Duration::from_millis(millis(time))
     }
 
@@ -128,7 +119,7 @@ impl Stamps {
         let layout = &actor.layout;
         let Some(cells) = layout.stamp else { return has_moved };
         let (entry, rules, notes) = (world.entry(index), world.rules(index), world.notes(index));
-        let interval = self.interval();
+        let interval = self.interval.seconds();
         let period = rules.period().map_or(0.0, |period| period.as_secs_f64().min(MAX_PERIOD));
         // A child is on the timeline of each parent that it has or leaves.
         let parent_in = |row| world.index_of(ActorId(layout.parent?.get(row)));

@@ -4,7 +4,7 @@
 //! server. The gap is a correction whose ghost stands still, drawn over what interpolation draws.
 //!
 //! An actor that goes on moving would leave such a ghost behind, and then rush to catch up. So for a
-//! type on the timeline the gap is an offset that fades. Other types keep to the released way.
+//! type on the timeline the gap is an offset that fades.
 
 use std::time::Duration;
 

@@ -27,7 +27,7 @@ impl<'w> Spawner<'w> {
     }
 
     /// Spawns an actor whose type has `#[actor(predicted_spawn)]`. The predicted actor owns it. On the
-    /// client the reference is to a local stand-in, which the server's actor later replaces.
+    /// client the reference is to a local actor, which the server's actor later replaces.
     pub fn spawn<T: Actor>(&mut self, actor: T) -> Result<Ref<T>, Error> {
         self.spawn_with(actor, Spawn::new())
     }

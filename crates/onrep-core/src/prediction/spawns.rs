@@ -23,13 +23,13 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 /// The same once the predicted actor is lost. Its spawns are then seldom this client's, and only an
 /// owner is sent the key, so little more than a datagram on its way can still match.
 const PATIENCE_AFTER_LOSS: Duration = Duration::from_millis(100);
-/// A takeover lasts this many times the stand-in's lead, so it is drawn at two thirds of its speed.
+/// A takeover lasts this many times the local spawn's lead, so it is drawn at two thirds of its speed.
 const TAKEOVER_LEADS: u32 = 3;
 const MAX_TAKEOVER: Duration = Duration::from_millis(1500);
 
-/// A local actor that stands in for one of the server's.
+/// A local actor that is drawn until the server's replaces it.
 #[derive(Debug)]
-pub(crate) struct StandIn {
+pub(crate) struct LocalSpawn {
     pub(crate) local: ActorId,
     /// As it was spawned, in exact floats. From the next frame on, as the frame of its spawn left it.
     first: Rows,
@@ -49,7 +49,7 @@ struct Batch {
 
 #[derive(Debug, Default)]
 pub(crate) struct Spawns {
-    stand_ins: BTreeMap<SpawnKey, StandIn>,
+    local_spawns: BTreeMap<SpawnKey, LocalSpawn>,
     /// Those whose inputs are not confirmed, matched or not.
     unconfirmed: Vec<SpawnKey>,
     batches: Vec<Batch>,
@@ -66,26 +66,26 @@ impl Spawns {
         world.store_drawn(index, first.all_mut(), Mode::EXACT);
         let local = world.entry(index).id;
         let spawned = world.time();
-        let stand_in = StandIn { local, first, spawned, moved: spawned };
+        let local_spawn = LocalSpawn { local, first, spawned, moved: spawned };
         // A key comes twice only if the server has taken back a number that it had confirmed.
-        if let Some(earlier) = self.stand_ins.insert(key, stand_in) {
+        if let Some(earlier) = self.local_spawns.insert(key, local_spawn) {
             self.refuse(earlier);
         }
         self.unconfirmed.push(key);
     }
 
-    /// Call it when all that has arrived is applied, and the game is about to move its stand-ins.
+    /// Call it when all that has arrived is applied, and the game is about to move its local spawns.
     #[inline]
     pub(super) fn begin_frame(&mut self, world: &World) {
-        for stand_in in self.stand_ins.values_mut() {
+        for local_spawn in self.local_spawns.values_mut() {
             // A game may or may not move it in the frame of its spawn, so that says nothing of its speed.
-            if stand_in.moved == stand_in.spawned
-                && world.time() > stand_in.spawned
-                && let Some(index) = world.index_of(stand_in.local)
+            if local_spawn.moved == local_spawn.spawned
+                && world.time() > local_spawn.spawned
+                && let Some(index) = world.index_of(local_spawn.local)
             {
-                world.store_drawn(index, stand_in.first.all_mut(), Mode::EXACT);
+                world.store_drawn(index, local_spawn.first.all_mut(), Mode::EXACT);
             }
-            stand_in.moved = world.time();
+            local_spawn.moved = world.time();
         }
     }
 
@@ -100,7 +100,7 @@ impl Spawns {
         if keys.is_empty() {
             return;
         }
-        let matched = keys.iter().filter(|key| !self.stand_ins.contains_key(key)).count();
+        let matched = keys.iter().filter(|key| !self.local_spawns.contains_key(key)).count();
         let owed = made.saturating_sub(matched as u16);
         self.batches.push(Batch { keys, owed, deadline: now + PATIENCE });
     }
@@ -115,51 +115,52 @@ impl Spawns {
         }
     }
 
-    /// The stand-in for an actor that has arrived with this key.
-    pub(crate) fn take(&mut self, key: SpawnKey) -> Option<StandIn> {
-        let stand_in = self.stand_ins.remove(&key)?;
+    /// The local spawn for an actor that has arrived with this key.
+    pub(crate) fn take(&mut self, key: SpawnKey) -> Option<LocalSpawn> {
+        let local_spawn = self.local_spawns.remove(&key)?;
         if let Some(batch) = self.batches.iter_mut().find(|batch| batch.keys.contains(&key)) {
             batch.owed = batch.owed.saturating_sub(1);
         }
-        Some(stand_in)
+        Some(local_spawn)
     }
 
-    pub(crate) fn refuse(&mut self, stand_in: StandIn) {
-        self.refused.push_back(stand_in.local);
+    pub(crate) fn refuse(&mut self, local_spawn: LocalSpawn) {
+        self.refused.push_back(local_spawn.local);
     }
 
-    /// The next stand-in that nothing will replace. Ask once all that has arrived is applied.
+    /// The next local spawn that nothing will replace. Ask once all that has arrived is applied.
     #[inline]
     pub(crate) fn next_refused(&mut self, now: Duration) -> Option<ActorId> {
-        let Self { stand_ins, batches, refused, .. } = self;
+        let Self { local_spawns, batches, refused, .. } = self;
         batches.retain(|batch| {
             let is_over = batch.owed == 0 || now >= batch.deadline;
             if is_over {
-                refused
-                    .extend(batch.keys.iter().filter_map(|key| Some(stand_ins.remove(key)?.local)));
+                refused.extend(
+                    batch.keys.iter().filter_map(|key| Some(local_spawns.remove(key)?.local)),
+                );
             }
-            !is_over && batch.keys.iter().any(|key| stand_ins.contains_key(key))
+            !is_over && batch.keys.iter().any(|key| local_spawns.contains_key(key))
         });
         refused.pop_front()
     }
 
-    /// Refuses every stand-in, for a session that has ended.
+    /// Refuses every local spawn, for a session that has ended.
     pub(super) fn end_session(&mut self) {
         self.unconfirmed.clear();
         self.batches.clear();
-        let stand_ins = std::mem::take(&mut self.stand_ins);
-        self.refused.extend(stand_ins.into_values().map(|stand_in| stand_in.local));
+        let local_spawns = std::mem::take(&mut self.local_spawns);
+        self.refused.extend(local_spawns.into_values().map(|local_spawn| local_spawn.local));
     }
 }
 
-/// Easing from a stand-in to the replica that has replaced it.
+/// Easing from a local spawn to the replica that has replaced it.
 ///
-/// The stand-in was a round trip ahead of the server, and the replica is drawn behind it. So a ghost
-/// flies on at the stand-in's mean velocity, and the actor is drawn ever nearer to the replica. It
+/// The local spawn was a round trip ahead of the server, and the replica is drawn behind it. So a ghost
+/// flies on at the local spawn's mean velocity, and the actor is drawn ever nearer to the replica. It
 /// never stops or goes back, as it would from a ghost that stood still.
 #[derive(Debug)]
 pub(super) struct Takeover {
-    /// The stand-in at its start and at its end.
+    /// The local spawn at its start and at its end.
     states: [Rows; 2],
     /// The game time between those, and that of the end.
     flight: Duration,
@@ -174,25 +175,25 @@ pub(super) struct Takeover {
 }
 
 impl Takeover {
-    /// `last` is the stand-in as it ended. The replica's first state is drawn after `wait`.
+    /// `last` is the local spawn as it ended. The replica's first state is drawn after `wait`.
     pub(super) fn new(
         world: &World,
-        stand_in: StandIn,
+        local_spawn: LocalSpawn,
         [last, target]: [Rows; 2],
         wait: Duration,
     ) -> Self {
         let wait = wait.min(MAX_TAKEOVER).mul_f32(world.time_scale());
-        let lead = world.time().saturating_sub(stand_in.spawned) + wait;
-        let mut flight = stand_in.moved.saturating_sub(stand_in.spawned);
+        let lead = world.time().saturating_sub(local_spawn.spawned) + wait;
+        let mut flight = local_spawn.moved.saturating_sub(local_spawn.spawned);
         if flight.is_zero() {
             // It has had one frame, which is taken to have been as long as this one.
-            flight = world.time().saturating_sub(stand_in.moved);
+            flight = world.time().saturating_sub(local_spawn.moved);
         }
         Self {
             ghost: last.clone(),
-            states: [stand_in.first, last],
+            states: [local_spawn.first, last],
             flight,
-            ended: stand_in.moved,
+            ended: local_spawn.moved,
             start: world.time(),
             length: lead.saturating_mul(TAKEOVER_LEADS).min(MAX_TAKEOVER),
             target,

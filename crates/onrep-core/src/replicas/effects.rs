@@ -12,7 +12,7 @@ use std::time::Duration;
 use super::update::Since;
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex};
-use crate::row::Rows;
+use crate::row::{Row, Rows};
 use crate::wire::messages::DespawnReason;
 
 /// Past this many bytes of effects, the oldest happen early. So no server can fill a client's memory.
@@ -139,6 +139,12 @@ impl Effects {
     #[inline]
     pub(super) fn get(&self, index: ActorIndex) -> Option<&Trailing> {
         if self.replicas.is_empty() { None } else { self.replicas.get(&index) }
+    }
+
+    /// The state that a replica's struct follows, which is `received` unless its effects wait.
+    #[inline]
+    pub(super) fn shown_row<'a>(&'a self, index: ActorIndex, received: Row<'a>) -> Row<'a> {
+        self.get(index).map_or(received, |trailing| trailing.shown.all())
     }
 
     pub(super) fn get_mut(&mut self, index: ActorIndex) -> Option<&mut Trailing> {

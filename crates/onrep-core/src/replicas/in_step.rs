@@ -30,12 +30,6 @@ pub(crate) enum Due {
     Call(Vec<u8>),
 }
 
-fn copy_of(row: Row<'_>) -> Rows {
-    let mut copy = Rows::default();
-    copy.push(row, 1);
-    copy
-}
-
 /// Compares two rows of a replica. A `Tracked` field's version is no part of its value.
 fn compare(layout: &ActorLayout, changes: &mut Changes, [old, new]: [Row<'_>; 2]) {
     changes.compare(old, new);
@@ -83,7 +77,7 @@ impl Replicas {
         if let Some(row) = self.received(world, index) {
             let has_row = self.received.status(index).has_row();
             let since = if has_row { Since::LastUpdate } else { Since::Start };
-            self.effects.begin(index, copy_of(row), since);
+            self.effects.begin(index, Rows::copy_of(row), since);
         }
     }
 
@@ -203,10 +197,7 @@ impl Replicas {
         world.set_concealed(index, false);
         let actor = protocol.actor(entry.type_index);
         if !actor.layout.watched.is_empty() {
-            let row = self
-                .effects
-                .get(index)
-                .map_or(self.received.row(entry, actor), |it| it.shown.all());
+            let row = self.effects.shown_row(index, self.received.row(entry, actor));
             compare(&actor.layout, &mut self.decoder.changes, [actor.default.all(), row]);
             self.notify_changed(protocol, world, index, Since::Start);
         }

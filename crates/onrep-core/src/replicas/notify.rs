@@ -23,8 +23,7 @@ impl Replicas {
     ) {
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        let row =
-            self.effects.get(index).map_or(self.received.row(entry, actor), |it| it.shown.all());
+        let row = self.effects.shown_row(index, self.received.row(entry, actor));
         let update = self.decoder.changes.update(row);
         if !actor.layout.watched_refs.is_empty() {
             match since {
@@ -56,8 +55,7 @@ impl Replicas {
         let targets = targets.iter().copied().filter(|target| world.index_of(*target).is_some());
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        let row =
-            self.effects.get(index).map_or(self.received.row(entry, actor), |it| it.shown.all());
+        let row = self.effects.shown_row(index, self.received.row(entry, actor));
 
         let refers =
             |leaf| targets.clone().any(|target| self.references.holds(holder, leaf, target));

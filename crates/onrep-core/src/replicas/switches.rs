@@ -36,8 +36,7 @@ impl Replicas {
                 continue;
             }
             // Its other fields are not known, so they are as in the row that has come.
-            let mut state = Rows::default();
-            state.push(row, 1);
+            let mut state = Rows::copy_of(row);
             cells.time.cell.set(&mut state.all_mut(), millis);
             for (place, copy) in switch.place.iter().zip(&side.place) {
                 place.set(&mut state.all_mut(), copy.cell.get(row));

@@ -79,8 +79,8 @@ impl Replicas {
 
         let mut waits = None;
         if actor.layout.has_action_fields {
-            if let Some(stand_in) = self.stand_in_for(world, index) {
-                return Ok((index, self.replace(protocol, world, (index, moment), stand_in)?));
+            if let Some(local_spawn) = self.local_spawn_for(world, index) {
+                return Ok((index, self.replace(protocol, world, (index, moment), local_spawn)?));
             }
             waits = self.waits(world, index, moment);
         }

@@ -39,6 +39,13 @@ impl Rows {
         rows
     }
 
+    /// One row, a copy of `row`.
+    pub(crate) fn copy_of(row: Row<'_>) -> Self {
+        let mut rows = Self::default();
+        rows.push(row, 1);
+        rows
+    }
+
     /// Drops rows from the end, or adds rows of zeros.
     #[inline]
     pub(crate) fn resize(&mut self, len: usize, size: Size) {

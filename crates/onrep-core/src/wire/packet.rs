@@ -52,7 +52,7 @@ pub(crate) fn read_counter(reader: &mut BitReader<'_>) -> Decoded<u64> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Moment {
     pub(crate) tick: Tick,
-    /// The steady time, sent only if the protocol has an interpolated type.
+    /// The steady time, sent only if [`Schema::is_timed`](crate::schema::Schema::is_timed).
     pub(crate) time: Option<Duration>,
 }
 

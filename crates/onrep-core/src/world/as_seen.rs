@@ -136,7 +136,8 @@ impl World {
         let sightings = sight.client.and_then(|client| self.sightings.get(&index)?.get(&client));
         let end = sightings.and_then(|all| all.iter().find(|it| it.covers(time))?.end);
         // The next state may be one that this client was never to see.
-        Some(end.and_then(|end| history.at_before_loss(time, end.tick)).unwrap_or(history.at(time)))
+        let before_loss = end.and_then(|end| history.at_before_loss(time, end.tick));
+        Some(before_loss.unwrap_or_else(|| history.at(time)))
     }
 
     /// When and how a client saw an actor with a history. `None` if it did not have it.
@@ -209,8 +210,7 @@ fn load_masked<T: Actor>(declared: &ActorSchema, state: Between<'_>, view: View)
         return load_between(state);
     }
     let mask = |row: Row<'_>| {
-        let mut masked = Rows::default();
-        masked.push(row, 1);
+        let mut masked = Rows::copy_of(row);
         for node in &hidden {
             masked.all_mut().copy_part(declared.default.all(), node.at, node.size);
         }

@@ -17,7 +17,7 @@ use crate::schema::{ActorLayout, StampCells};
 /// Past either of these, an actor's history is shorter than its type asks for.
 const MAX_STATES: usize = 4096;
 const MAX_WEIGHT: usize = 4 << 20;
-/// As `ClientConfig::max_extrapolation` by default. Only a client ever lacks the next state.
+/// As `ClientConfig::max_extrapolation` by default. It applies where a client lacks the next state.
 const MAX_EXTRAPOLATION: Duration = Duration::from_millis(200);
 
 /// What a state's [`StampCells`] say.
@@ -130,8 +130,7 @@ impl History {
         if let Some(newest) = self.states.back() {
             let leaves = layout.switched_between(newest.row(), state.row());
             if !leaves.is_empty() {
-                let mut held = Rows::default();
-                held.push(state.row(), 1);
+                let mut held = Rows::copy_of(state.row());
                 leaves.iter().for_each(|leaf| leaf.copy(newest.row(), &mut held.all_mut()));
                 self.push(Past { weight: held.bytes.len(), bytes: held.bytes, ..state.clone() });
             }

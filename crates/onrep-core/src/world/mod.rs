@@ -23,6 +23,7 @@ mod panics;
 mod protocol;
 mod resources;
 mod rules;
+mod tick_interval;
 mod time;
 mod unknown;
 mod vacancies;
@@ -49,6 +50,7 @@ pub use protocol::{
 pub(crate) use protocol::{Arguments, InputCode, InputInfo, Outcome, StandIn};
 pub use rules::{OnLeave, Relevancy, Spawn};
 pub(crate) use rules::{Rules, clamp_setting};
+pub(crate) use tick_interval::TickInterval;
 pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::as_seen::Sightings;

@@ -6,21 +6,21 @@ use super::Prediction;
 use crate::collections::Map;
 use crate::ids::ActorId;
 use crate::prediction::proxy::Proxy;
-use crate::prediction::spawns::{StandIn, Takeover};
+use crate::prediction::spawns::{LocalSpawn, Takeover};
 use crate::row::{Changes, Rows};
 use crate::world::World;
 
 impl Prediction {
-    /// Starts easing the replica `id` from its stand-in. See [`Takeover::new`].
+    /// Starts easing the replica `id` from its local spawn. See [`Takeover::new`].
     pub(crate) fn take_over(
         &mut self,
         world: &World,
         id: ActorId,
-        stand_in: StandIn,
+        local_spawn: LocalSpawn,
         drawn: [Rows; 2],
         wait: Duration,
     ) {
-        self.takeovers.insert(id, Takeover::new(world, stand_in, drawn, wait));
+        self.takeovers.insert(id, Takeover::new(world, local_spawn, drawn, wait));
     }
 
     pub(crate) fn is_taking_over(&self, id: ActorId) -> bool {

@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 
 use super::SLEW;
 use crate::ids::Tick;
+use crate::world::TickInterval;
 
 /// How many ticks' lateness is remembered.
 const MAX_ARRIVALS: usize = 64;
@@ -26,8 +27,6 @@ const OUTLIER_RATIO: usize = 24;
 const MARGIN_TICKS: f64 = 2.0;
 /// Past this many seconds of difference the lag jumps, since slewing would take too long.
 const JUMP: f64 = 0.5;
-/// The seconds between ticks that are assumed until two have been seen.
-const DEFAULT_INTERVAL: f64 = 1.0 / 30.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Arrival {
@@ -60,15 +59,14 @@ pub(super) struct Delay {
     /// Oldest first.
     arrivals: VecDeque<Arrival>,
     newest: Option<TickTime>,
-    /// The seconds between ticks, smoothed.
-    interval: Option<f64>,
+    interval: TickInterval,
     last_frame: Option<DrawnFrame>,
 }
 
 impl Delay {
     /// The seconds between the server's ticks.
     pub(super) fn interval(&self) -> f64 {
-        self.interval.unwrap_or(DEFAULT_INTERVAL)
+        self.interval.seconds()
     }
 
     pub(super) fn last_frame(&self) -> Option<DrawnFrame> {
@@ -88,7 +86,7 @@ impl Delay {
         }
         if self.is_newest(tick) {
             if let Some(before) = self.newest {
-                self.observe_interval((time - before.time) / tick.since(before.tick) as f64);
+                self.interval.observe((time - before.time) / tick.since(before.tick) as f64);
             }
             self.newest = Some(TickTime { tick, time });
         }
@@ -98,18 +96,6 @@ impl Delay {
             self.arrivals.pop_front();
         }
         self.arrivals.push_back(Arrival { at, lateness: at - time });
-    }
-
-    fn observe_interval(&mut self, seconds: f64) {
-        let measured = seconds.clamp(0.0, 1.0);
-        let Some(smoothed) = self.interval else {
-            self.interval = Some(measured);
-            return;
-        };
-        // One stall of the server says little about its rate, so it counts as two ticks at most.
-        // The millisecond lets an interval of zero grow.
-        let capped = measured.min(smoothed * 2.0 + 0.001);
-        self.interval = Some(smoothed + (capped - smoothed) / 8.0);
     }
 
     /// Moves the lag towards what the link needs, and gives the game time to draw at `now`. `None`

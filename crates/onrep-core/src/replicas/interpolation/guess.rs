@@ -49,10 +49,13 @@ impl Guess {
     ) -> Box<Self> {
         match earlier {
             // No frame has been drawn since that one, so it is the path that was seen.
-            Some(earlier) if earlier.stopped_at.is_some() => return earlier,
-            _ => (self.stopped_at, self.earlier) = (Some(time), earlier),
+            Some(earlier) if earlier.stopped_at.is_some() => earlier,
+            earlier => {
+                self.stopped_at = Some(time);
+                self.earlier = earlier;
+                self
+            }
         }
-        self
     }
 
     pub(super) fn rows_mut(&mut self) -> impl Iterator<Item = &mut Rows> {

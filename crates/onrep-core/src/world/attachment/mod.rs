@@ -1,7 +1,7 @@
 //! Actors whose place is relative to another's.
 //!
 //! The link is a field of the child, in its [`Placement`], so it replicates, is predicted and is
-//! saved as any field is. No place in the world is stored: [`World::pose`] walks up the parents as
+//! saved as any field is. [`World::pose`] walks up the parents as
 //! they are drawn, so a child can never be drawn apart from its parent.
 //!
 //! | file | job |
@@ -50,8 +50,9 @@ impl World {
     /// Where an actor with a `position` field is in the world, through all of its parents. On a
     /// client it eases across a change of parent, so draw this.
     ///
-    /// A child whose parent this client lacks follows its place as the server reports it. In [`step`](crate::Predict::step), actors that keep a
-    /// history are where [`as_seen`](Self::as_seen) has them.
+    /// A child whose parent this client lacks follows its place as the server reports it.
+    /// In [`step`](crate::Predict::step), actors that keep a history are where
+    /// [`as_seen`](Self::as_seen) has them.
     pub fn pose<T>(&self, actor: Ref<T>) -> Option<Pose> {
         let index = self.index_of(actor.id)?;
         let sight = match self.sight_of_step() {
