@@ -84,6 +84,7 @@ pub use onrep_core::{feed, link, profile, save, testing};
 /// | `history = 0.5` | The server keeps this many seconds of its states, up to 10, for [`World::as_seen`]. |
 /// | `with_motion` | On a simulated proxy, its spawn, fields, calls and despawn wait until its drawn motion gets to them. |
 /// | `predicted_spawn` | [`Predict::predict_spawns`] may spawn it. |
+/// | `local` | Every actor of it is [local](Spawn::local), so the other side's protocol need not have the type. |
 /// | `name = "Name"` | Its name in the protocol and in saves. The default is the struct's. |
 /// | `alias = "OldName"` | A name that older saves use. May be repeated. |
 ///

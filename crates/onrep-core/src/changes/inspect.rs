@@ -46,7 +46,7 @@ impl Shadows {
         scratch: &'a mut Rows,
     ) -> Row<'a> {
         let row = self.row(layout, entry);
-        if !layout.has_initial_or_owner || view.contains(View::OWNER) {
+        if !layout.has_initial_or_owner || view.has_owners_fields() {
             return row;
         }
         scratch.resize(1, layout.size());

@@ -96,7 +96,7 @@ impl Shadows {
         out.control(view.bits().into(), layout.view_bits());
         out.number(entry.id.0);
         if !entry.id.is_level() {
-            let gets_initial = layout.has_initial_or_owner && !view.contains(View::OWNER);
+            let gets_initial = layout.has_initial_or_owner && !view.has_owners_fields();
             let initial = if gets_initial { table.initial(layout, entry.row) } else { row };
             return Full { schema, view, initial }.write(out, &layout.root, row);
         }

@@ -6,8 +6,19 @@
 use super::grid::{Candidate, NOWHERE};
 use super::{PairStore, RelevancyTracker};
 use crate::changes::Shadows;
-use crate::ids::{ActorIndex, SessionIndex};
+use crate::collections::Map;
+use crate::ids::{ActorIndex, ClientId, SessionIndex};
 use crate::world::{MembershipChange, Owner, World};
+
+/// The sessions of a client and of its spectators.
+#[inline]
+fn sessions_with_view_of(
+    sessions: &Map<ClientId, SessionIndex>,
+    world: &World,
+    client: ClientId,
+) -> impl Iterator<Item = SessionIndex> {
+    world.audience().with_spectators(client).filter_map(|client| sessions.get(&client).copied())
+}
 
 impl RelevancyTracker {
     /// Updates the grid and the listings, and fills `candidates`.
@@ -24,11 +35,23 @@ impl RelevancyTracker {
         // then judged once, where it has ended up.
         for &actor in journal.rules_changed() {
             self.listings.unlist(&mut self.grid, actor);
-            if let Some(Owner::Client(client)) = world.rules(actor).owner
-                && let Some(&session) = self.sessions.get(&client)
-                && let Some(viewers) = &mut self.viewers[session]
+            if let Some(Owner::Client(owner)) = world.rules(actor).owner {
+                for session in sessions_with_view_of(&self.sessions, world, owner) {
+                    if let Some(viewers) = &mut self.viewers[session] {
+                        viewers.note_owned(world, actor);
+                    }
+                }
+            }
+        }
+        for client in journal.spectators() {
+            // All that it has or could get is judged again, as for a new session.
+            if let Some(&session) = self.sessions.get(client)
+                && !self.joined.contains(&session)
             {
-                viewers.note_owned(world, actor);
+                self.candidates
+                    .extend(pairs.held_by(session).map(|actor| Candidate { actor, session }));
+                self.grid.discard_viewers(session);
+                self.joined.push(session);
             }
         }
         for position in 0..self.joined.len() {
@@ -51,7 +74,7 @@ impl RelevancyTracker {
             }
         }
         for &MembershipChange { client, group } in journal.memberships() {
-            if let Some(&session) = self.sessions.get(&client) {
+            for session in sessions_with_view_of(&self.sessions, world, client) {
                 let actors = self.listings.concerning(group);
                 self.candidates.extend(actors.map(|actor| Candidate { actor, session }));
             }
@@ -75,13 +98,16 @@ impl RelevancyTracker {
     fn consider_new_session(&mut self, world: &World, session: SessionIndex) {
         let Some(viewers) = &mut self.viewers[session] else { return };
         viewers.find_owned(world);
-        let client = viewers.client;
-        let groups = world.audience().groups_of(client);
-        let actors = (self.listings.for_everyone())
-            .chain(groups.flat_map(|group| self.listings.in_group(group)))
-            .chain(world.indexes_owned_by(client))
-            .chain(world.audience().overridden_for(client));
-        self.candidates.extend(actors.map(|actor| Candidate { actor, session }));
+        let spectated = world.audience().spectated_by(viewers.client);
+        let mut consider = |actor| self.candidates.push(Candidate { actor, session });
+        self.listings.for_everyone().for_each(&mut consider);
+        for client in [viewers.client].into_iter().chain(spectated) {
+            let groups = world.audience().groups_of(client);
+            let actors = (groups.flat_map(|group| self.listings.in_group(group)))
+                .chain(world.indexes_owned_by(client))
+                .chain(world.audience().overridden_for(client));
+            actors.for_each(&mut consider);
+        }
     }
 
     /// Names each client that has an actor or could get it, but for those that the grid has found.
@@ -108,7 +134,7 @@ impl RelevancyTracker {
         let members = group.into_iter().flat_map(|group| audience.members_of(group));
         let overridden = audience.overrides_of(actor).into_iter().flat_map(|all| all.keys());
         for client in members.chain(overridden.copied()).chain(rules.client) {
-            if let Some(&session) = self.sessions.get(&client) {
+            for session in sessions_with_view_of(&self.sessions, world, client) {
                 consider(session);
             }
         }

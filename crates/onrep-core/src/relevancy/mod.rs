@@ -21,7 +21,7 @@ pub(crate) use self::urgency::{Subject, Viewpoint};
 use self::chains::ChainVerdicts;
 use self::grid::{Candidate, Grid};
 use self::listings::Listings;
-use self::rules::{Ownership, Verdict};
+use self::rules::Verdict;
 use self::viewers::Viewers;
 use crate::changes::Shadows;
 use crate::collections::Map;
@@ -37,6 +37,9 @@ pub(crate) trait PairStore {
     fn holds(&self, actor: ActorIndex, session: SessionIndex) -> bool;
     /// The sessions that have a pair with an actor.
     fn holders(&self, actor: ActorIndex) -> impl Iterator<Item = SessionIndex>;
+    /// The actors that have a pair with a session.
+    fn held_by(&self, session: SessionIndex) -> impl Iterator<Item = ActorIndex>;
+
     /// The client gets the actor in this view, which it may already do.
     fn gain(&mut self, actor: ActorIndex, session: SessionIndex, view: View);
     /// The client held the actor, and may no longer see it.
@@ -163,10 +166,7 @@ impl RelevancyTracker {
         };
         let mut seen_as = None;
         if is_visible {
-            let ownership = Ownership::of(world.rules(actor));
-            let groups = shadows.field_groups(&world.type_of(actor).layout, world.entry(actor));
-            let is_in_group = |group| world.is_in_group(client, group);
-            let view = rules::view(ownership, groups, Some(client), is_in_group);
+            let view = rules::view_of(world, shadows, actor, client);
             pairs.gain(actor, session, view);
             seen_as = Some(view);
         } else if was_held {

@@ -23,6 +23,20 @@ impl RelevancyTracker {
                 force_with_followers(world, shadows, actor, &mut reached);
             }
         }
+        for position in 0..world.journal().spectators().len() {
+            let audience = world.audience();
+            let Some(player) = audience.spectated_by(world.journal().spectators()[position]) else {
+                continue;
+            };
+            let in_groups =
+                audience.groups_of(player).flat_map(|group| self.listings.concerning(group));
+            let revealed = in_groups
+                .chain(world.indexes_owned_by(player))
+                .chain(audience.overridden_for(player));
+            for actor in revealed.collect::<Vec<_>>() {
+                force_with_followers(world, shadows, actor, &mut reached);
+            }
+        }
     }
 }
 

@@ -129,6 +129,13 @@ pub(crate) fn for_each_own_rule<'w, B>(
     ControlFlow::Continue(None)
 }
 
+/// Whether a connected client is in a group, or spectates a player that is.
+#[inline]
+fn counts_as_in_group(world: &World, client: ClientId, group: Group) -> bool {
+    world.is_in_group(client, group)
+        || world.audience().spectated_by(client).is_some_and(|it| world.is_in_group(it, group))
+}
+
 /// What an actor's own rules say of one client.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Decision {
@@ -144,8 +151,14 @@ pub(super) fn decide_alone(
     actor: ActorIndex,
     client: ClientId,
 ) -> Decision {
+    // A spectator's own actors are its own, whatever is hidden from the player.
+    let player =
+        world.audience().spectated_by(client).filter(|_| world.rules(actor).client != Some(client));
+    let is_in_group = |group| counts_as_in_group(world, client, group);
     let decided = for_each_own_rule(world, shadows, actor, |rule| {
-        match rule.verdict(Some(client), |group| world.is_in_group(client, group)) {
+        // At each rule, what it says of a spectator comes before what it says of the player.
+        let for_player = || rule.verdict(Some(player?), is_in_group);
+        match rule.verdict(Some(client), is_in_group).or_else(for_player) {
             Some(verdict) => ControlFlow::Break(verdict),
             None => ControlFlow::Continue(()),
         }
@@ -206,4 +219,21 @@ pub(crate) fn view(
         view.set(View::group(position), is_in_group(group));
     }
     view
+}
+
+/// As [`view`], for a connected client, which may be a spectator.
+#[inline]
+pub(super) fn view_of(
+    world: &World,
+    shadows: &Shadows,
+    actor: ActorIndex,
+    client: ClientId,
+) -> View {
+    let rules = world.rules(actor);
+    let groups = shadows.field_groups(&world.type_of(actor).layout, world.entry(actor));
+    let is_in_group = |group| counts_as_in_group(world, client, group);
+    let own = view(Ownership::of(rules), groups, Some(client), is_in_group);
+    let spectates_owner =
+        rules.client.is_some() && rules.client == world.audience().spectated_by(client);
+    if spectates_owner { own | View::SPECTATOR } else { own }
 }

@@ -10,6 +10,8 @@ use crate::world::{Owner, Viewer, World};
 #[derive(Debug)]
 pub(super) struct Viewers {
     pub(super) client: ClientId,
+    /// The client whose pawns these are: itself, or the player that it spectates.
+    player: ClientId,
     /// Whether it had any at the last tick.
     has_any: bool,
     /// All of its pawns, and perhaps actors that were pawns until this tick.
@@ -34,7 +36,7 @@ fn place_of(world: &World, viewer: &Viewer) -> Option<Point> {
 
 impl Viewers {
     pub(super) fn new(client: ClientId) -> Self {
-        Self { client, has_any: false, pawns: Vec::new(), may_have_repeats: false }
+        Self { client, player: client, has_any: false, pawns: Vec::new(), may_have_repeats: false }
     }
 
     pub(super) fn has_any(&self) -> bool {
@@ -43,14 +45,15 @@ impl Viewers {
 
     /// Finds the pawns that a new session's client already has.
     pub(super) fn find_owned(&mut self, world: &World) {
-        let owned = world.indexes_owned_by(self.client);
-        self.pawns = owned.filter(|actor| is_pawn(world, *actor, self.client)).collect();
+        self.player = world.audience().spectated_by(self.client).unwrap_or(self.client);
+        let owned = world.indexes_owned_by(self.player);
+        self.pawns = owned.filter(|actor| is_pawn(world, *actor, self.player)).collect();
         self.pawns.sort_unstable();
     }
 
     /// Notes an actor of this client whose rules have changed.
     pub(super) fn note_owned(&mut self, world: &World, actor: ActorIndex) {
-        if is_pawn(world, actor, self.client) {
+        if is_pawn(world, actor, self.player) {
             self.pawns.push(actor);
             self.may_have_repeats = true;
         }
@@ -62,9 +65,10 @@ impl Viewers {
             self.pawns.sort_unstable();
             self.pawns.dedup();
         }
-        self.pawns.retain(|actor| is_pawn(world, *actor, self.client));
+        self.pawns.retain(|actor| is_pawn(world, *actor, self.player));
         places.clear();
-        match world.audience().viewers_of(self.client) {
+        let audience = world.audience();
+        match audience.viewers_of(self.client).or_else(|| audience.viewers_of(self.player)) {
             Some(chosen) => places.extend(chosen.iter().filter_map(|it| place_of(world, it))),
             None => places.extend(self.pawns.iter().filter_map(|pawn| world.position(*pawn))),
         }

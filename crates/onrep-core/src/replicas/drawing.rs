@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use super::Replicas;
 use crate::ids::{ActorId, ActorIndex};
-use crate::schema::View;
 use crate::world::{Motion, World};
 
 /// What drawing a replica counts as in [`Replicas::work`].
@@ -83,7 +82,7 @@ impl Replicas {
             *is_slipping |= slips;
             // The game can write its own actor at any time.
             slips
-                || entry.view.contains(View::AUTONOMOUS)
+                || entry.view.is_autonomous()
                 || interpolation.is_moving(index)
                 || prediction.is_easing(entry.id)
         });

@@ -10,7 +10,7 @@ use super::intact::{IntactLists, begin_versions, update_versions};
 use super::{Applied, Body, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::{ActorIndex, TypeIndex};
 use crate::row::{Mode, Size};
-use crate::schema::{ActorLayout, View};
+use crate::schema::ActorLayout;
 use crate::wire::Decoded;
 use crate::wire::packet::Moment;
 use crate::wire::record::FullHeader;
@@ -293,7 +293,7 @@ impl Replicas {
         self.received.status_mut(index).tick = moment.tick;
         if actor.input.is_some() {
             let row = self.received.row(entry, actor);
-            if entry.view.contains(View::AUTONOMOUS) {
+            if entry.view.is_autonomous() {
                 self.interpolation.hand_over(actor, world, index, row);
             }
             self.prediction.reconcile(actor, world, index, row, self.now);

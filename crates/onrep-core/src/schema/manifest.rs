@@ -42,7 +42,7 @@ impl Schema {
             ManifestPart::new("the protocol's name", &self.name),
             ManifestPart::new("the limits", &bounds.map(|bound| bound.to_string()).join(",")),
         ];
-        for actor in self.actors() {
+        for actor in self.shared_actors() {
             self.add_parts_of(actor, purpose, &mut parts);
         }
         parts

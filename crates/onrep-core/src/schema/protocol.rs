@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use typed_index_collections::TiSlice;
+
 use super::{ActorLayout, Limits, Node, Options};
 use crate::ids::{ByType, TypeIndex};
 use crate::row::Rows;
@@ -15,8 +17,9 @@ pub(crate) struct LayoutId(usize);
 pub(crate) struct Schema {
     pub(crate) name: String,
     pub(crate) limits: Limits,
-    /// Sorted by name.
+    /// The shared types in order of name, and then the local ones.
     actors: ByType<ActorSchema>,
+    shared_count: usize,
     /// Kept apart from the nodes that use them, so that a type can contain itself.
     layouts: Vec<Node>,
     is_timed: bool,
@@ -29,6 +32,8 @@ pub(crate) struct Schema {
 #[derive(Debug)]
 pub(crate) struct ActorSchema {
     pub(crate) name: &'static str,
+    /// No actor of it is ever sent, so the other side need not have the type.
+    pub(crate) is_local: bool,
     pub(crate) layout: ActorLayout,
     pub(crate) options: Options,
     /// The row of `Default::default()`.
@@ -128,11 +133,14 @@ impl Schema {
 
     pub(crate) fn add_actor(&mut self, actor: ActorSchema) {
         let ActorSchema { layout, options, .. } = &actor;
-        self.is_timed |= layout.motion.is_some()
-            || layout.stamp.is_some()
-            || layout.written.is_some()
-            || options.can_attach;
-        self.has_history |= options.history.is_some();
+        if !actor.is_local {
+            self.shared_count += 1;
+            self.is_timed |= layout.motion.is_some()
+                || layout.stamp.is_some()
+                || layout.written.is_some()
+                || options.can_attach;
+            self.has_history |= options.history.is_some();
+        }
         self.has_attachments |= options.can_attach;
         self.has_action_types |= layout.has_action_fields || options.can_attach;
         self.actors.push(actor);
@@ -141,6 +149,12 @@ impl Schema {
     #[inline]
     pub(crate) fn actors(&self) -> &ByType<ActorSchema> {
         &self.actors
+    }
+
+    /// The types that both sides have, which alone may be named in a message or a page.
+    #[inline]
+    pub(crate) fn shared_actors(&self) -> &TiSlice<TypeIndex, ActorSchema> {
+        TiSlice::from_ref(&self.actors.raw[..self.shared_count])
     }
 
     #[inline]
@@ -175,7 +189,7 @@ impl Schema {
     /// How many bits a type index takes on the wire.
     #[inline]
     pub(crate) fn type_bits(&self) -> u32 {
-        self.actors.len().next_power_of_two().ilog2()
+        self.shared_count.next_power_of_two().ilog2()
     }
 }
 

@@ -13,7 +13,7 @@ bitflags! {
     pub(crate) struct View: u8 {
         /// The client owns the actor, directly or through other actors.
         const OWNER = 1;
-        /// The client owns the actor directly.
+        /// With `OWNER`, the client owns the actor directly. Alone, it is [`View::SPECTATOR`].
         const AUTONOMOUS = 1 << 1;
         /// Each of these says that the client is in one of the actor's field groups.
         const GROUPS = 0b1111 << 2;
@@ -31,15 +31,43 @@ impl View {
         Self::from_bits_retain(1 << (Self::GROUPS.bits().trailing_zeros() as usize + position))
     }
 
+    /// The client spectates the actor's owner. A pair has no bit to spare, so this is the one pattern of
+    /// the two lowest that owning never gives.
+    pub(crate) const SPECTATOR: Self = Self::AUTONOMOUS;
+
+    const OWNERSHIP: Self = Self::OWNER.union(Self::AUTONOMOUS);
+
+    /// Whether the client owns the actor directly.
+    #[inline]
+    pub(crate) fn is_autonomous(self) -> bool {
+        self.contains(Self::OWNERSHIP)
+    }
+
+    /// Whether the client owns the actor, or spectates the client that does.
+    #[inline]
+    pub(crate) fn has_owners_fields(self) -> bool {
+        self.intersects(Self::OWNERSHIP)
+    }
+
+    /// A spectator gets the owner's fields, and also those that the owner is spared.
+    #[inline(always)]
+    fn meets(self, need: Self, deny: Self) -> bool {
+        let (granted, denied) = match self & Self::OWNERSHIP == Self::SPECTATOR {
+            true => (self ^ Self::OWNERSHIP, self ^ Self::SPECTATOR),
+            false => (self, self),
+        };
+        granted.contains(need) && !denied.intersects(deny)
+    }
+
     /// Whether a field is sent at all.
     #[inline]
     pub(crate) fn sees(self, field: &Field) -> bool {
-        self.contains(field.need) && !self.intersects(field.deny)
+        self.meets(field.need, field.deny)
     }
 
     /// Whether changes to a leaf are sent.
     #[inline]
     pub(crate) fn follows(self, leaf: &Leaf) -> bool {
-        self.contains(leaf.need) && !self.intersects(leaf.deny)
+        self.meets(leaf.need, leaf.deny)
     }
 }

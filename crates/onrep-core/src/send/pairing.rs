@@ -25,6 +25,10 @@ impl PairStore for Sender {
         })
     }
 
+    fn held_by(&self, session: SessionIndex) -> impl Iterator<Item = ActorIndex> {
+        self.recipient(session).slots.iter().map(|(_, actor)| actor)
+    }
+
     #[inline]
     fn gain(&mut self, actor: ActorIndex, session: SessionIndex, view: View) {
         let (shard, index) = self.shard_mut(session);

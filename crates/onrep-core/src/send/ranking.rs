@@ -11,7 +11,6 @@ use super::queue::SendQueue;
 use super::recipient::RecipientIndex;
 use crate::ids::{ActorIndex, ByActor, SessionIndex, Tick};
 use crate::relevancy::{Subject, Viewpoint};
-use crate::schema::View;
 
 /// Urgencies are taken to hold for this many ticks.
 const SHORT_WAIT: u32 = 16;
@@ -112,7 +111,7 @@ impl Ranker<'_> {
     fn urgency(&self, actor: ActorIndex) -> Option<f32> {
         let pair = self.pairs[actor].get(self.index).filter(|it| it.has(PairFlags::WAITING))?;
         let subject = Subject::of(self.context.world, actor);
-        let is_owned = pair.view().contains(View::OWNER);
+        let is_owned = pair.view().has_owners_fields();
         Some(self.context.relevancy.urgency(&subject, self.session, &self.viewpoint, is_owned))
     }
 

@@ -69,6 +69,15 @@ pub enum ServerEvent {
         /// Why.
         error: Error,
     },
+    /// A client whose [`Login`] the game has not answered has gone, or has waited too long. Stop any
+    /// work for it: [`accept`](crate::Server::accept) would fail.
+    #[non_exhaustive]
+    LoginAbandoned {
+        /// Its [`Login::id`].
+        login: u64,
+        /// Why.
+        reason: Disconnect,
+    },
 }
 
 /// A client's request to join. Nothing of the world is sent to it, and nothing is run for it, until it is accepted.
@@ -79,6 +88,12 @@ pub struct Login {
 }
 
 impl Login {
+    /// A number that no other login to this server has, by which
+    /// [`ServerEvent::LoginAbandoned`] names it.
+    pub fn id(&self) -> u64 {
+        self.serial
+    }
+
     /// What the client gave to [`ClientConfig::token`](crate::ClientConfig::token).
     pub fn token(&self) -> &str {
         &self.token

@@ -36,6 +36,8 @@ struct PendingLogin {
     has_said_hello: bool,
     /// The token of its `Hello`, until the game is asked.
     unasked: Option<String>,
+    /// The game has been given its [`Login`].
+    is_asked: bool,
     /// It has been sent a `LoginSeen`.
     is_told_to_wait: bool,
 }
@@ -89,6 +91,7 @@ impl PendingLogins {
             since: None,
             has_said_hello: false,
             unasked: None,
+            is_asked: false,
             is_told_to_wait: false,
         });
     }
@@ -196,10 +199,13 @@ impl Server {
                     self.resume_session(session, link, gone);
                 }
                 Err(reason) => {
-                    let mut link = self.logins.logins.remove(position).link;
-                    let addr = link.peer_addr();
+                    let mut pending = self.logins.logins.remove(position);
+                    let addr = pending.link.peer_addr();
                     tracing::info!(?addr, %reason, "a connection ended before login");
-                    link.close(reason);
+                    pending.link.close(reason.clone());
+                    if pending.is_asked {
+                        self.raise(ServerEvent::LoginAbandoned { login: pending.serial, reason });
+                    }
                 }
             }
         }
@@ -217,6 +223,7 @@ impl Server {
         let unasked = self.logins.logins.iter_mut().filter(|pending| pending.unasked.is_some());
         for pending in unasked.take(count) {
             pending.since = Some(self.clock.now());
+            pending.is_asked = true;
             let token = pending.unasked.take().unwrap_or_default();
             let login = Login { serial: pending.serial, token, addr: pending.link.peer_addr() };
             self.pending.push_back(Pending::Event(ServerEvent::Login(login)));
@@ -255,8 +262,7 @@ impl Server {
             return Err(reason);
         }
         let waited = now.saturating_sub(*pending.since.get_or_insert(now));
-        let is_asked = pending.has_said_hello && pending.unasked.is_none();
-        let text = if is_asked && waited > self.config.login_timeout {
+        let text = if pending.is_asked && waited > self.config.login_timeout {
             "the game did not answer the login within `ServerConfig::login_timeout`"
         } else if !pending.has_said_hello && waited > self.config.hello_timeout {
             "no login came within `ServerConfig::hello_timeout`"

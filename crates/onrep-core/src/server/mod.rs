@@ -173,6 +173,7 @@ impl Server {
         let journal = self.world.journal();
         journal.touched().is_empty()
             && journal.rules_changed().is_empty()
+            && journal.spectators().is_empty()
             && self.world.outbox().is_empty()
             && self.pending.is_empty()
             && self.shadows.is_settled()

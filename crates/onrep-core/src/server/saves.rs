@@ -82,7 +82,11 @@ impl Server {
         self.departure = None;
         self.late_event = None;
         self.pending.retain_mut(|pending| match pending {
-            Pending::Event(ServerEvent::Login(_) | ServerEvent::Mismatched { .. }) => true,
+            Pending::Event(
+                ServerEvent::Login(_)
+                | ServerEvent::Mismatched { .. }
+                | ServerEvent::LoginAbandoned { .. },
+            ) => true,
             Pending::SessionEvent { client, event, .. } => {
                 if matches!(event(*client), ServerEvent::Joined(_)) {
                     unannounced.insert(*client);

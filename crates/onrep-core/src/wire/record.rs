@@ -106,7 +106,8 @@ pub(crate) fn read_other_header(schema: &Schema, reader: &mut BitReader<'_>) -> 
 
 fn read_full_header(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<FullHeader> {
     let type_index = TypeIndex(reader.control(schema.type_bits())? as u16);
-    let actor = schema.actors().get(type_index).ok_or(Fault::Invalid("unknown actor type"))?;
+    let actor =
+        schema.shared_actors().get(type_index).ok_or(Fault::Invalid("unknown actor type"))?;
     let view = View::from_bits_retain(reader.control(actor.layout.view_bits())? as u8);
     let id = ActorId(reader.number()?);
     if id.0 == 0 || id.is_client_made() {

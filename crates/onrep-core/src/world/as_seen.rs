@@ -126,7 +126,7 @@ impl World {
         match sight.client {
             Some(client) if self.is_controlled_by(index, client) => None,
             Some(_) => Some(sight.time.max(self.unpaused_before(self.steady_time(), length))),
-            None if self.entry(index).view.contains(View::AUTONOMOUS) => None,
+            None if self.entry(index).view.is_autonomous() => None,
             None => Some(sight.time),
         }
     }

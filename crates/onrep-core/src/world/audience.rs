@@ -44,6 +44,9 @@ pub(crate) struct Audience {
     overrides: Map<ActorIndex, Overrides>,
     overridden: Map<ClientId, Set<ActorIndex>>,
     viewers: Map<ClientId, Vec<Viewer>>,
+    /// The client whose view each spectator is given.
+    spectated: Map<ClientId, ClientId>,
+    spectators: Map<ClientId, Set<ClientId>>,
 }
 
 impl Audience {
@@ -74,6 +77,18 @@ impl Audience {
     #[inline]
     pub(crate) fn viewers_of(&self, client: ClientId) -> Option<&[Viewer]> {
         self.viewers.get(&client).map(Vec::as_slice)
+    }
+
+    /// The client whose view a spectator is given.
+    #[inline]
+    pub(crate) fn spectated_by(&self, spectator: ClientId) -> Option<ClientId> {
+        if self.spectated.is_empty() { None } else { self.spectated.get(&spectator).copied() }
+    }
+
+    /// A client, and those that are given its view.
+    #[inline]
+    pub(crate) fn with_spectators(&self, client: ClientId) -> impl Iterator<Item = ClientId> {
+        std::iter::once(client).chain(members(&self.spectators, client))
     }
 
     pub(super) fn forget_actor(&mut self, index: ActorIndex) {
@@ -197,8 +212,47 @@ impl World {
         }
     }
 
-    /// Drops a client's groups, viewers, and all that is shown to or hidden from it. Call it when
-    /// a client whose id will not return has left.
+    /// Gives a client the view of another as well as its own, until it leaves. `None` ends that.
+    ///
+    /// The spectator sees from the player's viewers, unless it has been [set](Self::set_viewers) its own.
+    /// It counts as being in the player's groups, and gets what is shown to the player and not what is
+    /// hidden from it. It gets the player's actors with both their `owner_only` and their `skip_owner`
+    /// fields. They stay simulated proxies that it does not own, so it gets no `autonomous_only` field and
+    /// no client call.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let (ada, bob) = (ClientId::new(1), ClientId::new(2));
+    /// let secret = world.spawn_with(Door::default(), Spawn::new().only_for(ada))?;
+    /// world.spectate(bob, Some(ada));
+    ///
+    /// let mut client = server.connect_local(bob);
+    /// server.send(now);
+    /// client.receive(now);
+    /// while client.next_event().is_some() {}
+    /// assert!(client.world().contains(secret));
+    /// assert!(!client.world().is_mine(secret));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn spectate(&mut self, spectator: ClientId, player: Option<ClientId>) {
+        let player = player.filter(|player| *player != spectator);
+        if !self.is_server || self.audience.spectated_by(spectator) == player {
+            return;
+        }
+        let Audience { spectated, spectators, .. } = &mut self.audience;
+        if let Some(former) = spectated.remove(&spectator) {
+            remove_member(spectators, former, spectator);
+        }
+        if let Some(player) = player {
+            spectated.insert(spectator, player);
+            spectators.entry(player).or_default().insert(spectator);
+        }
+        self.journal.note_spectator(spectator);
+    }
+
+    /// Drops a client's groups, viewers, spectating, and all that is shown to or hidden from it. Call it
+    /// when a client whose id will not return has left.
     pub fn forget_client(&mut self, client: ClientId) {
         for group in members(&self.audience.groups, client).collect::<Vec<_>>() {
             self.leave_group(client, group);
@@ -206,10 +260,16 @@ impl World {
         for index in members(&self.audience.overridden, client).collect::<Vec<_>>() {
             self.set_override(index, client, None);
         }
+        let spectators = members(&self.audience.spectators, client);
+        for spectator in spectators.collect::<Vec<_>>() {
+            self.spectate(spectator, None);
+        }
         self.clear_viewers(client);
     }
 
+    /// Has a client see from its own actors again.
     pub(crate) fn clear_viewers(&mut self, client: ClientId) {
+        self.spectate(client, None);
         self.audience.viewers.remove(&client);
     }
 

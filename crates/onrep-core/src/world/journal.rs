@@ -122,6 +122,7 @@ pub(crate) struct Journal {
     rules_changed: Vec<ActorIndex>,
     ending: Vec<ActorIndex>,
     memberships: Vec<MembershipChange>,
+    spectators: Vec<ClientId>,
 }
 
 impl Journal {
@@ -148,6 +149,12 @@ impl Journal {
         &self.memberships
     }
 
+    /// The clients that have begun or stopped spectating a player, perhaps more than once.
+    #[inline]
+    pub(crate) fn spectators(&self) -> &[ClientId] {
+        &self.spectators
+    }
+
     /// Takes the entry apart from the world, for a caller that has the actor borrowed.
     #[inline]
     pub(super) fn touch(&mut self, entry: &mut Entry, index: ActorIndex) {
@@ -155,6 +162,10 @@ impl Journal {
             entry.flags.insert(Flags::TOUCHED);
             self.touched.push(index);
         }
+    }
+
+    pub(super) fn note_spectator(&mut self, client: ClientId) {
+        self.spectators.push(client);
     }
 
     pub(super) fn note_membership(&mut self, client: ClientId, group: Group) {
@@ -262,6 +273,7 @@ impl World {
         self.outbox.clear();
         self.journal.touched.clear();
         self.journal.memberships.clear();
+        self.journal.spectators.clear();
         for index in self.journal.rules_changed.drain(..) {
             self.entries[index].flags.remove(Flags::RULES_CHANGED);
         }

@@ -62,8 +62,9 @@ impl World {
         let type_index = self.protocol.type_index_of::<T>()?;
         let rules = options.rules(&T::SPEC);
         let parent = self.parent_for(options.owner)?;
-        let level_key = options.level_key.filter(|_| !options.local);
-        let is_local = options.local || (!self.is_server && level_key.is_none());
+        let stays_here = options.local || T::SPEC.is_local;
+        let level_key = options.level_key.filter(|_| !stays_here);
+        let is_local = stays_here || (!self.is_server && level_key.is_none());
         let id = match level_key {
             Some(key) if self.level.awaits_placing(ActorId::of_level_key(&key)) => {
                 return self.place_loaded(key, type_index, actor);

@@ -46,7 +46,7 @@ impl World {
         let entry = self.entry(self.find(actor).ok()?);
         Some(if self.is_server || entry.is_local() {
             Role::Authority
-        } else if entry.view.contains(View::AUTONOMOUS) {
+        } else if entry.view.is_autonomous() {
             Role::AutonomousProxy
         } else {
             Role::SimulatedProxy

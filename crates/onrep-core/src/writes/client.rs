@@ -8,7 +8,7 @@ use crate::calls::{Attempt, RejectReason, Rejection};
 use crate::ids::{ActorId, ActorIndex};
 use crate::link::{Channel, Connection};
 use crate::row::{Changes, Mode, Row, Rows};
-use crate::schema::{ActorLayout, OwnerField, Schema, View, WrittenCells};
+use crate::schema::{ActorLayout, OwnerField, Schema, WrittenCells};
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::{MAX_UNRELIABLE, WritesHeader};
 use crate::wire::whole::write_value;
@@ -205,7 +205,7 @@ impl Writes {
     ) {
         let Some(cells) = &layout.written else { return };
         let entry = world.entry(index);
-        if !entry.view.contains(View::AUTONOMOUS) {
+        if !entry.view.is_autonomous() {
             if self.actors.remove(&entry.id).is_some() {
                 for field in &cells.fields {
                     assign(world, index, field, (row, Mode::WIRE), &mut self.changes);

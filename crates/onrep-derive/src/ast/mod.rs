@@ -65,6 +65,7 @@ pub(crate) struct ActorSettings {
     pub(crate) aliases: Vec<LitStr>,
     pub(crate) relevancy: Option<Chosen<Relevancy>>,
     pub(crate) stays_relevant: bool,
+    pub(crate) is_local: bool,
     pub(crate) priority: Option<Expr>,
     pub(crate) frequency: Option<Expr>,
     pub(crate) on_leave: OnLeave,

@@ -104,7 +104,7 @@ fn implement(
 }
 
 fn spec(name: &Ident, settings: &ActorSettings, has_position: bool) -> TokenStream {
-    let ActorSettings { aliases, stays_relevant, .. } = settings;
+    let ActorSettings { aliases, stays_relevant, is_local, .. } = settings;
     let name = settings.name.as_ref().map_or(name.unraw().to_string(), LitStr::value);
     let (relevancy, cull_distance) = match settings.relevancy.as_ref().map(|it| &it.value) {
         Some(Relevancy::Always) => (quote!(Always), None),
@@ -141,6 +141,7 @@ fn spec(name: &Ident, settings: &ActorSettings, has_position: bool) -> TokenStre
             with_motion: #with_motion,
             history: #history,
             is_spawn_predicted: #is_spawn_predicted,
+            is_local: #is_local,
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::ast::{Actor, ActorSettings, Holder, OnLeave, Relevancy};
 
 const KNOWN: &str = "`cull_distance`, `always_relevant`, `owner_only`, `relevant_with_owner`, `stays_relevant`, \
     `priority`, `frequency`, `on_leave`, `on_spawn`, `with_motion`, `history`, `predicted_spawn`, \
-    `name`, `alias`";
+    `local`, `name`, `alias`";
 
 pub(crate) fn actor(input: &DeriveInput) -> Result<Actor> {
     refuse_rep_on_type(&input.attrs)?;
@@ -42,6 +42,10 @@ fn read(setting: &Setting<'_>, settings: &mut ActorSettings) -> Result<()> {
         "stays_relevant" => {
             setting.flag()?;
             settings.stays_relevant = true;
+        }
+        "local" => {
+            setting.flag()?;
+            settings.is_local = true;
         }
         "with_motion" => settings.with_motion = Some(setting.flag()?),
         "history" => settings.history = Some(setting.positive("0.5")?),

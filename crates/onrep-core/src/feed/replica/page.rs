@@ -206,7 +206,7 @@ fn read_reason(cursor: &mut Cursor<'_>) -> Parsed<DespawnReason> {
 
 fn read_type(cursor: &mut Cursor<'_>, protocol: &Protocol) -> Parsed<TypeIndex> {
     read_word(cursor, "an actor type of this protocol", |name| {
-        protocol.types().binary_search_by(|actor| actor.name.cmp(name)).ok()
+        protocol.schema().shared_actors().binary_search_by(|actor| actor.name.cmp(name)).ok()
     })
 }
 

@@ -141,10 +141,7 @@ impl<'a> ChangeWriter<'a> {
         write_plain(out, schema.name);
         if view.contains(View::OWNER) {
             write_key(out, "owned");
-            write_plain(
-                out,
-                if view.contains(View::AUTONOMOUS) { "directly" } else { "indirectly" },
-            );
+            write_plain(out, if view.is_autonomous() { "directly" } else { "indirectly" });
         }
         if view.intersects(View::GROUPS) {
             write_key(out, "field_groups");

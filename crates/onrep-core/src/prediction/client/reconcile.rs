@@ -12,7 +12,7 @@ use crate::prediction::predicted::Predicted;
 use crate::prediction::proxy::{Proxy, interpolated_leaves};
 use crate::prediction::timeline::Timeline;
 use crate::row::Row;
-use crate::schema::{ActorSchema, InputCells, InputSchema, View};
+use crate::schema::{ActorSchema, InputCells, InputSchema};
 use crate::world::{SpawnKey, World};
 
 /// An actor that this client loses is drawn back at most one part in this many as fast as it came.
@@ -54,7 +54,7 @@ impl Prediction {
         let (Some(input), Some(cells)) = (&actor.input, actor.layout.input) else { return };
         let entry = world.entry(index);
         let id = entry.id;
-        let is_autonomous = entry.view.contains(View::AUTONOMOUS);
+        let is_autonomous = entry.view.is_autonomous();
         let is_predicted = self.actors.contains_key(&id);
         if !is_autonomous && !is_predicted && !self.handovers.contains_key(&id) {
             return;

@@ -31,7 +31,7 @@ use self::visibility::Visibility;
 use crate::collections::Map;
 use crate::ids::ActorIndex;
 use crate::row::{Row, Rows};
-use crate::schema::{ActorSchema, View};
+use crate::schema::ActorSchema;
 use crate::wire::packet::Moment;
 use crate::world::{Motion, Stamp, World};
 
@@ -86,7 +86,7 @@ impl Interpolation {
     /// A player's own actor is never held back.
     #[inline]
     pub(crate) fn is_drawn_behind(&self, world: &World, index: ActorIndex) -> bool {
-        !self.disabled && !world.entry(index).view.contains(View::AUTONOMOUS)
+        !self.disabled && !world.entry(index).view.is_autonomous()
     }
 
     /// Whether a later frame would draw a replica elsewhere.

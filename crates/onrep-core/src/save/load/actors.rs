@@ -120,11 +120,14 @@ impl<'a, 'h> ActorReader<'a, 'h> {
     }
 
     fn type_named(&self, name: &str) -> Option<TypeIndex> {
-        let types = self.protocol.types();
-        if let Ok(type_index) = types.binary_search_by_key(&name, |actor| actor.name) {
+        let shared = self.protocol.schema().shared_actors();
+        if let Ok(type_index) = shared.binary_search_by_key(&name, |actor| actor.name) {
             return Some(type_index);
         }
-        types.keys().find(|type_index| self.protocol.spec(*type_index).aliases.contains(&name))
+        self.protocol.types().keys().find(|type_index| {
+            let spec = self.protocol.spec(*type_index);
+            spec.name == name || spec.aliases.contains(&name)
+        })
     }
 
     /// Reads fields over the values of the placed level actor, or else over the type's defaults.

@@ -74,6 +74,7 @@ impl Staging {
         targets: &[u64],
     ) -> Parsed<()> {
         let Stored { id, type_index, .. } = stored;
+        record.local |= self.world.protocol().actor(type_index).is_local;
         if let Some(key) = record.level_key.take() {
             // Having any key gives it a level actor's default rules.
             record.options = record.options.clone().level_key("");

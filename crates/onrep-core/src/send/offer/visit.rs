@@ -39,7 +39,7 @@ impl Offer<'_> {
         let subject =
             self.subject.get_or_insert_with(|| Subject::of(self.context.world, self.actor));
         let session = self.place.session(pair.recipient);
-        let is_owned = pair.view().contains(View::OWNER);
+        let is_owned = pair.view().has_owners_fields();
         self.context.relevancy.urgency(subject, session, &queue.viewpoint, is_owned)
     }
 

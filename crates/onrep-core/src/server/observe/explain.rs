@@ -5,7 +5,7 @@ use crate::profile::{Delivery, Explanation, Relevance};
 use crate::relevancy::Range;
 use crate::relevancy::rules::{self, Verdict};
 use crate::row::{Mode, Row, Rows};
-use crate::schema::{ActorLayout, Condition, Field, Property, View};
+use crate::schema::{ActorLayout, Condition, Field, Property};
 use crate::send::PairState;
 use crate::server::Server;
 
@@ -199,7 +199,7 @@ impl HeldActor<'_> {
 
     /// The attribute that holds a field to its value at the spawn for this client, if one does.
     fn fixed_by(&self, field: &Field) -> Option<&'static str> {
-        let is_owner = self.pair.view.contains(View::OWNER);
+        let is_owner = self.pair.view.has_owners_fields();
         match field.condition {
             Condition::InitialOnly => Some("initial_only"),
             Condition::InitialOrOwner if !is_owner => Some("initial_or_owner"),

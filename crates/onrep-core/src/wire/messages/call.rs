@@ -46,7 +46,7 @@ impl CallHeader {
     pub(crate) fn read(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<Self> {
         let actor = ActorId(reader.number()?);
         let type_index = TypeIndex(reader.take(schema.type_bits())? as u16);
-        let actor_schema = schema.actors().get(type_index).ok_or(UNKNOWN_CALL)?;
+        let actor_schema = schema.shared_actors().get(type_index).ok_or(UNKNOWN_CALL)?;
         let call = reader.take(actor_schema.call_bits())? as usize;
         if call >= actor_schema.calls.len() {
             return Err(UNKNOWN_CALL);

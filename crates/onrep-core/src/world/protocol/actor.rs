@@ -86,6 +86,7 @@ pub struct ActorSpec {
     /// In seconds.
     pub history: Option<f32>,
     pub is_spawn_predicted: bool,
+    pub is_local: bool,
 }
 
 /// What needs to know an actor's Rust type, as functions that do not.

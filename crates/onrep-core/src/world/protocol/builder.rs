@@ -94,7 +94,8 @@ impl ProtocolBuilder {
 
     /// Checks the types. Fails if two share a name, or an attribute cannot apply where it stands.
     pub fn build(mut self) -> Result<Protocol, Error> {
-        self.registrations.sort_by_key(|registration| registration.spec.name);
+        // Local types come last, so that the others have the same numbers with or without them.
+        self.registrations.sort_by_key(|Registration { spec, .. }| (spec.is_local, spec.name));
         self.check_names()?;
 
         let has_predicted_spawns = self.registrations.iter().any(|it| it.spec.is_spawn_predicted);
@@ -157,7 +158,12 @@ impl Description {
     /// An error says what is wrong, starting with the type's name.
     fn check(self, schema: &Schema) -> Result<(ActorSchema, ActorCode), String> {
         let Self { root, mut default, calls, input, can_attach, code } = self;
-        let ActorSpec { name, with_motion, history, is_spawn_predicted, .. } = code.spec;
+        let ActorSpec { name, with_motion, history, is_spawn_predicted, is_local, .. } = code.spec;
+        if is_local && (is_spawn_predicted || input.is_some()) {
+            return Err(format!(
+                "{name} is `local`, so nothing of it can be predicted; remove `local`"
+            ));
+        }
         if history.is_some_and(|seconds| seconds > MAX_HISTORY_SECONDS) {
             return Err(format!(
                 "{name}'s `history` is in seconds, and at most {MAX_HISTORY_SECONDS}; 0.5 covers a round trip of 250 ms"
@@ -180,6 +186,6 @@ impl Description {
         }
         // The layout has onrep's own fields after the game's, and they start as zero.
         default.resize(1, layout.size());
-        Ok((ActorSchema { name, layout, options, default, calls, input }, code))
+        Ok((ActorSchema { name, is_local, layout, options, default, calls, input }, code))
     }
 }
