@@ -36,10 +36,10 @@ mod wire;
 mod world;
 mod writes;
 
-pub use calls::{Call, RejectReason, Rejection};
+pub use calls::{Call, Rejection};
 pub use client::Client;
-pub use error::Error;
-pub use ids::{AnyActor, AnyRef, ClientId, Group, Ref};
+pub use error::{Error, RejectReason, ReplyError};
+pub use ids::{AnyActor, AnyRef, ClientId, ComponentRef, Group, Ref};
 pub use prediction::{Confirmed, Driven, Predict, Spawner};
 pub use replicas::{ClientConfig, ClientEvent, Start};
 pub use schema::Limits;
@@ -56,8 +56,9 @@ pub use value::serde::Serde;
 pub use value::tracked::Tracked;
 pub use wire::messages::DespawnReason;
 pub use world::{
-    Actor, Context, FinalState, Mut, OnLeave, Owner, Protocol, ProtocolBuilder, Relevancy, Role,
-    Rpcs, Spawn, Verdict, Viewer, World,
+    Actor, ActorType, Change, ComponentRpcs, Context, Fields, FinalState, Mut, OnLeave, Owner,
+    Protocol, ProtocolBuilder, Relevancy, Reply, Responder, Role, Rpcs, Spawn, Verdict, Viewer,
+    World,
 };
 
 /// What the other crates of onrep share with this one. Not part of the API.
@@ -75,6 +76,7 @@ pub mod __private {
     pub use crate::row::quantise::ROTATION;
     pub use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
     pub use crate::schema::{ArgumentSpec, CallSpec, Condition, Field, Node, Route, Style};
+    pub use crate::value::components::{ComponentType, NoComponentCalls};
     pub use crate::value::describe::{DefaultProbe, Describer, HasDefault, NoDefault};
     pub use crate::value::edits::Collection;
     pub use crate::value::interpolate::{Angle, rotate_towards};

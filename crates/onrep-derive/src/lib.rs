@@ -54,16 +54,16 @@ fn derive(
     }
 }
 
-/// Declares an actor's calls. See `onrep::rpcs`.
+/// Declares the calls of an actor or a component. See `onrep::rpcs`.
 #[proc_macro_attribute]
 pub fn rpcs(settings: TokenStream, input: TokenStream) -> TokenStream {
     let input = proc_macro2::TokenStream::from(input);
-    let mut code = match validate::no_block_settings(settings.into()) {
-        Ok(()) => proc_macro2::TokenStream::new(),
-        Err(error) => error.into_compile_error(),
+    let (is_component, mut code) = match validate::is_component(settings.into()) {
+        Ok(is_component) => (is_component, proc_macro2::TokenStream::new()),
+        Err(error) => (false, error.into_compile_error()),
     };
     code.extend(match parse::block(input.clone()) {
-        Ok(block) => expand::calls(&validate::calls(block)),
+        Ok(block) => expand::calls(&validate::calls(block, is_component)),
         Err(error) => expand::refused_block(input, &error),
     });
     code.into()

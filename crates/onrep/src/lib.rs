@@ -54,10 +54,11 @@ pub mod quic;
 #[doc(hidden)]
 pub use onrep_core::__private;
 pub use onrep_core::{
-    Actor, AnyActor, AnyRef, Call, Client, ClientConfig, ClientEvent, ClientId, Confirmed, Context,
-    DespawnReason, Driven, Edit, Error, FinalState, FixedStep, Group, Interpolate, Limits, Login,
-    Movement, Mut, OnLeave, Owner, Placement, Pose, Position, Predict, Protocol, ProtocolBuilder,
-    Ref, RejectReason, Rejection, Relevancy, Replicate, RigidBody, Role, Rpcs, Serde, Server,
+    Actor, ActorType, AnyActor, AnyRef, Call, Change, Client, ClientConfig, ClientEvent, ClientId,
+    ComponentRef, ComponentRpcs, Confirmed, Context, DespawnReason, Driven, Edit, Error, Fields,
+    FinalState, FixedStep, Group, Interpolate, Limits, Login, Movement, Mut, OnLeave, Owner,
+    Placement, Pose, Position, Predict, Protocol, ProtocolBuilder, Ref, RejectReason, Rejection,
+    Relevancy, Replicate, Reply, ReplyError, Responder, RigidBody, Role, Rpcs, Serde, Server,
     ServerConfig, ServerEvent, Spawn, Spawner, Start, StreamReader, StreamWriter, Tracked, Verdict,
     Viewer, World,
 };

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::ids::{AnyRef, ClientId, Ref};
-use crate::world::{Actor, Erased, Rpcs, Sight, World};
+use crate::error::RejectReason;
+use crate::ids::{AnyRef, ClientId, ComponentRef, Ref};
+use crate::world::{Actor, ComponentRpcs, Erased, Rpcs, Sight, World};
 
 /// A call with no body, for the game to handle. It has passed its validator.
 pub struct Call {
@@ -53,10 +54,24 @@ impl Call {
         Some((Ref::new(self.actor.id), self.variant.downcast_ref()?))
     }
 
-    /// The actor and the call if the actor is a `T`, or else this again.
+    /// The actor and the call if the actor is a `T`, or else this again. A call with a reply has
+    /// to be taken, since answering uses up its [`Responder`](crate::Responder).
     pub fn take<T: Rpcs>(self) -> Result<(Ref<T>, T::Call), Self> {
         match self.variant.downcast() {
             Ok(call) => Ok((Ref::new(self.actor.id), *call)),
+            Err(variant) => Err(Self { variant, ..self }),
+        }
+    }
+
+    /// The component and the call, if the call is one of a `C`'s, whichever actor holds it.
+    pub fn get_component<C: ComponentRpcs>(&self) -> Option<(ComponentRef<C>, &C::Call)> {
+        Some((self.actor.into(), self.variant.downcast_ref()?))
+    }
+
+    /// The component and the call if the call is one of a `C`'s, or else this again.
+    pub fn take_component<C: ComponentRpcs>(self) -> Result<(ComponentRef<C>, C::Call), Self> {
+        match self.variant.downcast() {
+            Ok(call) => Ok((self.actor.into(), *call)),
             Err(variant) => Err(Self { variant, ..self }),
         }
     }
@@ -86,46 +101,4 @@ impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} on {:?} was rejected: {}", self.call, self.actor, self.reason)
     }
-}
-
-/// A validator's text has its control characters escaped, since it may quote a peer.
-impl fmt::Display for RejectReason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            RejectReason::Gone => f.write_str("the actor is gone"),
-            RejectReason::NotOwner => f.write_str("the client does not own the actor"),
-            RejectReason::Unreachable => f.write_str("the owner does not have the actor"),
-            RejectReason::Unconfirmed => {
-                f.write_str("the session ended before the server confirmed it, so it may have run")
-            }
-            RejectReason::Late => f.write_str("the server had already stepped without it"),
-            RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
-            RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
-                write!(f, "{}", crate::text::Escaped(why))
-            }
-        }
-    }
-}
-
-/// Why a call did not run. Only [`Kicked`](Self::Kicked) ends the connection.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RejectReason {
-    /// The actor was despawned first.
-    Gone,
-    /// The client does not own the actor, or no longer does.
-    NotOwner,
-    /// The owner is not connected, or the actor is hidden from it.
-    Unreachable,
-    /// An argument is NaN or infinite, and the call is not marked `non_finite`.
-    NonFinite,
-    /// The validator dropped it.
-    Dropped(String),
-    /// The validator ended the connection.
-    Kicked(String),
-    /// The session ended before the server confirmed an input. It may or may not have run.
-    Unconfirmed,
-    /// An input came after [`Predict::missing_input`](crate::Predict::missing_input) had stood in for it,
-    /// or a [`Driven`](crate::Driven) actor had more inputs waiting than its link needs.
-    Late,
 }

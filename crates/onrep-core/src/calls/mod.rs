@@ -6,15 +6,17 @@
 //! could have sent give a [`Fault`].
 
 mod event;
+mod received;
+mod replies;
 
-pub use event::{Call, RejectReason, Rejection};
+pub use event::{Call, Rejection};
+pub(crate) use received::{Origin, run_received_call};
+pub(crate) use replies::{ReceivedReply, write_answer};
 
+pub(crate) use crate::error::RejectReason;
 use crate::ids::{AnyRef, ClientId, Ref};
-use crate::row::Rows;
-use crate::schema::Route;
-use crate::wire::messages::{CallHeader, Kind, UNKNOWN_CALL, read_arguments};
 use crate::wire::{Decoded, Fault};
-use crate::world::{Arguments, LocalCall, Occasion, Outcome, Protocol, Sight, World};
+use crate::world::{Arguments, Invocation, LocalCall, Outcome, World};
 
 /// What a refused input or write adds to its sender's work. No rate of calls bounds those, and each
 /// is an event for the game.
@@ -61,70 +63,28 @@ impl Attempt<'_> {
 /// Runs the next call that stays in this world.
 #[inline]
 pub(crate) fn run_local_call(world: &mut World) -> Option<Delivered> {
+    // There is none, unless a handler has panicked.
+    world.run_deferred();
     let call = world.outbox_mut().take_local_call()?;
     Some(run_local(world, call))
 }
 
 fn run_local(world: &mut World, call: LocalCall) -> Delivered {
+    let LocalCall { actor, type_index, call, arguments, mut reply_to } = call;
     let protocol = world.protocol().clone();
-    let position = usize::from(call.call);
-    let declared = &protocol.actor(call.type_index).calls[position];
-    let attempt = Attempt { actor: Ref::new(call.actor), name: &declared.name, client: None };
-    let Some(index) = world.index_of(call.actor) else {
+    let declared = &protocol.actor(type_index).calls[usize::from(call)];
+    let attempt = Attempt { actor: Ref::new(actor), name: &declared.name, client: None };
+    // A level may have been placed again since, with another type under the same key.
+    let Some(actor) = world.index_of(actor).filter(|it| world.entry(*it).type_index == type_index)
+    else {
+        if let Some(reply_to) = reply_to {
+            reply_to.reject(RejectReason::Gone);
+        }
         return attempt.reject(RejectReason::Gone);
     };
-    let handler = &protocol.code(call.type_index).calls[position];
-    let outcome = handler(world, index, None, Arguments::Local(call.arguments));
+    let handler = &protocol.code(type_index).calls[usize::from(call)];
+    let arguments = Arguments::Local(arguments);
+    let outcome =
+        handler(world, Invocation { actor, caller: None, arguments, reply_to: &mut reply_to });
     attempt.conclude(outcome, declared.spec.name).unwrap_or(Delivered::Ran)
-}
-
-/// Checks and runs a `Call` message, from the client whose sight this is or else from the server.
-///
-/// `arguments` is scratch. The cost of decoding is added to `work`, even if the call does not run.
-pub(crate) fn run_received_call(
-    world: &mut World,
-    protocol: &Protocol,
-    message: &[u8],
-    sight: Option<Sight>,
-    arguments: &mut Rows,
-    work: &mut usize,
-) -> Decoded<Delivered> {
-    let schema = protocol.schema();
-    let client = sight.and_then(|sight| sight.client);
-    let (Kind::Call, mut reader) = Kind::of(message)? else { return Err(UNKNOWN_CALL) };
-    let header = CallHeader::read(schema, &mut reader)?;
-    let declared = header.declared(schema);
-    if (declared.spec.route == Route::Server) != world.is_server() {
-        return Err(UNKNOWN_CALL);
-    }
-
-    let attempt = Attempt { actor: Ref::new(header.actor), name: &declared.name, client };
-    let index = world.index_of(header.actor).filter(|index| {
-        let entry = world.entry(*index);
-        entry.type_index == header.type_index && !entry.is_local()
-    });
-    let index = match index {
-        Some(index) => index,
-        None if world.is_server() => return Ok(attempt.reject(RejectReason::Gone)),
-        // An unreliable call that overtook its actor, which is no news to a client's game.
-        None => return Ok(Delivered::Ran),
-    };
-    if world.is_server() && world.rules(index).client != client {
-        return Ok(attempt.reject(RejectReason::NotOwner));
-    }
-
-    let node = schema.layout(declared.arguments);
-    *work = work.saturating_add(read_arguments(schema, node, &mut reader, arguments)?);
-    if !declared.spec.non_finite && !schema.all_finite(node, arguments.all()) {
-        return Ok(attempt.reject(RejectReason::NonFinite));
-    }
-    let handler = &protocol.code(header.type_index).calls[usize::from(header.call)];
-    let outcome = world.during(Occasion { sight, ..Occasion::default() }, |world| {
-        handler(world, index, client, Arguments::Received(arguments.all()))
-    });
-    let mut delivered = attempt.conclude(outcome, declared.spec.name)?;
-    if let Delivered::Event(call) = &mut delivered {
-        call.sight = sight;
-    }
-    Ok(delivered)
 }

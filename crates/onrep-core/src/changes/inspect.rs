@@ -25,6 +25,23 @@ impl Shadows {
         stamps[leaves].iter().map(|stamp| stamp.tick).max().unwrap_or_default()
     }
 
+    /// The last tick at which a view was to be sent a change to one of the game's own leaves, of those
+    /// that are not interpolated.
+    pub(crate) fn last_change_but_motion(
+        &self,
+        layout: &ActorLayout,
+        entry: Entry,
+        view: View,
+    ) -> Tick {
+        let stamps = self.tables[entry.type_index].stamps(layout, entry.row);
+        let own = layout.root.children().iter().filter(|field| !field.is_internal());
+        let counts = |leaf: &usize| {
+            !layout.leaves[*leaf].interpolated && view.follows(&layout.leaves[*leaf])
+        };
+        let leaves = own.flat_map(|field| field.node.leaves.clone()).filter(counts);
+        leaves.map(|leaf| stamps[leaf].tick).max().unwrap_or_default()
+    }
+
     /// Whether any of these leaves of a replicating actor last changed at `tick`.
     pub(crate) fn any_changed_at(
         &self,

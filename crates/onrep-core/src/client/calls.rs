@@ -1,13 +1,17 @@
-//! Running the server's calls: at once, or when their actor's drawn motion gets to them.
+//! Running the server's calls, at once or when their actor's drawn motion gets to them, and taking its
+//! replies.
 
 use std::ops::Range;
 
 use super::Client;
-use crate::calls::{Delivered, RejectReason, run_received_call};
+use crate::calls::{Delivered, Origin, ReceivedReply, RejectReason, run_received_call};
 use crate::link::{Disconnect, DisconnectKind};
 use crate::replicas::{Applied, ClientEvent, Due};
 use crate::wire::Decoded;
-use crate::wire::messages::{CallHeader, CallTime, Kind, read_arguments};
+use crate::wire::messages::{CallHeader, CallTime, read_arguments};
+
+/// What a call with a reply adds to a frame's work, since its answer takes memory until the frame ends.
+const QUESTION_WORK: usize = 4096;
 
 impl Client {
     /// Runs or queues the call that these bytes of the current message hold.
@@ -25,8 +29,7 @@ impl Client {
     /// False if the call does not wait. One that is malformed does not, so it is refused in turn.
     fn queue_call(&mut self, message: &[u8]) -> bool {
         let schema = self.protocol.schema();
-        let Ok((Kind::Call, mut reader)) = Kind::of(message) else { return false };
-        let Ok(header) = CallHeader::read(schema, &mut reader) else { return false };
+        let Ok((header, _)) = CallHeader::read(schema, message) else { return false };
         let time = CallTime::read(message, self.world.steady_time());
         CallTime::is_carried(schema, header.type_index, true)
             && self.replicas.queue_call(&self.world, header.actor, time, message)
@@ -43,14 +46,16 @@ impl Client {
         if self.replicas.has_concealed() {
             self.reveal_mentioned(message)?;
         }
+        let owed = self.questions.owed();
         let delivered = run_received_call(
             &mut self.world,
             &self.protocol,
             message,
-            None,
+            Origin { sight: None, questions: &mut self.questions },
             &mut self.arguments,
             &mut self.replicas.work,
         )?;
+        self.replicas.work += (self.questions.owed() - owed) * QUESTION_WORK;
         let has_revealed = !self.events.is_empty();
         Ok(match self.report_call(delivered) {
             Applied::Event(event) if has_revealed => {
@@ -64,14 +69,26 @@ impl Client {
     /// A call's references have to resolve, so the actors that they name stop waiting to spawn.
     fn reveal_mentioned(&mut self, message: &[u8]) -> Decoded<()> {
         let schema = self.protocol.schema();
-        let (_, mut reader) = Kind::of(message)?;
-        let node = schema.layout(CallHeader::read(schema, &mut reader)?.declared(schema).arguments);
+        let (header, mut reader) = CallHeader::read(schema, message)?;
+        let node = schema.layout(header.declared(schema).arguments);
         let work = read_arguments(schema, node, &mut reader, &mut self.arguments)?;
         self.replicas.work = self.replicas.work.saturating_add(work);
         schema.each_ref(node, self.arguments.all(), &mut |id| {
             self.events.extend(self.replicas.reveal_early(&self.protocol, &mut self.world, id));
         });
         Ok(())
+    }
+
+    /// Resolves the reply that the current message answers.
+    pub(super) fn take_reply(&mut self) -> Decoded<()> {
+        let reply = ReceivedReply::read(&self.world, &self.message, &mut self.arguments)?;
+        self.replicas.work = self.replicas.work.saturating_add(reply.work);
+        if self.replicas.has_concealed() {
+            reply.each_ref(self.protocol.schema(), &mut |id| {
+                self.events.extend(self.replicas.reveal_early(&self.protocol, &mut self.world, id));
+            });
+        }
+        reply.resolve(&mut self.world, None)
     }
 
     /// Turns what came of a call into an event. A validator that kicks ends the session.
@@ -81,6 +98,7 @@ impl Client {
             Delivered::Event(call) => Applied::Event(ClientEvent::Call(call)),
             Delivered::Rejected(rejection) => {
                 if let RejectReason::Kicked(why) = &rejection.reason {
+                    self.send_answers();
                     self.end(Disconnect::new(DisconnectKind::Kicked, why));
                 }
                 Applied::Event(ClientEvent::Rejected(rejection))

@@ -69,6 +69,7 @@ impl Client {
     /// ```
     pub fn receive(&mut self, now: Duration) {
         self.advance_time(now);
+        self.world.advance_timeouts(self.now);
         self.needs_smoothing = true;
         self.replicas.work = 0;
 
@@ -122,7 +123,10 @@ impl Client {
             match self.apply_next() {
                 Ok(Some(Applied::Event(event))) => return Some(event),
                 Ok(Some(Applied::Nothing | Applied::Unreadable | Applied::NotKept)) => {}
-                Ok(None) => return None,
+                Ok(None) => {
+                    self.world.expire_timeouts();
+                    return None;
+                }
                 Err(fault) => self.end(fault.into()),
             }
         }

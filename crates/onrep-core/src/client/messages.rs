@@ -45,6 +45,7 @@ impl Client {
                 return self.apply_gone(Gone::Possession(end), None);
             }
             (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len()),
+            (Kind::Reply, Channel::Ordered) => self.take_reply()?,
             (Kind::UnreliableCalls, Channel::Datagram) => {
                 let UnreliableCalls { seq, calls } = UnreliableCalls::read(&mut reader)?;
                 let is_new = connection.calls_in.insert(seq);

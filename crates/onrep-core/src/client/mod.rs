@@ -33,7 +33,7 @@ use crate::replicas::{ClientConfig, ClientEvent, Replicas};
 use crate::row::{Mode, Rows, Size};
 use crate::stream::StreamWriter;
 use crate::wire::bits::BitWriter;
-use crate::world::{Actor, Protocol, World};
+use crate::world::{Actor, Protocol, Questions, World};
 
 /// Holds a copy of the part of a server's world that this player may see.
 ///
@@ -49,6 +49,8 @@ pub struct Client {
     session: Option<Session>,
     /// The epoch of the last session, which tells whether the next is in the same world.
     last_epoch: Option<u64>,
+    /// The answers that it owes the server.
+    questions: Questions,
     /// Events that have happened, and that the game has not taken.
     events: VecDeque<ClientEvent>,
     /// The message being applied, and how far that has come.
@@ -113,6 +115,7 @@ impl Client {
             connection: None,
             session: None,
             last_epoch: None,
+            questions: Questions::default(),
             events: VecDeque::new(),
             message: Vec::new(),
             reading: Reading::Nothing,
@@ -283,6 +286,7 @@ impl Client {
         };
         self.connection.as_ref().is_none_or(is_idle)
             && self.world.outbox().is_empty()
+            && !self.questions.has_answers()
             && !self.world.level().has_newly_placed()
             && self.replicas.is_still()
     }

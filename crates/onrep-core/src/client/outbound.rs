@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Client;
+use crate::calls::write_answer;
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 
 /// What may wait beyond two of the largest calls. Calls stop at half of it, so only answers to a
@@ -99,7 +100,22 @@ impl Client {
         // A client has no budget, so only their own windows hold streams back.
         connection.streams.send(link, out, usize::MAX);
 
-        outbox.clear();
         outbox.set_backlog(Some(link.queued()));
+        self.world.finish_sending();
+        self.send_answers();
+    }
+
+    /// Gives the link the answers that the game has given. They follow the calls that their handlers made.
+    #[inline]
+    pub(super) fn send_answers(&mut self) {
+        let Some(connection) = self.connection.as_mut().filter(|_| self.questions.owed() > 0)
+        else {
+            return;
+        };
+        for answer in self.questions.take_answers() {
+            let message = write_answer(self.protocol.schema(), &answer, &mut self.out, &mut |_| {});
+            connection.link.send(Channel::Ordered, message);
+            self.questions.note_sent();
+        }
     }
 }

@@ -19,6 +19,7 @@ use crate::replicas::{ClientEvent, Start};
 use crate::schema::manifest::Purpose;
 use crate::wire::VERSION;
 use crate::wire::messages::{GoneAck, Hello, Resume, Welcome};
+use crate::world::Questions;
 
 /// What can outlast a connection.
 pub(super) struct Session {
@@ -210,7 +211,8 @@ impl Client {
         }
         self.reading = Reading::Nothing;
         self.replicas.set_synced(false);
-        self.world.outbox_mut().clear();
+        self.world.abandon_calls();
+        self.questions = Questions::default();
         self.replicas.prediction.restart_sending();
         self.world.outbox_mut().set_backlog(None);
     }

@@ -1,5 +1,6 @@
 //! Names for actors, clients and groups. An actor's id is never reused within an epoch.
 
+mod component;
 mod indexes;
 mod tick;
 
@@ -8,6 +9,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
+pub use component::ComponentRef;
 pub(crate) use indexes::{
     ActorIndex, ByActor, BySession, ByType, RowIndex, SessionIndex, Slot, TypeIndex, index_type,
 };

@@ -21,7 +21,7 @@ use crate::link::tapped::Tap;
 use crate::schema::ActorSchema;
 use crate::wire::Decoded;
 use crate::wire::bits::BitReader;
-use crate::wire::messages::{CallHeader, Kind, UnreliableCalls, split_call};
+use crate::wire::messages::{CallHeader, Kind, ReplyHeader, UnreliableCalls, split_call};
 use crate::world::Protocol;
 
 /// The statistics of at most this many clients are kept after they leave.
@@ -82,9 +82,16 @@ impl TypeAccounts {
         }
         let first_call = costs.len();
         for call in &actor.calls {
-            costs.push(empty_cost(CostKind::Call, Some(actor.name), call.spec.name));
+            // A component's call keeps the name of its component.
+            let name = call.name.strip_prefix(actor.name).and_then(|it| it.strip_prefix("::"));
+            costs.push(empty_cost(CostKind::Call, Some(actor.name), name.unwrap_or(&call.name)));
         }
         Self { all: spawn..costs.len(), spawn, by_leaf, first_call }
+    }
+
+    /// The account for a call, and for its replies.
+    fn of_call(&self, call: u16) -> usize {
+        self.first_call + usize::from(call)
     }
 
     /// The account for the bits of a leaf, or for a record's header.
@@ -172,6 +179,10 @@ impl Ledger {
         let mut bytes = message.len();
         let account = match kind {
             Kind::Call => self.account_of_call(message).unwrap_or(Overhead::Session as usize),
+            Kind::Reply => match ReplyHeader::read(self.protocol.schema(), &mut reader) {
+                Ok((header, _)) => self.types[header.type_index].of_call(header.call),
+                Err(_) => Overhead::Session as usize,
+            },
             Kind::UnreliableCalls => {
                 bytes -= self.add_unreliable_calls(way, &mut reader);
                 Overhead::CallDatagrams as usize
@@ -208,9 +219,8 @@ impl Ledger {
     }
 
     fn account_of_call(&self, message: &[u8]) -> Decoded<usize> {
-        let (_, mut reader) = Kind::of(message)?;
-        let header = CallHeader::read(self.protocol.schema(), &mut reader)?;
-        Ok(self.types[header.type_index].first_call + usize::from(header.call))
+        let (header, _) = CallHeader::read(self.protocol.schema(), message)?;
+        Ok(self.types[header.type_index].of_call(header.call))
     }
 
     /// Moves a record's bits from overhead to its properties.

@@ -14,6 +14,7 @@ pub struct Limits {
     pub(crate) depth: usize,
     pub(crate) collection_len: usize,
     pub(crate) streams: usize,
+    pub(crate) replies: usize,
 }
 
 impl Default for Limits {
@@ -24,6 +25,7 @@ impl Default for Limits {
             depth: 64,
             collection_len: 1 << 24,
             streams: 32,
+            replies: 1024,
         }
     }
 }
@@ -66,6 +68,11 @@ impl Limits {
     /// Byte streams that one side of a connection may have open. 32 by default.
     pub fn streams(self, streams: usize) -> Self {
         Self { streams, ..self }
+    }
+
+    /// [Replies](crate::Reply) that one side of a connection may await from the other. 1,024 by default.
+    pub fn replies(self, replies: usize) -> Self {
+        Self { replies, ..self }
     }
 
     /// The largest message that a client sends.

@@ -93,6 +93,9 @@ impl Schema {
                     signature.push(',');
                 }
             }
+            if let Some(reply) = call.reply {
+                signature += &format!("->{}", self.signature(self.layout(reply), purpose));
+            }
             parts.push(ManifestPart::new(format!("call {}", call.name), &signature));
         }
         if let Some(input) = &actor.input {

@@ -24,6 +24,7 @@ pub(crate) struct Schema {
     layouts: Vec<Node>,
     is_timed: bool,
     has_history: bool,
+    has_replies: bool,
     has_attachments: bool,
     has_action_types: bool,
 }
@@ -38,7 +39,7 @@ pub(crate) struct ActorSchema {
     pub(crate) options: Options,
     /// The row of `Default::default()`.
     pub(crate) default: Rows,
-    /// In the order of the `rpcs` block.
+    /// Its own in the order of their `rpcs` block, and then those of each component.
     pub(crate) calls: Vec<CallSchema>,
     /// Set for a predicted type.
     pub(crate) input: Option<InputSchema>,
@@ -77,10 +78,12 @@ pub struct ArgumentSpec {
 #[derive(Debug)]
 pub(crate) struct CallSchema {
     pub(crate) spec: CallSpec,
-    /// As `Player::loot`.
+    /// As `Player::loot`, or for a component's call as `Health::heal`.
     pub(crate) name: String,
     /// The arguments, as one tuple.
     pub(crate) arguments: LayoutId,
+    /// What it returns, if it has a reply.
+    pub(crate) reply: Option<LayoutId>,
 }
 
 /// The input of a predicted type.
@@ -107,6 +110,10 @@ impl Schema {
         let tuple = self.layout(call.arguments);
         self.check_plain(tuple)
             .map_err(|problem| format!("an argument of {}{problem}", call.name))?;
+        if let Some(reply) = call.reply {
+            self.check_plain(self.layout(reply))
+                .map_err(|problem| format!("the reply of {}{problem}", call.name))?;
+        }
         for (argument, field) in call.spec.arguments.iter().zip(tuple.children()) {
             if argument.quantised {
                 self.check_holds_float(&field.node).map_err(|problem| {
@@ -135,6 +142,7 @@ impl Schema {
         let ActorSchema { layout, options, .. } = &actor;
         if !actor.is_local {
             self.shared_count += 1;
+            self.has_replies |= actor.calls.iter().any(|call| call.reply.is_some());
             self.is_timed |= layout.motion.is_some()
                 || layout.stamp.is_some()
                 || layout.written.is_some()
@@ -172,6 +180,11 @@ impl Schema {
     #[inline]
     pub(crate) fn has_history(&self) -> bool {
         self.has_history
+    }
+
+    #[inline]
+    pub(crate) fn has_replies(&self) -> bool {
+        self.has_replies
     }
 
     #[inline]

@@ -49,6 +49,12 @@ impl View {
         self.intersects(Self::OWNERSHIP)
     }
 
+    /// Whether the client owns the actor in the same way in both.
+    pub(crate) fn has_role_of(self, other: Self) -> bool {
+        self.contains(Self::OWNER) == other.contains(Self::OWNER)
+            && self.is_autonomous() == other.is_autonomous()
+    }
+
     /// A spectator gets the owner's fields, and also those that the owner is spared.
     #[inline(always)]
     fn meets(self, need: Self, deny: Self) -> bool {

@@ -13,6 +13,8 @@ pub(crate) struct Downlink {
     pub(crate) streams: Streams,
     /// This tick's unreliable calls.
     pub(crate) unreliable: CallPacker,
+    /// This tick's ordered messages that have to follow its despawns.
+    pub(crate) after_ends: Vec<Vec<u8>>,
     pub(crate) bytes_sent: u64,
 }
 
@@ -24,6 +26,7 @@ impl Downlink {
             budget: Budget::new(rate),
             streams: Streams::default(),
             unreliable: CallPacker::default(),
+            after_ends: Vec::new(),
             bytes_sent: 0,
         }
     }
@@ -49,6 +52,16 @@ impl Downlink {
         self.streams = Streams::default();
         self.unreliable = CallPacker::default();
         self.connection.take()
+    }
+
+    #[inline]
+    pub(super) fn send_after_ends(&mut self) {
+        if self.after_ends.is_empty() {
+            return;
+        }
+        for message in std::mem::take(&mut self.after_ends) {
+            self.send(Channel::Ordered, &message);
+        }
     }
 
     /// Sends the unreliable calls that fit in about `room` bytes, and drops the rest.

@@ -83,6 +83,24 @@ impl Sender {
         })
     }
 
+    /// How a client sees an actor, if it gets it.
+    pub(crate) fn view(&self, actor: ActorIndex, session: SessionIndex) -> Option<View> {
+        Some(self.pair(actor, session)?.view())
+    }
+
+    /// Whether a client has an actor as of `needed`, or does not get it. The tick `now` is being sent.
+    pub(crate) fn has_arrived(
+        &self,
+        actor: ActorIndex,
+        session: SessionIndex,
+        needed: Tick,
+        now: Tick,
+    ) -> bool {
+        let Some(pair) = self.current_pair(actor, session, now - 1) else { return true };
+        // A base can stay behind a change that has arrived, but then nothing of the pair is on its way.
+        pair.base(now).is_some_and(|base| base >= needed || (needed < now && pair.is_quiet()))
+    }
+
     /// How many actors have a change that the last tick had no room for.
     pub(crate) fn starved_count(
         &self,

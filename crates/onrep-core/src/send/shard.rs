@@ -120,11 +120,13 @@ impl Shard {
         downlink: &mut Downlink,
     ) {
         if !downlink.is_connected() {
+            downlink.after_ends.clear();
             return;
         }
         let session = self.session(index);
         let has_synced = self.advance_sync(context, index);
         self.send_gone(context, index, downlink);
+        downlink.send_after_ends();
         let recipient = &mut self.recipients[index];
         if has_synced {
             downlink.send(Channel::Ordered, Synced.write(&mut self.out));

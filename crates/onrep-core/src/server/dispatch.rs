@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::departure::Departure;
 use super::sessions::SessionId;
 use super::{Server, ServerEvent};
-use crate::calls::{Delivered, RejectReason, run_local_call, run_received_call};
+use crate::calls::{Delivered, Origin, RejectReason, run_local_call, run_received_call};
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Disconnect, DisconnectKind};
 use crate::prediction::claims::Reach;
@@ -30,6 +30,15 @@ pub(super) enum Pending {
         message: Vec<u8>,
         /// The point of the timeline that its client had drawn.
         view: Duration,
+    },
+    Reply {
+        session: SessionId,
+        message: Vec<u8>,
+    },
+    /// The connection has ended on which the calls below this number were sent.
+    RepliesLost {
+        session: SessionId,
+        below: u64,
     },
     Inputs(PendingInputs),
     /// Values of `from_owner` fields.
@@ -60,6 +69,8 @@ impl Pending {
         match self {
             Self::Call { session, .. }
             | Self::Stream { session, .. }
+            | Self::Reply { session, .. }
+            | Self::RepliesLost { session, .. }
             | Self::Writes { session, .. } => Some(*session),
             Self::Inputs(inputs) => Some(inputs.session),
             Self::Event(_) | Self::SessionEvent { .. } | Self::End { .. } | Self::Left { .. } => {
@@ -108,6 +119,7 @@ impl Server {
                         if may_have_stepped {
                             continue;
                         }
+                        self.world.expire_timeouts();
                         return None;
                     };
                     self.apply(pending)
@@ -145,6 +157,15 @@ impl Server {
                 self.scratch.spare.give_back(message);
                 self.conclude(session.index, delivered)
             }
+            Pending::Reply { session, message } => {
+                let taken = self.take_reply(session, &message)?;
+                self.scratch.spare.give_back(message);
+                self.conclude(session.index, taken.map(|()| Delivered::Ran))
+            }
+            Pending::RepliesLost { session, below } => {
+                self.world.lose_replies(Some(self.sessions.by_id(session)?.client), below);
+                None
+            }
             Pending::Inputs(inputs) => {
                 let index = inputs.session.index;
                 let delivered = self.run_inputs(inputs)?;
@@ -180,8 +201,13 @@ impl Server {
         let sight = Some(Sight { client: Some(session.client), time: view });
         let arguments = &mut self.scratch.arguments;
         let mut work = 0;
+        // First, in case the handler panics.
+        if protocol.schema().has_replies() {
+            self.answering.insert(id.index);
+        }
+        let origin = Origin { sight, questions: &mut session.replies.questions };
         let delivered =
-            run_received_call(&mut self.world, &protocol, message, sight, arguments, &mut work);
+            run_received_call(&mut self.world, &protocol, message, origin, arguments, &mut work);
         if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {
             self.end_session(id.index, fault.into());
         }
@@ -267,6 +293,7 @@ impl Server {
                 tracing::debug!(%client, %rejection);
             }
             if let RejectReason::Kicked(why) = &rejection.reason {
+                self.send_rejections_now(index);
                 self.end_session(index, Disconnect::new(DisconnectKind::Kicked, why));
             }
         }

@@ -55,6 +55,7 @@ impl Server {
     /// ```
     pub fn receive(&mut self, now: Duration) {
         let stall = self.clock.note_receive(now, &mut self.world);
+        self.world.advance_timeouts(self.clock.now());
         self.observe_tick();
         self.receive_logins();
         self.sender.prefetch_clients();
@@ -143,6 +144,11 @@ impl Server {
             (Kind::Call, Channel::Ordered) => {
                 session.intake.call_gate.count_call();
                 self.queue_call(index, message, channel, at)?;
+            }
+            (Kind::Reply, Channel::Ordered) => {
+                session.intake.count_reply(at, &self.config)?;
+                let message = session.intake.hold(message, &mut self.scratch.spare);
+                self.pending.push_back(Pending::Reply { session: session.id, message });
             }
             (Kind::UnreliableCalls, Channel::Datagram) => {
                 let UnreliableCalls { seq, mut calls } = UnreliableCalls::read(&mut reader)?;

@@ -37,6 +37,8 @@ pub(super) struct Intake {
     pub(super) unreliable_calls: Received,
     pub(super) call_gate: CallGate,
     pub(super) bytes_received: u64,
+    /// The calls with a reply that it has been sent, less its replies.
+    pub(super) replies_asked: u64,
     unhandled_bytes: usize,
     calls: Rate,
     work: Rate,
@@ -77,6 +79,15 @@ impl Intake {
     /// Counts a call or the opening of a stream.
     pub(super) fn count_call(&mut self, at: Duration, config: &ServerConfig) -> Decoded<()> {
         if self.is_trusted { Ok(()) } else { self.calls.count(1, at, config.call_limit()) }
+    }
+
+    /// Counts a reply as a call, unless the server has asked for it.
+    pub(super) fn count_reply(&mut self, at: Duration, config: &ServerConfig) -> Decoded<()> {
+        match self.replies_asked.checked_sub(1) {
+            Some(left) => self.replies_asked = left,
+            None => self.count_call(at, config)?,
+        }
+        Ok(())
     }
 
     /// Counts what decoding a call or an input cost.

@@ -135,6 +135,7 @@ impl Server {
         }
         session.intake.restart();
         let client = session.client;
+        self.abandon_replies(index);
         self.welcome(index, link, true);
         tracing::info!(%client, "resumed");
         self.raise_for_session(index, ServerEvent::Resumed);
@@ -183,6 +184,7 @@ impl Server {
             session.expires = Some(self.clock.now() + grace);
             let client = session.client;
             tracing::info!(%client, %reason, "interrupted");
+            self.abandon_replies(index);
             self.raise(ServerEvent::Interrupted { client, reason });
         } else {
             self.end_session_in_turn(index, reason);
@@ -228,6 +230,7 @@ impl Server {
         }
         self.sender.remove_session(index);
         self.relevancy.remove_session(index);
+        self.world.lose_replies(Some(client), self.world.first_unsent_question());
         self.world.forget_sightings_by(client);
         self.inputs.end_session(&mut self.world, client);
         self.writes.end_session(&mut self.world, client);

@@ -17,11 +17,12 @@ mod lifecycle;
 mod login;
 mod observe;
 mod rate;
+mod replies;
 mod saves;
 mod sessions;
 mod tick;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
 
 pub use config::ServerConfig;
@@ -63,6 +64,8 @@ pub struct Server {
     writes: WriteRunner,
     feed: Option<Box<Feed>>,
     sessions: Sessions,
+    /// The sessions that may be owed a reply.
+    answering: BTreeSet<SessionIndex>,
     logins: PendingLogins,
     /// After the connections, which a listener may wait for when it is dropped.
     listeners: Vec<Box<dyn Listener>>,
@@ -113,6 +116,7 @@ impl Server {
             writes: WriteRunner::default(),
             feed: None,
             sessions: Sessions::default(),
+            answering: BTreeSet::new(),
             logins: PendingLogins::new(protocol),
             listeners: Vec::new(),
             pending: VecDeque::new(),
@@ -168,6 +172,7 @@ impl Server {
         let is_session_settled = |(index, session): (SessionIndex, &sessions::Session)| {
             let connection = session.downlink.connection.as_ref();
             session.held.is_empty()
+                && session.replies.is_settled()
                 && connection.is_none_or(|link| link.queued() == 0 && self.sender.is_settled(index))
         };
         let journal = self.world.journal();

@@ -64,7 +64,7 @@ impl Server {
             self.end_session(index, reason.clone());
         }
         self.drop_stale_events();
-        world.inherit_resources(&mut self.world);
+        world.inherit(&mut self.world);
         self.world = world;
         self.shadows = Shadows::new(&self.world);
         self.relevancy = RelevancyTracker::new(self.config.margin);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::held::Held;
 use super::intake::Intake;
+use super::replies::Replies;
 use crate::collections::Map;
 use crate::ids::{BySession, ClientId, SessionIndex};
 use crate::send::Downlink;
@@ -27,6 +28,7 @@ pub(super) struct Session {
     pub(super) downlink: Downlink,
     pub(super) intake: Intake,
     pub(super) held: Held,
+    pub(super) replies: Replies,
 }
 
 // These let the sender reach each session's downlink without knowing what a session is.
@@ -110,8 +112,16 @@ impl Sessions {
         self.serials += 1;
         let id = SessionId { index, serial: self.serials };
         let held = Held::default();
-        self.sessions[index] =
-            Some(Session { id, client, token, expires: None, downlink, intake, held });
+        self.sessions[index] = Some(Session {
+            id,
+            client,
+            token,
+            expires: None,
+            downlink,
+            intake,
+            held,
+            replies: Replies::default(),
+        });
         self.by_client.insert(client, index);
         index
     }

@@ -9,6 +9,7 @@ use super::dispatch::Pending;
 use super::sessions::Sessions;
 use super::{Server, ServerEvent};
 use crate::calls::{Attempt, RejectReason, Rejection};
+use crate::error::ReplyError;
 use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
 use crate::prediction::server::EndedPossession;
@@ -81,6 +82,7 @@ impl Server {
             self.writes.update(&mut self.world);
         }
         self.world.force_actors_of_calls();
+        self.gather_answers();
         self.inputs.update_possessions(&mut self.world);
         self.relevancy.force_revealed(&mut self.world, &self.shadows);
     }
@@ -117,9 +119,16 @@ impl Server {
             sessions: &mut self.sessions,
             recipients: &mut self.scratch.sessions,
         };
+        let mut unsent = Vec::new();
         for call in self.world.outbox().calls() {
             if let Err(rejection) = ordered.send_call(call) {
+                unsent.extend(call.reply.map(|reply| (reply, rejection.clone())));
                 self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection)));
+            }
+        }
+        for &index in &self.answering {
+            if let Some(session) = ordered.sessions.get_mut(index) {
+                session.send_replies(&context, ordered.sender);
             }
         }
         for &actor in self.world.journal().ending() {
@@ -129,6 +138,9 @@ impl Server {
             ordered.send_possession_end(ended);
         }
         self.sender.send(&context, self.sessions.as_mut_slice(), &mut self.scratch.notices);
+        for (reply, Rejection { client, reason, .. }) in unsent {
+            self.world.resolve_reply(client, reply, Err(ReplyError::Rejected(reason)));
+        }
     }
 
     fn forget_ended_actors(&mut self) {
@@ -194,6 +206,7 @@ impl OrderedSender<'_> {
                 self.sender.send_in_order(self.context, actor, index, &mut session.downlink);
             }
             session.downlink.send(Channel::Ordered, message);
+            session.intake.replies_asked += u64::from(call.reply.is_some());
         }
         Ok(())
     }

@@ -8,6 +8,7 @@
 //! and `load` have to agree on where each part lies in the row, for both kinds of [`packing`].
 
 mod collections;
+pub(crate) mod components;
 mod composites;
 pub(crate) mod describe;
 pub(crate) mod edits;
@@ -19,6 +20,7 @@ pub(crate) mod old_values;
 pub(crate) mod packing;
 pub(crate) mod placement;
 pub(crate) mod replicate;
+mod result;
 pub(crate) mod rigid_body;
 pub(crate) mod rotation;
 mod scalars;

@@ -1,7 +1,9 @@
 //! The trait of values that can be sent and saved.
 
+use std::any::{Any, TypeId};
 use std::ops::Range;
 
+use super::components::ComponentType;
 use super::describe::Describer;
 use super::old_values::{OldValue, OldValues};
 use super::packing::Packing;
@@ -12,7 +14,7 @@ use crate::schema::Node;
 /// A value that can be a replicated field or a call's argument. Derive it; its methods are not
 /// part of the API.
 ///
-/// It is implemented for integers, floats, `bool`, `char`, `String`, `Duration`, `Option`, `Box`,
+/// It is implemented for integers, floats, `bool`, `char`, `String`, `Duration`, `Option`, `Result`, `Box`,
 /// tuples, arrays, `Vec`, `VecDeque`, the standard maps and sets, [`Ref`](crate::Ref),
 /// [`Serde`](crate::Serde) and [`Tracked`](crate::Tracked), and with their features for glam's and
 /// mint's vectors and quaternions.
@@ -95,12 +97,29 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     #[inline]
     fn blend(&mut self, _from: Row<'_>, _to: Row<'_>, _t: f32, _mode: Mode) {}
+
+    /// Adds the types of the components in it, each before those inside it.
+    #[doc(hidden)]
+    fn __list_components(_list: &mut Vec<ComponentType>) {}
+
+    /// The first of those components that has this type.
+    #[doc(hidden)]
+    #[inline]
+    fn __component(&self, _id: TypeId) -> Option<&dyn Any> {
+        None
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn __component_mut(&mut self, _id: TypeId) -> Option<&mut dyn Any> {
+        None
+    }
 }
 
 /// What a notification's `Context` is made from. A world holds values, so values cannot name it.
 pub struct ErasedContext<'w> {
     /// Always a `World`.
-    pub(crate) world: &'w mut dyn std::any::Any,
+    pub(crate) world: &'w mut dyn Any,
     /// The actor whose notifications are running.
     pub(crate) this: ActorId,
     /// Set when no value has changed, and the same notifications are likely to run again.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::describe::Describer;
 use super::replicate::Replicate;
-use crate::ids::{ActorId, ClientId, Group, Ref};
+use crate::ids::{ActorId, ClientId, ComponentRef, Group, Ref};
 use crate::row::quantise::{pack_f32, pack_f64, unpack_f32, unpack_f64};
 use crate::row::{Floats, Mode, Row, RowMut, Rows, Size};
 use crate::schema::{Field, Node, Number, Style};
@@ -114,6 +114,12 @@ scalar! {
     Ref<T> where T, width: 8, kind: Number::Ref,
     store: |reference: Self| reference.id.0,
     load: |cell| Some(Ref::new(ActorId(cell))),
+}
+
+scalar! {
+    ComponentRef<C> where C, width: 8, kind: Number::Ref,
+    store: |reference: Self| reference.0.id.0,
+    load: |cell| Some(ComponentRef(Ref::new(ActorId(cell)))),
 }
 
 macro_rules! float {

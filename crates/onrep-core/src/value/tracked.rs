@@ -2,8 +2,10 @@
 //!
 //! Two `Tracked` values or rows with the same [version](crate::row::version) hold the same contents.
 
+use std::any::{Any, TypeId};
 use std::ops::{Deref, DerefMut};
 
+use super::components::ComponentType;
 use super::describe::Describer;
 use super::packing::Packing;
 use super::replicate::{ErasedContext, Replicate, flatten};
@@ -163,5 +165,19 @@ impl<T: Replicate> Replicate for Tracked<T> {
 
     fn blend(&mut self, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode) {
         self.value.blend(Self::inner(from), Self::inner(to), t, mode);
+    }
+
+    fn __list_components(list: &mut Vec<ComponentType>) {
+        T::__list_components(list);
+    }
+
+    fn __component(&self, id: TypeId) -> Option<&dyn Any> {
+        self.value.__component(id)
+    }
+
+    fn __component_mut(&mut self, id: TypeId) -> Option<&mut dyn Any> {
+        // Looking for another component must not count as a borrow of this value.
+        self.value.__component(id)?;
+        self.deref_mut().__component_mut(id)
     }
 }

@@ -114,9 +114,13 @@ impl World {
         self.note_lent(index, place);
         self.touch(index);
         let this = Ref::new(self.entry(index).id);
+        self.deferred.begin_handler();
         let mut loan = Loan { world: self, index, actor: Some(actor) };
         let actor = loan.actor.as_mut().ok_or(Error::Busy)?;
-        Ok(change(actor, &mut Context::new(loan.world, this, caller)))
+        let result = change(actor, &mut Context::new(loan.world, this, caller));
+        drop(loan);
+        self.run_deferred();
+        Ok(result)
     }
 
     /// Every actor of a type, but for one that a running handler has.
@@ -159,8 +163,8 @@ impl World {
         for (actor, &index) in storage.actors.iter_mut().zip(&storage.indexes) {
             let entry = &mut self.entries[index];
             if let Some(actor) = actor.as_mut().filter(|_| entry.is_alive()) {
-                let journal = self.is_server.then_some(&mut self.journal);
-                visit(Ref::new(entry.id), &mut Mut { actor, entry, index, journal });
+                let journal = &mut self.journal;
+                visit(Ref::new(entry.id), &mut Mut { value: actor, entry, index, journal });
             }
         }
     }
@@ -178,35 +182,34 @@ impl<T: Actor> Drop for Loan<'_, T> {
         if let Ok(cell) = self.world.cell_of::<T>(self.index) {
             *cell = self.actor.take();
         }
+        self.world.deferred.end_handler();
         self.world.note_returned(self.index);
         self.world.free_if_local(self.index);
     }
 }
 
-/// An actor in [`World::each`]. It dereferences to the actor, and writing through it touches it.
+/// An actor in [`World::each`], or a component in [`World::each_component`]. It dereferences to that, and
+/// writing through it touches the actor.
 pub struct Mut<'a, T> {
-    actor: &'a mut T,
-    entry: &'a mut Entry,
-    index: ActorIndex,
-    journal: Option<&'a mut Journal>,
+    pub(super) value: &'a mut T,
+    pub(super) entry: &'a mut Entry,
+    pub(super) index: ActorIndex,
+    pub(super) journal: &'a mut Journal,
 }
 
 impl<T> Deref for Mut<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.actor
+        self.value
     }
 }
 
 impl<T> DerefMut for Mut<'_, T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
-        match &mut self.journal {
-            Some(journal) => journal.touch(self.entry, self.index),
-            None => self.entry.note_borrowed(),
-        }
-        self.actor
+        self.journal.touch(self.entry, self.index);
+        self.value
     }
 }
 

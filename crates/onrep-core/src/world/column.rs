@@ -2,11 +2,12 @@
 //!
 //! An actor keeps its row index for as long as it exists.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
-use typed_index_collections::TiVec;
+use typed_index_collections::{TiSlice, TiVec};
 
 use super::attachment::Place;
+use super::observers::Marks;
 use super::{Actor, World};
 use crate::ids::{ActorIndex, RowIndex, TypeIndex};
 use crate::prefetch::prefetch_slice;
@@ -24,6 +25,11 @@ pub(crate) trait Column: Any + Send + Sync {
     fn position(&self, row: RowIndex) -> Option<[f64; 3]>;
     fn place(&self, row: RowIndex) -> Option<Place>;
     fn placement_mut(&mut self, row: RowIndex) -> Option<&mut Placement>;
+    /// `None` too while the actor is lent.
+    fn component(&self, row: RowIndex, id: TypeId) -> Option<&dyn Any>;
+    fn component_mut(&mut self, row: RowIndex, id: TypeId) -> Option<&mut dyn Any>;
+    /// The actor of each row. That of a vacant row is out of date.
+    fn indexes(&self) -> &TiSlice<RowIndex, ActorIndex>;
     fn prefetch(&self, row: RowIndex);
     fn assign(&mut self, row: RowIndex, update: Update<'_>, mode: Mode) -> Option<()>;
     fn blend(&mut self, row: RowIndex, from: Row<'_>, to: Row<'_>, t: f32, mode: Mode);
@@ -106,6 +112,18 @@ impl<T: Actor> Column for Storage<T> {
         Some(self.insert(index, actor))
     }
 
+    fn component(&self, row: RowIndex, id: TypeId) -> Option<&dyn Any> {
+        self.actors[row].as_ref()?.__component(id)
+    }
+
+    fn component_mut(&mut self, row: RowIndex, id: TypeId) -> Option<&mut dyn Any> {
+        self.actors[row].as_mut()?.__component_mut(id)
+    }
+
+    fn indexes(&self) -> &TiSlice<RowIndex, ActorIndex> {
+        &self.indexes
+    }
+
     fn prefetch(&self, row: RowIndex) {
         if let Some(actor) = self.actors.get(row) {
             prefetch_slice(std::slice::from_ref(actor), 2);
@@ -158,6 +176,7 @@ impl World {
         update: Update<'_>,
         mode: Mode,
     ) -> Option<()> {
+        self.journal.observers.note(index, Marks::WRITTEN);
         let entry = self.entry(index);
         self.columns[entry.type_index].assign(entry.row, update, mode)
     }
@@ -178,6 +197,7 @@ impl World {
         to: Row<'_>,
         t: f32,
     ) {
+        self.journal.observers.note(index, Marks::DRAWN);
         let entry = self.entry(index);
         self.columns[entry.type_index].blend(entry.row, from, to, t, mode);
     }
@@ -205,7 +225,9 @@ impl World {
     /// On a client, sets how it sees a replica.
     #[inline]
     pub(crate) fn set_view(&mut self, index: ActorIndex, view: View) {
-        self.entries[index].view = view;
+        if std::mem::replace(&mut self.entries[index].view, view) != view {
+            self.journal.observers.note(index, Marks::WRITTEN);
+        }
     }
 
     pub(super) fn is_lent(&self, index: ActorIndex) -> bool {

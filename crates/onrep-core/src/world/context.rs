@@ -2,8 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::{Rpcs, World};
-use crate::ids::{AnyActor, ClientId, Ref};
+use super::{ComponentRpcs, Rpcs, World};
+use crate::ids::{AnyActor, ClientId, ComponentRef, Ref};
 use crate::value::replicate::ErasedContext;
 
 /// The world, as a handler on an actor of type `A` sees it. It dereferences to [`World`], in which
@@ -41,6 +41,35 @@ impl<'w, A> Context<'w, A> {
         A: Rpcs,
     {
         self.world.call(self.this)
+    }
+
+    /// As [`World::call_component`]. It is repeated here so that the actor can be `cx.this()`, which the
+    /// borrow checker would refuse through `Deref`.
+    pub fn call_component<C: ComponentRpcs>(
+        &mut self,
+        actor: impl Into<ComponentRef<C>>,
+    ) -> C::Caller<'_> {
+        self.world.call_component(actor)
+    }
+
+    /// Has `work` run as soon as this handler, and any that it is inside, has returned. No actor is
+    /// [busy](crate::Error::Busy) then, so splash damage reaches the shooter too.
+    ///
+    /// Work runs in the order in which it was deferred, before the next event. It counts as part of the
+    /// call: [`as_seen`](World::as_seen) is still the caller's, and a reply follows what it changes.
+    ///
+    /// ```
+    #[doc = include_str!("../doc_setup.txt")]
+    /// # let world = server.world_mut();
+    /// let shooter = world.spawn(Player { health: 100, ..Player::default() })?;
+    /// world.with(shooter, |_, cx| {
+    ///     cx.defer(|world| world.each::<Player>(|_, player| player.health -= 40));
+    /// })?;
+    /// assert_eq!(world[shooter].health, 60);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn defer(&mut self, work: impl FnOnce(&mut World) + Send + 'static) {
+        self.world.deferred.push(Box::new(work));
     }
 }
 

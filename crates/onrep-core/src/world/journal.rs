@@ -14,6 +14,7 @@
 use bitflags::bitflags;
 
 use super::World;
+use super::observers::{Marks, Observers};
 use crate::ids::{ActorId, ActorIndex, ClientId, Group, RowIndex, TypeIndex};
 use crate::schema::View;
 
@@ -93,11 +94,6 @@ impl Entry {
     }
 
     #[inline]
-    pub(super) fn note_borrowed(&mut self) {
-        self.flags.insert(Flags::BORROWED);
-    }
-
-    #[inline]
     pub(crate) fn is_forced(self) -> bool {
         self.flags.contains(Flags::FORCED)
     }
@@ -115,9 +111,11 @@ pub(crate) struct MembershipChange {
     pub(crate) group: Group,
 }
 
-/// What the game has done since the last tick. It stays empty on a client.
+/// What the game has done since the last tick. Its lists stay empty on a client.
 #[derive(Debug, Default)]
 pub(crate) struct Journal {
+    is_on_client: bool,
+    pub(super) observers: Observers,
     touched: Vec<ActorIndex>,
     rules_changed: Vec<ActorIndex>,
     ending: Vec<ActorIndex>,
@@ -126,6 +124,10 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
+    pub(super) fn new(is_server: bool) -> Self {
+        Self { is_on_client: !is_server, ..Self::default() }
+    }
+
     /// The actors that were borrowed mutably. From the diff on, they are in rising order.
     #[inline]
     pub(crate) fn touched(&self) -> &[ActorIndex] {
@@ -158,7 +160,10 @@ impl Journal {
     /// Takes the entry apart from the world, for a caller that has the actor borrowed.
     #[inline]
     pub(super) fn touch(&mut self, entry: &mut Entry, index: ActorIndex) {
-        if !entry.flags.intersects(Flags::TOUCHED | Flags::LOCAL) {
+        self.observers.note(index, Marks::WRITTEN);
+        if self.is_on_client {
+            entry.flags.insert(Flags::BORROWED);
+        } else if !entry.flags.intersects(Flags::TOUCHED | Flags::LOCAL) {
             entry.flags.insert(Flags::TOUCHED);
             self.touched.push(index);
         }
@@ -182,11 +187,7 @@ impl World {
     /// Has the next tick diff an actor, if its frequency allows. A client notes the borrow instead.
     #[inline]
     pub(crate) fn touch(&mut self, index: ActorIndex) {
-        if self.is_server {
-            self.journal.touch(&mut self.entries[index], index);
-        } else {
-            self.entries[index].note_borrowed();
-        }
+        self.journal.touch(&mut self.entries[index], index);
     }
 
     /// On a client: whether a replica has been touched since this was last asked.
@@ -200,6 +201,7 @@ impl World {
 
     /// On a client: takes a replica out of the game's reach, or puts it back.
     pub(crate) fn set_concealed(&mut self, index: ActorIndex, is_concealed: bool) {
+        self.journal.observers.note(index, Marks::WRITTEN);
         let entry = &mut self.entries[index];
         entry.flags.set(Flags::CONCEALED, is_concealed);
         if is_concealed {
@@ -220,6 +222,7 @@ impl World {
 
     /// Notes that who may see an actor has to be worked out again.
     pub(crate) fn note_rules_changed(&mut self, index: ActorIndex) {
+        self.journal.observers.note(index, Marks::WRITTEN);
         let entry = &mut self.entries[index];
         if self.is_server && !entry.flags.intersects(Flags::RULES_CHANGED | Flags::LOCAL) {
             entry.flags.insert(Flags::RULES_CHANGED);
@@ -228,6 +231,7 @@ impl World {
     }
 
     pub(super) fn note_despawned(&mut self, index: ActorIndex) {
+        self.journal.observers.note(index, Marks::WRITTEN);
         self.note_ending(index);
         self.entries[index].flags.insert(Flags::DYING);
     }
@@ -270,7 +274,9 @@ impl World {
     /// local. What that does to the actors that they owned starts the next tick's journal.
     pub(crate) fn end_tick(&mut self) {
         self.vacant.end_tick();
-        self.outbox.clear();
+        self.finish_sending();
+        // A handler that panicked has left its record open.
+        self.journal.observers.end_cause();
         self.journal.touched.clear();
         self.journal.memberships.clear();
         self.journal.spectators.clear();

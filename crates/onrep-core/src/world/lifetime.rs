@@ -7,6 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::column::typed_mut;
+use super::observers::Marks;
 use super::{Actor, Entry, Erased, Rules, Spawn, World};
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, Ref};
@@ -76,6 +77,7 @@ impl World {
             // The server's differences came first, and made a stand-in. This struct replaces it, so
             // it gets its own `on_spawn`, and the client then lays the differences over it again.
             *self.cell_of(index)? = Some(actor);
+            self.touch(index);
             self.run_on_spawn(index);
             return Ok(Ref::new(id));
         }
@@ -236,6 +238,7 @@ impl World {
 
     /// Forgets all of an actor but its struct, and gives its entry.
     fn vacate(&mut self, index: ActorIndex) -> Entry {
+        self.journal.observers.note(index, Marks::FREED);
         self.forget_ownership(index);
         self.audience.forget_actor(index);
         if self.schema().has_action_types() {

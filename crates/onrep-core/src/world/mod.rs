@@ -9,20 +9,26 @@ mod as_seen;
 mod attachment;
 mod audience;
 mod column;
+mod components;
 mod context;
+mod deferred;
 mod history;
 mod invariants;
 mod journal;
 mod level;
 mod lifetime;
+mod mirror;
 mod notes;
+mod observers;
 mod occasion;
 mod outbox;
 mod ownership;
 mod panics;
 mod protocol;
+mod replies;
 mod resources;
 mod rules;
+mod survey;
 mod tick_interval;
 mod time;
 mod unknown;
@@ -39,26 +45,35 @@ pub(crate) use history::{Motion, Stamp};
 pub(crate) use journal::{Entry, Journal, MembershipChange};
 pub(crate) use level::Level;
 pub use lifetime::FinalState;
+pub use mirror::{Change, Fields};
 pub(crate) use notes::SpawnKey;
+pub(crate) use observers::Cause;
 pub(crate) use occasion::{Occasion, Sight};
 pub use outbox::CallSender;
 pub(crate) use outbox::{LocalCall, Outbox, QueuedCall, check_arguments};
 pub use ownership::{Owner, Role};
 pub use protocol::{
-    Actor, ActorSpec, Calls, NoCalls, Protocol, ProtocolBuilder, Rpcs, Verdict, blank,
+    Actor, ActorSpec, Calls, ComponentRpcs, NoCalls, Protocol, ProtocolBuilder, Rpcs, Verdict,
+    blank,
 };
-pub(crate) use protocol::{Arguments, InputCode, InputInfo, Outcome, StandIn};
+pub(crate) use protocol::{Arguments, InputCode, InputInfo, Invocation, Outcome, StandIn};
+pub(crate) use replies::{Answer, Questions, ReplyTo};
+pub use replies::{Reply, Responder};
 pub use rules::{OnLeave, Relevancy, Spawn};
 pub(crate) use rules::{Rules, clamp_setting};
+pub use survey::ActorType;
 pub(crate) use tick_interval::TickInterval;
 pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::as_seen::Sightings;
 use self::attachment::Attachments;
 use self::column::Column;
+use self::deferred::Deferred;
 use self::history::History;
+use self::mirror::Mirror;
 use self::notes::Notes;
 use self::panics::CaughtPanics;
+use self::replies::Awaited;
 use self::resources::Resources;
 use self::time::Clocks;
 use self::vacancies::Vacancies;
@@ -91,6 +106,10 @@ pub struct World {
     level: Level,
     journal: Journal,
     outbox: Outbox,
+    awaited: Awaited,
+    deferred: Deferred,
+    /// Set once the game has asked for changes.
+    mirror: Option<Box<Mirror>>,
     panics: CaughtPanics,
     resources: Resources,
     occasion: Occasion,
@@ -122,7 +141,10 @@ impl World {
             owned: Map::default(),
             audience: Audience::default(),
             level: Level::default(),
-            journal: Journal::default(),
+            journal: Journal::new(is_server),
+            awaited: Awaited::default(),
+            deferred: Deferred::default(),
+            mirror: None,
             outbox: Outbox::default(),
             panics: CaughtPanics::default(),
             resources: Resources::default(),
@@ -134,6 +156,13 @@ impl World {
             attachments: Attachments::default(),
             unknown: Default::default(),
         }
+    }
+
+    /// Takes over what outlasts a load from the world that this one replaces.
+    pub(crate) fn inherit(&mut self, old: &mut Self) {
+        self.resources = std::mem::take(&mut old.resources);
+        self.inherit_mirror(old);
+        self.awaited.inherit_timeouts(&old.awaited);
     }
 
     /// Whether this is a server's world.

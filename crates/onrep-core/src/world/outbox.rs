@@ -7,14 +7,15 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Erased, Rpcs, World};
+use super::replies::Promise;
+use super::{Entry, Erased, Reply, ReplyTo, Rpcs, World};
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, ClientId, Ref, TypeIndex};
 use crate::row::{Mode, Row, Rows};
 use crate::schema::{Limits, Node, Route, Schema, View};
 use crate::value::replicate::Replicate;
 use crate::wire::bits::BitWriter;
-use crate::wire::messages::{CallHeader, CallTime, MAX_UNRELIABLE};
+use crate::wire::messages::{CallHeader, CallTime, MAX_UNRELIABLE, ReplyHeader};
 
 /// Calls may wait to be sent up to this many bytes, beyond twice the largest call.
 const MAX_QUEUED: usize = 32 << 20;
@@ -31,6 +32,7 @@ pub(crate) struct QueuedCall {
     pub(crate) reliable: bool,
     /// The owning client when the call was made.
     pub(crate) owner: Option<ClientId>,
+    pub(crate) reply: Option<ReplyHeader>,
     /// Its place in [`Outbox::messages`].
     message: Range<usize>,
     /// Its place in [`Outbox::mentioned`].
@@ -44,6 +46,7 @@ pub(crate) struct LocalCall {
     pub(crate) call: u16,
     /// The tuple itself, which is never encoded.
     pub(crate) arguments: Erased,
+    pub(crate) reply_to: Option<ReplyTo>,
 }
 
 /// The calls that a world has made, in order.
@@ -82,16 +85,18 @@ impl Outbox {
         &self.mentioned[call.mentioned.clone()]
     }
 
-    /// Drops the calls that were to be sent. Local calls stay.
-    pub(crate) fn clear(&mut self) {
-        self.calls.clear();
-        self.messages.clear();
-        self.mentioned.clear();
+    pub(super) fn local_count(&self) -> usize {
+        self.local.len()
     }
 
     /// On a client: how much its connection has yet to send, or `None` while it has none.
     pub(crate) fn set_backlog(&mut self, bytes: Option<usize>) {
         self.backlog = bytes;
+    }
+
+    fn store_arguments<A: Replicate>(&mut self, arguments: &A) {
+        self.arguments.resize(1, A::SIZE);
+        arguments.store(self.arguments.all_mut(), Mode::WIRE);
     }
 
     #[inline]
@@ -100,38 +105,70 @@ impl Outbox {
     }
 }
 
-/// Sends the calls of one actor.
+/// Gives the position of a block's first call among those of an actor type, if it has that block.
+type FirstCall = fn(&World, TypeIndex) -> Result<u16, Error>;
+
+/// Sends the calls of one actor, or of its component `T`.
 pub struct CallSender<'w, T> {
     world: &'w mut World,
     actor: Ref<T>,
+    first_call: FirstCall,
 }
 
-impl<T: Rpcs> CallSender<'_, T> {
-    /// Makes the call at this position in the actor's `impl` block.
+/// A call that is being made.
+#[derive(Clone, Copy)]
+struct Target {
+    index: ActorIndex,
+    call: u16,
+    stays_here: bool,
+}
+
+impl<'w, T> CallSender<'w, T> {
+    pub(super) fn new(world: &'w mut World, actor: Ref<T>, first_call: FirstCall) -> Self {
+        Self { world, actor, first_call }
+    }
+
+    /// Makes the call at this position in the `impl` block.
     pub fn send<A: Replicate>(self, call: u16, arguments: A) -> Result<(), Error> {
+        let target = self.target(call)?;
+        if target.stays_here {
+            return self.world.queue_local_call(target, Box::new(arguments), None);
+        }
+        self.world.outbox.store_arguments(&arguments);
+        self.world.queue_call(target, None)
+    }
+
+    /// As [`send`](Self::send), for a call that returns an `R`.
+    pub fn ask<A: Replicate, R: Replicate>(
+        self,
+        call: u16,
+        arguments: A,
+    ) -> Result<Reply<R>, Error> {
+        let target = self.target(call)?;
         let world = self.world;
+        if target.stays_here {
+            let (reply, promise) = world.awaited.local();
+            world.queue_local_call(target, Box::new(arguments), Some(promise))?;
+            return Ok(reply);
+        }
+        // Only the server knows an owner, so on a client this is `None`, which stands for the server.
+        let peer = world.rules[target.index].client;
+        let number = world.awaited.next_number(peer, world.protocol.limits().replies)?;
+        let type_index = world.entry(target.index).type_index;
+        let header = ReplyHeader { type_index, call: target.call, number };
+        world.outbox.store_arguments(&arguments);
+        world.queue_call(target, Some(header))?;
+        Ok(world.awaited.add(peer, header))
+    }
+
+    fn target(&self, call: u16) -> Result<Target, Error> {
+        let world = &*self.world;
         let index = world.find(self.actor)?;
         let entry = world.entry(index);
-        if entry.type_index != world.protocol.type_index_of::<T>()? {
-            return Err(Error::Gone);
-        }
+        let call = (self.first_call)(world, entry.type_index)? + call;
         let route = world.type_of(index).calls[usize::from(call)].spec.route;
         let is_for_this_side = world.is_server == (route == Route::Server);
-        if entry.is_local() || is_for_this_side {
-            if world.outbox.local.len() == MAX_LOCAL {
-                return Err(Error::QueueFull);
-            }
-            world.outbox.local.push_back(LocalCall {
-                actor: entry.id,
-                type_index: entry.type_index,
-                call,
-                arguments: Box::new(arguments),
-            });
-            return Ok(());
-        }
-        world.outbox.arguments.resize(1, A::SIZE);
-        arguments.store(world.outbox.arguments.all_mut(), Mode::WIRE);
-        world.queue_call(index, call)
+        Ok(Target { index, call, stays_here: entry.is_local() || is_for_this_side })
     }
 }
 
@@ -164,7 +201,7 @@ impl World {
     /// | `multicast` | runs on each client that has the actor | runs there |
     ///
     /// On a local actor every call runs locally. A call that stays on its side runs in a later
-    /// `next_event`, without validation.
+    /// `next_event`, without validation. A call with a return type gives a [`Reply`].
     ///
     /// ```
     #[doc = include_str!("../doc_setup.txt")]
@@ -174,7 +211,13 @@ impl World {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn call<T: Rpcs>(&mut self, actor: Ref<T>) -> T::Caller<'_> {
-        T::caller(CallSender { world: self, actor })
+        T::caller(CallSender::new(self, actor, |world, type_index| {
+            if type_index == world.protocol.type_index_of::<T>()? {
+                Ok(0)
+            } else {
+                Err(Error::Gone)
+            }
+        }))
     }
 
     #[inline]
@@ -187,8 +230,35 @@ impl World {
         &mut self.outbox
     }
 
+    /// Empties the outbox of the calls that were to be sent. Local calls stay.
+    pub(crate) fn finish_sending(&mut self) {
+        self.outbox.calls.clear();
+        self.outbox.messages.clear();
+        self.outbox.mentioned.clear();
+        self.awaited.note_all_sent();
+    }
+
+    fn queue_local_call(
+        &mut self,
+        Target { index, call, .. }: Target,
+        arguments: Erased,
+        promise: Option<Promise>,
+    ) -> Result<(), Error> {
+        if self.outbox.local.len() == MAX_LOCAL {
+            return Err(Error::QueueFull);
+        }
+        let Entry { id: actor, type_index, .. } = self.entry(index);
+        let reply_to = promise.map(ReplyTo::Here);
+        self.outbox.local.push_back(LocalCall { actor, type_index, call, arguments, reply_to });
+        Ok(())
+    }
+
     /// Queues the call whose arguments are in the outbox's scratch row.
-    fn queue_call(&mut self, index: ActorIndex, call: u16) -> Result<(), Error> {
+    fn queue_call(
+        &mut self,
+        Target { index, call, .. }: Target,
+        reply: Option<ReplyHeader>,
+    ) -> Result<(), Error> {
         let entry = self.entries[index];
         let owner = self.rules[index].client;
         let view = self.drawn_at().unwrap_or(self.steady_time());
@@ -206,7 +276,12 @@ impl World {
         let arguments = outbox.arguments.all();
         check_arguments(schema, &declared.name, node, arguments, spec.non_finite)?;
 
-        let header = CallHeader { actor: entry.id, type_index: entry.type_index, call };
+        let header = CallHeader {
+            actor: entry.id,
+            type_index: entry.type_index,
+            call,
+            question: reply.map(|reply| reply.number),
+        };
         let message = header.write(schema, arguments, &mut outbox.writer);
         let has_time = CallTime::is_carried(schema, entry.type_index, self.is_server);
         let bytes = message.len() + if has_time { CallTime::BYTES } else { 0 };
@@ -248,6 +323,7 @@ impl World {
             route: spec.route,
             reliable: spec.reliable,
             owner,
+            reply,
             message: message_start..outbox.messages.len(),
             mentioned: mentioned_start..outbox.mentioned.len(),
         });

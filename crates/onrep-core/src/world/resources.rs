@@ -46,11 +46,6 @@ impl World {
         let found = self.resources.get_mut(&TypeId::of::<R>());
         found.and_then(|resource| resource.downcast_mut()).ok_or_else(missing::<R>)
     }
-
-    /// Takes over the resources of the world that this one replaces.
-    pub(crate) fn inherit_resources(&mut self, old: &mut Self) {
-        self.resources = std::mem::take(&mut old.resources);
-    }
 }
 
 fn missing<R>() -> Error {

@@ -64,6 +64,8 @@ pub(crate) struct CallSettings {
 
 /// A block that has been validated.
 pub(crate) struct Calls {
+    /// Whether `actor` is really a component.
+    pub(crate) is_component: bool,
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) actor: TypePath,
     /// What stays in the `impl` block: all but the calls that have no body.
@@ -81,6 +83,8 @@ pub(crate) struct Call {
     /// The type of its `cx`.
     pub(crate) context: Type,
     pub(crate) arguments: Vec<Argument>,
+    /// What it returns.
+    pub(crate) reply: Option<Type>,
     pub(crate) has_body: bool,
 }
 

@@ -12,6 +12,12 @@ use super::value::structure;
 use crate::ast::{Argument, Call, Field, Fields, Holder};
 use crate::fragments::spell_out_self;
 
+/// The same type, in a form that takes the blame itself if it cannot be sent.
+pub(super) fn sendable(ty: &Type, actor: &TypePath) -> TokenStream {
+    let spelled_out = spell_out_self(ty.to_token_stream(), actor);
+    quote_spanned!(ty.span()=> <#spelled_out as ::onrep::__private::Argument>::Same)
+}
+
 pub(super) struct Tuple<'a> {
     arguments: &'a [Argument],
     /// For each argument, the name of its struct if it has one.
@@ -49,16 +55,11 @@ impl<'a> Tuple<'a> {
     }
 
     pub(super) fn ty(&self) -> TokenStream {
-        let types = self.arguments.iter().zip(&self.wrappers).map(|(argument, wrapper)| {
-            let ty = self.type_of(argument);
-            match wrapper {
+        let types =
+            self.arguments.iter().zip(&self.wrappers).map(|(argument, wrapper)| match wrapper {
                 Some(wrapper) => wrapper.to_token_stream(),
-                // The same type, in a form that takes the blame itself if it cannot be sent.
-                None => quote_spanned! {argument.ty.span()=>
-                    <#ty as ::onrep::__private::Argument>::Same
-                },
-            }
-        });
+                None => sendable(&argument.ty, self.actor),
+            });
         quote!((#(#types,)*))
     }
 

@@ -9,7 +9,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Error, Ident};
 
-use super::arguments::Tuple;
+use super::arguments::{Tuple, sendable};
 use crate::ast::{Argument, Call, Calls, Encoding, Route};
 
 /// A call, with what the parts of its expansion have to agree on.
@@ -17,6 +17,8 @@ struct Numbered<'a> {
     call: &'a Call,
     number: u16,
     tuple: Tuple<'a>,
+    /// Its return type, in a form that means the same outside the block.
+    reply: Option<TokenStream>,
 }
 
 impl Numbered<'_> {
@@ -33,7 +35,12 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
     let caller = format_ident!("{name}Caller");
     let calls: Vec<Numbered<'_>> = (0_u16..)
         .zip(&block.calls)
-        .map(|(number, call)| Numbered { call, number, tuple: Tuple::new(call, number, actor) })
+        .map(|(number, call)| Numbered {
+            call,
+            number,
+            tuple: Tuple::new(call, number, actor),
+            reply: call.reply.as_ref().map(|ty| sendable(ty, actor)),
+        })
         .collect();
 
     let errors = block.errors.iter().map(Error::to_compile_error);
@@ -44,6 +51,10 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
     let wrappers = calls.iter().map(|call| call.tuple.declare_wrappers());
     let registrations = calls.iter().map(|call| register(call, &enumeration));
     let methods = calls.iter().map(caller_method);
+    let (rpcs, add_calls) = match block.is_component {
+        false => (quote!(Rpcs), add_to_actor(registrations)),
+        true => (quote!(ComponentRpcs), add_to_component(&name, registrations)),
+    };
     // The block's own lint levels, such as for a deprecated argument, do not reach the code beside it.
     let lint_levels = attributes.iter().filter(|attribute| attribute.path().is_ident("allow"));
     quote! {
@@ -68,7 +79,7 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
         }
 
         #[automatically_derived]
-        impl ::onrep::Rpcs for #actor {
+        impl ::onrep::#rpcs for #actor {
             type Call = #enumeration;
             type Caller<'w> = #caller<'w>;
 
@@ -85,13 +96,32 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
 
             impl #actor {
                 #[doc(hidden)]
-                pub fn __onrep_calls_go_in_one_block(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
-                    #(#registrations)*
-                }
+                #add_calls
             }
 
             impl #caller<'_> { #(#methods)* }
         };
+    }
+}
+
+/// The item that `#[derive(Actor)]` looks for.
+fn add_to_actor(registrations: impl Iterator<Item = TokenStream>) -> TokenStream {
+    quote! {
+        pub fn __onrep_calls_go_in_one_block(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
+            #(#registrations)*
+        }
+    }
+}
+
+/// The item that `#[derive(Replicate)]` looks for.
+fn add_to_component(name: &Ident, registrations: impl Iterator<Item = TokenStream>) -> TokenStream {
+    let name = name.to_string();
+    quote! {
+        pub const __ONREP_COMPONENT_CALLS: ::core::option::Option<fn(&mut dyn ::core::any::Any)> =
+            ::core::option::Option::Some(|__table| {
+                let mut __calls = ::onrep::__private::Calls::<Self, ::onrep::AnyActor>::of_component(__table, #name);
+                #(#registrations)*
+            });
     }
 }
 
@@ -138,13 +168,16 @@ fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> T
         let docs = &numbered.call.docs;
         let names = numbered.names();
         let parameters = numbered.tuple.parameters();
-        let fields = (!names.is_empty()).then(|| quote!({ #parameters }));
+        let responder =
+            numbered.reply.as_ref().map(|reply| quote!(responder: ::onrep::Responder<#reply>,));
+        let fields =
+            (!names.is_empty() || responder.is_some()).then(|| quote!({ #responder #parameters }));
         variants.push(quote!(#(#docs)* #variant #fields));
 
         let title = variant.to_string();
         let labels = names.iter().map(|name| name.unraw().to_string());
         debug_arms.push(quote! {
-            #enumeration::#variant { #(ref #names),* } => __f.debug_struct(#title)
+            #enumeration::#variant { #(ref #names,)* .. } => __f.debug_struct(#title)
                 #(.field(#labels, (&::onrep::__private::DebugProbe(#names)).shown()))*
                 .finish(),
         });
@@ -167,15 +200,19 @@ fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> T
 }
 
 fn caller_method(numbered: &Numbered<'_>) -> TokenStream {
-    let Numbered { call: Call { name, docs, .. }, number, tuple } = numbered;
+    let Numbered { call: Call { name, docs, .. }, number, tuple, reply } = numbered;
     let default_doc = docs.is_empty().then(|| quote!(#[doc = "Makes this call."]));
     let parameters = tuple.parameters();
     let tuple_type = tuple.ty();
     let arguments = tuple.of(numbered.names());
+    let (output, method) = match reply {
+        Some(reply) => (quote!(::onrep::Reply<#reply>), quote!(ask::<#tuple_type, #reply>)),
+        None => (quote!(()), quote!(send::<#tuple_type>)),
+    };
     quote! {
         #(#docs)* #default_doc
-        pub fn #name(self, #parameters) -> ::core::result::Result<(), ::onrep::Error> {
-            self.0.send::<#tuple_type>(#number, #arguments)
+        pub fn #name(self, #parameters) -> ::core::result::Result<#output, ::onrep::Error> {
+            self.0.#method(#number, #arguments)
         }
     }
 }
@@ -194,8 +231,12 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     let arguments = call.arguments.iter().map(argument_spec);
     let validator = validator(numbered);
     let handler = handler(numbered, enumeration);
+    let add = match &numbered.reply {
+        Some(reply) => quote!(add_with_reply::<#tuple_type, #reply, #enumeration>),
+        None => quote!(add::<#tuple_type, #enumeration>),
+    };
     quote! {
-        __calls.add::<#tuple_type>(
+        __calls.#add(
             ::onrep::__private::CallSpec {
                 name: #name,
                 route: ::onrep::__private::Route::#route,
@@ -239,14 +280,17 @@ fn handler(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     let pattern = numbered.tuple.of(names.iter().copied());
     let code = if *has_body {
         let cx = quote_at!(context.span()=> __cx);
-        quote!(Self::#name(__actor, #cx, #(#names),*); ::core::option::Option::None)
+        let run = quote!(Self::#name(__actor, #cx, #(#names),*));
+        let run = if numbered.reply.is_some() { quote!(__responder.send(#run)) } else { run };
+        quote!(#run; ::core::option::Option::None)
     } else {
         // Nothing else would notice a wrong type for the `cx` of a call with no body.
         let check = quote_at!(context.span()=> let _: #context = __cx;);
         let variant = variant_name(numbered.call);
-        quote!(#check ::core::option::Option::Some(#enumeration::#variant { #(#names),* }))
+        let responder = numbered.reply.as_ref().map(|_| quote!(responder: __responder,));
+        quote!(#check ::core::option::Option::Some(#enumeration::#variant { #responder #(#names),* }))
     };
-    quote!(|__actor, __cx, #pattern| { #code })
+    quote!(|__actor, __cx, #pattern, __responder| { #code })
 }
 
 /// The error for input that is no `impl` block of an actor. Any other kind of item stays, so that

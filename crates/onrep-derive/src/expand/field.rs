@@ -29,7 +29,7 @@ pub(super) fn binding(field: &Field) -> Ident {
 }
 
 /// `<T as Replicate>`, for the type that goes in the row.
-fn stored_type(field: &Field) -> TokenStream {
+pub(super) fn stored_type(field: &Field) -> TokenStream {
     let ty = &field.ty;
     match field.encoding() {
         Some(Encoding::With(module)) => {

@@ -15,6 +15,7 @@ mod actor;
 mod arguments;
 mod bounds;
 mod calls;
+mod components;
 mod field;
 mod value;
 

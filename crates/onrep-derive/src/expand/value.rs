@@ -9,7 +9,7 @@ use syn::ext::IdentExt;
 use syn::{DeriveInput, Generics, Ident};
 
 use super::bounds::bounded;
-use super::field;
+use super::{components, field};
 use crate::ast::{Body, Field, Fields, Holder, Value, Variant};
 
 /// The parts of the `impl` that differ from type to type.
@@ -21,6 +21,8 @@ struct Items {
     load: TokenStream,
     /// `reload`, `assign`, `notify` and `blend`. Without them a value is replaced whole.
     by_field: TokenStream,
+    /// The methods that find it, and the components in it.
+    components: TokenStream,
 }
 
 pub(crate) fn value(Value { name, generics, body }: &Value) -> TokenStream {
@@ -28,7 +30,7 @@ pub(crate) fn value(Value { name, generics, body }: &Value) -> TokenStream {
         Body::Struct(fields) => structure(name, generics, fields, Holder::Struct),
         Body::Enum(variants) => {
             let fields = variants.iter().flat_map(|variant| &variant.fields.all);
-            implement(name, &bounded(generics, fields), enumeration(variants))
+            implement(name, &bounded(generics, fields), enumeration(name, variants))
         }
     }
 }
@@ -46,17 +48,18 @@ pub(crate) fn refused_value(input: &DeriveInput) -> TokenStream {
         store: quote!(::core::unreachable!()),
         load: quote!(::core::unreachable!()),
         by_field: TokenStream::new(),
+        components: TokenStream::new(),
     };
     implement(&input.ident, &bounded(&input.generics, []), items)
 }
 
 fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
-    let Items { size, packed_size, describe, store, load, by_field } = items;
+    let Items { size, packed_size, describe, store, load, by_field, components } = items;
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
         #[allow(unused_mut, unused_variables, unused_imports, unused_parens, unreachable_code, non_snake_case, clippy::all, clippy::pedantic)]
         const _: () = {
-            use ::onrep::__private::{self as __p, HasDefault as _, NoDefault as _};
+            use ::onrep::__private::{self as __p, HasDefault as _, NoComponentCalls as _, NoDefault as _};
 
             #[automatically_derived]
             impl #parameters ::onrep::Replicate for #name #arguments #bounds {
@@ -84,6 +87,8 @@ fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
                 }
 
                 #by_field
+
+                #components
             }
         };
     }
@@ -146,6 +151,7 @@ pub(super) fn structure(
         store: fields.stored().map(store).collect(),
         load,
         by_field: by_field(fields, holder),
+        components: components::methods(name, fields.stored()),
     };
     implement(name, &bounded(generics, &fields.all), items)
 }
@@ -214,7 +220,7 @@ fn by_field(fields: &Fields, holder: Holder) -> TokenStream {
 
 /// An enum's row is its tag, and then the variants: side by side, or in a list all in one place.
 /// What the present variant does not use is zeros.
-fn enumeration(variants: &[Variant]) -> Items {
+fn enumeration(type_name: &Ident, variants: &[Variant]) -> Items {
     let tag_bytes: usize = if variants.len() > 256 { 2 } else { 1 };
     let tag_size = quote!(__p::Size::bytes(#tag_bytes));
     let mut end = tag_size.clone();
@@ -281,6 +287,8 @@ fn enumeration(variants: &[Variant]) -> Items {
             }
         },
         by_field: assign_variant(&tag_size, &assign_arms),
+        // What a variant holds comes and goes with it, so that is no component.
+        components: components::methods(type_name, std::iter::empty()),
     }
 }
 

@@ -18,16 +18,27 @@ const MAX_ARGUMENTS: usize = 12;
 /// `self` and `cx`, which are not sent.
 const LEADING_INPUTS: usize = 2;
 
-pub(crate) fn no_block_settings(settings: TokenStream) -> Result<()> {
-    if settings.is_empty() {
-        return Ok(());
+/// Whether the settings of `#[rpcs(..)]` say `component`.
+pub(crate) fn is_component(settings: TokenStream) -> Result<bool> {
+    match settings.to_string().as_str() {
+        "" => Ok(false),
+        "component" => Ok(true),
+        _ => Err(Error::new_spanned(
+            settings,
+            "`#[rpcs]` takes only `component`; put other settings on each call",
+        )),
     }
-    Err(Error::new_spanned(settings, "`#[rpcs]` takes no settings; put them on each call"))
 }
 
-pub(crate) fn calls(Block { attributes, actor, members }: Block) -> Calls {
-    let mut block =
-        Calls { attributes, actor, items: Vec::new(), calls: Vec::new(), errors: Vec::new() };
+pub(crate) fn calls(Block { attributes, actor, members }: Block, is_component: bool) -> Calls {
+    let mut block = Calls {
+        is_component,
+        attributes,
+        actor,
+        items: Vec::new(),
+        calls: Vec::new(),
+        errors: Vec::new(),
+    };
     for member in members {
         match member {
             Member::Other(item) => block.items.push(item),
@@ -69,7 +80,9 @@ fn call(declaration: &Declaration, errors: &mut Vec<Error>) -> Result<Call> {
             arguments.push(argument(input, settings)?);
         }
     }
+    let reply = reply(declaration, &settings, &arguments)?;
     Ok(Call {
+        reply,
         name: signature.ident.clone(),
         docs: other_attributes.iter().filter(|it| it.path().is_ident("doc")).cloned().collect(),
         route: declaration.route,
@@ -120,12 +133,32 @@ fn objection_to_attribute(attribute: &Attribute) -> Option<&'static str> {
     }
 }
 
+/// The return type, if the call has one.
+fn reply(
+    declaration: &Declaration,
+    settings: &CallSettings,
+    arguments: &[Argument],
+) -> Result<Option<Type>> {
+    let ReturnType::Type(_, output) = &declaration.signature.output else { return Ok(None) };
+    let message = if declaration.route == Route::Multicast {
+        "a multicast has many receivers, so it returns nothing; use a `client` call"
+    } else if settings.is_reliable.as_ref().is_some_and(|chosen| !chosen.value) {
+        "an unreliable call may be lost, so it returns nothing; make it `reliable`"
+    } else if matches!(bare_type(output), Type::Reference(_) | Type::ImplTrait(_)) {
+        "a reply is an owned value, such as `String`, `Result<T, E>` or `Ref<T>`"
+    } else if declaration.body.is_none()
+        && let Some(argument) = arguments.iter().find(|it| it.name == "responder")
+    {
+        let message = "the event of this call has a `responder` of its own; rename the argument";
+        return Err(Error::new_spanned(&argument.name, message));
+    } else {
+        field::references(output)?;
+        return Ok(Some((**output).clone()));
+    };
+    Err(Error::new_spanned(output, message))
+}
+
 fn plain_function(signature: &Signature) -> Result<()> {
-    if let ReturnType::Type(_, output) = &signature.output {
-        let message =
-            "a call returns nothing; answer with another call, or with a replicated field";
-        return Err(Error::new_spanned(output, message));
-    }
     if let Some(keyword) = &signature.asyncness {
         let message =
             "a call cannot be async; leave its body out, and start a task when its event comes";

@@ -7,7 +7,7 @@ mod field;
 
 use syn::{Error, Generics, Result};
 
-pub(crate) use self::calls::{calls, no_block_settings};
+pub(crate) use self::calls::{calls, is_component};
 use crate::ast::{Actor, Body, Chosen, Holder, Relevancy, Value};
 
 /// An enum's tag takes at most two bytes.

@@ -111,6 +111,7 @@ impl Replica {
     pub fn advance(&mut self, now: Duration) {
         let elapsed = now.saturating_sub(self.now);
         self.now += elapsed;
+        self.world.advance_timeouts(self.now);
         if let Some(estimate) = &mut self.estimate {
             let elapsed = TimeScale { scale: self.world.time_scale(), ..TimeScale::default() }
                 .game_time(elapsed);
@@ -186,7 +187,10 @@ impl Replica {
             match self.step() {
                 Ok(Some(Applied::Event(event))) => return Some(event),
                 Ok(Some(_)) => {}
-                Ok(None) => return None,
+                Ok(None) => {
+                    self.world.expire_timeouts();
+                    return None;
+                }
                 Err(fault) => self.abandon(fault.into()),
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Kind;
+use super::{Kind, ReplyHeader};
 use crate::ids::{ActorId, TypeIndex};
 use crate::row::{Row, Rows};
 use crate::schema::{CallSchema, Node, Schema};
@@ -20,6 +20,8 @@ pub(crate) struct CallHeader {
     pub(crate) type_index: TypeIndex,
     /// Its position among the calls of that type.
     pub(crate) call: u16,
+    /// For a call with a reply, the number by which its sender knows that.
+    pub(crate) question: Option<u64>,
 }
 
 impl CallHeader {
@@ -36,23 +38,46 @@ impl CallHeader {
     ) -> &'o [u8] {
         Kind::Call.begin(out);
         out.number(self.actor.0);
-        out.put(self.type_index.0.into(), schema.type_bits());
-        out.put(self.call.into(), schema.actor(self.type_index).call_bits());
+        write_which(schema, self.type_index, self.call, out);
+        if let Some(number) = self.question {
+            out.number(number);
+        }
         write_value(schema, out, schema.layout(self.declared(schema).arguments), arguments);
         out.bytes()
     }
 
-    /// Gives only a call that the schema has. [`read_arguments`] reads on.
-    pub(crate) fn read(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<Self> {
+    /// Gives only a call that the schema has, and a reader for [`read_arguments`].
+    pub(crate) fn read<'m>(schema: &Schema, message: &'m [u8]) -> Decoded<(Self, BitReader<'m>)> {
+        let (Kind::Call, mut reader) = Kind::of(message)? else { return Err(UNKNOWN_CALL) };
         let actor = ActorId(reader.number()?);
-        let type_index = TypeIndex(reader.take(schema.type_bits())? as u16);
-        let actor_schema = schema.shared_actors().get(type_index).ok_or(UNKNOWN_CALL)?;
-        let call = reader.take(actor_schema.call_bits())? as usize;
-        if call >= actor_schema.calls.len() {
-            return Err(UNKNOWN_CALL);
+        let (type_index, call) = read_which(schema, &mut reader)?;
+        let mut header = Self { actor, type_index, call, question: None };
+        if header.declared(schema).reply.is_some() {
+            header.question = Some(reader.number()?);
         }
-        Ok(Self { actor, type_index, call: call as u16 })
+        Ok((header, reader))
     }
+
+    /// That of its reply, if it has one.
+    pub(crate) fn reply(self) -> Option<ReplyHeader> {
+        Some(ReplyHeader { type_index: self.type_index, call: self.call, number: self.question? })
+    }
+}
+
+/// Writes a type, and the position of one of its calls.
+pub(super) fn write_which(schema: &Schema, type_index: TypeIndex, call: u16, out: &mut BitWriter) {
+    out.put(type_index.0.into(), schema.type_bits());
+    out.put(call.into(), schema.actor(type_index).call_bits());
+}
+
+pub(super) fn read_which(schema: &Schema, reader: &mut BitReader<'_>) -> Decoded<(TypeIndex, u16)> {
+    let type_index = TypeIndex(reader.take(schema.type_bits())? as u16);
+    let actor = schema.shared_actors().get(type_index).ok_or(UNKNOWN_CALL)?;
+    let call = reader.take(actor.call_bits())? as usize;
+    if call >= actor.calls.len() {
+        return Err(UNKNOWN_CALL);
+    }
+    Ok((type_index, call as u16))
 }
 
 /// The last three bytes of some calls: the low bits of a point of the timeline, in milliseconds.

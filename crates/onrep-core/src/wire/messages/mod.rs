@@ -11,6 +11,7 @@ mod gone;
 mod input;
 mod inputs;
 mod login;
+mod reply;
 mod state;
 mod stream;
 mod unreliable_calls;
@@ -27,6 +28,7 @@ pub(crate) use input::{
 };
 pub(crate) use inputs::{InputsHeader, PossessionEnd, PossessionEndReason};
 pub(crate) use login::{Hello, LoginSeen, Resume, ResumeToken, Synced, Welcome};
+pub(crate) use reply::ReplyHeader;
 pub(crate) use state::{Ack, Await, Receipt, RecordHeader};
 pub(crate) use stream::{BAD_STREAM_STEP, StreamMessage, StreamStep};
 pub(crate) use unreliable_calls::{CallPacker, MAX_UNRELIABLE, UnreliableCalls, split_call};
@@ -54,7 +56,8 @@ macro_rules! kinds {
 
 kinds! {
     Hello, Welcome, State, Ack, Ping, Pong, UnreliableCalls, Call, Record, Receipt, Gone, GoneAck,
-    Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen, TimeScale, SameInputs, Writes
+    Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen, TimeScale, SameInputs, Writes,
+    Reply
 }
 
 impl Kind {

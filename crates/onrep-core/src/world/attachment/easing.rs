@@ -12,6 +12,7 @@ use crate::collections::{members, remove_member};
 use crate::ids::{ActorId, ActorIndex};
 use crate::value::placement::Pose;
 use crate::world::World;
+use crate::world::observers::Marks;
 
 const MIN_SLIP_TIME: Duration = Duration::from_millis(300);
 pub(in crate::world) const MAX_SLIP_TIME: Duration = Duration::from_secs(2);
@@ -125,6 +126,9 @@ impl World {
             && before.is_none_or(|it| it.is_unplaced && it.field.last_known == field.last_known);
         let easing = Easing { field, drawn, stranded, is_unplaced, teleports, slip, time };
         self.attachments.easings.insert(index, easing);
+        if before.is_some_and(|it| it.slip.is_some() || it.drawn.local != drawn.local) {
+            self.journal.observers.note(index, Marks::EASED);
+        }
         slip.is_some() || stranded.is_some()
     }
 

@@ -1,9 +1,11 @@
 //! The `Actor` trait, and an actor type's code with its Rust type erased.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::time::Duration;
 
 use super::calls::{CallCode, Calls, Outcome, Verdict};
+use crate::collections::Map;
+use crate::error::Error;
 use crate::ids::{ActorIndex, ClientId};
 use crate::row::{Mode, Row, RowMut, Rows, Size, Update};
 use crate::value::movement::Position;
@@ -20,6 +22,7 @@ use crate::world::{Context, OnLeave, Relevancy, SpawnKey, World};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an actor",
     note = "add `#[derive(Actor, Default)]` to it",
+    note = "if it is a component, declare its calls with `#[onrep::rpcs(component)]`, and reach it with `world.component`",
     note = "an `AnyRef` stands for an actor of any type; `world.cast::<T>(actor)` gives the `Ref<T>` that this needs"
 )]
 pub trait Actor: Replicate + Default {
@@ -95,6 +98,9 @@ pub(crate) struct ActorCode {
     pub(crate) spec: ActorSpec,
     /// In the order of the type's calls.
     pub(crate) calls: Vec<CallCode>,
+    /// The types of its components, each with the position of its first call if it has calls.
+    pub(in crate::world) components: Map<TypeId, Option<u16>>,
+    pub(in crate::world) lend_erased: LendErased,
     /// Set for a predicted type.
     pub(crate) input: Option<InputCode>,
     /// The row of `Default::default()`, as a save holds it.
@@ -107,6 +113,15 @@ pub(crate) struct ActorCode {
     /// Validates a client's write to the field with this name.
     pub(crate) check_write: fn(&mut World, ActorIndex, ClientId, &str, Row<'_>) -> Outcome,
 }
+
+/// As [`World::lend`], but gives the component with a type, which the actor has to hold.
+type LendErased = fn(
+    &mut World,
+    ActorIndex,
+    Option<ClientId>,
+    TypeId,
+    &mut dyn FnMut(&mut dyn Any, &mut Context<'_>),
+) -> Result<(), Error>;
 
 /// An input as the server reads it, and what is known of it.
 type Input<'a> = (Row<'a>, InputInfo);
@@ -150,11 +165,13 @@ pub(crate) enum StandIn {
 type Advance = fn(&mut World, ActorIndex, &mut Option<Erased>, RowMut<'_>, Input<'_>);
 
 impl ActorCode {
-    pub(super) fn of<T: Actor>(calls: Vec<CallCode>) -> Self {
+    pub(super) fn of<T: Actor>(calls: Vec<CallCode>, components: Map<TypeId, Option<u16>>) -> Self {
         Self {
             type_id: TypeId::of::<T>(),
             spec: T::SPEC,
             calls,
+            components,
+            lend_erased: lend_erased::<T>,
             input: None,
             saved_default: || flatten(&T::default(), Mode::SAVE),
             new_column: || Box::new(Storage::<T>::default()),
@@ -164,6 +181,21 @@ impl ActorCode {
             check_write: check_write::<T>,
         }
     }
+}
+
+fn lend_erased<T: Actor>(
+    world: &mut World,
+    index: ActorIndex,
+    caller: Option<ClientId>,
+    component: TypeId,
+    change: &mut dyn FnMut(&mut dyn Any, &mut Context<'_>),
+) -> Result<(), Error> {
+    world.lend(index, caller, |actor: &mut T, cx| {
+        if let Some(component) = actor.__component_mut(component) {
+            let this = cx.this().any();
+            change(component, &mut Context::new(cx, this, caller));
+        }
+    })
 }
 
 // Lending fails only inside one of the actor's own handlers, where neither of these is called.

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::calls::CallTable;
 use super::{Actor, ActorCode, ActorSpec, Calls, InputCode, Protocol, Shared};
+use crate::collections::Map;
 use crate::error::Error;
 use crate::row::{Floats, Mode, Rows};
 use crate::schema::{
     ActorLayout, ActorSchema, CallSchema, InputSchema, Limits, Node, Options, Schema,
 };
+use crate::value::components::ComponentType;
 use crate::value::describe::Describer;
 use crate::value::replicate::flatten;
 
@@ -35,7 +38,7 @@ pub(crate) type DescribeInput = fn(&mut Describer) -> (InputSchema, InputCode);
 struct Registration {
     type_id: TypeId,
     spec: ActorSpec,
-    describe: fn(&mut Describer) -> Description,
+    describe: fn(&mut Describer) -> Result<Description, String>,
     describe_input: Option<DescribeInput>,
 }
 
@@ -102,7 +105,8 @@ impl ProtocolBuilder {
         let mut describer = Describer::default();
         let mut descriptions = Vec::new();
         for registration in &self.registrations {
-            let mut description = (registration.describe)(&mut describer);
+            let mut description =
+                (registration.describe)(&mut describer).map_err(Error::Protocol)?;
             if let Some(describe_input) = registration.describe_input {
                 let (input, code) = describe_input(&mut describer);
                 let counts_spawns = has_predicted_spawns && !input.is_pulled;
@@ -143,16 +147,39 @@ impl ProtocolBuilder {
     }
 }
 
+/// Adds the calls of an actor's components, and gives the position of the first of each.
+fn add_components<T: Actor>(table: &mut CallTable) -> Result<Map<TypeId, Option<u16>>, String> {
+    let mut types = Vec::new();
+    T::__list_components(&mut types);
+    let mut components = Map::default();
+    for ComponentType { id, name, add_calls } in types {
+        let first_call = add_calls.map(|_| table.schemas.len() as u16);
+        if let Some(Some(_)) = components.insert(id, first_call) {
+            return Err(format!(
+                "{} holds two of the component `{name}`, so a call could not say which it is for; declare the calls on a struct that holds both",
+                T::SPEC.name
+            ));
+        }
+        if let Some(add_calls) = add_calls {
+            add_calls(table);
+        }
+    }
+    Ok(components)
+}
+
 impl Description {
-    fn of<T: Actor>(describer: &mut Describer) -> Self {
+    /// An error says what is wrong, starting with the type's name.
+    fn of<T: Actor>(describer: &mut Describer) -> Result<Self, String> {
         let root = T::describe(describer, Floats::Exact);
-        let mut calls = Calls::new(describer);
-        T::calls(&mut calls);
-        let (calls, handlers) = calls.finish();
+        let mut table = CallTable { describer: std::mem::take(describer), ..CallTable::default() };
+        T::calls(&mut Calls::of_actor(&mut table));
+        let components = add_components::<T>(&mut table)?;
+        *describer = table.describer;
+        let code = ActorCode::of::<T>(table.code, components);
         let blank = T::default();
         let default = flatten(&blank, Mode::WIRE);
         let can_attach = blank.__place().is_some_and(|place| place.__placement().is_some());
-        Self { root, default, calls, input: None, can_attach, code: ActorCode::of::<T>(handlers) }
+        Ok(Self { root, default, calls: table.schemas, input: None, can_attach, code })
     }
 
     /// An error says what is wrong, starting with the type's name.

@@ -13,8 +13,8 @@ use std::sync::Arc;
 pub use actor::{Actor, ActorSpec, blank};
 pub(crate) use actor::{ActorCode, InputCode, InputInfo, StandIn};
 pub use builder::ProtocolBuilder;
-pub(crate) use calls::{Arguments, Outcome};
-pub use calls::{Calls, NoCalls, Rpcs, Verdict};
+pub(crate) use calls::{Arguments, Invocation, Outcome};
+pub use calls::{Calls, ComponentRpcs, NoCalls, Rpcs, Verdict};
 
 use crate::error::Error;
 use crate::ids::{ByType, TypeIndex};

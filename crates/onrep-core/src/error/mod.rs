@@ -1,5 +1,9 @@
 //! Mistakes of the game itself, reported on the side that made them.
 
+mod calls;
+
+pub use calls::{RejectReason, ReplyError};
+
 use crate::ids::ClientId;
 
 /// Why onrep could not do what the game asked. Nothing was changed.
@@ -90,6 +94,16 @@ pub enum Error {
     /// An input was given while the game is paused.
     #[error("the game is paused; give inputs by a `FixedStep` that follows `world.time()`")]
     Paused,
+    /// The actor's type has no such component.
+    #[error(
+        "the actor holds no `{0}`; a component is a `#[rep]` field of an actor or of another component, and not inside a collection, box, option, tuple or enum"
+    )]
+    NoComponent(&'static str),
+    /// As many replies are awaited from the other side as [`Limits::replies`](crate::Limits::replies) allows.
+    #[error(
+        "too many replies are awaited; wait for some, give them a `timeout`, or raise `Limits::replies` on both sides"
+    )]
+    TooManyReplies,
 }
 
 fn not_connected(client: Option<ClientId>) -> String {

@@ -1,0 +1,74 @@
+//! Waiting until a client has all that it could see at one tick, but for motion.
+//!
+//! This is for a reply whose call may have changed anything, as one with no body may. Sending all that
+//! the client lacks on the ordered channel would overrun its budget. So the actors travel as they
+//! always do, and only the last few are sent that way. In a quiet world that is all of them, at once.
+//!
+//! Interpolated fields are left out. They are drawn late in any case, and some are always on their way.
+
+use crate::ids::{ActorIndex, SessionIndex, Tick};
+use crate::relevancy::PairStore;
+use crate::send::{Downlink, Sender, TickContext};
+
+/// The most records that go on the ordered channel ahead of a reply.
+pub(super) const MAX_PUSHED: usize = 64;
+
+/// How many of a barrier's actors are looked at again in one tick.
+const CHECKED_PER_TICK: usize = 4096;
+
+pub(super) struct Barrier {
+    /// The actors that the client may lack, each with the tick as of which it needs that one.
+    lacking: Vec<(ActorIndex, Tick)>,
+}
+
+impl Barrier {
+    /// A barrier for this tick, and how many actors were looked at to set it.
+    pub(super) fn new(
+        context: &TickContext<'_>,
+        sender: &Sender,
+        session: SessionIndex,
+    ) -> (Self, usize) {
+        let TickContext { world, shadows, moment, .. } = *context;
+        let mut lacking = Vec::new();
+        let mut scanned = 0;
+        for actor in sender.held_by(session) {
+            scanned += 1;
+            // Most have not changed at all, which is quicker to see.
+            if sender.has_arrived(actor, session, shadows.status(actor).last_change, moment.tick) {
+                continue;
+            }
+            let Some(view) = sender.view(actor, session) else { continue };
+            let needed = shadows.last_change_but_motion(
+                &world.type_of(actor).layout,
+                world.entry(actor),
+                view,
+            );
+            if !sender.has_arrived(actor, session, needed, moment.tick) {
+                lacking.push((actor, needed));
+            }
+        }
+        (Self { lacking }, scanned)
+    }
+
+    /// True if the client is sure to have all of it before what follows on the ordered channel.
+    pub(super) fn try_to_pass(
+        &mut self,
+        context: &TickContext<'_>,
+        sender: &mut Sender,
+        session: SessionIndex,
+        downlink: &mut Downlink,
+    ) -> bool {
+        let first_checked = self.lacking.len().saturating_sub(CHECKED_PER_TICK);
+        let arrived = self.lacking.extract_if(first_checked.., |(actor, needed)| {
+            sender.has_arrived(*actor, session, *needed, context.moment.tick)
+        });
+        arrived.for_each(drop);
+        if self.lacking.len() > MAX_PUSHED {
+            return false;
+        }
+        for (actor, _) in self.lacking.drain(..) {
+            sender.send_in_order(context, actor, session, downlink);
+        }
+        true
+    }
+}

@@ -1,0 +1,156 @@
+//! The server's side of replies: sending each after the state that it follows, and taking in those of
+//! clients.
+//!
+//! A call with a body runs under watch, so the actors that it wrote are known. If they are few, their
+//! records go ahead of the reply on the ordered channel, as for a reliable call. Any other reply waits
+//! at a [barrier](barrier). Either kind goes after the tick's calls and despawns.
+
+mod barrier;
+
+use std::collections::VecDeque;
+
+use self::barrier::{Barrier, MAX_PUSHED};
+use super::Server;
+use super::dispatch::Pending;
+use super::sessions::{Session, SessionId};
+use crate::calls::{ReceivedReply, write_answer};
+use crate::ids::{ActorId, SessionIndex, Tick};
+use crate::link::Channel;
+use crate::relevancy::PairStore;
+use crate::send::{Sender, TickContext};
+use crate::wire::Decoded;
+use crate::world::Questions;
+
+/// Setting a barrier looks at each of a client's actors. On average it may look at this many in a tick.
+const SCANNED_PER_TICK: usize = 4096;
+
+/// The most barriers of one client. Later replies share the next.
+const MAX_BARRIERS: usize = 8;
+
+/// A `Reply` message that waits to be sent.
+struct Outgoing {
+    message: Vec<u8>,
+    /// The actors that its call wrote, and those that its value refers to.
+    actors: Vec<ActorId>,
+}
+
+/// What the server owes one client.
+#[derive(Default)]
+pub(super) struct Replies {
+    pub(super) questions: Questions,
+    /// Those that need no more than their own actors.
+    ready: Vec<Outgoing>,
+    /// Those that have yet to be given a barrier.
+    unbarred: Vec<Outgoing>,
+    /// Oldest first.
+    barred: VecDeque<(Barrier, Vec<Outgoing>)>,
+    next_scan: Tick,
+}
+
+impl Replies {
+    /// Whether nothing waits but for the game.
+    pub(super) fn is_settled(&self) -> bool {
+        !self.questions.has_answers() && self.unbarred.is_empty() && self.barred.is_empty()
+    }
+}
+
+impl Session {
+    /// Sends the replies whose state has gone or can go now.
+    pub(super) fn send_replies(&mut self, context: &TickContext<'_>, sender: &mut Sender) {
+        let Self { id: SessionId { index, .. }, replies, downlink, .. } = self;
+        let tick = context.moment.tick;
+        if !replies.unbarred.is_empty()
+            && tick >= replies.next_scan
+            && replies.barred.len() < MAX_BARRIERS
+        {
+            let (barrier, scanned) = Barrier::new(context, sender, *index);
+            replies.next_scan = tick + (scanned / SCANNED_PER_TICK) as u64;
+            replies.barred.push_back((barrier, std::mem::take(&mut replies.unbarred)));
+        }
+        while let Some((barrier, waiting)) = replies.barred.front_mut()
+            && barrier.try_to_pass(context, sender, *index, downlink)
+        {
+            replies.ready.append(waiting);
+            replies.barred.pop_front();
+        }
+        for Outgoing { message, actors } in replies.ready.drain(..) {
+            for actor in actors.into_iter().filter_map(|id| context.world.index_of(id)) {
+                sender.send_in_order(context, actor, *index, downlink);
+            }
+            downlink.after_ends.push(message);
+            replies.questions.note_sent();
+        }
+    }
+}
+
+impl Server {
+    /// Takes the answers that the game has given. Call it before the diff, which has to include what a
+    /// frequency holds back of their actors.
+    pub(super) fn gather_answers(&mut self) {
+        self.answering.retain(|&index| {
+            let Some(Session { replies, .. }) = self.sessions.get_mut(index) else { return false };
+            for answer in replies.questions.take_answers() {
+                let is_whole = answer
+                    .cause
+                    .as_ref()
+                    .is_none_or(|it| it.is_whole && it.actors.len() <= MAX_PUSHED);
+                let mut actors =
+                    answer.cause.iter().flat_map(|it| &it.actors).copied().collect::<Vec<_>>();
+                actors.sort_unstable();
+                let written = actors.len();
+                let out = &mut self.scratch.out;
+                let message =
+                    write_answer(self.world.schema(), &answer, out, &mut |id| actors.push(id))
+                        .to_vec();
+                for &id in &actors {
+                    if let Some(actor) = self.world.index_of(id)
+                        && self.shadows.may_hold_back(&self.world, actor)
+                        && self.sender.holds(actor, index)
+                    {
+                        self.world.force(actor);
+                    }
+                }
+                if written > MAX_PUSHED {
+                    // The barrier sees to those, within the client's budget.
+                    actors.drain(..written);
+                }
+                let list = if is_whole { &mut replies.ready } else { &mut replies.unbarred };
+                list.push(Outgoing { message, actors });
+            }
+            replies.questions.owed() > 0
+        });
+    }
+
+    /// Tells a client that is about to be kicked which of its calls did not run, and why.
+    pub(super) fn send_rejections_now(&mut self, index: SessionIndex) {
+        let Some(session) = self.sessions.get_mut(index) else { return };
+        // A value may not go ahead of its state, which will never be sent.
+        for answer in
+            session.replies.questions.take_answers().iter().filter(|it| it.cause.is_none())
+        {
+            let message =
+                write_answer(self.world.schema(), answer, &mut self.scratch.out, &mut |_| {});
+            session.downlink.send(Channel::Ordered, message);
+        }
+    }
+
+    /// Gives up the replies, either way, of a session whose connection has ended.
+    pub(super) fn abandon_replies(&mut self, index: SessionIndex) {
+        let Some(session) = self.sessions.get_mut(index) else { return };
+        session.replies = Replies::default();
+        // Those that it has already sent are ahead of this in the queue.
+        let below = self.world.first_unsent_question();
+        self.pending.push_back(Pending::RepliesLost { session: session.id, below });
+    }
+
+    /// `None` if the session has ended since the reply arrived.
+    pub(super) fn take_reply(&mut self, id: SessionId, message: &[u8]) -> Option<Decoded<()>> {
+        let session = self.sessions.by_id(id)?;
+        session.intake.release(message);
+        let reply = ReceivedReply::read(&self.world, message, &mut self.scratch.arguments);
+        Some(reply.and_then(|reply| {
+            session.intake.count_work(reply.work, self.clock.now(), &self.config)?;
+            reply.resolve(&mut self.world, Some(session.client))
+        }))
+    }
+}

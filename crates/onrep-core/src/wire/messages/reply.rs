@@ -1,0 +1,97 @@
+//! `Reply`: which call it answers, then the value as one whole, or why there is none.
+
+use super::call::{read_which, write_which};
+use super::{Kind, UNKNOWN_CALL};
+use crate::error::{RejectReason, ReplyError};
+use crate::ids::TypeIndex;
+use crate::row::Row;
+use crate::schema::{CallSchema, Node, Schema};
+use crate::wire::Decoded;
+use crate::wire::bits::{BitReader, BitWriter};
+use crate::wire::whole::write_value;
+
+/// A validator's reason is cut to this many bytes.
+const MAX_REASON: usize = 1024;
+
+/// The errors that have no text, by their code. The last two codes are a drop and a kick.
+const PLAIN_ERRORS: [ReplyError; 6] = [
+    ReplyError::Unanswered,
+    ReplyError::Unsendable,
+    ReplyError::Rejected(RejectReason::Gone),
+    ReplyError::Rejected(RejectReason::NotOwner),
+    ReplyError::Rejected(RejectReason::NonFinite),
+    ReplyError::Rejected(RejectReason::Busy),
+];
+const DROPPED: u64 = 6;
+const KICKED: u64 = 7;
+const CODE_BITS: u32 = 3;
+
+/// From either side. It names the call, so that it can be read and profiled even if nobody awaits it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ReplyHeader {
+    pub(crate) type_index: TypeIndex,
+    pub(crate) call: u16,
+    /// The one that the call carried.
+    pub(crate) number: u64,
+}
+
+impl ReplyHeader {
+    pub(crate) fn declared(self, schema: &Schema) -> &CallSchema {
+        &schema.actor(self.type_index).calls[usize::from(self.call)]
+    }
+
+    /// The layout of its value. Fails if the call has no reply.
+    pub(crate) fn value(self, schema: &Schema) -> Decoded<&Node> {
+        Ok(schema.layout(self.declared(schema).reply.ok_or(UNKNOWN_CALL)?))
+    }
+
+    /// Writes the whole message.
+    pub(crate) fn write<'o>(
+        self,
+        schema: &Schema,
+        outcome: Result<(&Node, Row<'_>), &ReplyError>,
+        out: &'o mut BitWriter,
+    ) -> &'o [u8] {
+        Kind::Reply.begin(out);
+        write_which(schema, self.type_index, self.call, out);
+        out.number(self.number);
+        out.flag(outcome.is_err());
+        match outcome {
+            Ok((node, value)) => write_value(schema, out, node, value),
+            Err(error) => write_error(error, out),
+        }
+        out.bytes()
+    }
+
+    /// Gives the error too, if it is one. Otherwise the value follows, as a call's arguments do.
+    pub(crate) fn read(
+        schema: &Schema,
+        reader: &mut BitReader<'_>,
+    ) -> Decoded<(Self, Option<ReplyError>)> {
+        let (type_index, call) = read_which(schema, reader)?;
+        let header = Self { type_index, call, number: reader.number()? };
+        let error = if reader.flag()? { Some(read_error(reader)?) } else { None };
+        Ok((header, error))
+    }
+}
+
+fn write_error(error: &ReplyError, out: &mut BitWriter) {
+    let (code, reason) = match error {
+        ReplyError::Rejected(RejectReason::Dropped(reason)) => (DROPPED, reason),
+        ReplyError::Rejected(RejectReason::Kicked(reason)) => (KICKED, reason),
+        _ => {
+            let code = PLAIN_ERRORS.iter().position(|known| known == error).unwrap_or(0);
+            return out.put(code as u64, CODE_BITS);
+        }
+    };
+    out.put(code, CODE_BITS);
+    out.blob(&reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON)]);
+}
+
+fn read_error(reader: &mut BitReader<'_>) -> Decoded<ReplyError> {
+    Ok(match reader.take(CODE_BITS)? {
+        DROPPED => ReplyError::Rejected(RejectReason::Dropped(reader.text()?)),
+        KICKED => ReplyError::Rejected(RejectReason::Kicked(reader.text()?)),
+        code => PLAIN_ERRORS[code as usize].clone(),
+    })
+}

@@ -1,0 +1,61 @@
+//! The handler's end of a call with a reply.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::questions::Ticket;
+use super::reply::Promise;
+use crate::error::{RejectReason, ReplyError};
+use crate::row::Mode;
+use crate::value::replicate::{Replicate, flatten};
+
+/// Where a call's answer goes.
+pub(crate) enum ReplyTo {
+    /// To the world that made it and runs it.
+    Here(Promise),
+    Peer(Ticket),
+}
+
+impl ReplyTo {
+    pub(crate) fn reject(self, reason: RejectReason) {
+        let error = ReplyError::Rejected(reason);
+        match self {
+            Self::Here(promise) => promise.reply.fail(error),
+            Self::Peer(ticket) => ticket.answer(Err(error)),
+        }
+    }
+}
+
+/// Answers a call that has a return type and no body. It is the field `responder` of the call's variant.
+///
+/// It can be kept for any number of ticks, and moved to any thread. If it is dropped, the caller gets
+/// [`ReplyError::Unanswered`].
+#[must_use = "the caller gets `ReplyError::Unanswered` unless this is sent a value"]
+pub struct Responder<T> {
+    to: ReplyTo,
+    value: PhantomData<fn(T)>,
+}
+
+impl<T: Replicate> Responder<T> {
+    pub(crate) fn new(mut to: ReplyTo) -> Self {
+        if let ReplyTo::Here(promise) = &mut to {
+            promise.if_broken = ReplyError::Unanswered;
+        }
+        Self { to, value: PhantomData }
+    }
+
+    /// Answers, with this side's next `send`. Make the call's changes to the world first, so that they
+    /// arrive first. If the caller's connection has ended meanwhile, the value goes nowhere.
+    pub fn send(self, value: T) {
+        match self.to {
+            ReplyTo::Here(promise) => promise.keep(value),
+            ReplyTo::Peer(ticket) => ticket.answer(Ok(flatten(&value, Mode::WIRE))),
+        }
+    }
+}
+
+impl<T> fmt::Debug for Responder<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Responder(..)")
+    }
+}
