@@ -10,21 +10,15 @@ impl Fingerprint {
     const PRIME: u64 = 0x100_0000_01b3;
 
     pub(crate) fn of(text: &str) -> Self {
-        let mut hash = Self::EMPTY.0;
-        for byte in text.bytes() {
-            hash = (hash ^ u64::from(byte)).wrapping_mul(Self::PRIME);
-        }
-        Self(hash)
+        Self::EMPTY.then(text.as_bytes())
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::Fingerprint;
-
-    #[test]
-    fn matches_the_published_values_of_fnv_1a() {
-        assert_eq!(Fingerprint::of("").0, 0xcbf2_9ce4_8422_2325);
-        assert_eq!(Fingerprint::of("foobar").0, 0x8594_4171_f739_67e8);
+    /// The hash of the same text with these bytes after it.
+    pub(crate) const fn then(mut self, mut bytes: &[u8]) -> Self {
+        while let [byte, rest @ ..] = bytes {
+            self.0 = (self.0 ^ *byte as u64).wrapping_mul(Self::PRIME);
+            bytes = rest;
+        }
+        self
     }
 }

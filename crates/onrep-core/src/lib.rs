@@ -39,7 +39,7 @@ mod writes;
 pub use calls::{Call, Rejection};
 pub use client::Client;
 pub use error::{Error, RejectReason, ReplyError};
-pub use ids::{AnyActor, AnyRef, ClientId, ComponentRef, Group, Ref};
+pub use ids::{AnyActor, AnyRef, ClientId, ComponentRef, Group, Level, Ref};
 pub use prediction::{Confirmed, Driven, Predict, Spawner};
 pub use replicas::{ClientConfig, ClientEvent, Start};
 pub use schema::Limits;

@@ -56,7 +56,7 @@ pub use onrep_core::__private;
 pub use onrep_core::{
     Actor, ActorType, AnyActor, AnyRef, Call, Change, Client, ClientConfig, ClientEvent, ClientId,
     ComponentRef, ComponentRpcs, Confirmed, Context, DespawnReason, Driven, Edit, Error, Fields,
-    FinalState, FixedStep, Group, Interpolate, Limits, Login, Movement, Mut, OnLeave, Owner,
+    FinalState, FixedStep, Group, Interpolate, Level, Limits, Login, Movement, Mut, OnLeave, Owner,
     Placement, Pose, Position, Predict, Protocol, ProtocolBuilder, Ref, RejectReason, Rejection,
     Relevancy, Replicate, Reply, ReplyError, Responder, RigidBody, Role, Rpcs, Serde, Server,
     ServerConfig, ServerEvent, Spawn, Spawner, Start, StreamReader, StreamWriter, Tracked, Verdict,

@@ -70,21 +70,22 @@ pub(crate) fn run_local_call(world: &mut World) -> Option<Delivered> {
 }
 
 fn run_local(world: &mut World, call: LocalCall) -> Delivered {
-    let LocalCall { actor, type_index, call, arguments, mut reply_to } = call;
+    let LocalCall { actor, index, type_index, call, arguments, mut reply_to } = call;
     let protocol = world.protocol().clone();
     let declared = &protocol.actor(type_index).calls[usize::from(call)];
     let attempt = Attempt { actor: Ref::new(actor), name: &declared.name, client: None };
-    // A level may have been placed again since, with another type under the same key.
-    let Some(actor) = world.index_of(actor).filter(|it| world.entry(*it).type_index == type_index)
-    else {
+    // Its level may have been placed again since, which gives the id to another actor.
+    if world.index_of(actor) != Some(index) || world.entry(index).type_index != type_index {
         if let Some(reply_to) = reply_to {
             reply_to.reject(RejectReason::Gone);
         }
         return attempt.reject(RejectReason::Gone);
-    };
+    }
     let handler = &protocol.code(type_index).calls[usize::from(call)];
     let arguments = Arguments::Local(arguments);
-    let outcome =
-        handler(world, Invocation { actor, caller: None, arguments, reply_to: &mut reply_to });
+    let outcome = handler(
+        world,
+        Invocation { actor: index, caller: None, arguments, reply_to: &mut reply_to },
+    );
     attempt.conclude(outcome, declared.spec.name).unwrap_or(Delivered::Ran)
 }

@@ -3,7 +3,7 @@
 use super::{Attempt, Delivered, RejectReason};
 use crate::ids::{ActorId, ActorIndex, Ref};
 use crate::row::Rows;
-use crate::schema::Route;
+use crate::schema::{Node, Route};
 use crate::wire::Decoded;
 use crate::wire::bits::BitReader;
 use crate::wire::messages::{CallHeader, UNKNOWN_CALL, read_arguments};
@@ -18,6 +18,10 @@ pub(crate) struct Origin<'a> {
     pub(crate) sight: Option<Sight>,
     /// What is owed to that peer.
     pub(crate) questions: &'a mut Questions,
+    /// On the server, whether that client is sent an actor.
+    pub(crate) gets: &'a dyn Fn(ActorIndex) -> bool,
+    /// On a client: it is an unreliable call that the end of a level actor has overtaken.
+    pub(crate) is_overtaken: bool,
 }
 
 /// Checks and runs a `Call` message.
@@ -39,6 +43,8 @@ pub(crate) fn run_received_call(
         protocol,
         header,
         sight: origin.sight,
+        gets: origin.gets,
+        is_overtaken: origin.is_overtaken,
         reader,
         arguments,
         work,
@@ -75,6 +81,8 @@ struct ReceivedCall<'a> {
     protocol: &'a Protocol,
     header: CallHeader,
     sight: Option<Sight>,
+    gets: &'a dyn Fn(ActorIndex) -> bool,
+    is_overtaken: bool,
     /// At its arguments.
     reader: BitReader<'a>,
     arguments: &'a mut Rows,
@@ -115,6 +123,10 @@ impl<'a> ReceivedCall<'a> {
         });
         let Some(index) = index else { return Ok(self.miss(world)) };
         if world.is_server() && world.rules(index).client != self.attempt().client {
+            // Otherwise a client could ask which of the actors that are hidden from it still exist.
+            if let Some(reply_to) = self.reply_to.take_if(|_| !(self.gets)(index)) {
+                reply_to.reject(RejectReason::Gone);
+            }
             return Ok(self.reject(RejectReason::NotOwner));
         }
         let node = schema.layout(declared.arguments);
@@ -123,7 +135,26 @@ impl<'a> ReceivedCall<'a> {
         if !declared.spec.non_finite && !schema.all_finite(node, self.arguments.all()) {
             return Ok(self.reject(RejectReason::NonFinite));
         }
+        if self.names_earlier_actor(world, node) {
+            return Ok(self.miss(world));
+        }
         self.invoke(world, index)
+    }
+
+    /// Whether it may mean, by a level actor's id, one that has since ended.
+    #[inline]
+    fn names_earlier_actor(&self, world: &World, arguments: &Node) -> bool {
+        let client = self.attempt().client;
+        let is_behind = client.is_some() && self.header.era < world.levels().upcoming_era();
+        if !is_behind && !self.is_overtaken {
+            return false;
+        }
+        let is_outdated = |id: ActorId| match client {
+            Some(client) => world.is_outdated(id, client, self.header.era),
+            None => id.is_level(),
+        };
+        is_outdated(self.header.actor)
+            || world.schema().any_ref(arguments, self.arguments.all(), is_outdated)
     }
 
     /// Runs the validator, and the call if that accepts it.

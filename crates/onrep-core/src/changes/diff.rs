@@ -68,7 +68,10 @@ impl Shadows {
         if is_first {
             table.fit_limits(schema, actor, entry.row)?;
             // A level actor starts as clients have it, so that only its differences are sent.
-            let placed = world.level().placed_row(entry.id);
+            let placed = world
+                .placed()
+                .placed_row(entry.id)
+                .filter(|_| !world.levels().has_given_up_id(index));
             let born = if placed.is_some() { Tick::ZERO } else { tick };
             table.begin(layout, entry.row, placed, born);
             status.has_shadow = true;

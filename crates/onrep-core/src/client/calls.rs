@@ -15,12 +15,17 @@ const QUESTION_WORK: usize = 4096;
 
 impl Client {
     /// Runs or queues the call that these bytes of the current message hold.
-    pub(super) fn run_call(&mut self, bytes: Range<usize>) -> Decoded<Applied> {
+    ///
+    /// It `is_overtaken` if the end of a level actor was sent after it, and has arrived before.
+    pub(super) fn run_call(&mut self, bytes: Range<usize>, is_overtaken: bool) -> Decoded<Applied> {
         let message = std::mem::take(&mut self.message);
         let call = &message[bytes];
-        let applied = match self.protocol.schema().has_action_types() && self.queue_call(call) {
+        let applied = match self.protocol.schema().has_action_types()
+            && !is_overtaken
+            && self.queue_call(call)
+        {
             true => Ok(Applied::Nothing),
-            false => self.run_call_now(call),
+            false => self.run_call_now(call, is_overtaken),
         };
         self.message = message;
         applied
@@ -38,11 +43,11 @@ impl Client {
     pub(super) fn finish_due(&mut self, due: Due) -> Decoded<Applied> {
         match due {
             Due::Applied(applied) => Ok(applied),
-            Due::Call(message) => self.run_call_now(&message),
+            Due::Call(message) => self.run_call_now(&message, false),
         }
     }
 
-    fn run_call_now(&mut self, message: &[u8]) -> Decoded<Applied> {
+    fn run_call_now(&mut self, message: &[u8], is_overtaken: bool) -> Decoded<Applied> {
         if self.replicas.has_concealed() {
             self.reveal_mentioned(message)?;
         }
@@ -51,7 +56,7 @@ impl Client {
             &mut self.world,
             &self.protocol,
             message,
-            Origin { sight: None, questions: &mut self.questions },
+            Origin { sight: None, questions: &mut self.questions, gets: &|_| true, is_overtaken },
             &mut self.arguments,
             &mut self.replicas.work,
         )?;

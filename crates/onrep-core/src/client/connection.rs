@@ -71,6 +71,8 @@ pub(super) struct ConnectionState {
     pub(super) streams: Streams,
     /// The datagrams of unreliable calls that have come, so that a duplicate does not run.
     pub(super) calls_in: Received,
+    /// The number of the first of those datagrams that was sent after the last end of a level actor.
+    pub(super) first_call_of_era: u64,
     pub(super) calls_out: CallPacker,
 }
 
@@ -89,6 +91,7 @@ impl ConnectionState {
             clock: Clock::new(peer),
             streams: Streams::default(),
             calls_in: Received::default(),
+            first_call_of_era: 0,
             calls_out: CallPacker::default(),
         }
     }

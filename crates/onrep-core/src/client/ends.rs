@@ -11,7 +11,9 @@ use crate::replicas::Applied;
 use crate::replicas::slots::Address;
 use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, Shape};
-use crate::wire::messages::{Gone, GoneEntry, UNEXPECTED};
+use crate::wire::messages::{
+    DespawnReason, Destroyed, Gone, GoneEntry, LevelChange, NewEra, UNEXPECTED,
+};
 use crate::wire::packet::Moment;
 
 /// A place among the entries of a `Gone` message.
@@ -60,6 +62,13 @@ impl Client {
         }
     }
 
+    fn begin_era(&mut self, NewEra { era, next_calls }: NewEra) {
+        self.world.hear_of_era(era);
+        if let Some(connection) = &mut self.connection {
+            connection.first_call_of_era = next_calls;
+        }
+    }
+
     /// `time` is that of its message.
     pub(super) fn apply_gone(&mut self, gone: Gone, time: Option<Duration>) -> Decoded<Applied> {
         let session = self.session.as_mut().ok_or(UNEXPECTED)?;
@@ -70,7 +79,29 @@ impl Client {
                 let world = &mut self.world;
                 session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
             }
-            Gone::Level(id) => self.replicas.remove_from_level(&mut self.world, id),
+            Gone::Destroyed(Destroyed { id, placing, new_era }) => {
+                if let Some(new_era) = new_era {
+                    self.begin_era(new_era);
+                }
+                self.replicas.remove_from_level(&mut self.world, id, placing)
+            }
+            Gone::Level(change) => match *change {
+                LevelChange::Loaded(level, placing) => {
+                    self.replicas.load_level(&mut self.world, level, placing)
+                }
+                LevelChange::Unloaded(unloading) => {
+                    let (world, events) = (&mut self.world, &mut self.events);
+                    session.slots.unload(world, &mut self.replicas, &unloading, events)?;
+                    self.replicas.unload_level(
+                        world,
+                        unloading.placing,
+                        DespawnReason::Unloaded,
+                        events,
+                    );
+                    self.begin_era(unloading.new_era);
+                    Ok(Applied::Nothing)
+                }
+            },
             Gone::Possession(end) => {
                 self.replicas.prediction.end_possession(end);
                 Ok(Applied::Nothing)

@@ -32,6 +32,7 @@ pub(super) enum Reading {
     /// The calls of a datagram, from this byte on.
     Calls {
         start: usize,
+        is_overtaken: bool,
     },
 }
 
@@ -179,7 +180,9 @@ impl Client {
         match self.reading {
             Reading::Records(place) => self.apply_next_record(place).map(Some),
             Reading::Ends(place) => self.apply_next_end(place).map(Some),
-            Reading::Calls { start } => self.run_next_unreliable_call(start).map(Some),
+            Reading::Calls { start, is_overtaken } => {
+                self.run_next_unreliable_call(start, is_overtaken).map(Some)
+            }
             Reading::Nothing => {
                 let applied = self.apply_next_message()?;
                 match applied
@@ -228,13 +231,16 @@ impl Client {
         Ok(applied)
     }
 
-    fn run_next_unreliable_call(&mut self, start: usize) -> Decoded<Applied> {
+    fn run_next_unreliable_call(&mut self, start: usize, is_overtaken: bool) -> Decoded<Applied> {
         let (call, rest) = split_call(&self.message[start..])?;
         let end = self.message.len() - rest.len();
         let call = end - call.len()..end;
-        self.reading =
-            if rest.is_empty() { Reading::Nothing } else { Reading::Calls { start: end } };
-        self.run_call(call)
+        self.reading = if rest.is_empty() {
+            Reading::Nothing
+        } else {
+            Reading::Calls { start: end, is_overtaken }
+        };
+        self.run_call(call, is_overtaken)
     }
 
     fn apply_next_message(&mut self) -> Decoded<Option<Applied>> {

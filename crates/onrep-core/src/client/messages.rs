@@ -15,8 +15,8 @@ use crate::replicas::{Applied, ClientEvent};
 use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::messages::{
-    Await, Gone, Kind, Pong, PossessionEnd, Receipt, RecordHeader, TimeScale, UNEXPECTED,
-    UnreliableCalls, Welcome,
+    Await, Gone, Kind, LevelChange, Pong, PossessionEnd, Receipt, RecordHeader, TimeScale,
+    UNEXPECTED, UnreliableCalls, Welcome,
 };
 use crate::wire::packet::{Moment, read_header};
 use crate::world::World;
@@ -44,13 +44,20 @@ impl Client {
                 let end = PossessionEnd::read(&mut reader)?;
                 return self.apply_gone(Gone::Possession(end), None);
             }
-            (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len()),
+            (Kind::LevelLoaded | Kind::LevelUnloaded, Channel::Ordered) => {
+                let change = LevelChange::read(kind, &mut reader)?;
+                return self.apply_gone(Gone::Level(Box::new(change)), None);
+            }
+            (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len(), false),
             (Kind::Reply, Channel::Ordered) => self.take_reply()?,
             (Kind::UnreliableCalls, Channel::Datagram) => {
                 let UnreliableCalls { seq, calls } = UnreliableCalls::read(&mut reader)?;
                 let is_new = connection.calls_in.insert(seq);
                 if is_new && !calls.is_empty() {
-                    self.reading = Reading::Calls { start: self.message.len() - calls.len() };
+                    self.reading = Reading::Calls {
+                        start: self.message.len() - calls.len(),
+                        is_overtaken: seq < connection.first_call_of_era,
+                    };
                 }
             }
             (Kind::Pong, Channel::Datagram) => {

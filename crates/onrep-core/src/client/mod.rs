@@ -282,12 +282,13 @@ impl Client {
             connection.is_synced
                 && connection.link.queued() == 0
                 && self.replicas.writes.is_settled()
+                && !self.world.has_reports()
                 && self.replicas.prediction.is_settled(&self.world)
         };
         self.connection.as_ref().is_none_or(is_idle)
             && self.world.outbox().is_empty()
             && !self.questions.has_answers()
-            && !self.world.level().has_newly_placed()
+            && !self.world.placed().has_work()
             && self.replicas.is_still()
     }
 

@@ -145,6 +145,7 @@ impl Client {
         let start = match &mut self.session {
             Some(session) if welcome.resumed => {
                 session.resume();
+                self.world.report_levels_again();
                 Start::Resumed
             }
             _ => self.start_session(welcome),

@@ -32,7 +32,9 @@ pub enum Error {
     #[error("an actor cannot own itself, even through others; choose an owner outside its chain")]
     OwnerCycle,
     /// The level key is in use, or its actor was destroyed.
-    #[error("the level key {0:?} has been used in this world; give each level actor its own")]
+    #[error(
+        "the level key {0:?} has been used in this world; give each level actor its own, or put back a destroyed one with `Spawn::respawn`"
+    )]
     LevelKeyUsed(String),
     /// A value is past a limit.
     #[error(
@@ -104,6 +106,11 @@ pub enum Error {
         "too many replies are awaited; wait for some, give them a `timeout`, or raise `Limits::replies` on both sides"
     )]
     TooManyReplies,
+    /// The actor has a level key, so its level is part of its id.
+    #[error(
+        "an actor with a level key stays in the level that it was placed in; despawn it, and spawn one with no key"
+    )]
+    Placed,
 }
 
 fn not_connected(client: Option<ClientId>) -> String {

@@ -2,6 +2,7 @@
 
 mod component;
 mod indexes;
+mod level;
 mod tick;
 
 use std::cmp::Ordering;
@@ -13,6 +14,8 @@ pub use component::ComponentRef;
 pub(crate) use indexes::{
     ActorIndex, ByActor, BySession, ByType, RowIndex, SessionIndex, Slot, TypeIndex, index_type,
 };
+pub use level::Level;
+pub(crate) use level::{Era, Placing};
 pub(crate) use tick::Tick;
 
 use crate::hash::Fingerprint;
@@ -27,7 +30,15 @@ impl ActorId {
     pub(crate) const FIRST_CLIENT_MADE: u64 = 1 << 63;
 
     pub(crate) fn of_level_key(key: &str) -> Self {
-        let hash = Fingerprint::of(key).0;
+        Self::of_hash(Fingerprint::of(key))
+    }
+
+    /// The id of a key in a named level, or in none.
+    pub(crate) fn of_key_in(level: Option<Level>, key: &str) -> Self {
+        level.map_or_else(|| Self::of_level_key(key), |level| level.id_of(key))
+    }
+
+    fn of_hash(Fingerprint(hash): Fingerprint) -> Self {
         // The top two bits say what sort of id it is, so they are folded into the rest.
         let folded = (hash ^ (hash >> 62)) & (Self::FIRST_LEVEL - 1);
         Self(Self::FIRST_LEVEL | folded)
@@ -67,7 +78,8 @@ impl<T> Ref<T> {
         Self { id, actor: PhantomData }
     }
 
-    /// The reference that an actor placed with this [level key](crate::Spawn::level_key) has.
+    /// The reference that an actor placed with this [level key](crate::Spawn::level_key) has. For one in a
+    /// named level, see [`Level::actor`].
     pub fn of_level_key(key: &str) -> Self {
         Self::new(ActorId::of_level_key(key))
     }

@@ -63,6 +63,10 @@ pub enum Relevance {
     Far(f64),
     /// No: it is culled by distance, and the client has no place to see from.
     NoViewer,
+    /// No: the client has unloaded its level, or has not placed one that is [held back](crate::World::hold_back_level).
+    LevelNotPlaced,
+    /// Not yet: it has the key of an earlier actor, whose end the client has yet to acknowledge.
+    PlacedAgain,
 }
 
 /// How far a value has come on its way to a client, or what keeps it back.
@@ -120,6 +124,12 @@ impl fmt::Display for Relevance {
             Self::Far(distance) => &format!(
                 "not sent: the nearest viewer is {distance:.2} away, past its cull distance"
             ),
+            Self::LevelNotPlaced => {
+                "not sent: the client has not placed its level, or has unloaded it"
+            }
+            Self::PlacedAgain => {
+                "not sent yet: the client has yet to acknowledge the end of the last actor with its key"
+            }
             Self::NoViewer => {
                 "not sent: the client has no viewer; give it an actor with a position and without \
                  `viewer(false)`, or see `World::set_viewers`"

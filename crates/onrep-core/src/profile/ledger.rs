@@ -38,11 +38,12 @@ pub(crate) enum Overhead {
     Acks,
     Inputs,
     Streams,
+    Levels,
     Session,
 }
 
 /// In the order of [`Overhead`].
-const OVERHEAD_NAMES: [&str; 9] = [
+const OVERHEAD_NAMES: [&str; 10] = [
     "state packet framing",
     "reliable record framing",
     "unreliable call framing",
@@ -51,6 +52,7 @@ const OVERHEAD_NAMES: [&str; 9] = [
     "acknowledgements",
     "inputs",
     "byte streams",
+    "levels",
     "session",
 ];
 
@@ -178,7 +180,9 @@ impl Ledger {
         };
         let mut bytes = message.len();
         let account = match kind {
-            Kind::Call => self.account_of_call(message).unwrap_or(Overhead::Session as usize),
+            Kind::Call | Kind::CallInEra => {
+                self.account_of_call(message).unwrap_or(Overhead::Session as usize)
+            }
             Kind::Reply => match ReplyHeader::read(self.protocol.schema(), &mut reader) {
                 Ok((header, _)) => self.types[header.type_index].of_call(header.call),
                 Err(_) => Overhead::Session as usize,
@@ -194,6 +198,9 @@ impl Ledger {
             Kind::Ack | Kind::GoneAck | Kind::Receipt => Overhead::Acks as usize,
             Kind::Inputs | Kind::SameInputs | Kind::Writes | Kind::PossessionEnd => {
                 Overhead::Inputs as usize
+            }
+            Kind::LevelLoaded | Kind::LevelUnloaded | Kind::LevelReport => {
+                Overhead::Levels as usize
             }
             Kind::Stream => Overhead::Streams as usize,
             Kind::Hello | Kind::LoginSeen | Kind::Welcome | Kind::Synced => {

@@ -6,7 +6,7 @@
 use super::grid::{Candidate, NOWHERE};
 use super::{PairStore, RelevancyTracker};
 use crate::changes::Shadows;
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::ids::{ActorIndex, ClientId, SessionIndex};
 use crate::world::{MembershipChange, Owner, World};
 
@@ -79,7 +79,30 @@ impl RelevancyTracker {
                 self.candidates.extend(actors.map(|actor| Candidate { actor, session }));
             }
         }
+        self.consider_levels(world);
         self.grid.tidy();
+    }
+
+    /// Names the actors that a level may have begun or ceased to keep from a client.
+    #[inline]
+    fn consider_levels(&mut self, world: &World) {
+        let mut seen = Set::default();
+        for &(client, level) in world.levels().changed_clients() {
+            let Some(&session) =
+                self.sessions.get(&client).filter(|_| seen.insert((client, level)))
+            else {
+                continue;
+            };
+            let candidate = |actor| Candidate { actor, session };
+            match level {
+                Some(level) => {
+                    self.candidates.extend(world.levels().actors_in(level).map(candidate))
+                }
+                None => self
+                    .candidates
+                    .extend(self.unconfirmed.remove(&session).into_iter().flatten().map(candidate)),
+            }
+        }
     }
 
     /// Moves each touched actor in the grid to where it now is.

@@ -24,10 +24,10 @@ use self::listings::Listings;
 use self::rules::Verdict;
 use self::viewers::Viewers;
 use crate::changes::Shadows;
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::ids::{ActorIndex, BySession, ClientId, SessionIndex, Tick};
 use crate::schema::View;
-use crate::world::World;
+use crate::world::{Withheld, World};
 
 /// A join can make every actor a candidate. Room for more than this many is then given back.
 const KEPT_CANDIDATES: usize = 1 << 12;
@@ -75,6 +75,8 @@ pub(crate) struct RelevancyTracker {
     sessions: Map<ClientId, SessionIndex>,
     /// Sessions that began since the last tick.
     joined: Vec<SessionIndex>,
+    /// The actors to judge again when each session next confirms an era.
+    unconfirmed: Map<SessionIndex, Set<ActorIndex>>,
     candidates: Vec<Candidate>,
     chains: ChainVerdicts,
     /// This tick's verdicts on actors that keep a history. `None` is for a client that lost one.
@@ -104,6 +106,7 @@ impl RelevancyTracker {
             self.grid.discard_viewers(session);
         }
         self.joined.retain(|other| *other != session);
+        self.unconfirmed.remove(&session);
     }
 
     /// Drops an actor that has stopped replicating.
@@ -162,6 +165,10 @@ impl RelevancyTracker {
         let was_held = pairs.holds(actor, session);
         let is_visible = match self.chains.decide(world, shadows, candidate, client) {
             (Verdict::IfInRange, source) => self.range(world, pairs, source, session).is_visible(),
+            (Verdict::Withheld(Withheld::Unconfirmed), source) => {
+                self.unconfirmed.entry(session).or_default().insert(source);
+                false
+            }
             (verdict, _) => verdict.allows(),
         };
         let mut seen_as = None;

@@ -15,7 +15,7 @@ use std::ops::ControlFlow;
 use crate::changes::Shadows;
 use crate::ids::{ActorIndex, ClientId, Group};
 use crate::schema::View;
-use crate::world::{Overrides, Owner, Relevancy, Rules, World};
+use crate::world::{Overrides, Owner, Relevancy, Rules, Withheld, World};
 
 /// One of the rules that an actor is under. It says nothing of any one client.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +36,8 @@ pub(crate) enum Rule<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     NotReplicating,
+    /// By its level. This comes before every rule, and the feed has no such verdict.
+    Withheld(Withheld),
     Hidden,
     Shown,
     Owned,
@@ -51,7 +53,11 @@ impl Verdict {
     pub(crate) fn allows(self) -> bool {
         match self {
             Self::Shown | Self::Owned | Self::IfInRange => true,
-            Self::NotReplicating | Self::Hidden | Self::NotInGroup(_) | Self::NotOwner => false,
+            Self::NotReplicating
+            | Self::Withheld(_)
+            | Self::Hidden
+            | Self::NotInGroup(_)
+            | Self::NotOwner => false,
         }
     }
 }
@@ -151,6 +157,11 @@ pub(super) fn decide_alone(
     actor: ActorIndex,
     client: ClientId,
 ) -> Decision {
+    if let Some(why) = world.withheld(actor, client)
+        && is_replicating(world, shadows, actor)
+    {
+        return Decision::Own(Verdict::Withheld(why));
+    }
     // A spectator's own actors are its own, whatever is hidden from the player.
     let player =
         world.audience().spectated_by(client).filter(|_| world.rules(actor).client != Some(client));

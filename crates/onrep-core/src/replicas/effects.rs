@@ -147,6 +147,11 @@ impl Effects {
         self.get(index).map_or(received, |trailing| trailing.shown.all())
     }
 
+    /// The replicas whose end waits, in no set order.
+    pub(super) fn ending(&self) -> impl Iterator<Item = ActorIndex> {
+        self.replicas.iter().filter(|(_, trailing)| trailing.is_ending()).map(|(index, _)| *index)
+    }
+
     pub(super) fn get_mut(&mut self, index: ActorIndex) -> Option<&mut Trailing> {
         self.replicas.get_mut(&index)
     }

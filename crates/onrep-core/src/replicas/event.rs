@@ -1,7 +1,7 @@
 //! What a client tells the game.
 
 use crate::calls::{Call, Rejection};
-use crate::ids::{AnyRef, ClientId};
+use crate::ids::{AnyRef, ClientId, Level};
 use crate::link::Disconnect;
 use crate::stream::StreamReader;
 use crate::wire::messages::DespawnReason;
@@ -74,6 +74,11 @@ pub enum ClientEvent {
     /// [`Client::confirmed`](crate::Client::confirmed), and replay. It is raised once in a frame, after
     /// all that has arrived is applied.
     Reconcile(AnyRef),
+    /// The server has this level loaded: it has just loaded it, or this client has just joined. Place it now,
+    /// later, or never. Unless the game placed it ahead of the session, nothing of it is placed here.
+    LevelLoaded(Level),
+    /// The server has unloaded this level, or the session has ended. Its actors have been despawned.
+    LevelUnloaded(Level),
 }
 
 /// How a connection follows on from the client's last.

@@ -2,35 +2,60 @@
 //! server's differences arrive or after.
 //!
 //! A record that comes first spawns the actor over its type's defaults. Placing then replaces the
-//! game's struct (`world/lifetime.rs`), and this file lays the differences over it again.
+//! game's struct (`world/levels/placing.rs`), and this file lays the differences over it again.
+
+use std::collections::VecDeque;
+
+use bitvec::vec::BitVec;
 
 use super::intact::update_versions;
 use super::update::Since;
 use super::{Applied, ClientEvent, INVALID_VALUE, Replicas};
-use crate::ids::ActorId;
+use crate::ids::{ActorId, ActorIndex, Era, Level, Placing};
 use crate::row::Mode;
-use crate::wire::Decoded;
 use crate::wire::messages::DespawnReason;
 use crate::wire::packet::Moment;
-use crate::world::{Protocol, World};
+use crate::wire::{Decoded, Fault};
+use crate::world::{LevelWork, Protocol, World};
 
-/// What remembering one removed actor costs.
-const REMOVED_WEIGHT: usize = 16;
+/// What remembering one removed actor costs, and one of the server's levels.
+const REMOVED_WEIGHT: usize = 64;
+const LEVEL_WEIGHT: usize = 512;
 
 impl Replicas {
-    /// Lays what the server has already said over an actor that the game has just placed.
-    pub(super) fn place(
+    /// Follows one thing that the game has done to a level actor.
+    pub(super) fn follow_game(
         &mut self,
         protocol: &Protocol,
         world: &mut World,
-        id: ActorId,
+        work: LevelWork,
     ) -> Decoded<Applied> {
-        let Some(index) = world.index_of(id) else { return Ok(Applied::Nothing) };
-        if world.level().is_removed(id) {
+        match work {
+            LevelWork::Placed(id) => return self.place(protocol, world, id),
+            LevelWork::Unplaced(id) => {
+                // Its row has placed values wherever the server has sent none.
+                if let Some(index) = world.index_of(id) {
+                    let leaves = world.type_of(index).layout.leaves.len();
+                    self.sent_leaves.entry(id).or_insert_with(|| BitVec::repeat(true, leaves));
+                }
+            }
+            // The end of a session may have removed it first.
+            LevelWork::Dropped(index) if world.levels().is_unloaded(index) => {
+                self.remove(world, index, DespawnReason::Unloaded);
+            }
+            LevelWork::Dropped(_) => {}
+        }
+        Ok(Applied::Nothing)
+    }
+
+    /// Lays what the server has already said over an actor that the game has just placed.
+    fn place(&mut self, protocol: &Protocol, world: &mut World, id: ActorId) -> Decoded<Applied> {
+        let Some(index) = world.placed_index(id) else { return Ok(Applied::Nothing) };
+        if world.placed().is_removed(id) {
             return Ok(self.remove(world, index, DespawnReason::Destroyed));
         }
         let sent_leaves = self.sent_leaves.remove(&id);
-        let Some((sent_leaves, placed)) = sent_leaves.zip(world.level().placed_row(id)) else {
+        let Some((sent_leaves, placed)) = sent_leaves.zip(world.placed().placed_row(id)) else {
             // The server has said nothing of it, so it is new to this world.
             self.announce(world, index);
             return Ok(Applied::Nothing);
@@ -59,8 +84,13 @@ impl Replicas {
     }
 
     /// Removes a level actor, at once or when the game places it.
-    pub(crate) fn remove_from_level(&mut self, world: &mut World, id: ActorId) -> Decoded<Applied> {
-        let is_news = world.level_mut().mark_removed(id);
+    pub(crate) fn remove_from_level(
+        &mut self,
+        world: &mut World,
+        id: ActorId,
+        placing: Option<Placing>,
+    ) -> Decoded<Applied> {
+        let is_news = world.placed_mut().mark_removed(id, placing);
         if is_news {
             self.received.charge(REMOVED_WEIGHT)?;
         }
@@ -71,5 +101,96 @@ impl Replicas {
             Some(index) => Ok(self.remove(world, index, DespawnReason::Destroyed)),
             None => Ok(Applied::Nothing),
         }
+    }
+
+    /// Lets the server send an actor again that it had removed. Gives the end of the earlier replica, if that
+    /// was still waiting for its drawn motion.
+    pub(crate) fn allow_respawn(&mut self, world: &mut World, id: ActorId) -> Applied {
+        if world.placed_mut().note_respawned(id) {
+            self.received.refund(REMOVED_WEIGHT);
+        }
+        match world.index_of(id) {
+            Some(index) => self.remove(world, index, DespawnReason::Destroyed),
+            None => Applied::Nothing,
+        }
+    }
+
+    /// Gives the first of two things that came of a record, and keeps the second for the next turn.
+    pub(super) fn in_turn(&mut self, first: Applied, second: Applied) -> Applied {
+        match (first, second) {
+            (first @ Applied::Event(_), Applied::Event(second)) => {
+                self.next_event = Some(Box::new(second));
+                first
+            }
+            (Applied::Nothing, only) | (only, _) => only,
+        }
+    }
+
+    /// Notes a level that the server has loaded.
+    pub(crate) fn load_level(
+        &mut self,
+        world: &mut World,
+        level: Level,
+        placing: Placing,
+    ) -> Decoded<Applied> {
+        if !world.note_announced(level, placing) {
+            return Err(Fault::Invalid("a level was loaded twice"));
+        }
+        self.received.charge(LEVEL_WEIGHT)?;
+        Ok(Applied::Event(ClientEvent::LevelLoaded(level)))
+    }
+
+    /// Removes all that was placed here of a level that the server has unloaded.
+    pub(crate) fn unload_level(
+        &mut self,
+        world: &mut World,
+        placing: Placing,
+        reason: DespawnReason,
+        events: &mut VecDeque<ClientEvent>,
+    ) {
+        let Some(level) = world.withdraw(placing) else { return };
+        let removed = world.placed_mut().forget_removed_from(placing);
+        self.received.refund(LEVEL_WEIGHT + removed.len() * REMOVED_WEIGHT);
+        for index in world.clear_level(level) {
+            self.remove_into(world, index, reason, events);
+        }
+        // One that was not placed, and whose end waits, would be taken for its successor.
+        let is_unplaced = |id: ActorId| id.is_level() && !world.placed().is_placed(id);
+        let mut ending: Vec<_> =
+            self.effects.ending().filter(|it| is_unplaced(world.entry(*it).id)).collect();
+        ending.sort_unstable();
+        for index in ending {
+            self.remove_into(world, index, reason, events);
+        }
+        self.add_work(world.len());
+        events.push_back(ClientEvent::LevelUnloaded(level));
+    }
+
+    pub(crate) fn remove_into(
+        &mut self,
+        world: &mut World,
+        index: ActorIndex,
+        reason: DespawnReason,
+        events: &mut VecDeque<ClientEvent>,
+    ) {
+        if let Applied::Event(event) = self.remove(world, index, reason) {
+            events.push_back(event);
+        }
+    }
+
+    /// Ends a session, whose replicas are all removed. The next server says afresh what it has.
+    pub(super) fn unload_all_levels(
+        &mut self,
+        world: &mut World,
+        events: &mut VecDeque<ClientEvent>,
+    ) {
+        for (_, placing) in world.announced().collect::<Vec<_>>() {
+            self.unload_level(world, placing, DespawnReason::Disconnected, events);
+        }
+        for level in world.loaded_levels().collect::<Vec<_>>() {
+            world.clear_level(level);
+        }
+        world.placed_mut().forget_removed();
+        world.hear_of_era(Era(0));
     }
 }

@@ -76,6 +76,8 @@ pub(crate) struct Replicas {
     /// For each level actor that the game has not placed, the leaves that the server has sent.
     /// The others take their placed values once there are any.
     sent_leaves: Map<ActorId, BitVec>,
+    /// The second of two events that one record has given.
+    next_event: Option<Box<ClientEvent>>,
     references: References,
     pub(crate) interpolation: Interpolation,
     pub(crate) prediction: Prediction,
@@ -97,6 +99,7 @@ impl Replicas {
             received: ReceivedRows::new(protocol, config.max_world_bytes),
             decoder: RowDecoder::default(),
             sent_leaves: Map::default(),
+            next_event: None,
             references: References::default(),
             interpolation: Interpolation::new(config.max_extrapolation),
             prediction: Prediction::new(config.correction_time, config.report_corrections),
@@ -120,7 +123,7 @@ impl Replicas {
         if self.received.status(index).has_row() {
             Some(self.received.row(entry, world.type_of(index)))
         } else {
-            world.level().placed_row(entry.id)
+            world.placed().placed_row(entry.id)
         }
     }
 
@@ -133,8 +136,11 @@ impl Replicas {
         protocol: &Protocol,
         world: &mut World,
     ) -> Decoded<Option<Applied>> {
-        if let Some(id) = world.level_mut().take_newly_placed() {
-            return Ok(Some(self.place(protocol, world, id)?));
+        if let Some(event) = self.next_event.take() {
+            return Ok(Some(Applied::Event(*event)));
+        }
+        if let Some(work) = world.placed_mut().take_work() {
+            return Ok(Some(self.follow_game(protocol, world, work)?));
         }
         if let Some(Reference { holder, target }) = self.references.next_resolved() {
             return Ok(Some(self.notify_resolved(protocol, world, holder, &[target])));
@@ -189,7 +195,8 @@ impl Replicas {
     ) -> Applied {
         let entry = world.entry(index);
         let actor = world.any_ref(index);
-        let mut is_known = true;
+        // The game needs no word of what it has unloaded itself.
+        let mut is_known = !world.levels().is_unloaded(index);
         if world.schema().has_action_types() {
             if world.attached_to(entry.id).next().is_some() {
                 self.redraw(world, index);
@@ -199,7 +206,7 @@ impl Replicas {
             self.may_change_parent.remove(&index);
             self.writes.forget(entry.id);
             self.effects.end(index);
-            is_known = self.effects.concealed.remove(&entry.id).is_none();
+            is_known &= self.effects.concealed.remove(&entry.id).is_none();
         }
         // First, so that the game is given the newest state and not the one that was being drawn.
         self.interpolation.stop(world, index);
@@ -215,14 +222,15 @@ impl Replicas {
 
     /// Ends a session: removes every replica, those of the level too. Local actors stay.
     pub(crate) fn remove_all(&mut self, world: &mut World, events: &mut VecDeque<ClientEvent>) {
+        events.extend(self.next_event.take().map(|event| *event));
         for index in world.entries().keys() {
             let entry = world.entry(index);
-            if self.index_of(world, entry.id).is_none() || entry.is_local() {
+            let is_there =
+                self.index_of(world, entry.id).is_some() || world.levels().is_unloaded(index);
+            if !is_there || entry.is_local() {
                 continue;
             }
-            if let Applied::Event(event) = self.remove(world, index, DespawnReason::Disconnected) {
-                events.push_back(event);
-            }
+            self.remove_into(world, index, DespawnReason::Disconnected, events);
         }
         self.effects = Effects::default();
         self.prediction.end_session();
@@ -232,7 +240,7 @@ impl Replicas {
         while let Some(lost) = self.prediction.next_lost_input() {
             events.push_back(ClientEvent::Rejected(lost));
         }
-        world.level_mut().forget_removed();
+        self.unload_all_levels(world, events);
         self.received.forget_charges();
         self.interpolation.restart();
         world.set_drawn_at(None);

@@ -193,10 +193,15 @@ impl ReceivedRows {
         self.check_weight()
     }
 
-    /// Counts memory that lasts as long as the session.
+    /// Counts memory that belongs to no replica.
     pub(super) fn charge(&mut self, bytes: usize) -> Decoded<()> {
         self.weight += bytes;
         self.check_weight()
+    }
+
+    /// Takes back such a charge.
+    pub(super) fn refund(&mut self, bytes: usize) {
+        self.weight -= bytes;
     }
 
     fn check_weight(&self) -> Decoded<()> {

@@ -23,14 +23,16 @@
 //! acknowledged, even if it came too late to apply. So a late exact record is still worked out and
 //! kept. Any other late one cannot be, and its packet goes unacknowledged.
 
+use std::collections::VecDeque;
+
 use super::decode::ExactBody;
 use super::kept::is_in_reach;
-use super::{Applied, Body, Replicas};
+use super::{Applied, Body, ClientEvent, Replicas};
 use crate::ids::{ActorId, ActorIndex, RowIndex, Slot, Tick, TypeIndex};
 use crate::prefetch::prefetch_slice;
 use crate::wire::bits::BitReader;
 use crate::wire::exact::{Errors, Origin};
-use crate::wire::messages::DespawnReason;
+use crate::wire::messages::{DespawnReason, Unloading};
 use crate::wire::packet::Moment;
 use crate::wire::record::{FullHeader, Header, RecordKind, read_is_plain_delta, read_other_header};
 use crate::wire::{Decoded, Fault};
@@ -232,13 +234,13 @@ impl Slots {
     ) -> Decoded<Applied> {
         let bound = self.bound(world, replicas, slot);
         let named = replicas.index_of(world, header.id).map(|index| Held::of(replicas, index));
-        // A level actor's end names no slot, and is for good.
-        let action = if world.level().is_removed(header.id) {
-            FullAction::Skip
-        } else {
-            self.binding(slot).judge_full(moment.tick, bound, named)?
-        };
-
+        let mut action = self.binding(slot).judge_full(moment.tick, bound, named)?;
+        // Every record of a level actor from before its end is skipped by its slot, so this is a respawn.
+        let mut earlier = Applied::Nothing;
+        if action != FullAction::Skip && world.placed().is_removed(header.id) {
+            earlier = replicas.allow_respawn(world, header.id);
+            action = FullAction::Spawn;
+        }
         let body = Body::Full(header, reader);
         let (index, applied) = match action {
             FullAction::Skip => return replicas.skip(protocol, header.type_index, moment, body),
@@ -261,7 +263,7 @@ impl Slots {
         if bound.is_none() {
             binding.since = moment.tick;
         }
-        Ok(applied)
+        Ok(replicas.in_turn(earlier, applied))
     }
 
     /// Applies a `Gone`.
@@ -278,7 +280,7 @@ impl Slots {
             return Ok(Applied::Nothing);
         };
         // The level stays when it is out of sight, as a client that never saw it has it.
-        if reason == DespawnReason::Irrelevant && world.level().is_placed(world.entry(index).id) {
+        if reason == DespawnReason::Irrelevant && world.placed().is_placed(world.entry(index).id) {
             replicas.received.status_mut(index).slot = None;
             let moment = Moment { time: None, ..moment };
             return replicas.update(protocol, world, index, moment, Body::AsPlaced);
@@ -288,6 +290,24 @@ impl Slots {
             return Ok(Applied::Nothing);
         }
         Ok(replicas.remove(world, index, reason))
+    }
+
+    /// Ends the slots of a level's actors, and removes their replicas at once.
+    pub(crate) fn unload(
+        &mut self,
+        world: &mut World,
+        replicas: &mut Replicas,
+        unloading: &Unloading,
+        events: &mut VecDeque<ClientEvent>,
+    ) -> Decoded<()> {
+        for slot in unloading.slots() {
+            replicas.add_work(size_of::<Binding>());
+            self.binding_mut(slot, replicas)?.ended = unloading.tick;
+            if let Some(Held { index, .. }) = self.bound(world, replicas, slot) {
+                replicas.remove_into(world, index, DespawnReason::Unloaded, events);
+            }
+        }
+        Ok(())
     }
 
     #[inline]

@@ -123,7 +123,8 @@ impl Replicas {
         let row = self.received.row_mut(entry, actor);
         let mut target = Target { actor, row, held, placed: None, sent_leaves: None };
         if entry.id.is_level() {
-            target.placed = world.level().placed_row(entry.id);
+            world.placed_mut().set_sent(entry.id, !matches!(body, Body::AsPlaced));
+            target.placed = world.placed().placed_row(entry.id);
             target.sent_leaves = self.sent_leaves.get_mut(&entry.id);
             // Its first record changes it from what was placed, which is what the game has seen.
             if let Some(placed) = target.placed

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::members::{write_id, write_ids, write_unknown};
 use super::packing::{scratch_rows, unpack};
-use super::snapshot::PackedActor;
+use super::snapshot::{PackedActor, SavedLevel};
 use super::{END, FORMAT, PROGRESS_STEP, QUOTING, SaveError, Snapshot, time};
 use crate::ids::Ref;
 use crate::json::{Writer, write_key, write_plain};
@@ -121,6 +121,23 @@ fn write_head(snapshot: &Snapshot, out: &mut Vec<u8>) {
         write_id(out, id.0);
     }
     list.close(out);
+
+    if !snapshot.levels.is_empty() {
+        let mut list = List::open(out, "levels");
+        for SavedLevel { level, holds_back, destroyed } in &snapshot.levels {
+            list.start_item(out);
+            out.extend_from_slice(br#"{"name": "#);
+            write_plain(out, level.name());
+            if *holds_back {
+                write_key(out, "hold_back");
+                write_plain(out, &true);
+            }
+            write_key(out, "destroyed");
+            write_ids(out, destroyed.iter().map(|id| id.0));
+            out.push(b'}');
+        }
+        list.close(out);
+    }
 }
 
 fn write_actor(

@@ -12,7 +12,8 @@ use super::file::Replacement;
 use super::members::write_ids;
 use super::packing::{pack, scratch_rows};
 use super::{SaveError, Saving, rules};
-use crate::ids::{ActorId, ActorIndex, ClientId, Group, TypeIndex};
+use crate::collections::Map;
+use crate::ids::{ActorId, ActorIndex, ClientId, Group, Level, TypeIndex};
 use crate::json::{write_key, write_plain};
 use crate::row::Mode;
 use crate::world::{Overrides, Owner, Protocol, UnknownData, World};
@@ -26,13 +27,22 @@ pub struct Snapshot {
     pub(super) time_scale: f32,
     pub(super) next_id: u64,
     pub(super) memberships: Vec<(ClientId, Group)>,
-    /// In order.
+    /// Those that are in no named level, in order.
     pub(super) destroyed: Vec<ActorId>,
+    /// In order of name.
+    pub(super) levels: Vec<SavedLevel>,
     pub(super) actors: Vec<PackedActor>,
     /// For each actor, the text of its rare members and then its packed row.
     pub(super) bytes: Vec<u8>,
     pub(super) unknown: Arc<UnknownData>,
     pub(super) progress: Option<Box<dyn FnMut(f32) + Send>>,
+}
+
+pub(super) struct SavedLevel {
+    pub(super) level: Level,
+    pub(super) holds_back: bool,
+    /// In order.
+    pub(super) destroyed: Vec<ActorId>,
 }
 
 pub(super) struct PackedActor {
@@ -48,9 +58,13 @@ pub(super) struct PackedActor {
 #[inline]
 fn write_rare_members(out: &mut Vec<u8>, world: &World, index: ActorIndex) {
     let entry = world.entry(index);
+    if let Some(tag) = world.levels().tag_of(index) {
+        write_key(out, "level");
+        write_plain(out, tag.level.name());
+    }
     if entry.id.is_level() {
         write_key(out, "level_key");
-        write_plain(out, &world.level().key_of(entry.id));
+        write_plain(out, &world.placed().key_of(entry.id));
     }
     if entry.is_local() || entry.is_torn() {
         write_key(out, "local");
@@ -105,13 +119,23 @@ impl Snapshot {
             world.store(index, row.all_mut(), Mode::SAVE);
             pack(row, &mut bytes);
         }
+        let mut destroyed = Map::<_, Vec<_>>::default();
+        for (id, placing) in world.placed().removed() {
+            destroyed.entry(placing).or_default().push(id);
+        }
+        let levels = world.levels().tags().map(|tag| SavedLevel {
+            level: tag.level,
+            holds_back: world.levels().holds_back(tag.level),
+            destroyed: destroyed.remove(&Some(tag.placing)).unwrap_or_default(),
+        });
         Self {
             protocol: world.protocol().clone(),
+            levels: levels.collect(),
             time: world.time(),
             time_scale: world.time_scale(),
             next_id: world.next_id(),
             memberships: world.audience().memberships().collect(),
-            destroyed: world.level().removed(),
+            destroyed: destroyed.remove(&None).unwrap_or_default(),
             actors,
             bytes,
             unknown: world.unknown().clone(),

@@ -87,6 +87,18 @@ impl Schema {
         });
     }
 
+    /// Whether `test` holds for any reference that is not null.
+    pub(crate) fn any_ref(
+        &self,
+        node: &Node,
+        row: Row<'_>,
+        test: impl Fn(ActorId) -> bool,
+    ) -> bool {
+        let mut is_found = false;
+        self.each_ref(node, row, &mut |id| is_found |= test(id));
+        is_found
+    }
+
     /// Whether no float in a row is NaN or infinite.
     pub(crate) fn all_finite(&self, node: &Node, row: Row<'_>) -> bool {
         self.all_held(node, row, &mut |held| match held {

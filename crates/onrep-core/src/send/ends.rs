@@ -8,7 +8,7 @@ use super::recipient::RecipientIndex;
 use super::reliable::RecordSender;
 use super::shard::Shard;
 use super::{Sender, TickContext};
-use crate::ids::ActorIndex;
+use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
 use crate::wire::messages::{DespawnReason, Gone};
 
@@ -25,6 +25,19 @@ impl Sender {
     ) {
         for shard in &mut self.shards {
             shard.end_actor(context, actor, sessions);
+        }
+    }
+
+    /// Sends a client its ends so far, so that the calls which follow come after them.
+    pub(crate) fn send_gone_now(
+        &mut self,
+        context: &TickContext<'_>,
+        session: SessionIndex,
+        downlink: &mut Downlink,
+    ) {
+        if downlink.is_connected() {
+            let (shard, index) = self.shard_mut(session);
+            shard.send_gone(context, index, downlink);
         }
     }
 }
@@ -81,24 +94,28 @@ impl Shard {
         downlink: &mut Downlink,
     ) {
         let recipient = &mut self.recipients[index];
-        let mut next = recipient.slots.next_unsent_gone();
-        if next.is_none() {
+        if !recipient.slots.has_unsent_gone() {
             return;
         }
+        let mut unsent = recipient.slots.take_unsent_gone().peekable();
         let mut final_records = recipient.final_records.drain(..).peekable();
+        let next_calls = downlink.unreliable.next_seq();
         let out = &mut self.out;
         let mut is_open = false;
-        while let Some(gone) = next {
-            next = recipient.slots.next_unsent_gone();
+        while let Some(gone) = unsent.next() {
             if !is_open {
                 Gone::begin(out, context.moment);
             }
-            match gone {
+            match *gone {
                 Gone::Possession(end) => {
                     downlink.send(Channel::Ordered, end.write(out));
                     continue;
                 }
-                Gone::Level(id) => Gone::write_level(out, id),
+                Gone::Level(ref change) => {
+                    downlink.send(Channel::Ordered, change.write(out, next_calls));
+                    continue;
+                }
+                Gone::Destroyed(destroyed) => destroyed.write(out, next_calls),
                 Gone::Slot { slot, tick, reason } => {
                     Gone::write_slot(out, slot, context.tick().since(tick), reason);
                     match final_records.next_if(|(of, _)| *of == slot) {
@@ -108,7 +125,7 @@ impl Shard {
                 }
             }
             is_open =
-                out.len() / 8 < FULL_MESSAGE && !matches!(next, None | Some(Gone::Possession(_)));
+                out.len() / 8 < FULL_MESSAGE && unsent.peek().is_some_and(|next| next.is_entry());
             out.flag(is_open);
             if !is_open {
                 downlink.send(Channel::Ordered, out.bytes());

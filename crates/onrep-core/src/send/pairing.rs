@@ -6,10 +6,11 @@ use super::Sender;
 use super::pair::{Pair, PairFlags, Pairs};
 use super::recipient::Recipient;
 use crate::changes::{FEW_CLIENTS, Receivers};
-use crate::ids::{ActorId, ActorIndex, SessionIndex, Tick};
+use crate::collections::Map;
+use crate::ids::{ActorIndex, Era, SessionIndex, Slot, Tick};
 use crate::relevancy::PairStore;
 use crate::schema::View;
-use crate::wire::messages::{DespawnReason, Gone, PossessionEnd};
+use crate::wire::messages::{DespawnReason, Gone};
 
 impl PairStore for Sender {
     #[inline]
@@ -82,10 +83,15 @@ impl Recipient {
     #[inline]
     pub(super) fn end_pair(&mut self, pair: Pair, reason: DespawnReason, tick: Tick) {
         let slot = pair.slot();
-        self.ordered.remove(&slot);
-        self.large.remove(&slot);
+        self.forget_records(slot);
         let gone = pair.has(PairFlags::ANNOUNCED).then_some(Gone::Slot { slot, tick, reason });
         self.slots.vacate(slot, gone);
+    }
+
+    #[inline]
+    fn forget_records(&mut self, slot: Slot) {
+        self.ordered.remove(&slot);
+        self.large.remove(&slot);
     }
 }
 
@@ -110,21 +116,53 @@ impl Sender {
         receivers
     }
 
-    /// Tells a client that a level actor no longer exists. It has placed one with or without a pair.
-    pub(crate) fn end_level_actor(&mut self, id: ActorId, session: SessionIndex) {
-        self.recipient_mut(session).slots.push_gone(Gone::Level(id));
-    }
-
-    /// Tells a client that it has lost control of a predicted actor.
-    pub(crate) fn end_possession(&mut self, end: PossessionEnd, session: SessionIndex) {
+    /// Has a client told of an end that is no pair's, or of a level's loading.
+    pub(crate) fn push_gone(&mut self, gone: Gone, session: SessionIndex) {
         let recipient = self.recipient_mut(session);
         // These hold no slot, so nothing else bounds them for a client that never acknowledges.
         recipient.is_out_of_slots |= recipient.slots.is_gone_backlog_full();
-        recipient.slots.push_gone(Gone::Possession(end));
+        recipient.slots.push_gone(gone);
     }
 
-    /// Takes in a client's count of the `Gone` messages that it has applied. False if it is wrong.
-    pub(crate) fn acknowledge_gone(&mut self, session: SessionIndex, total: u64) -> bool {
-        self.recipient_mut(session).slots.acknowledge_gone(total)
+    /// Takes in a client's count of the `Gone` messages that it has applied, and tells `confirmed` of the
+    /// newest era among them. False if it is wrong.
+    pub(crate) fn acknowledge_gone(
+        &mut self,
+        session: SessionIndex,
+        total: u64,
+        confirmed: impl FnOnce(Era),
+    ) -> bool {
+        let mut newest = None;
+        let is_right =
+            self.recipient_mut(session).slots.acknowledge_gone(total, |era| newest = Some(era));
+        if let Some(era) = newest {
+            confirmed(era);
+        }
+        is_right
+    }
+
+    /// Ends the pairs of actors that have gone with their level, with no word to any client. Gives the slots
+    /// that each session may have heard of, which stay in use until an unloading frees them.
+    pub(crate) fn abandon_pairs(&mut self, actors: &[ActorIndex]) -> Map<SessionIndex, Vec<Slot>> {
+        let mut announced = Map::<_, Vec<_>>::default();
+        for shard in &mut self.shards {
+            for &actor in actors {
+                let pairs = shard.pairs.get_mut(actor).map(std::mem::take).unwrap_or_default();
+                for pair in pairs.list {
+                    let recipient = &mut shard.recipients[pair.recipient];
+                    recipient.forget_records(pair.slot());
+                    if pair.has(PairFlags::ANNOUNCED) && !recipient.has_left {
+                        recipient.slots.abandon(pair.slot());
+                        announced
+                            .entry(shard.place.session(pair.recipient))
+                            .or_default()
+                            .push(pair.slot());
+                    } else {
+                        recipient.slots.vacate(pair.slot(), None);
+                    }
+                }
+            }
+        }
+        announced
     }
 }

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 
 use typed_index_collections::TiVec;
 
-use crate::ids::{ActorIndex, Slot};
+use crate::ids::{ActorIndex, Era, Slot};
 use crate::wire::messages::Gone;
 use crate::wire::packet::MAX_SLOTS;
 
@@ -156,22 +156,28 @@ impl Slots {
     }
 
     #[inline]
-    pub(super) fn next_unsent_gone(&mut self) -> Option<Gone> {
-        let gone = *self.gone.get(self.gone_sent)?;
-        self.gone_sent += 1;
-        Some(gone)
+    pub(super) fn has_unsent_gone(&self) -> bool {
+        self.gone_sent < self.gone.len()
     }
 
-    /// Frees the slots of the session's first `total` `Gone` messages. False if that is fewer than
-    /// were acknowledged before, or more than there are.
-    pub(super) fn acknowledge_gone(&mut self, total: u64) -> bool {
+    /// Those that have not been sent on this connection, which now count as sent.
+    pub(super) fn take_unsent_gone(&mut self) -> impl Iterator<Item = &Gone> {
+        self.gone.range(std::mem::replace(&mut self.gone_sent, self.gone.len())..)
+    }
+
+    /// Frees the slots of the session's first `total` `Gone` messages, and tells `confirmed` of each era
+    /// among them. False if that is fewer than were acknowledged before, or more than there are.
+    pub(super) fn acknowledge_gone(&mut self, total: u64, mut confirmed: impl FnMut(Era)) -> bool {
         let Some(count) = total.checked_sub(self.gone_acked) else { return false };
         if count > self.gone.len() as u64 {
             return false;
         }
         for gone in self.gone.drain(..count as usize) {
-            if let Gone::Slot { slot, .. } = gone {
+            for slot in gone.slots() {
                 self.free.insert(slot);
+            }
+            if let Some(era) = gone.era() {
+                confirmed(era);
             }
         }
         self.gone_acked = total;
@@ -186,7 +192,7 @@ impl Slots {
 
     /// Panics unless each slot is in use, free, or waiting for its `Gone` to be acknowledged.
     pub(super) fn check_invariants(&self) {
-        let ending = self.gone.iter().filter(|gone| matches!(gone, Gone::Slot { .. })).count();
+        let ending = self.gone.iter().flat_map(Gone::slots).count();
         assert_eq!(self.iter().count(), self.in_use);
         assert_eq!(self.in_use + self.free.len + ending, self.len(), "a slot has leaked");
     }

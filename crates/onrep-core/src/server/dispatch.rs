@@ -13,9 +13,14 @@ use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Disconnect, DisconnectKind};
 use crate::prediction::claims::Reach;
 use crate::prediction::server::{Progress, ReceivedInputs};
+use crate::relevancy::PairStore;
 use crate::relevancy::rules::is_replicating;
 use crate::wire::Decoded;
+use crate::wire::messages::LevelReport;
 use crate::world::{Sight, World};
+
+/// What a client's report adds to its work for each actor of the level, which has to be judged again.
+const JUDGING_WORK: usize = 64;
 
 pub(super) enum Pending {
     Event(ServerEvent),
@@ -39,6 +44,10 @@ pub(super) enum Pending {
     RepliesLost {
         session: SessionId,
         below: u64,
+    },
+    LevelReport {
+        session: SessionId,
+        report: LevelReport,
     },
     Inputs(PendingInputs),
     /// Values of `from_owner` fields.
@@ -69,6 +78,7 @@ impl Pending {
         match self {
             Self::Call { session, .. }
             | Self::Stream { session, .. }
+            | Self::LevelReport { session, .. }
             | Self::Reply { session, .. }
             | Self::RepliesLost { session, .. }
             | Self::Writes { session, .. } => Some(*session),
@@ -166,6 +176,7 @@ impl Server {
                 self.world.lose_replies(Some(self.sessions.by_id(session)?.client), below);
                 None
             }
+            Pending::LevelReport { session, report } => self.take_report(session, report),
             Pending::Inputs(inputs) => {
                 let index = inputs.session.index;
                 let delivered = self.run_inputs(inputs)?;
@@ -205,13 +216,35 @@ impl Server {
         if protocol.schema().has_replies() {
             self.answering.insert(id.index);
         }
-        let origin = Origin { sight, questions: &mut session.replies.questions };
+        let origin = Origin {
+            sight,
+            questions: &mut session.replies.questions,
+            gets: &|actor| self.sender.holds(actor, id.index),
+            is_overtaken: false,
+        };
         let delivered =
             run_received_call(&mut self.world, &protocol, message, origin, arguments, &mut work);
         if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {
             self.end_session(id.index, fault.into());
         }
         Some(delivered)
+    }
+
+    /// Gives the event of a level that a client has newly placed.
+    fn take_report(
+        &mut self,
+        id: SessionId,
+        LevelReport { placing, is_placed }: LevelReport,
+    ) -> Option<ServerEvent> {
+        let session = self.sessions.by_id(id)?;
+        let client = session.client;
+        let level = self.world.take_report(client, placing, is_placed)?;
+        let work = self.world.levels().len_of(level) * JUDGING_WORK;
+        if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {
+            self.end_session(id.index, fault.into());
+            return None;
+        }
+        is_placed.then_some(ServerEvent::LevelPlaced { client, level })
     }
 
     /// `None` if the session has ended since the writes arrived.

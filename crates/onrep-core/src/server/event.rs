@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use crate::calls::{Call, Rejection};
 use crate::error::Error;
-use crate::ids::{AnyRef, ClientId};
+use crate::ids::{AnyRef, ClientId, Level};
 use crate::link::Disconnect;
 use crate::stream::StreamReader;
 
@@ -68,6 +68,14 @@ pub enum ServerEvent {
         actor: AnyRef,
         /// Why.
         error: Error,
+    },
+    /// A client has placed a level since that was loaded, or since the client last unloaded it.
+    #[non_exhaustive]
+    LevelPlaced {
+        /// Who.
+        client: ClientId,
+        /// Which.
+        level: Level,
     },
     /// A client whose [`Login`] the game has not answered has gone, or has waited too long. Stop any
     /// work for it: [`accept`](crate::Server::accept) would fail.

@@ -10,8 +10,8 @@ use super::{Server, ServerEvent};
 use crate::ids::SessionIndex;
 use crate::link::{Arrival, Channel};
 use crate::wire::messages::{
-    CallTime, GoneAck, InputsHeader, Kind, Ping, Pong, Receipt, SameInputs, UNEXPECTED,
-    UnreliableCalls, split_call,
+    CallTime, GoneAck, InputsHeader, Kind, LevelReport, Ping, Pong, Receipt, SameInputs,
+    UNEXPECTED, UnreliableCalls, split_call,
 };
 use crate::wire::{Decoded, Fault};
 
@@ -127,7 +127,10 @@ impl Server {
                 }
             }
             (Kind::GoneAck, Channel::Ordered) => {
-                if !self.sender.acknowledge_gone(index, GoneAck::read(&mut reader)?.total) {
+                let total = GoneAck::read(&mut reader)?.total;
+                if !self.sender.acknowledge_gone(index, total, |era| {
+                    self.world.confirm_era(session.client, era)
+                }) {
                     return Err(UNSENT);
                 }
             }
@@ -141,7 +144,12 @@ impl Server {
                     self.answer_ping(index, ping, at);
                 }
             }
-            (Kind::Call, Channel::Ordered) => {
+            (Kind::LevelReport, Channel::Ordered) => {
+                let report = LevelReport::read(&mut reader)?;
+                session.intake.count_call(at, &self.config)?;
+                self.pending.push_back(Pending::LevelReport { session: session.id, report });
+            }
+            (Kind::Call | Kind::CallInEra, Channel::Ordered) => {
                 session.intake.call_gate.count_call();
                 self.queue_call(index, message, channel, at)?;
             }

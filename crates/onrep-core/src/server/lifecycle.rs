@@ -4,7 +4,7 @@ use super::dispatch::Pending;
 use super::intake::Intake;
 use super::sessions::Session;
 use super::{Server, ServerEvent};
-use crate::collections::Set;
+
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
@@ -100,22 +100,10 @@ impl Server {
         }
         self.sender.add_session(index, self.config.first_tick);
         self.relevancy.add_session(index, client);
-        self.tell_of_removed_level_actors(index);
+        self.world.add_level_client(client);
         self.welcome(index, link, false);
         tracing::info!(%client, "joined");
         self.raise_for_session(index, ServerEvent::Joined);
-    }
-
-    /// A new client places the whole level, so it has to hear what is gone of it.
-    fn tell_of_removed_level_actors(&mut self, index: SessionIndex) {
-        // It hears of those that end in this tick then, after their last calls.
-        let ending = self.world.journal().ending().iter();
-        let ending: Set<_> = ending.map(|actor| self.world.entry(*actor).id).collect();
-        for id in self.world.level().removed() {
-            if !ending.contains(&id) {
-                self.sender.end_level_actor(id, index);
-            }
-        }
     }
 
     /// Moves a session to a new connection, even if the old one still seems alive. The client has
@@ -127,7 +115,10 @@ impl Server {
         gone: u64,
     ) {
         let Some(session) = self.sessions.get_mut(index) else { return };
-        if !self.sender.acknowledge_gone(index, gone) {
+        if !self
+            .sender
+            .acknowledge_gone(index, gone, |era| self.world.confirm_era(session.client, era))
+        {
             return link.close(Fault::Invalid("a resume that does not fit its session").into());
         }
         if let Some(mut old) = session.downlink.detach() {
@@ -231,6 +222,7 @@ impl Server {
         self.sender.remove_session(index);
         self.relevancy.remove_session(index);
         self.world.lose_replies(Some(client), self.world.first_unsent_question());
+        self.world.remove_level_client(client);
         self.world.forget_sightings_by(client);
         self.inputs.end_session(&mut self.world, client);
         self.writes.end_session(&mut self.world, client);

@@ -16,6 +16,7 @@ mod intake;
 mod lifecycle;
 mod login;
 mod observe;
+mod ordered;
 mod rate;
 mod replies;
 mod saves;
@@ -172,13 +173,18 @@ impl Server {
         let is_session_settled = |(index, session): (SessionIndex, &sessions::Session)| {
             let connection = session.downlink.connection.as_ref();
             session.held.is_empty()
-                && session.replies.is_settled()
-                && connection.is_none_or(|link| link.queued() == 0 && self.sender.is_settled(index))
+                && connection.is_none_or(|link| {
+                    link.queued() == 0
+                        && self.sender.is_settled(index)
+                        && session.replies.is_settled()
+                        && self.world.has_confirmed_era(session.client)
+                })
         };
         let journal = self.world.journal();
         journal.touched().is_empty()
             && journal.rules_changed().is_empty()
             && journal.spectators().is_empty()
+            && !self.world.levels().has_news()
             && self.world.outbox().is_empty()
             && self.pending.is_empty()
             && self.shadows.is_settled()

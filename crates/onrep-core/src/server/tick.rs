@@ -1,23 +1,16 @@
 //! One tick of replication.
-//!
-//! On the ordered channel each call follows the records that it needs, and an actor's end follows
-//! its last call.
 
 use std::time::Duration;
 
 use super::dispatch::Pending;
-use super::sessions::Sessions;
+use super::ordered::OrderedSender;
 use super::{Server, ServerEvent};
-use crate::calls::{Attempt, RejectReason, Rejection};
+use crate::calls::Rejection;
 use crate::error::ReplyError;
-use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
-use crate::prediction::server::EndedPossession;
 use crate::relevancy::PairStore;
-use crate::schema::Route;
-use crate::send::{Notice, Sender, TickContext};
+use crate::send::{Notice, TickContext};
 use crate::wire::packet::Moment;
-use crate::world::QueuedCall;
 
 /// A debug build checks a world with up to this many actors and pairs after every tick, and a
 /// larger one that much less often. So a large game stays playable in a debug build.
@@ -71,6 +64,7 @@ impl Server {
     /// Makes the last changes to the world that follow from what the game did in this tick.
     fn prepare_world(&mut self) {
         self.apply_on_leave();
+        self.world.seal_levels();
         self.world.orphan_children_of_despawned();
         if self.world.schema().has_attachments() {
             let pairs = &self.sender;
@@ -120,20 +114,16 @@ impl Server {
             recipients: &mut self.scratch.sessions,
         };
         let mut unsent = Vec::new();
-        for call in self.world.outbox().calls() {
-            if let Err(rejection) = ordered.send_call(call) {
-                unsent.extend(call.reply.map(|reply| (reply, rejection.clone())));
-                self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection)));
-            }
-        }
+        ordered.send_calls(|rejection, reply| {
+            unsent.extend(reply.map(|reply| (reply, rejection.clone())));
+            self.pending.push_back(Pending::Event(ServerEvent::Rejected(rejection)));
+        });
         for &index in &self.answering {
             if let Some(session) = ordered.sessions.get_mut(index) {
                 session.send_replies(&context, ordered.sender);
             }
         }
-        for &actor in self.world.journal().ending() {
-            ordered.send_end(actor);
-        }
+        ordered.send_ends();
         for ended in self.inputs.take_ended() {
             ordered.send_possession_end(ended);
         }
@@ -147,7 +137,7 @@ impl Server {
         for &actor in self.world.journal().ending() {
             self.shadows.forget(&self.world, actor);
             self.relevancy.forget_actor(actor);
-            self.inputs.forget_actor(self.world.entry(actor).id);
+            self.inputs.forget_actor(&self.world, actor);
         }
     }
 
@@ -168,82 +158,6 @@ impl Server {
             self.world.check_invariants();
             self.relevancy.check_invariants(&self.world);
             self.sender.check_invariants(&self.world);
-        }
-    }
-}
-
-/// Sends what has to go in order, ahead of the tick's state.
-struct OrderedSender<'a> {
-    context: &'a TickContext<'a>,
-    sender: &'a mut Sender,
-    sessions: &'a mut Sessions,
-    /// Scratch.
-    recipients: &'a mut Vec<SessionIndex>,
-}
-
-impl OrderedSender<'_> {
-    fn send_call(&mut self, call: &QueuedCall) -> Result<(), Rejection> {
-        self.recipients.clear();
-        if call.route == Route::Multicast {
-            let holders = self.sender.holders(call.actor);
-            self.recipients.extend(holders.filter(|index| self.sessions.is_connected(*index)));
-        } else {
-            let owner = self.owner_of(call)?;
-            self.recipients.push(owner);
-        }
-
-        let world = self.context.world;
-        let message = world.outbox().message(call);
-        // A datagram would lose the race with the actor's end.
-        let is_ordered = call.reliable || world.entry(call.actor).is_ending();
-        for &index in &*self.recipients {
-            let Some(session) = self.sessions.get_mut(index) else { continue };
-            if !is_ordered {
-                session.downlink.unreliable.push(message);
-                continue;
-            }
-            for &actor in [call.actor].iter().chain(world.outbox().mentioned(call)) {
-                self.sender.send_in_order(self.context, actor, index, &mut session.downlink);
-            }
-            session.downlink.send(Channel::Ordered, message);
-            session.intake.replies_asked += u64::from(call.reply.is_some());
-        }
-        Ok(())
-    }
-
-    /// The session that a client call is for.
-    fn owner_of(&self, call: &QueuedCall) -> Result<SessionIndex, Rejection> {
-        let world = self.context.world;
-        let name = &world.type_of(call.actor).calls[usize::from(call.call)].name;
-        let attempt = Attempt { actor: world.any_ref(call.actor), name, client: call.owner };
-        // A call that was meant for one player never goes to the next owner.
-        if world.rules(call.actor).client != call.owner {
-            return Err(attempt.rejection(RejectReason::NotOwner));
-        }
-        let index = call.owner.and_then(|owner| self.sessions.index_of(owner));
-        let is_reachable = |index: &SessionIndex| {
-            self.sessions.is_connected(*index) && self.sender.holds(call.actor, *index)
-        };
-        index.filter(is_reachable).ok_or_else(|| attempt.rejection(RejectReason::Unreachable))
-    }
-
-    /// The actor's state goes first, so that the client cannot hear of a possession's end and then,
-    /// from a late datagram, of its start.
-    fn send_possession_end(&mut self, ended: EndedPossession) {
-        let Some(index) = self.sessions.index_of(ended.client) else { return };
-        let Some(session) = self.sessions.get_mut(index) else { return };
-        self.sender.send_in_order(self.context, ended.index, index, &mut session.downlink);
-        self.sender.end_possession(ended.message, index);
-    }
-
-    /// Sends an actor's final state and its end.
-    fn send_end(&mut self, actor: ActorIndex) {
-        let entry = self.context.world.entry(actor);
-        self.sender.end_actor(self.context, actor, self.sessions.as_mut_slice());
-        if entry.id.is_level() {
-            for (index, _) in self.sessions.iter() {
-                self.sender.end_level_actor(entry.id, index);
-            }
         }
     }
 }

@@ -250,10 +250,13 @@ impl World {
             return;
         }
         self.journal.ending.push(index);
+        if self.levels.is_unloaded(index) {
+            return;
+        }
         // Clients get its final state, whatever its frequency.
         self.force(index);
         if entry.id.is_level() {
-            self.level.mark_removed(entry.id);
+            self.note_destroyed(index);
         }
     }
 
@@ -274,6 +277,7 @@ impl World {
     /// local. What that does to the actors that they owned starts the next tick's journal.
     pub(crate) fn end_tick(&mut self) {
         self.vacant.end_tick();
+        self.levels.end_tick();
         self.finish_sending();
         // A handler that panicked has left its record open.
         self.journal.observers.end_cause();

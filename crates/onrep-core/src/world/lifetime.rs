@@ -61,32 +61,35 @@ impl World {
     /// ```
     pub fn spawn_with<T: Actor>(&mut self, actor: T, options: Spawn) -> Result<Ref<T>, Error> {
         let type_index = self.protocol.type_index_of::<T>()?;
-        let rules = options.rules(&T::SPEC);
-        let parent = self.parent_for(options.owner)?;
         let stays_here = options.local || T::SPEC.is_local;
-        let level_key = options.level_key.filter(|_| !stays_here);
-        let is_local = stays_here || (!self.is_server && level_key.is_none());
-        let id = match level_key {
-            Some(key) if self.level.awaits_placing(ActorId::of_level_key(&key)) => {
-                return self.place_loaded(key, type_index, actor);
-            }
-            Some(key) => self.place(key, type_index, &actor)?,
-            None => self.new_id(),
-        };
-        if let Some(index) = self.index_of(id) {
-            // The server's differences came first, and made a stand-in. This struct replaces it, so
-            // it gets its own `on_spawn`, and the client then lays the differences over it again.
-            *self.cell_of(index)? = Some(actor);
-            self.touch(index);
-            self.run_on_spawn(index);
-            return Ok(Ref::new(id));
+        if let Some(key) = options.level_key.clone().filter(|_| !stays_here) {
+            return self.place(actor, type_index, key, &options);
         }
+        let parent = self.parent_for(options.owner)?;
+        let id = self.new_id();
+        let entry = Entry::new(id, type_index).local_if(stays_here || !self.is_server);
+        let index = self.add_spawned(actor, entry, &options, parent)?;
+        if let Some(level) = options.level {
+            self.enter_level(index, level);
+        }
+        self.run_on_spawn(index);
+        Ok(Ref::new(id))
+    }
+
+    /// Adds an actor that the game has spawned, and runs no hook. `parent` is the index of its owner.
+    #[inline]
+    pub(super) fn add_spawned<T: Actor>(
+        &mut self,
+        actor: T,
+        mut entry: Entry,
+        options: &Spawn,
+        parent: Option<ActorIndex>,
+    ) -> Result<ActorIndex, Error> {
         let index = self.next_index();
-        let storage = typed_mut(&mut *self.columns[type_index]).ok_or(Error::Gone)?;
-        let mut entry = Entry::new(id, type_index).local_if(is_local);
+        let storage = typed_mut(&mut *self.columns[entry.type_index]).ok_or(Error::Gone)?;
         entry.row = storage.insert(index, actor);
-        self.add(entry, rules);
-        if options.owner.is_some() && (self.is_server || is_local) {
+        self.add(entry, options.rules(&T::SPEC));
+        if options.owner.is_some() && (self.is_server || entry.is_local()) {
             self.attach_to_owner(index, options.owner, parent);
         }
         if let Some((spawner, _)) = self.occasion.input
@@ -95,8 +98,7 @@ impl World {
             let paced = self.notes(spawner).map_or(Duration::ZERO, |notes| notes.paced);
             self.notes_mut(index).spawned_by = Some((spawner, paced));
         }
-        self.run_on_spawn(index);
-        Ok(Ref::new(id))
+        Ok(index)
     }
 
     /// Removes an actor, even from within its own handler. Clients get its final state first.
@@ -247,11 +249,8 @@ impl World {
             self.sightings.remove(&index);
             self.forget_attachment(index);
         }
-        let entry = std::mem::take(&mut self.entries[index]);
-        if entry.id.is_level() {
-            self.level.forget(entry.id);
-        }
-        entry
+        self.forget_in_levels(index);
+        std::mem::take(&mut self.entries[index])
     }
 
     /// On a client, ends a local actor, and puts its struct in place of a replica's of the same type.
@@ -266,7 +265,9 @@ impl World {
     pub(crate) fn remove_replica(&mut self, index: ActorIndex) -> Option<FinalState> {
         let entry = self.entry(index);
         let state = self.columns[entry.type_index].extract(entry.row).map(FinalState);
-        self.indexes.remove(&entry.id);
+        if !self.levels.has_given_up_id(index) {
+            self.indexes.remove(&entry.id);
+        }
         self.free(index);
         state
     }

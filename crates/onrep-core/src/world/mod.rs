@@ -15,7 +15,7 @@ mod deferred;
 mod history;
 mod invariants;
 mod journal;
-mod level;
+mod levels;
 mod lifetime;
 mod mirror;
 mod notes;
@@ -43,7 +43,7 @@ pub(crate) use column::Erased;
 pub use context::{Context, notification_context};
 pub(crate) use history::{Motion, Stamp};
 pub(crate) use journal::{Entry, Journal, MembershipChange};
-pub(crate) use level::Level;
+pub(crate) use levels::{LevelNews, LevelTag, LevelWork, Withheld};
 pub use lifetime::FinalState;
 pub use mirror::{Change, Fields};
 pub(crate) use notes::SpawnKey;
@@ -70,6 +70,7 @@ use self::attachment::Attachments;
 use self::column::Column;
 use self::deferred::Deferred;
 use self::history::History;
+use self::levels::{Levels, PlacedActors};
 use self::mirror::Mirror;
 use self::notes::Notes;
 use self::panics::CaughtPanics;
@@ -103,7 +104,8 @@ pub struct World {
     /// The actors that each client owns, directly or through others.
     owned: Map<ClientId, Set<ActorIndex>>,
     audience: Audience,
-    level: Level,
+    placed: PlacedActors,
+    levels: Levels,
     journal: Journal,
     outbox: Outbox,
     awaited: Awaited,
@@ -120,7 +122,7 @@ pub struct World {
     attachments: Attachments,
     /// The bytes that all histories hold.
     history_weight: usize,
-    /// Shared with snapshots, and never changed in place.
+    /// Shared with snapshots.
     unknown: std::sync::Arc<UnknownData>,
 }
 
@@ -140,7 +142,8 @@ impl World {
             children: Map::default(),
             owned: Map::default(),
             audience: Audience::default(),
-            level: Level::default(),
+            placed: PlacedActors::default(),
+            levels: Levels::default(),
             journal: Journal::new(is_server),
             awaited: Awaited::default(),
             deferred: Deferred::default(),

@@ -117,5 +117,6 @@ impl World {
         self.journal.memberships().len()
             + self.journal.spectators().len()
             + self.outbox.local_count()
+            + self.levels.news().len()
     }
 }

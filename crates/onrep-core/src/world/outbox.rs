@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::replies::Promise;
 use super::{Entry, Erased, Reply, ReplyTo, Rpcs, World};
 use crate::error::Error;
-use crate::ids::{ActorId, ActorIndex, ClientId, Ref, TypeIndex};
+use crate::ids::{ActorId, ActorIndex, ClientId, Era, Ref, TypeIndex};
 use crate::row::{Mode, Row, Rows};
 use crate::schema::{Limits, Node, Route, Schema, View};
 use crate::value::replicate::Replicate;
@@ -42,6 +42,7 @@ pub(crate) struct QueuedCall {
 /// A call that waits to run in the world that made it.
 pub(crate) struct LocalCall {
     pub(crate) actor: ActorId,
+    pub(crate) index: ActorIndex,
     pub(crate) type_index: TypeIndex,
     pub(crate) call: u16,
     /// The tuple itself, which is never encoded.
@@ -249,7 +250,14 @@ impl World {
         }
         let Entry { id: actor, type_index, .. } = self.entry(index);
         let reply_to = promise.map(ReplyTo::Here);
-        self.outbox.local.push_back(LocalCall { actor, type_index, call, arguments, reply_to });
+        self.outbox.local.push_back(LocalCall {
+            actor,
+            index,
+            type_index,
+            call,
+            arguments,
+            reply_to,
+        });
         Ok(())
     }
 
@@ -276,7 +284,15 @@ impl World {
         let arguments = outbox.arguments.all();
         check_arguments(schema, &declared.name, node, arguments, spec.non_finite)?;
 
+        let mut era = if self.is_server { Era(0) } else { self.levels.era() };
+        if era != Era(0)
+            && !entry.id.is_level()
+            && !schema.any_ref(node, arguments, ActorId::is_level)
+        {
+            era = Era(0);
+        }
         let header = CallHeader {
+            era,
             actor: entry.id,
             type_index: entry.type_index,
             call,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{ActorSpec, Owner, World};
 use crate::error::Error;
-use crate::ids::{ActorId, ActorIndex, ClientId, Group, Ref};
+use crate::ids::{ActorId, ActorIndex, ClientId, Group, Level, Ref};
 
 /// Which clients receive an actor, besides its owner, who always does.
 ///
@@ -123,6 +123,8 @@ fn frequency(hertz: f32) -> Option<f32> {
 pub struct Spawn {
     pub(super) owner: Option<Owner>,
     pub(super) level_key: Option<String>,
+    pub(super) level: Option<Level>,
+    pub(super) is_respawn: bool,
     pub(super) local: bool,
     group: Option<Group>,
     relevancy: Option<Relevancy>,
@@ -154,6 +156,18 @@ impl Spawn {
     /// same key, and only what then differs is sent. It stays relevant once seen.
     pub fn level_key(self, key: impl Into<String>) -> Self {
         Self { level_key: Some(key.into()), ..self }
+    }
+
+    /// Puts the actor in a level, so that it goes when that is [unloaded](World::unload_level). This
+    /// [loads](World::load_level) the level if it is not loaded. Each level has keys of its own.
+    pub fn in_level(self, level: Level) -> Self {
+        Self { level: Some(level), ..self }
+    }
+
+    /// On the server, lets the [level key](Self::level_key) be that of an actor that was destroyed. It
+    /// comes back under the same [`Ref`], and clients get it whole, as they get any spawn.
+    pub fn respawn(self) -> Self {
+        Self { is_respawn: true, ..self }
     }
 
     /// Keeps the actor on this side. A client's own spawns are always local.

@@ -20,6 +20,8 @@ const FIRST_MOVE: Duration = Duration::from_millis(16);
 /// An actor with `from_owner` fields that a client owns directly.
 #[derive(Debug)]
 struct Written {
+    /// A level actor can give up its id before it is forgotten here.
+    index: ActorIndex,
     writer: ClientId,
     /// The actor as it was last looked at. It is kept so that its `Tracked` fields are not copied.
     current: Rows,
@@ -70,7 +72,8 @@ fn overrule(world: &mut World, index: ActorIndex, cells: &WrittenCells, position
 fn writer_of(world: &World, index: ActorIndex) -> Option<ClientId> {
     let Some(Owner::Client(owner)) = world.rules(index).owner else { return None };
     let overrides = world.audience().overrides_of(index);
-    let is_hidden = overrides.is_some_and(|shown| shown.get(&owner) == Some(&false));
+    let is_hidden = overrides.is_some_and(|shown| shown.get(&owner) == Some(&false))
+        || world.withheld(index, owner).is_some();
     (!is_hidden && !world.entry(index).is_ending()).then_some(owner)
 }
 
@@ -98,7 +101,7 @@ impl WriteRunner {
             let entry = world.entry(index);
             let Some(cells) = &protocol.actor(entry.type_index).layout.written else { continue };
             self.follow_writer(world, index);
-            if let Some(written) = self.actors.get_mut(&entry.id) {
+            if let Some(written) = self.actors.get_mut(&entry.id).filter(|it| it.index == index) {
                 written.notice_changes(world, index, cells);
             }
         }
@@ -113,12 +116,15 @@ impl WriteRunner {
         let entry = world.entry(index);
         let layout = &protocol.actor(entry.type_index).layout;
         let Some((cells, writer)) = layout.written.as_ref().zip(writer_of(world, index)) else {
-            self.actors.remove(&entry.id);
+            if self.actors.get(&entry.id).is_some_and(|written| written.index == index) {
+                self.actors.remove(&entry.id);
+            }
             return;
         };
-        if self.actors.get(&entry.id).is_none_or(|written| written.writer != writer) {
+        if self.actors.get(&entry.id).is_none_or(|it| it.writer != writer || it.index != index) {
             let blank = Rows::single(layout.size());
-            let written = Written { writer, current: blank.clone(), agreed: blank, millis: None };
+            let written =
+                Written { index, writer, current: blank.clone(), agreed: blank, millis: None };
             self.actors.insert(entry.id, written);
             // What this client sent when it last had the actor must not count.
             for position in 0..cells.fields.len() {
@@ -160,7 +166,8 @@ impl WriteRunner {
         let schema = protocol.schema();
         // A write can lose a race with a despawn or a change of owner, and its client will see why.
         let index = world.index_of(id).filter(|index| world.is_controlled_by(*index, client));
-        let written = self.actors.get_mut(&id).filter(|written| written.writer == client);
+        let written =
+            self.actors.get_mut(&id).filter(|it| it.writer == client && Some(it.index) == index);
         let Some((index, written)) = index.zip(written) else { return Ok(Delivered::Ran) };
         let type_index = world.entry(index).type_index;
         let actor = schema.actor(type_index);

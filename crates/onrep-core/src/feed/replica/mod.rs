@@ -5,14 +5,14 @@
 mod members;
 mod page;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::time::Duration;
 
 use self::page::{Change, Page};
 use super::{PageError, fingerprint};
 use crate::calls::{Delivered, RejectReason, run_local_call};
-use crate::ids::{ActorId, ClientId, Tick};
+use crate::ids::{ActorId, ClientId, Level, Placing, Tick};
 use crate::link::{Disconnect, DisconnectKind};
 use crate::replicas::{Applied, Body, ClientConfig, ClientEvent, Replicas, Start};
 use crate::row::Rows;
@@ -45,6 +45,8 @@ pub struct Replica {
     synced: bool,
     /// Read, and not yet applied.
     changes: VecDeque<Change>,
+    /// The actors with keys that pages have brought of each level, whether or not the game has placed it.
+    in_levels: BTreeMap<Placing, BTreeSet<ActorId>>,
     events: VecDeque<ClientEvent>,
     now: Duration,
     /// The game time `now`, going by the last page.
@@ -71,6 +73,7 @@ impl Replica {
             more: true,
             synced: false,
             changes: VecDeque::new(),
+            in_levels: BTreeMap::new(),
             events: VecDeque::new(),
             now: Duration::ZERO,
             estimate: None,
@@ -138,6 +141,9 @@ impl Replica {
         if page.reset {
             self.start_sync(page.epoch);
         }
+        if let Some(levels) = &page.levels {
+            self.follow_levels(levels);
+        }
         self.cursor = Some(page.cursor);
         self.client = page.client;
         self.more = page.more;
@@ -152,6 +158,30 @@ impl Replica {
         let is_same_sync =
             page.after.is_some() && self.epoch == Some(page.epoch) && self.client == page.client;
         page.after == self.cursor && (page.reset || is_same_sync)
+    }
+
+    /// Puts the unloadings and loadings that lead to these levels ahead of the page's changes.
+    fn follow_levels(&mut self, levels: &BTreeMap<Level, Placing>) {
+        for (&level, &placing) in levels.iter().rev() {
+            if self.world.announced_placing(level) != Some(placing) {
+                self.changes.push_front(Change::Loaded(level, placing));
+            }
+        }
+        for (level, placing) in self.world.announced() {
+            if levels.get(&level) != Some(&placing) {
+                self.changes.push_front(Change::Unloaded(placing));
+            }
+        }
+    }
+
+    fn unload(&mut self, placing: Placing) {
+        let Self { world, replicas, events, .. } = self;
+        for id in self.in_levels.remove(&placing).unwrap_or_default() {
+            if let Some(index) = world.index_of(id) {
+                replicas.remove_into(world, index, DespawnReason::Unloaded, events);
+            }
+        }
+        replicas.unload_level(world, placing, DespawnReason::Unloaded, events);
     }
 
     fn start_sync(&mut self, epoch: u64) {
@@ -171,6 +201,7 @@ impl Replica {
         if self.cursor.take().is_some() {
             self.replicas.remove_all(&mut self.world, &mut self.events);
         }
+        self.in_levels.clear();
         self.synced = false;
         self.more = true;
     }
@@ -217,8 +248,19 @@ impl Replica {
             return Ok(Some(applied));
         }
         match self.changes.pop_front() {
-            Some(Change::Whole(header, row)) => self.apply_whole(header, &row).map(Some),
-            Some(Change::Removed(id, reason)) => self.apply_removal(id, reason).map(Some),
+            Some(Change::Whole(header, row, level)) => {
+                self.apply_whole(header, &row, level).map(Some)
+            }
+            Some(Change::Removed(id, reason, level)) => {
+                self.apply_removal(id, reason, level).map(Some)
+            }
+            Some(Change::Loaded(level, placing)) => {
+                self.replicas.load_level(&mut self.world, level, placing).map(Some)
+            }
+            Some(Change::Unloaded(placing)) => {
+                self.unload(placing);
+                Ok(Some(Applied::Nothing))
+            }
             None if self.more || self.synced => Ok(None),
             None => {
                 self.synced = true;
@@ -240,10 +282,19 @@ impl Replica {
         }
     }
 
-    fn apply_whole(&mut self, header: FullHeader, row: &Rows) -> Decoded<Applied> {
+    fn apply_whole(
+        &mut self,
+        header: FullHeader,
+        row: &Rows,
+        level: Option<Level>,
+    ) -> Decoded<Applied> {
         let Self { protocol, world, replicas, .. } = self;
-        if world.level().is_removed(header.id) {
-            return Ok(Applied::Nothing);
+        if let Some(placing) = level.and_then(|level| world.announced_placing(level)) {
+            self.in_levels.entry(placing).or_default().insert(header.id);
+        }
+        // A page shows the present, so an actor that is in one after its end has been respawned.
+        if world.placed().is_removed(header.id) {
+            replicas.allow_respawn(world, header.id);
         }
         let body = Body::Whole(header, row.all());
         let Some(index) = world.index_of(header.id) else {
@@ -258,12 +309,18 @@ impl Replica {
         replicas.update(protocol, world, index, MOMENT, body)
     }
 
-    fn apply_removal(&mut self, id: ActorId, reason: DespawnReason) -> Decoded<Applied> {
+    fn apply_removal(
+        &mut self,
+        id: ActorId,
+        reason: DespawnReason,
+        level: Option<Level>,
+    ) -> Decoded<Applied> {
         let Self { protocol, world, replicas, .. } = self;
+        let placing = level.and_then(|level| world.announced_placing(level));
         let has_ended = reason != DespawnReason::Irrelevant;
         if has_ended && id.is_level() {
             // The end is remembered even if the game has yet to place the actor.
-            let mut applied = replicas.remove_from_level(world, id)?;
+            let mut applied = replicas.remove_from_level(world, id, placing)?;
             if let Applied::Event(ClientEvent::Despawned { reason: told, .. }) = &mut applied {
                 *told = reason;
             }
@@ -271,7 +328,7 @@ impl Replica {
         }
         // A removal may name an actor that the reader never held.
         let Some(index) = world.index_of(id) else { return Ok(Applied::Nothing) };
-        if world.level().is_placed(id) {
+        if world.placed().is_placed(id) {
             // It is still part of the level, so it goes back to how it was placed.
             return replicas.update(protocol, world, index, MOMENT, Body::AsPlaced);
         }

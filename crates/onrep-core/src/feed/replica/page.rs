@@ -3,11 +3,12 @@
 //! A page is read to its end before any of it is applied, and its rows are paid for from a budget.
 //! Keys may come in any order, and those of a later version are passed over.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::members::Members;
 use crate::feed::{FORMAT, MAX_LIMIT, PageError, REASONS, STRINGS};
-use crate::ids::{ActorId, ClientId, TypeIndex};
+use crate::ids::{ActorId, ClientId, Level, Placing, TypeIndex};
 use crate::json::{Cursor, Fault, Parsed, Quoting, Reader};
 use crate::row::{Mode, Rows};
 use crate::save::time::read_scale;
@@ -24,7 +25,7 @@ const MAX_TIME: f64 = 1e12;
 /// The most of a fault's text that goes into an error.
 const MAX_FAULT_CHARS: usize = 500;
 
-const PAGE_KEYS: [&str; 12] = [
+const PAGE_KEYS: [&str; 13] = [
     "format",
     "integers",
     "protocol",
@@ -34,16 +35,21 @@ const PAGE_KEYS: [&str; 12] = [
     "time_scale",
     "after",
     "reset",
+    "levels",
     "changes",
     "cursor",
     "more",
 ];
-const CHANGE_KEYS: [&str; 6] = ["id", "removed", "type", "owned", "field_groups", "fields"];
+const CHANGE_KEYS: [&str; 7] =
+    ["id", "level", "removed", "type", "owned", "field_groups", "fields"];
 
 #[derive(Debug)]
 pub(super) enum Change {
-    Whole(FullHeader, Rows),
-    Removed(ActorId, DespawnReason),
+    Whole(FullHeader, Rows, Option<Level>),
+    Removed(ActorId, DespawnReason, Option<Level>),
+    /// These two follow from a page's list of levels.
+    Loaded(Level, Placing),
+    Unloaded(Placing),
 }
 
 pub(super) struct Page<'t> {
@@ -53,6 +59,8 @@ pub(super) struct Page<'t> {
     pub(super) time_scale: f32,
     pub(super) after: Option<String>,
     pub(super) reset: bool,
+    /// All that are loaded, if they may have changed.
+    pub(super) levels: Option<BTreeMap<Level, Placing>>,
     pub(super) cursor: String,
     pub(super) more: bool,
     quoting: Quoting,
@@ -88,6 +96,7 @@ impl<'t> Page<'t> {
             time_scale: members.optional("time_scale", read_scale)?.unwrap_or(1.0),
             after: members.optional("after", read_cursor)?,
             reset: members.required("reset", Cursor::boolean)?,
+            levels: members.optional("levels", read_levels)?,
             cursor: members.required("cursor", read_cursor)?,
             more: members.required("more", Cursor::boolean)?,
             changes: members.required("changes", |cursor| Ok(*cursor))?,
@@ -109,7 +118,7 @@ impl<'t> Page<'t> {
                 return Err(Fault::new(cursor.offset(), "there are too many changes"));
             }
             let change = read_change(protocol, self.quoting, cursor)?;
-            if let Change::Whole(_, row) = &change
+            if let Change::Whole(_, row, _) = &change
                 && let Err(limit) = pay_for(row, protocol, &mut budget)
             {
                 // Only a fault stops the list. It is not the one that is reported.
@@ -144,8 +153,9 @@ fn read_change(protocol: &Protocol, quoting: Quoting, cursor: &mut Cursor<'_>) -
         return Err(Fault::new(members.offset, "no actor has the id 0"));
     }
     let id = ActorId(id);
+    let level = members.optional("level", read_level)?;
     if let Some(reason) = members.optional("removed", read_reason)? {
-        return Ok(Change::Removed(id, reason));
+        return Ok(Change::Removed(id, reason, level));
     }
     let type_index = members.required("type", |cursor| read_type(cursor, protocol))?;
     let actor = protocol.actor(type_index);
@@ -157,7 +167,7 @@ fn read_change(protocol: &Protocol, quoting: Quoting, cursor: &mut Cursor<'_>) -
     let mut reader =
         Reader::new(protocol.schema(), Mode::WIRE, quoting).strict(protocol.limits().actor_bytes);
     members.required("fields", |cursor| reader.read(cursor, &actor.layout.root, row.all_mut()))?;
-    Ok(Change::Whole(FullHeader { type_index, view, id }, row))
+    Ok(Change::Whole(FullHeader { type_index, view, id }, row, level))
 }
 
 /// Reads text, which `parse` has to make sense of.
@@ -168,6 +178,23 @@ fn read_word<T>(
 ) -> Parsed<T> {
     let start = *cursor;
     parse(&cursor.string()?).ok_or_else(|| start.expected(wanted))
+}
+
+fn read_level(cursor: &mut Cursor<'_>) -> Parsed<Level> {
+    Ok(Level::new(&cursor.string()?))
+}
+
+fn read_levels(cursor: &mut Cursor<'_>) -> Parsed<BTreeMap<Level, Placing>> {
+    let mut levels = BTreeMap::new();
+    cursor.list(|cursor, _| {
+        let members = Members::find(cursor, ["name", "placing"])?;
+        levels.insert(
+            members.required("name", read_level)?,
+            Placing(members.required("placing", read_number)?),
+        );
+        Ok(())
+    })?;
+    Ok(levels)
 }
 
 fn read_number(cursor: &mut Cursor<'_>) -> Parsed<u64> {

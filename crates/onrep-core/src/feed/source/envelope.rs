@@ -23,6 +23,8 @@ pub(super) struct Envelope<'a> {
     pub(super) time_scale: Option<f32>,
     pub(super) after: Option<&'a str>,
     pub(super) reset: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) levels: Option<&'a [ListedLevel<'a>]>,
     /// A list, as JSON.
     #[serde(serialize_with = "verbatim")]
     pub(super) changes: &'a [u8],
@@ -30,7 +32,13 @@ pub(super) struct Envelope<'a> {
     pub(super) more: bool,
 }
 
-/// Room for the longest envelope, so that a page is allocated once.
+#[derive(Serialize)]
+pub(super) struct ListedLevel<'a> {
+    pub(super) name: &'a str,
+    pub(super) placing: u64,
+}
+
+/// Room for the longest envelope with no levels, so that a page is allocated once.
 const CAPACITY: usize = 512;
 
 impl Envelope<'_> {
@@ -44,9 +52,9 @@ impl Envelope<'_> {
 
     /// How many bytes come before the list of changes.
     pub(super) fn head_len(&self) -> usize {
-        // No value before it can hold a bracket, since a cursor has been checked by now.
+        // No value after it can hold a bracket, since those are a cursor and a flag.
         let bytes = Self { changes: b"[]", ..*self }.to_bytes();
-        bytes.iter().take_while(|byte| **byte != b'[').count()
+        bytes.iter().rposition(|byte| *byte == b'[').unwrap_or(0)
     }
 }
 

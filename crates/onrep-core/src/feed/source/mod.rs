@@ -9,7 +9,7 @@ mod index;
 mod page;
 
 use self::cursor::{ChangeNumber, Cursor, CursorCipher};
-use self::envelope::Envelope;
+use self::envelope::{Envelope, ListedLevel};
 use self::index::{Index, Scan};
 use self::page::ChangeWriter;
 use super::{FORMAT, FeedConfig, MAX_LIMIT, RequestError, STRINGS, fingerprint};
@@ -75,7 +75,11 @@ impl Feed {
         }
         let head = self.index.head();
         let start = resumed.unwrap_or(Cursor { began: head, position: ChangeNumber::NONE });
+        let levels: Option<Vec<_>> = self.index.levels_after(start.position).map(|tags| {
+            tags.map(|tag| ListedLevel { name: tag.level.name(), placing: tag.placing.0 }).collect()
+        });
         let envelope = Envelope {
+            levels: levels.as_deref(),
             format: FORMAT,
             integers: (request.quoting == Quoting::Integers).then_some(STRINGS),
             protocol: self.fingerprint,

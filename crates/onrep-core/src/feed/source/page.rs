@@ -8,7 +8,7 @@ use super::index::{Change, Scan};
 use crate::changes::Shadows;
 use crate::collections::Set;
 use crate::feed::REASONS;
-use crate::ids::{ActorId, ActorIndex};
+use crate::ids::{ActorId, ActorIndex, Level};
 use crate::json::{Quoting, Writer, write_key, write_plain};
 use crate::row::{Mode, Rows};
 use crate::schema::{Field, View};
@@ -123,8 +123,14 @@ impl<'a> ChangeWriter<'a> {
         self.out.extend_from_slice(br#"{"id": "#);
         write_plain(&mut self.out, &self.quoting.unsigned(change.id().0));
         match change {
-            Change::Whole { actor, view, .. } => self.write_actor(actor, view)?,
-            Change::Removed { reason, .. } => {
+            Change::Whole { id, actor, view } => {
+                // Any other actor can change its level, and is removed by a change of its own.
+                let tag = self.world.levels().tag_of(actor).filter(|_| id.is_level());
+                self.write_level(tag.map(|tag| tag.level));
+                self.write_actor(actor, view)?;
+            }
+            Change::Removed { reason, level, .. } => {
+                self.write_level(level);
                 let word = REASONS.iter().find(|(known, _)| *known == reason).map(|(_, word)| word);
                 write_key(&mut self.out, "removed");
                 write_plain(&mut self.out, &word);
@@ -132,6 +138,13 @@ impl<'a> ChangeWriter<'a> {
         }
         self.out.push(b'}');
         Ok(())
+    }
+
+    fn write_level(&mut self, level: Option<Level>) {
+        if let Some(level) = level {
+            write_key(&mut self.out, "level");
+            write_plain(&mut self.out, level.name());
+        }
     }
 
     fn write_actor(&mut self, actor: ActorIndex, view: View) -> Result<(), &'static str> {

@@ -221,7 +221,7 @@ impl InputRunner {
         let protocol = world.protocol().clone();
         let entry = world.entry(index);
         let declared = protocol.actor(entry.type_index).input.as_ref()?;
-        let controlled = self.actors.get_mut(&entry.id)?;
+        let controlled = self.actors.get_mut(&entry.id).filter(|it| it.index == index)?;
         let client =
             controlled.possessor.filter(|client| world.is_controlled_by(index, *client))?;
         if world.is_paused() {

@@ -29,6 +29,8 @@ pub(crate) struct EndedPossession {
 /// A predicted actor that has had an owner.
 #[derive(Debug)]
 struct Controlled {
+    /// A level actor can give up its id before it is forgotten here.
+    index: ActorIndex,
     /// The client of its possession, if it is in one.
     possessor: Option<ClientId>,
     /// Whether an input has run in that possession.
@@ -73,7 +75,15 @@ impl InputRunner {
         if world.protocol().types().iter().all(|actor| actor.input.is_none()) {
             return;
         }
+        // These go first, to make way for the actors that have their ids.
+        for &index in world.journal().ending() {
+            if world.levels().has_given_up_id(index) {
+                self.end_possession(world, index, PossessionEndReason::Gone);
+                self.forget_actor(world, index);
+            }
+        }
         let changed = world.journal().rules_changed().iter().copied();
+        let changed = changed.filter(|index| !world.levels().has_given_up_id(*index));
         let predicted = changed.filter(|index| world.type_of(*index).input.is_some());
         for index in predicted.collect::<Vec<_>>() {
             self.follow_owner(world, index, world.time());
@@ -98,6 +108,7 @@ impl InputRunner {
             // ones do.
             let before = self.actors.get(&actor);
             let controlled = Controlled {
+                index,
                 possessor: Some(owner),
                 is_used: false,
                 clock: before.map_or(StepClock::new(now), |before| before.clock),
@@ -116,7 +127,9 @@ impl InputRunner {
     /// Does nothing for an actor that is in no possession.
     fn end_possession(&mut self, world: &World, index: ActorIndex, reason: PossessionEndReason) {
         let actor = world.entry(index).id;
-        let Some(controlled) = self.actors.get_mut(&actor) else { return };
+        let Some(controlled) = self.actors.get_mut(&actor).filter(|it| it.index == index) else {
+            return;
+        };
         let Some(client) = controlled.possessor.take() else { return };
         self.may_stand_in.remove(&actor);
         let &Rules { possession, last_input, .. } = world.rules(index);
@@ -146,8 +159,11 @@ impl InputRunner {
     }
 
     /// Drops an actor that has stopped replicating.
-    pub(crate) fn forget_actor(&mut self, id: ActorId) {
-        self.actors.remove(&id);
+    pub(crate) fn forget_actor(&mut self, world: &World, index: ActorIndex) {
+        let id = world.entry(index).id;
+        if self.actors.get(&id).is_some_and(|controlled| controlled.index == index) {
+            self.actors.remove(&id);
+        }
     }
 
     /// Notes a message of `count` inputs as it arrives. So a client is not silent while its inputs
@@ -184,7 +200,8 @@ impl InputRunner {
         self.stood_in_at = now;
         self.may_stand_in.retain(|actor| {
             let Some(controlled) = self.actors.get_mut(actor) else { return false };
-            let Some((owner, index)) = controlled.possessor.zip(world.index_of(*actor)) else {
+            let index = world.index_of(*actor).filter(|index| *index == controlled.index);
+            let Some((owner, index)) = controlled.possessor.zip(index) else {
                 return false;
             };
             controlled.newest = None;
@@ -197,9 +214,10 @@ impl InputRunner {
 
 /// What keeps `client` from possessing an actor, if anything.
 fn obstacle(world: &World, index: ActorIndex, client: ClientId) -> Option<PossessionEndReason> {
-    // An owner is sent its actor whatever the other rules of relevancy say.
+    // An owner is sent its actor whatever the other rules of relevancy say, unless its level withholds it.
     let overrides = world.audience().overrides_of(index);
-    let is_hidden = overrides.is_some_and(|shown| shown.get(&client) == Some(&false));
+    let is_hidden = overrides.is_some_and(|shown| shown.get(&client) == Some(&false))
+        || world.withheld(index, client).is_some();
     if world.rules(index).owner != Some(Owner::Client(client)) {
         Some(PossessionEndReason::NotOwner)
     } else {

@@ -190,7 +190,7 @@ impl<'a, 'h> ActorReader<'a, 'h> {
         }
         self.check_placed_type(id, type_name, record.source)?;
         let line = unknown_line(start, id, type_name, fields, self.header.quoting())?;
-        staging.keep_unknown_actor(id, type_name, line, record.source);
+        staging.keep_unknown_actor(id, type_name, line, record);
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use super::header::Header;
 use super::keys::Keys;
 use super::record::Source;
 use super::staging::Staging;
-use crate::ids::{ActorId, ClientId, Group};
+use crate::ids::{ActorId, ClientId, Group, Level};
 use crate::json::{Cursor, Fault, Parsed};
 use crate::save::{PROGRESS_STEP, QUOTING, time};
 use crate::world::World;
@@ -28,9 +28,12 @@ pub(super) fn read(
             "format" | "version" => cursor.pass()?,
             "time" => staging.world.set_time(time::read(cursor)?),
             // In the first format such a member is a tool's own, so it is kept under another name.
-            "time_scale" if header.format == 1 => {
+            "time_scale" | "levels" if header.format == 1 => {
                 let value = cursor.canonical(header.quoting(), QUOTING)?;
-                staging.keep_unknown_member("time_scale_of_format_1", value);
+                staging.keep_unknown_member(&format!("{key}_of_format_1"), value);
+            }
+            "levels" => {
+                cursor.list(|cursor, _| read_level(cursor, header, &mut staging.world))?;
             }
             "time_scale" => staging.world.restore_time_scale(time::read_scale(cursor)?),
             "next_id" => staging.world.raise_next_id(cursor.unsigned(MAX_ID + 1)?),
@@ -40,7 +43,7 @@ pub(super) fn read(
             "destroyed" => {
                 cursor.list(|cursor, position| {
                     let source = Source { offset: cursor.offset(), position };
-                    staging.destroy(read_destroyed(cursor, header)?, source);
+                    staging.destroy(read_destroyed(cursor, header, None)?, source);
                     Ok(())
                 })?;
             }
@@ -87,19 +90,65 @@ fn read_client(cursor: &mut Cursor<'_>, world: &mut World) -> Parsed<()> {
     Ok(())
 }
 
+fn read_level(cursor: &mut Cursor<'_>, header: Header, world: &mut World) -> Parsed<()> {
+    let at = cursor.offset();
+    let mut keys = Keys::default();
+    let mut level = None;
+    let mut holds_back = false;
+    let mut destroyed = None;
+    cursor.object(|cursor, key| {
+        keys.add(cursor, key)?;
+        match key {
+            "name" => level = Some(Level::new(&cursor.text()?)),
+            "hold_back" => holds_back = cursor.boolean()?,
+            // A key there means nothing without the name, which may follow.
+            "destroyed" => {
+                destroyed = Some(*cursor);
+                cursor.pass()?;
+            }
+            _ => {
+                return Err(Fault::new(
+                    cursor.offset(),
+                    "a level has only `name`, `hold_back` and `destroyed`",
+                ));
+            }
+        }
+        Ok(())
+    })?;
+    let level = level.ok_or_else(|| Fault::new(at, "this level has no `name`; add it"))?;
+    let placing = world.add_saved_level(level);
+    if holds_back {
+        world.hold_back_level(level);
+    }
+    if let Some(mut cursor) = destroyed {
+        let read = cursor.list(|cursor, _| {
+            world
+                .placed_mut()
+                .mark_removed(read_destroyed(cursor, header, Some(level))?, Some(placing));
+            Ok(())
+        });
+        read.map_err(|fault| fault.in_field("destroyed"))?;
+    }
+    Ok(())
+}
+
 /// Reads a level actor's id, or its key.
-fn read_destroyed(cursor: &mut Cursor<'_>, header: Header) -> Parsed<ActorId> {
+fn read_destroyed(
+    cursor: &mut Cursor<'_>,
+    header: Header,
+    level: Option<Level>,
+) -> Parsed<ActorId> {
     let start = *cursor;
     let id = match cursor.peek() {
         b'"' => {
             let text = cursor.string()?;
             match text.parse().map(ActorId) {
                 Ok(id) if id.is_level() && header.format > 1 => id,
-                _ => ActorId::of_level_key(&text),
+                _ => ActorId::of_key_in(level, &text),
             }
         }
         // A key that would pass for an id.
-        b'{' => ActorId::of_level_key(&cursor.text()?),
+        b'{' => ActorId::of_key_in(level, &cursor.text()?),
         _ => ActorId(cursor.unsigned(u64::MAX)?),
     };
     if id.is_level() { Ok(id) } else { Err(start.expected("a level actor's id or key")) }

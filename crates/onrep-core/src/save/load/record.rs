@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 
 use super::{MAX_ID, rounding};
-use crate::ids::{ActorId, ClientId, Group, Ref};
+use crate::ids::{ActorId, ClientId, Group, Level, Ref};
 use crate::json::{Cursor, Fault, Parsed, Quoting, write_key, write_plain};
 use crate::save::members::{write_id, write_unknown};
 use crate::save::{QUOTING, rules};
 use crate::world::{Members, Owner, Spawn};
+
+/// In the first format, which quotes nothing, an actor's `level` is a tool's own. It is kept under this name.
+const LEVEL_OF_FORMAT_1: &str = "level_of_format_1";
 
 /// Where an item of a list is in the text, for faults that are found after it has been read.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +32,7 @@ pub(super) struct Record<'t> {
     pub(super) source: Source,
     pub(super) id: Option<ActorId>,
     pub(super) type_name: Option<Cow<'t, str>>,
+    pub(super) level: Option<Level>,
     pub(super) level_key: Option<String>,
     pub(super) local: bool,
     pub(super) owner: Option<Owner>,
@@ -51,10 +55,16 @@ impl<'t> Record<'t> {
         match key {
             "id" => self.id = Some(ActorId(cursor.unsigned(u64::MAX)?)),
             "type" => self.type_name = Some(cursor.string()?),
-            "group" | "owner" | "level_key" if cursor.eat("null") => {}
+            "level" if quoting == Quoting::None => {
+                _ = self
+                    .unknown
+                    .insert(LEVEL_OF_FORMAT_1.into(), cursor.canonical(quoting, QUOTING)?)
+            }
+            "group" | "owner" | "level" | "level_key" if cursor.eat("null") => {}
             "group" => self.group = Some(Group::new(cursor.unsigned(u64::MAX)?)),
             "owner" => self.owner = Some(read_owner(cursor)?),
             "level_key" => self.level_key = Some(cursor.text()?.into()),
+            "level" => self.level = Some(Level::new(&cursor.text()?)),
             "local" => self.local = cursor.boolean()?,
             "shown_to" => self.shown_to = read_clients(cursor)?,
             "hidden_from" => self.hidden_from = read_clients(cursor)?,
@@ -69,7 +79,7 @@ impl<'t> Record<'t> {
     /// The actor's id, which a level key decides if there is one.
     #[inline]
     pub(super) fn checked_id(&self) -> Parsed<ActorId> {
-        let id_of_key = self.level_key.as_deref().map(ActorId::of_level_key);
+        let id_of_key = self.level_key.as_deref().map(|key| ActorId::of_key_in(self.level, key));
         let problem = match (self.id, id_of_key) {
             (Some(id), None) if (1..=MAX_ID).contains(&id.0) => return Ok(id),
             (Some(id), None) if id.is_level() => {
@@ -131,6 +141,9 @@ pub(super) fn unknown_line(
     start.object(|cursor, key| {
         match key {
             "id" | "type" | "fields" => cursor.pass()?,
+            "level" if quoting == Quoting::None => {
+                _ = members.insert(LEVEL_OF_FORMAT_1.into(), cursor.canonical(quoting, QUOTING)?)
+            }
             _ => _ = members.insert(key.into(), cursor.canonical(quoting, QUOTING)?),
         }
         Ok(())

@@ -75,13 +75,14 @@ impl Staging {
     ) -> Parsed<()> {
         let Stored { id, type_index, .. } = stored;
         record.local |= self.world.protocol().actor(type_index).is_local;
+        let placing = record.level.map(|level| self.world.add_saved_level(level));
         if let Some(key) = record.level_key.take() {
             // Having any key gives it a level actor's default rules.
             record.options = record.options.clone().level_key("");
-            self.world.level_mut().add_unplaced(id, key);
+            self.world.placed_mut().add_unplaced(id, key);
             // A local level actor is one that was torn off, which clients must not place.
             if record.local {
-                self.world.level_mut().mark_removed(id);
+                self.world.placed_mut().mark_removed(id, placing);
             }
         }
         let entry = Entry::new(id, type_index).local_if(record.local);
@@ -91,6 +92,9 @@ impl Staging {
             return Err(self.explain_invalid_row(type_index, row, record.source));
         };
         self.sources.push(record.source);
+        if let Some(level) = record.level {
+            self.world.enter_level(index, level);
+        }
         if let Some(owner) = record.owner {
             self.owners.push((index, owner));
         }
@@ -154,15 +158,19 @@ impl Staging {
         id: ActorId,
         type_name: &str,
         line: String,
-        source: Source,
+        record: &Record<'_>,
     ) {
+        if let Some(level) = record.level {
+            self.world.add_saved_level(level);
+            self.unknown.in_levels.entry(level).or_default().push(id);
+        }
         count(&mut self.report.unknown_types, type_name);
         self.unknown.actors.insert(id, line);
-        self.left_out.push((id, source));
+        self.left_out.push((id, record.source));
     }
 
     pub(super) fn destroy(&mut self, id: ActorId, source: Source) {
-        self.world.level_mut().mark_removed(id);
+        self.world.placed_mut().mark_removed(id, None);
         self.destroyed.insert(rounding::as_double(id), (id, source));
     }
 
@@ -182,7 +190,8 @@ impl Staging {
         self.report_dangling_references();
 
         // Nothing fails from here on.
-        self.world.take_level_from(old);
+        self.world.take_levels_from(old);
+        self.report.unplaced_levels = self.world.unplaced_levels();
         self.world.keep_unknown(self.unknown);
         Ok(Loaded { world: self.world, report: self.report })
     }
@@ -214,8 +223,8 @@ impl Staging {
 
     /// Only an actor that was torn off, and so is local, can be both there and destroyed.
     fn check_destroyed(&self) -> Parsed<()> {
-        let removed = self.world.level().removed();
-        let present = removed.into_iter().filter_map(|id| self.world.index_of(id));
+        let removed = self.world.placed().removed();
+        let present = removed.into_iter().filter_map(|(id, _)| self.world.index_of(id));
         let Some(first) = present.filter(|index| !self.world.entry(*index).is_local()).min() else {
             return Ok(());
         };
@@ -228,7 +237,12 @@ impl Staging {
         let mut rows = scratch_rows(old.protocol());
         for old_index in old.placed_indexes() {
             let Entry { id, type_index, .. } = old.entry(old_index);
-            if self.world.index_of(id).is_some() || self.world.level().is_removed(id) {
+            let level = old.levels().tag_of(old_index).map(|tag| tag.level);
+            let is_unloaded = level.is_some_and(|level| !self.world.has_level(level));
+            if is_unloaded
+                || self.world.index_of(id).is_some()
+                || self.world.placed().is_removed(id)
+            {
                 continue;
             }
             self.check_not_revived(id, old)?;
@@ -239,6 +253,9 @@ impl Staging {
             let Some(index) = self.world.add_from_row(entry, row.all(), Mode::SAVE, rules) else {
                 continue;
             };
+            if let Some(level) = level {
+                self.world.enter_level(index, level);
+            }
             match rules.owner {
                 // As with a reference, that id means another actor in the loaded world.
                 Some(Owner::Actor(spawned)) if !spawned.id.is_level() => {}
@@ -256,7 +273,7 @@ impl Staging {
     fn check_not_revived(&self, placed: ActorId, old: &World) -> Parsed<()> {
         match self.destroyed.get(&rounding::as_double(placed)) {
             Some(&(listed, source)) if rounding::is_rounding_of(listed, placed) => {
-                let key = old.level().key_of(placed).unwrap_or_default();
+                let key = old.placed().key_of(placed).unwrap_or_default();
                 let advice = rounding::ADVICE;
                 let message = format!("this is the id of the level key {key:?}, rounded. {advice}");
                 Err(Fault::new(source.offset, message)

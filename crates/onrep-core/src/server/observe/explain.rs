@@ -8,6 +8,7 @@ use crate::row::{Mode, Row, Rows};
 use crate::schema::{ActorLayout, Condition, Field, Property};
 use crate::send::PairState;
 use crate::server::Server;
+use crate::world::Withheld;
 
 /// What holds an actor back, most serious first.
 const DELAYS: [Delivery; 5] = [
@@ -102,6 +103,8 @@ impl Server {
             Verdict::NotReplicating if status.is_failing => Relevance::Unsendable,
             Verdict::NotReplicating if status.has_shadow => Relevance::AsPlaced,
             Verdict::NotReplicating => Relevance::Undecided,
+            Verdict::Withheld(Withheld::NotPlaced) => Relevance::LevelNotPlaced,
+            Verdict::Withheld(Withheld::Unconfirmed) => Relevance::PlacedAgain,
             Verdict::Hidden => Relevance::Hidden,
             Verdict::Shown => Relevance::Shown,
             Verdict::Owned => Relevance::Owned,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Kind, ReplyHeader};
-use crate::ids::{ActorId, TypeIndex};
+use crate::ids::{ActorId, Era, TypeIndex};
 use crate::row::{Row, Rows};
 use crate::schema::{CallSchema, Node, Schema};
 use crate::wire::bits::{BitReader, BitWriter};
@@ -22,6 +22,8 @@ pub(crate) struct CallHeader {
     pub(crate) call: u16,
     /// For a call with a reply, the number by which its sender knows that.
     pub(crate) question: Option<u64>,
+    /// For a client's call that names a level actor, the era that the client had heard of. Zero is not sent.
+    pub(crate) era: Era,
 }
 
 impl CallHeader {
@@ -36,7 +38,12 @@ impl CallHeader {
         arguments: Row<'_>,
         out: &'o mut BitWriter,
     ) -> &'o [u8] {
-        Kind::Call.begin(out);
+        if self.era == Era(0) {
+            Kind::Call.begin(out);
+        } else {
+            Kind::CallInEra.begin(out);
+            out.number(self.era.0);
+        }
         out.number(self.actor.0);
         write_which(schema, self.type_index, self.call, out);
         if let Some(number) = self.question {
@@ -48,10 +55,15 @@ impl CallHeader {
 
     /// Gives only a call that the schema has, and a reader for [`read_arguments`].
     pub(crate) fn read<'m>(schema: &Schema, message: &'m [u8]) -> Decoded<(Self, BitReader<'m>)> {
-        let (Kind::Call, mut reader) = Kind::of(message)? else { return Err(UNKNOWN_CALL) };
+        let (kind, mut reader) = Kind::of(message)?;
+        let era = match kind {
+            Kind::Call => Era(0),
+            Kind::CallInEra => Era(reader.number()?),
+            _ => return Err(UNKNOWN_CALL),
+        };
         let actor = ActorId(reader.number()?);
         let (type_index, call) = read_which(schema, &mut reader)?;
-        let mut header = Self { actor, type_index, call, question: None };
+        let mut header = Self { actor, type_index, call, question: None, era };
         if header.declared(schema).reply.is_some() {
             header.question = Some(reader.number()?);
         }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::{Kind, PossessionEnd, read_slot};
-use crate::ids::{ActorId, Slot, Tick};
+use super::{Kind, LevelChange, NewEra, PossessionEnd, Unloading, read_slot};
+use crate::ids::{ActorId, Era, Placing, Slot, Tick};
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::packet::{Moment, read_counter};
 use crate::wire::{Decoded, Fault};
@@ -26,21 +26,38 @@ pub enum DespawnReason {
     /// This client had [predicted](crate::Predict::predict_spawns) the actor, and the server has not
     /// spawned it.
     Refused,
+    /// The server [unloaded](crate::World::unload_level) its level.
+    Unloaded,
 }
 
-/// The reasons that a server sends, by their code. The next code is [`Gone::Level`].
+/// The reasons that a server sends, by their code. The next code is [`Gone::Destroyed`].
 const REASONS: [DespawnReason; 3] =
     [DespawnReason::Destroyed, DespawnReason::Irrelevant, DespawnReason::TornOff];
 
 /// From the server.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Gone {
     /// The actor in a slot, as of `tick`.
-    Slot { slot: Slot, tick: Tick, reason: DespawnReason },
-    /// A level actor that no longer exists, whether or not the client ever had a record of it.
-    Level(ActorId),
+    Slot {
+        slot: Slot,
+        tick: Tick,
+        reason: DespawnReason,
+    },
+    Destroyed(Destroyed),
+    /// A named level. Its loading is no end, but has to arrive as one does. These are messages of their own.
+    Level(Box<LevelChange>),
     /// The client's control of a predicted actor. This one is a kind of message of its own.
     Possession(PossessionEnd),
+}
+
+/// A level actor that no longer exists, whether or not the client ever had a record of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Destroyed {
+    pub(crate) id: ActorId,
+    /// That of its level, if it is in a named one.
+    pub(crate) placing: Option<Placing>,
+    /// Set for the last of a tick's.
+    pub(crate) new_era: Option<NewEra>,
 }
 
 /// One end in a `Gone` message.
@@ -68,9 +85,58 @@ impl Gone {
         out.count(age);
     }
 
-    pub(crate) fn write_level(out: &mut BitWriter, id: ActorId) {
+    /// Whether it is an entry of a `Gone` message.
+    #[inline]
+    pub(crate) fn is_entry(&self) -> bool {
+        matches!(self, Self::Slot { .. } | Self::Destroyed(_))
+    }
+
+    /// The slots that it ends.
+    #[inline]
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
+        let own = if let Self::Slot { slot, .. } = self { Some(*slot) } else { None };
+        own.into_iter().chain(self.unloading().into_iter().flat_map(Unloading::slots))
+    }
+
+    #[inline]
+    fn unloading(&self) -> Option<&Unloading> {
+        let Self::Level(change) = self else { return None };
+        let LevelChange::Unloaded(unloading) = &**change else { return None };
+        Some(unloading)
+    }
+
+    /// The era that a client has reached once it has applied this.
+    pub(crate) fn era(&self) -> Option<Era> {
+        match self {
+            Self::Destroyed(destroyed) => Some(destroyed.new_era?.era),
+            _ => Some(self.unloading()?.new_era.era),
+        }
+    }
+}
+
+impl Destroyed {
+    /// Writes its entry. `next_calls` is for [`NewEra::write`].
+    pub(crate) fn write(self, out: &mut BitWriter, next_calls: u64) {
         out.put(REASONS.len() as u64, 2);
-        out.number(id.0);
+        out.number(self.id.0);
+        out.flag(self.placing.is_some());
+        if let Some(placing) = self.placing {
+            out.number(placing.0);
+        }
+        out.flag(self.new_era.is_some());
+        if let Some(new_era) = self.new_era {
+            new_era.write(out, next_calls);
+        }
+    }
+
+    fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
+        let id = ActorId(reader.number()?);
+        if !id.is_level() {
+            return Err(Fault::Invalid("an actor's id is out of range"));
+        }
+        let placing = if reader.flag()? { Some(Placing(reader.number()?)) } else { None };
+        let new_era = if reader.flag()? { Some(NewEra::read(reader)?) } else { None };
+        Ok(Self { id, placing, new_era })
     }
 }
 
@@ -88,11 +154,7 @@ impl GoneEntry {
             record = start..reader.position;
             Gone::Slot { slot, tick, reason }
         } else {
-            let id = ActorId(reader.number()?);
-            if !id.is_level() {
-                return Err(Fault::Invalid("an actor's id is out of range"));
-            }
-            Gone::Level(id)
+            Gone::Destroyed(Destroyed::read(reader)?)
         };
         Ok(Self { gone, record, is_last: !reader.flag()? })
     }

@@ -10,6 +10,7 @@ mod clock;
 mod gone;
 mod input;
 mod inputs;
+mod level;
 mod login;
 mod reply;
 mod state;
@@ -22,11 +23,12 @@ use std::time::Duration;
 pub(crate) use call::{CallHeader, CallTime, UNKNOWN_CALL, read_arguments};
 pub(crate) use clock::{Ping, Pong, TimeScale};
 pub use gone::DespawnReason;
-pub(crate) use gone::{Gone, GoneAck, GoneEntry};
+pub(crate) use gone::{Destroyed, Gone, GoneAck, GoneEntry};
 pub(crate) use input::{
     HANDLES, InputTimes, MAX_IN_FRAME, SameInputs, TimedInput, whole_input, write_same_input,
 };
 pub(crate) use inputs::{InputsHeader, PossessionEnd, PossessionEndReason};
+pub(crate) use level::{LevelChange, LevelReport, NewEra, Unloading};
 pub(crate) use login::{Hello, LoginSeen, Resume, ResumeToken, Synced, Welcome};
 pub(crate) use reply::ReplyHeader;
 pub(crate) use state::{Ack, Await, Receipt, RecordHeader};
@@ -57,7 +59,7 @@ macro_rules! kinds {
 kinds! {
     Hello, Welcome, State, Ack, Ping, Pong, UnreliableCalls, Call, Record, Receipt, Gone, GoneAck,
     Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen, TimeScale, SameInputs, Writes,
-    Reply
+    Reply, CallInEra, LevelLoaded, LevelUnloaded, LevelReport
 }
 
 impl Kind {

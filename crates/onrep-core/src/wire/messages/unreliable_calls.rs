@@ -53,6 +53,11 @@ pub(crate) struct CallPacker {
 }
 
 impl CallPacker {
+    /// The number of the next datagram.
+    pub(crate) fn next_seq(&self) -> u64 {
+        self.next_seq
+    }
+
     pub(crate) fn push(&mut self, call: &[u8]) {
         debug_assert!(call.len() <= MAX_UNRELIABLE);
         self.waiting.extend((call.len() as u16).to_le_bytes());

@@ -40,6 +40,7 @@
 mod actors;
 mod classes;
 mod inherited;
+mod levels;
 mod memberships;
 mod notes;
 mod scan;
@@ -50,28 +51,20 @@ use std::sync::Arc;
 
 use self::classes::ClassNumbers;
 use self::inherited::Inherited;
+use self::levels::LevelIndex;
 pub(super) use self::scan::{Change, Scan};
 use self::scopes::{Scope, Scopes};
 use self::visibility::{Visibility, VisibilityPool};
 use super::cursor::{ChangeNumber, Cursor};
 use crate::changes::Shadows;
 use crate::collections::Map;
-use crate::ids::{ActorId, ActorIndex, ByActor, ClientId, Group, Tick};
-use crate::wire::messages::DespawnReason;
+use crate::ids::{ActorIndex, ByActor, ClientId, Group, Tick};
+
 use crate::world::{MembershipChange, Protocol, World};
 
 /// Unused scopes and visibilities are swept out once there are this many, and twice as many as the
 /// last sweep left. So sweeping costs a constant for each that is made.
 const SWEEP_FROM: usize = 4096;
-
-/// A level actor that was despawned or torn off. Each reader places it, so every sync has to hear
-/// of its end, and this is never dropped.
-#[derive(Clone, Copy, Debug)]
-struct LevelEnd {
-    number: ChangeNumber,
-    id: ActorId,
-    reason: DespawnReason,
-}
 
 #[derive(Debug)]
 pub(super) struct Index {
@@ -80,8 +73,7 @@ pub(super) struct Index {
     /// False until the first tick.
     is_filled: bool,
     scopes: Scopes,
-    /// In order of change number.
-    level_ends: Vec<LevelEnd>,
+    levels: LevelIndex,
     /// Each client's groups, with the head when it joined.
     joined: Map<ClientId, Map<Group, ChangeNumber>>,
     /// The head at each client's last page. Other clients have no cursor, so they need no notes.
@@ -98,7 +90,7 @@ impl Index {
             head: ChangeNumber::NONE,
             is_filled: false,
             scopes: Scopes::new(max_notes),
-            level_ends: Vec::new(),
+            levels: LevelIndex::default(),
             joined: Map::default(),
             last_read: Map::default(),
             visibilities: ByActor::new(),
@@ -133,6 +125,7 @@ impl Index {
         if !self.is_filled {
             return self.fill(world, shadows);
         }
+        self.update_levels(world);
         let journal = world.journal();
         // Leaving comes first and joining last, so that no step between shows a client an actor
         // that it sees neither before this tick nor after.
@@ -148,12 +141,7 @@ impl Index {
         for &actor in journal.ending().iter().chain(journal.rules_changed()) {
             self.refresh_visibility(world, shadows, actor, &mut inherited);
         }
-        for &actor in journal.ending() {
-            let entry = world.entry(actor);
-            if entry.id.is_level() {
-                self.end_level_actor(entry.id, notes::reason_for_loss(entry));
-            }
-        }
+        self.update_level_ends(world);
         for &MembershipChange { client, group } in journal.memberships() {
             if world.is_in_group(client, group) {
                 self.join(world, client, group);
@@ -168,19 +156,12 @@ impl Index {
         for (client, group) in world.audience().memberships() {
             self.joined.entry(client).or_default().insert(group, ChangeNumber::NONE);
         }
-        for id in world.level().removed() {
-            self.end_level_actor(id, DespawnReason::Destroyed);
-        }
+        self.fill_levels(world);
         let mut inherited = Inherited::default();
         for actor in world.entries().keys() {
             self.refresh_visibility(world, shadows, actor, &mut inherited);
         }
         self.is_filled = true;
-    }
-
-    fn end_level_actor(&mut self, id: ActorId, reason: DespawnReason) {
-        let number = self.head.advance();
-        self.level_ends.push(LevelEnd { number, id, reason });
     }
 
     fn visibility(&self, actor: ActorIndex) -> Option<&Visibility> {

@@ -7,10 +7,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::iter::Peekable;
 
+use super::Index;
+use super::levels::LevelEnd;
 use super::notes::{Effect, Note};
-use super::{Index, LevelEnd};
 use crate::feed::source::cursor::{ChangeNumber, Cursor};
-use crate::ids::{ActorId, ActorIndex, ClientId};
+use crate::ids::{ActorId, ActorIndex, ClientId, Level};
 use crate::schema::View;
 use crate::wire::messages::DespawnReason;
 use crate::world::World;
@@ -18,8 +19,17 @@ use crate::world::World;
 /// One entry of a page.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::feed::source) enum Change {
-    Whole { id: ActorId, actor: ActorIndex, view: View },
-    Removed { id: ActorId, reason: DespawnReason },
+    Whole {
+        id: ActorId,
+        actor: ActorIndex,
+        view: View,
+    },
+    /// `level` is that of a destroyed actor with a key.
+    Removed {
+        id: ActorId,
+        reason: DespawnReason,
+        level: Option<Level>,
+    },
 }
 
 impl Change {
@@ -60,9 +70,8 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let mut scan =
             Self { index, world, client, sources: Vec::new(), upcoming: BinaryHeap::new() };
-        let read = index.level_ends.partition_point(|end| end.number <= cursor.position);
-        let ends = index.level_ends[read..].iter();
-        scan.add(Box::new(ends.map(|end| (end.number, Candidate::LevelEnd(end)))));
+        let ends = index.levels.ends.range(cursor.position.after());
+        scan.add(Box::new(ends.map(|(number, end)| (*number, Candidate::LevelEnd(end)))));
         for (scope, since) in index.scopes_of(client) {
             let Some(entries) = index.scopes.get(scope) else { continue };
             let listings = entries.listings.range(cursor.position.after());
@@ -107,9 +116,17 @@ impl<'a> Scan<'a> {
 
     fn judge(&self, number: ChangeNumber, candidate: Candidate<'_>) -> Option<Change> {
         match candidate {
-            Candidate::LevelEnd(end) => Some(Change::Removed { id: end.id, reason: end.reason }),
+            Candidate::LevelEnd(end) => Some(self.judge_end(end)),
             Candidate::Listing(actor) => self.judge_listing(number, actor),
             Candidate::Note(note) => self.judge_note(number, note),
+        }
+    }
+
+    /// If the actor has been respawned and the reader sees it, that takes the place of its end.
+    fn judge_end(&self, &LevelEnd { id, reason, ref tag }: &LevelEnd) -> Change {
+        match self.world.index_of(id).and_then(|actor| Some((actor, self.view(actor)?))) {
+            Some((actor, view)) => Change::Whole { id, actor, view },
+            None => Change::Removed { id, reason, level: tag.as_ref().map(|tag| tag.level) },
         }
     }
 
@@ -133,12 +150,12 @@ impl<'a> Scan<'a> {
             let is_listed_later = self.index.numbers.last_change(entry, view) > number;
             return if is_listed_later { None } else { Some(Change::Whole { id, actor, view }) };
         }
-        // A level actor's end is further on, and has to be the page's one word on it.
+        // A level actor's end is further on, or its level has gone. That has to be the one word on it.
         if !is_in_feed && id.is_level() {
             return None;
         }
         // If the reader gained the actor here, a later note says that it lost it.
-        (effect == Effect::Lost).then_some(Change::Removed { id, reason: note.reason })
+        (effect == Effect::Lost).then_some(Change::Removed { id, reason: note.reason, level: None })
     }
 }
 
