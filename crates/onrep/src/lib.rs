@@ -30,6 +30,8 @@
 //! | Declare state and calls | [`Actor`](macro@Actor), [`Replicate`](macro@Replicate), [`rpcs`], [`Protocol`] |
 //! | Run each tick: `receive`, `next_event`, your game, `send` | [`Server`], [`Client`], [`FixedStep`] |
 //! | Spawn, find, change and own actors | [`World`], [`Ref`], [`Spawn`] |
+//! | Get an answer, share a component, or change the map | [`Reply`], [`World::component`], [`Level`] |
+//! | Mirror a world into an engine or a tool | [`World::drain_changes`], [`World::actor_type`] |
 //! | Hide latency | [`Interpolate`], [`Predict`], [`Driven`], [`Spawner`] |
 //! | Make an action game | [`World::as_seen`], [`World::attach`], [`World::set_time_scale`] |
 //! | Keep a world, or follow one without a connection | [`save`], [`feed`] |
@@ -133,7 +135,7 @@ pub use onrep_derive::Actor;
 ///
 /// All its fields are sent, but for those marked `#[rep(skip)]`. It may be generic or contain
 /// itself, and may not borrow. A struct that is a plain field of an actor is a *component*: it is
-/// compared field by field, and has conditions and notifications of its own.
+/// compared field by field, and has conditions, notifications and [calls](rpcs) of its own.
 ///
 /// The settings below go in `#[rep(..)]` on a field of an actor or of a struct. A field of an enum
 /// takes only an encoding, `alias` and `skip`, and a variant only `alias`.
@@ -261,11 +263,16 @@ pub use onrep_derive::Actor;
 /// ```
 pub use onrep_derive::Replicate;
 
-/// Declares an actor's calls. They all go in one `impl` block, which may hold other items too.
+/// Declares the calls of an actor, or with `#[rpcs(component)]` of a component. They all go in one `impl`
+/// block, which may hold other items too.
 ///
 /// A call is `fn name(&mut self, cx: &mut Context<Self>, ..)` with up to 12 owned arguments that
-/// implement [`Replicate`](trait@Replicate). It returns nothing. Make it with [`World::call`] or
-/// [`Context::call_self`]; it is queued, and never runs inside another handler.
+/// implement [`Replicate`](trait@Replicate). Make it with [`World::call`] or
+/// [`Context::call_self`]; it is queued, and never runs inside another handler. A component's call takes a
+/// plain `Context`, and is made with [`World::call_component`].
+///
+/// A reliable `server` or `client` call may return a value that implements `Replicate`. Making it then
+/// gives a [`Reply`].
 ///
 /// | Attribute | Made on the server | Made on a client |
 /// | --- | --- | --- |
@@ -292,7 +299,7 @@ pub use onrep_derive::Replicate;
 ///
 /// | Item | What it is |
 /// | --- | --- |
-/// | `PlayerCall` | An enum with a variant for each call with no body: `open_door` is `OpenDoor`, with the arguments as fields. Its `Debug` shows `..` for an argument that has none. |
+/// | `PlayerCall` | An enum with a variant for each call with no body: `open_door` is `OpenDoor`, with the arguments as fields, and a [`Responder`] named `responder` if it returns a value. Its `Debug` shows `..` for an argument that has none. |
 /// | `PlayerCaller` | What `World::call` returns, with a method for each call. |
 ///
 /// ```

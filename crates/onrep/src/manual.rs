@@ -9,6 +9,18 @@ struct SmoothPlay;
 struct ActionGames;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/replies.md")]
+struct Replies;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/components.md")]
+struct Components;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/levels.md")]
+struct Levels;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/profiling.md")]
 struct Profiling;
 

@@ -103,7 +103,6 @@ impl Client {
             Delivered::Event(call) => Applied::Event(ClientEvent::Call(call)),
             Delivered::Rejected(rejection) => {
                 if let RejectReason::Kicked(why) = &rejection.reason {
-                    self.send_answers();
                     self.end(Disconnect::new(DisconnectKind::Kicked, why));
                 }
                 Applied::Event(ClientEvent::Rejected(rejection))

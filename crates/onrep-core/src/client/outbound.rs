@@ -112,7 +112,7 @@ impl Client {
 
     /// Gives the link the answers that the game has given. They follow the calls that their handlers made.
     #[inline]
-    pub(super) fn send_answers(&mut self) {
+    fn send_answers(&mut self) {
         let Some(connection) = self.connection.as_mut().filter(|_| self.questions.owed() > 0)
         else {
             return;

@@ -207,12 +207,13 @@ impl Client {
 
     /// Closes any connection, and drops what was half read from it or queued for it.
     fn close_connection(&mut self, reason: Disconnect) {
+        self.world.abandon_calls(&reason);
         if let Some(mut connection) = self.connection.take() {
             connection.link.close(reason);
         }
         self.reading = Reading::Nothing;
         self.replicas.set_synced(false);
-        self.world.abandon_calls();
+
         self.questions = Questions::default();
         self.replicas.prediction.restart_sending();
         self.world.outbox_mut().set_backlog(None);

@@ -52,8 +52,7 @@ impl fmt::Display for RejectReason {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplyError {
-    /// The call did not run. A validator's reason is in [`RejectReason::Dropped`] or
-    /// [`RejectReason::Kicked`].
+    /// The call did not run. A validator's reason is in [`RejectReason::Dropped`].
     #[error("the call was rejected: {0}")]
     Rejected(RejectReason),
     /// The connection or the world ended before the call left it, so it did not run.
@@ -62,6 +61,10 @@ pub enum ReplyError {
     /// The connection ended before an answer came, even if the session then resumed.
     #[error("the connection ended before an answer came, so the call may have run")]
     ConnectionLost,
+    /// The connection ended with a kick, for this reason. A kick overtakes all else, so this may be the
+    /// validator's reason for this call, or the call may have run.
+    #[error("the connection ended with a kick, and the call may have run: {}", crate::text::Escaped(.0))]
+    Kicked(String),
     /// Its [timeout](crate::Reply::timeout) passed. The call may have run, or may yet.
     #[error("no answer came in time; the call may have run, or may yet")]
     TimedOut,

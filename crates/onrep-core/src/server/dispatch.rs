@@ -326,7 +326,6 @@ impl Server {
                 tracing::debug!(%client, %rejection);
             }
             if let RejectReason::Kicked(why) = &rejection.reason {
-                self.send_rejections_now(index);
                 self.end_session(index, Disconnect::new(DisconnectKind::Kicked, why));
             }
         }

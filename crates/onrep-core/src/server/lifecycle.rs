@@ -221,7 +221,7 @@ impl Server {
         }
         self.sender.remove_session(index);
         self.relevancy.remove_session(index);
-        self.world.lose_replies(Some(client), self.world.first_unsent_question());
+        self.world.lose_all_replies(Some(client), &reason);
         self.world.remove_level_client(client);
         self.world.forget_sightings_by(client);
         self.inputs.end_session(&mut self.world, client);

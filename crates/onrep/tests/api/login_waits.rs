@@ -63,3 +63,37 @@ fn client_that_stalls_itself_does_not_blame_the_server() {
     server.send(Duration::ZERO);
     assert!(matches!(frame(&mut client, 900 * SECOND), Some(ClientEvent::Connected { .. })));
 }
+
+#[test]
+fn the_game_hears_when_a_login_that_it_has_not_answered_is_abandoned() {
+    let protocol = protocol_of::<Pawn>();
+    let timeout = 5 * SECOND;
+    let mut net = onrep::testing::Harness::with_config(
+        &protocol,
+        ServerConfig::default().login_timeout(timeout),
+    );
+    let mut clients = ["quits", "waits", "is refused"].map(|token| {
+        let (ours, theirs) = link::memory();
+        net.server().add_connection(ours);
+        Client::new(&protocol, theirs, ClientConfig::default().token(token))
+    });
+    // It goes before it has said a word, so the game never knew of it.
+    net.server().add_connection(link::memory().0);
+    net.step();
+    let login =
+        |event| if let ServerEvent::Login(login) = event { login } else { panic!("{event:?}") };
+    let mut logins: Vec<_> = net.take_server_events().into_iter().map(login).collect();
+    net.server().refuse(logins.pop().unwrap(), "no");
+    clients[0].disconnect("bored");
+    net.run_for(2 * timeout);
+
+    let abandoned = |event| match event {
+        ServerEvent::LoginAbandoned { login, reason, .. } => (login, reason.kind()),
+        other => panic!("{other:?}"),
+    };
+    let heard: Vec<_> = net.take_server_events().into_iter().map(abandoned).collect();
+    assert_eq!(
+        heard,
+        [(logins[0].id(), DisconnectKind::Quit), (logins[1].id(), DisconnectKind::TimedOut)]
+    );
+}

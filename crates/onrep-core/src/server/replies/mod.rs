@@ -15,7 +15,7 @@ use super::dispatch::Pending;
 use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
 use crate::ids::{ActorId, SessionIndex, Tick};
-use crate::link::Channel;
+
 use crate::relevancy::PairStore;
 use crate::send::{Sender, TickContext};
 use crate::wire::Decoded;
@@ -119,19 +119,6 @@ impl Server {
             }
             replies.questions.owed() > 0
         });
-    }
-
-    /// Tells a client that is about to be kicked which of its calls did not run, and why.
-    pub(super) fn send_rejections_now(&mut self, index: SessionIndex) {
-        let Some(session) = self.sessions.get_mut(index) else { return };
-        // A value may not go ahead of its state, which will never be sent.
-        for answer in
-            session.replies.questions.take_answers().iter().filter(|it| it.cause.is_none())
-        {
-            let message =
-                write_answer(self.world.schema(), answer, &mut self.scratch.out, &mut |_| {});
-            session.downlink.send(Channel::Ordered, message);
-        }
     }
 
     /// Gives up the replies, either way, of a session whose connection has ended.

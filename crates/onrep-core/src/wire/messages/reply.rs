@@ -6,14 +6,14 @@ use crate::error::{RejectReason, ReplyError};
 use crate::ids::TypeIndex;
 use crate::row::Row;
 use crate::schema::{CallSchema, Node, Schema};
-use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::whole::write_value;
+use crate::wire::{Decoded, Fault};
 
 /// A validator's reason is cut to this many bytes.
 const MAX_REASON: usize = 1024;
 
-/// The errors that have no text, by their code. The last two codes are a drop and a kick.
+/// The errors that have no text, by their code. The next code is a drop, which has.
 const PLAIN_ERRORS: [ReplyError; 6] = [
     ReplyError::Unanswered,
     ReplyError::Unsendable,
@@ -23,7 +23,7 @@ const PLAIN_ERRORS: [ReplyError; 6] = [
     ReplyError::Rejected(RejectReason::Busy),
 ];
 const DROPPED: u64 = 6;
-const KICKED: u64 = 7;
+
 const CODE_BITS: u32 = 3;
 
 /// From either side. It names the call, so that it can be read and profiled even if nobody awaits it.
@@ -76,22 +76,21 @@ impl ReplyHeader {
 }
 
 fn write_error(error: &ReplyError, out: &mut BitWriter) {
-    let (code, reason) = match error {
-        ReplyError::Rejected(RejectReason::Dropped(reason)) => (DROPPED, reason),
-        ReplyError::Rejected(RejectReason::Kicked(reason)) => (KICKED, reason),
-        _ => {
-            let code = PLAIN_ERRORS.iter().position(|known| known == error).unwrap_or(0);
-            return out.put(code as u64, CODE_BITS);
-        }
-    };
-    out.put(code, CODE_BITS);
-    out.blob(&reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON)]);
+    if let ReplyError::Rejected(RejectReason::Dropped(reason)) = error {
+        out.put(DROPPED, CODE_BITS);
+        out.blob(&reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON)]);
+    } else {
+        let code = PLAIN_ERRORS.iter().position(|known| known == error).unwrap_or(0);
+        out.put(code as u64, CODE_BITS);
+    }
 }
 
 fn read_error(reader: &mut BitReader<'_>) -> Decoded<ReplyError> {
-    Ok(match reader.take(CODE_BITS)? {
-        DROPPED => ReplyError::Rejected(RejectReason::Dropped(reader.text()?)),
-        KICKED => ReplyError::Rejected(RejectReason::Kicked(reader.text()?)),
-        code => PLAIN_ERRORS[code as usize].clone(),
-    })
+    match reader.take(CODE_BITS)? {
+        DROPPED => Ok(ReplyError::Rejected(RejectReason::Dropped(reader.text()?))),
+        code => PLAIN_ERRORS
+            .get(code as usize)
+            .cloned()
+            .ok_or(Fault::Invalid("a reply failed for an unknown reason")),
+    }
 }

@@ -11,6 +11,7 @@ use super::timeouts::Timeouts;
 use crate::collections::Map;
 use crate::error::{Error, ReplyError};
 use crate::ids::ClientId;
+use crate::link::{Disconnect, DisconnectKind};
 use crate::row::Row;
 use crate::value::replicate::Replicate;
 use crate::wire::messages::ReplyHeader;
@@ -109,9 +110,21 @@ impl World {
         }
     }
 
+    /// Fails the replies to all calls that were sent to a peer, whose connection has ended for `reason`.
+    pub(crate) fn lose_all_replies(&mut self, peer: Peer, reason: &Disconnect) {
+        if reason.kind() == DisconnectKind::Kicked
+            && let Some(awaited) = self.awaited.by_peer.get(&peer)
+        {
+            for (_, (_, promise)) in awaited.range(..self.awaited.first_unsent) {
+                promise.reply.fail(ReplyError::Kicked(reason.text().into()));
+            }
+        }
+        self.lose_replies(peer, self.awaited.first_unsent);
+    }
+
     /// On a client whose connection has ended: fails every reply, and drops the calls in the outbox.
-    pub(crate) fn abandon_calls(&mut self) {
-        self.lose_replies(None, self.awaited.first_unsent);
+    pub(crate) fn abandon_calls(&mut self, reason: &Disconnect) {
+        self.lose_all_replies(None, reason);
         for (_, promise) in self.awaited.by_peer.remove(&None).unwrap_or_default().into_values() {
             promise.reply.fail(ReplyError::NotSent);
         }

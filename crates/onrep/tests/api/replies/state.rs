@@ -1,0 +1,102 @@
+//! When a reply's value arrives, what its call changed is already there.
+
+use onrep::Limits;
+use onrep::link::Conditions;
+use onrep::prelude::*;
+
+use super::{Item, Market, Shop};
+use crate::scene::{downloaded, ms, rough};
+
+fn harsh(seed: u64) -> Conditions {
+    rough(seed).loss(0.4)
+}
+
+fn add_shops(market: &mut Market, count: usize, options: &Spawn) {
+    for _ in 0..count {
+        market.net.world().spawn_with(Shop { stock: 5, sway: 0.0 }, options.clone()).unwrap();
+    }
+    market.net.run_until_synced();
+}
+
+#[test]
+fn a_value_follows_every_actor_that_its_handler_wrote_and_its_calls() {
+    for seed in 0..10 {
+        let mut market = Market::new(harsh(seed));
+        market.net.world().set_frequency(market.shop, 0.01).unwrap();
+        for bought in 1..=5 {
+            let mut reply = market.on_client().buy(10).unwrap();
+            let item = market.wait(&mut reply).unwrap().unwrap();
+            let world = market.client();
+            assert_eq!(world[item].price, 10);
+            assert_eq!(world[market.buyer].gold, 500 - 10 * bought);
+            assert_eq!(world[market.shop].stock, 100 - bought, "seed {seed}");
+            assert_eq!(world[market.buyer].heard, bought);
+        }
+    }
+}
+
+#[test]
+fn it_follows_despawns_and_deferred_work_however_much() {
+    for (seed, count) in (0..10).zip([3, 2000].into_iter().cycle()) {
+        let mut market = Market::new(harsh(seed));
+        market.net.world().spawn(Item::default()).unwrap();
+        add_shops(&mut market, count, &Spawn::new().frequency(0.01));
+        let mut reply = market.on_client().clear_out(0).unwrap();
+        market.wait(&mut reply).unwrap();
+        assert_eq!(market.client().iter::<Item>().count(), 0);
+        assert!(market.client().iter::<Shop>().all(|(_, shop)| shop.stock == 0), "seed {seed}");
+    }
+}
+
+#[test]
+fn it_follows_the_actors_of_a_group_that_its_handler_joined() {
+    for (seed, count) in (0..6).zip([3, 1000].into_iter().cycle()) {
+        let mut market = Market::new(harsh(seed));
+        add_shops(&mut market, count, &Spawn::new().group(Group::new(7)));
+        let mut reply = market.on_client().enter(7).unwrap();
+        assert_eq!(market.wait(&mut reply), Ok(true));
+        assert_eq!(market.client().iter::<Shop>().count(), count + 1, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_later_answer_follows_whatever_the_game_changed_before_it() {
+    for (seed, count) in (0..12).zip([1, 50, 1500].into_iter().cycle()) {
+        let mut market = Market::new(harsh(seed));
+        add_shops(&mut market, count, &Spawn::new());
+        let mut reply = market.on_client().order(1).unwrap();
+        let responder = market.next_order();
+        market.net.world().each::<Shop>(|_, shop| shop.stock = 77);
+        if seed % 2 == 0 {
+            market.net.step();
+        }
+        responder.send(1);
+        assert_eq!(market.wait(&mut reply), Ok(1));
+        assert!(market.client().iter::<Shop>().all(|(_, shop)| shop.stock == 77), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_later_answer_does_not_wait_for_motion_or_overrun_a_full_link() {
+    let link = Conditions::default().delay(ms(50));
+    let mut market =
+        Market::with(link, Limits::default(), ServerConfig::default().bandwidth(10_000));
+    add_shops(&mut market, 2000, &Spawn::new());
+    let step = |market: &mut Market| {
+        market.net.world().each::<Shop>(|_, shop| shop.sway += 0.37);
+        market.net.step();
+    };
+    for _ in 0..60 {
+        step(&mut market);
+    }
+    let mut reply = market.on_client().order(1).unwrap();
+    let responder = market.next_order();
+    step(&mut market);
+    responder.send(1);
+    let before = downloaded(&market.net, market.me);
+    for _ in 0..4 {
+        step(&mut market);
+    }
+    assert_eq!(reply.try_take(), Some(Ok(1)));
+    assert!(downloaded(&market.net, market.me) - before < 3000);
+}
