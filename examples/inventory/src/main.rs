@@ -1,17 +1,33 @@
 //! A small game of bags, a chest and blocks.
 //!
-//! Read `game.rs` first, then `server.rs` and `client.rs`. The other two files only drive them:
-//! `scene.rs` from a script, and `terminal.rs` from the keyboard.
+//! Read `game.rs` and `calls.rs` first, then `server.rs` and `client.rs`. After those, in any order:
+//!
+//! | file | shows |
+//! | --- | --- |
+//! | `shop.rs`, `answers.rs` | Calls with replies, from the server's end and from the client's |
+//! | `health.rs` | A component that players and blocks share |
+//! | `maps.rs` | Levels, and travel between them |
+//!
+//! The rest only drives the game: `commands.rs` reads what is typed and `text.rs` words what is shown,
+//! for a script in `scene.rs` and `stage.rs`, or for the keyboard in `terminal.rs`.
 
 // The standard macros panic when a reader such as `head` closes the pipe.
 #[macro_use(println, eprintln)]
 extern crate anstream;
 
+mod answers;
+mod calls;
 mod client;
+mod commands;
 mod game;
+mod health;
+mod maps;
 mod scene;
 mod server;
+mod shop;
+mod stage;
 mod terminal;
+mod text;
 
 use std::fs::File;
 use std::io::Write;

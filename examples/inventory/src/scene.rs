@@ -1,18 +1,23 @@
 //! A scripted game over QUIC on loopback. Every claim that it prints is checked.
 
-use std::time::{Duration, Instant};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use onrep::prelude::*;
 
-use crate::client::{GameClient, look};
-use crate::game;
 use crate::server::GameServer;
-
-const PATIENCE: Duration = Duration::from_secs(20);
+use crate::stage::Stage;
 
 pub fn play(serve: impl Fn(quic::Listener) -> Result<GameServer>) -> Result<GameServer> {
     let mut stage = Stage::new(serve)?;
+    in_the_yard(&mut stage)?;
+    to_the_market(&mut stage)?;
+    shopping(&mut stage)?;
+    bombing(&mut stage)?;
+    and_back(&mut stage)?;
+    println!("\nAll checks passed.");
+    Ok(stage.game)
+}
+
+fn in_the_yard(stage: &mut Stage) -> Result<()> {
     let (chest, bag) = ("a chest at [5, 5] with", "with Potion, empty, empty, empty");
     let full_chest = &format!("{chest} Sword, Gold(50), Potion, Gold(5)");
 
@@ -64,110 +69,102 @@ pub fn play(serve: impl Fn(quic::Listener) -> Result<GameServer>) -> Result<Game
 
     println!("\nA late joiner sees the world as it is now.");
     stage.join("Cyd")?;
-    stage.sees("Cyd", &[ada[1], bob[1], &format!("Cyd at [0, 0] {bag}"), block, chest])?;
-
-    println!("\nAll checks passed.");
-    Ok(stage.game)
+    stage.sees("Cyd", &[ada[1], bob[1], &format!("Cyd at [0, 0] {bag}"), block, chest])
 }
 
-struct Stage {
-    players: Vec<(&'static str, GameClient)>,
-    game: GameServer,
-    addr: String,
-    trust: quic::Trust,
-    start: Instant,
-    /// What each player has been shown since the last command.
-    heard: Vec<(&'static str, String)>,
+fn to_the_market(stage: &mut Stage) -> Result<()> {
+    let players =
+        ["Ada at [0, 0]", "Bob at [0, 0] with Potion, empty, empty, empty", "Cyd at [0, 0]"];
+    let market = ["a block at [3, 1]", "a block at [4, 1]", "a shop with [Sword, Potion, Potion]"];
+
+    println!(
+        "\nThe map changes while all stay connected. Bob is slow to load, so his shop is held back."
+    );
+    stage.set_slow("Bob", true);
+    stage.types("Ada", "travel market")?;
+    let mut news = vec![
+        "Ada takes everyone to the market",
+        "Ada has placed the market",
+        "Cyd has placed the market",
+    ];
+    stage.hears("server", &news)?;
+    stage.sees("Bob", &players)?;
+
+    println!("\nIt comes once he has placed the map.");
+    stage.set_slow("Bob", false);
+    news.push("Bob has placed the market");
+    stage.hears("server", &news)?;
+    stage.sees("Bob", &[players, market].concat())
 }
 
-impl Stage {
-    fn new(serve: impl Fn(quic::Listener) -> Result<GameServer>) -> Result<Self> {
-        let identity = quic::Identity::self_signed()?;
-        let trust = quic::Trust::fingerprint(identity.fingerprint());
-        let listener = quic::Listener::bind("127.0.0.1:0", identity)?;
-        let addr = listener.local_addr().to_string();
-        println!("A server listens for QUIC on {addr}.\n");
-        let game = serve(listener)?;
-        Ok(Self {
-            players: Vec::new(),
-            game,
-            addr,
-            trust,
-            start: Instant::now(),
-            heard: Vec::new(),
-        })
-    }
+fn shopping(stage: &mut Stage) -> Result<()> {
+    println!(
+        "\nA call has a reply. When it comes, the gold, the bag and the stock are already right."
+    );
+    stage.types("Ada", "buy sword")?;
+    let receipt = "bought a Sword for 30 gold, leaving 20 gold, \
+        a bag with Potion, Gold(20), Sword, empty, and a shop with [Potion, Potion]";
+    stage.hears(
+        "Ada",
+        &["bag slot 1: Gold(50) -> Gold(20)", "bag slot 2: empty -> Sword", receipt],
+    )?;
 
-    fn join(&mut self, name: &'static str) -> Result<()> {
-        let connection = quic::connect(&self.addr, self.trust.clone())?;
-        let client =
-            Client::new(&game::protocol()?, connection, ClientConfig::default().token(name));
-        self.players.push((name, GameClient::new(client)?));
-        let is_in = |(_, player): &(_, GameClient)| player.client.is_synced();
-        ensure!(self.run_until(|stage| stage.players.iter().all(is_in))?, "{name} could not join");
-        Ok(())
-    }
+    println!("\nA validator's reason comes back as the reply.");
+    stage.types("Bob", "buy potion")?;
+    stage.hears("Bob", &["the answer is no: that costs 10 gold, and you have 0"])?;
 
-    fn types(&mut self, name: &str, line: &str) -> Result<()> {
-        println!("  {name:>6} > {line}");
-        self.heard.clear();
-        let mut players = self.players.iter_mut().filter(|player| player.0 == name);
-        players.try_for_each(|(_, player)| player.command(line))
-    }
+    println!("\nA call with no body is answered later, from another thread.");
+    stage.types("Ada", "value 2")?;
+    stage.hears("Ada", &["slot 2 is worth 30 gold"])
+}
 
-    /// Waits until a player has been shown these lines, and no others, since the last command.
-    fn hears(&mut self, name: &str, lines: &[&str]) -> Result<()> {
-        self.expect(name, lines, |stage| {
-            stage
-                .heard
-                .iter()
-                .filter(|heard| heard.0 == name)
-                .map(|heard| heard.1.clone())
-                .collect()
-        })
-    }
+fn bombing(stage: &mut Stage) -> Result<()> {
+    println!("\nPlayers and blocks share a Health. A bomb's splash reaches the one who threw it.");
+    stage.types("Ada", "go 3 2")?;
+    stage.types("Ada", "build")?;
+    stage.hears("Ada", &["sees a phantom at [3, 2]"])?;
+    stage.types("Ada", "drag 2 1")?;
+    stage.types("Ada", "place")?;
+    stage.hears("Ada", &["sees a block at [2, 1]"])?;
+    stage.types("Ada", "bomb 3 1")?;
+    let damage = [
+        "Ada: health 100 -> 60",
+        "the block at [2, 1]: health 100 -> 60",
+        "the block at [4, 1]: health 100 -> 60",
+        "the block at [3, 1]: health 100 -> 0",
+        "the block at [3, 1] is destroyed",
+    ];
+    stage.hears("Ada", &damage)?;
+    stage.hears("Bob", &damage)?;
 
-    /// Waits until a player's world, or else the server's, holds these actors and no others.
-    fn sees(&mut self, name: &str, actors: &[&str]) -> Result<()> {
-        self.expect(name, actors, |stage| {
-            let player = stage.players.iter().find(|player| player.0 == name);
-            look(player.map_or(stage.game.server.world(), |player| player.1.client.world()))
-        })?;
-        println!("  {name:>6} | has {}", actors.join("\n         |     "));
-        Ok(())
-    }
+    println!("\nOne call and one validator serve both types.");
+    stage.types("Ada", "mend")?;
+    stage.hears("Ada", &["Ada: health 60 -> 100"])?;
+    stage.types("Ada", "mend 2 1")?;
+    stage.hears("Ada", &["the block at [2, 1]: health 60 -> 100"])?;
+    stage.types("Ada", "mend 2 1")?;
+    stage.hears("Ada", &["refused: there is no damage to mend"])
+}
 
-    fn expect(
-        &mut self,
-        name: &str,
-        wanted: &[&str],
-        find: impl Fn(&Self) -> Vec<String>,
-    ) -> Result<()> {
-        let is_right = |stage: &Self| {
-            let found = find(stage);
-            found.len() == wanted.len()
-                && wanted.iter().all(|line| found.iter().any(|it| it == line))
-        };
-        ensure!(self.run_until(is_right)?, "{name} should have {wanted:?}, not {:?}", find(self));
-        Ok(())
-    }
+fn and_back(stage: &mut Stage) -> Result<()> {
+    let players =
+        ["Bob at [0, 0]", "Cyd at [0, 0]", "Dee at [0, 0] with Potion, empty, empty, empty"];
 
-    /// Runs a few ticks, in which a leak would show, and then as many as it takes.
-    fn run_until(&mut self, done: impl Fn(&Self) -> bool) -> Result<bool> {
-        let (began, mut ticks) = (Instant::now(), 0);
-        while (ticks < 3 || !done(self)) && began.elapsed() < PATIENCE {
-            for line in self.game.tick(self.start.elapsed())? {
-                println!("  server | {line}");
-            }
-            std::thread::sleep(crate::TICK);
-            for (name, player) in &mut self.players {
-                for line in player.frame(self.start.elapsed())? {
-                    println!("  {name:>6} | {line}");
-                    self.heard.push((name, line));
-                }
-            }
-            ticks += 1;
-        }
-        Ok(done(self))
-    }
+    println!("\nA late joiner gets the present map, with its damage.");
+    stage.join("Dee")?;
+    let market =
+        ["a block at [2, 1]", "a block at [4, 1] (health 60)", "a shop with [Potion, Potion]"];
+    stage.sees("Dee", &[&["Ada at [3, 2]"][..], &players, &market].concat())?;
+
+    println!("\nA destroyed block of the map is put back.");
+    stage.types("Bob", "restore")?;
+    stage.hears("Bob", &["sees a block at [3, 1]"])?;
+    stage.hears("Dee", &["sees a block at [3, 1]"])?;
+
+    println!("\nThe first map starts afresh. Nothing is left of the market, and bags are kept.");
+    stage.types("Dee", "travel yard")?;
+    let chest = "a chest at [5, 5] with Sword, Gold(50), Potion, Gold(5)";
+    let ada = "Ada at [0, 0] with Potion, Gold(20), Sword, empty";
+    stage.sees("Ada", &[ada, players[0], players[1], "Dee at [0, 0]", chest])?;
+    stage.sees("Dee", &[&["Ada at [0, 0]"][..], &players, &[chest]].concat())
 }

@@ -1,4 +1,4 @@
-//! The server's side: it sets the level up, and lets players in.
+//! The server's side: it starts the first map, lets players in, and handles the calls with no body.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,7 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use onrep::prelude::*;
 
-use crate::game::{self, Chest, Item, Player};
+use crate::calls::PlayerCall;
+use crate::game::{self, Item, Player};
+use crate::{maps, shop};
+
+/// The caller of one of these learns of a refusal from its reply.
+const CALLS_WITH_REPLIES: [&str; 2] = ["Player::buy", "Player::value"];
 
 pub struct GameServer {
     pub server: Server,
@@ -21,8 +26,7 @@ impl GameServer {
         if profiling {
             server.start_profiling();
         }
-        let slots = [Item::Sword, Item::Gold(50), Item::Potion, Item::Gold(5)].map(Some).into();
-        server.world_mut().spawn(Chest { at: [5, 5], slots })?;
+        maps::start(server.world_mut(), maps::YARD)?;
         Ok(Self { server, names: HashMap::new(), logins: 0 })
     }
 
@@ -70,19 +74,29 @@ impl GameServer {
             ServerEvent::Joined(client) => {
                 let name = &self.names[&client];
                 let bag = vec![Some(Item::Potion), None, None, None];
-                let player = Player { name: name.clone(), at: [0, 0], bag };
+                let player = Player { name: name.clone(), bag, ..Player::default() };
                 world.spawn_with(player, Spawn::new().owner(client))?;
                 Some(format!("{name} joined"))
             }
-            // What the client owned is despawned for us.
+            // Its player and its phantom are despawned for us.
             ServerEvent::Left { client, reason, .. } => {
                 self.names.remove(&client).map(|name| format!("{name} left: {reason}"))
             }
+            ServerEvent::LevelPlaced { client, level, .. } => self
+                .names
+                .get(&client)
+                .map(|name| format!("{name} has placed the {}", level.name())),
+            // `take`, since answering uses up a call's `Responder`.
+            ServerEvent::Call(call) => match call.take::<Player>() {
+                Ok((player, call)) => handle_call(world, player, call)?,
+                Err(_) => None,
+            },
             ServerEvent::Rejected(rejection) => {
                 let owned = rejection.client.into_iter().flat_map(|client| world.owned_by(client));
                 let player = owned.into_iter().find_map(|actor| world.cast::<Player>(actor));
                 if let (Some(player), onrep::RejectReason::Dropped(why)) =
                     (player, &rejection.reason)
+                    && !CALLS_WITH_REPLIES.contains(&rejection.call.as_str())
                 {
                     world.call(player).tell(format!("refused: {why}")).ok();
                 }
@@ -91,6 +105,25 @@ impl GameServer {
             _ => None,
         })
     }
+}
+
+/// The call's validator has just accepted it.
+fn handle_call(world: &mut World, player: Ref<Player>, call: PlayerCall) -> Result<Option<String>> {
+    match call {
+        PlayerCall::Value { slot, responder } => {
+            if let Some(item) = world[player].bag[slot] {
+                shop::value_later(item, responder);
+            }
+        }
+        PlayerCall::Travel { map } => {
+            if let Some(level) = maps::named(&map) {
+                maps::start(world, level)?;
+                return Ok(Some(format!("{} takes everyone to the {map}", world[player].name)));
+            }
+        }
+        PlayerCall::Restore => maps::restore(world)?,
+    }
+    Ok(None)
 }
 
 /// Names are printed on other people's terminals.

@@ -9,8 +9,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use onrep::FixedStep;
 
-use crate::client::{COMMANDS, GameClient, look};
+use crate::client::GameClient;
+use crate::commands::COMMANDS;
 use crate::server::GameServer;
+use crate::text::look;
 
 /// Commands that are piped in are spaced this far apart, so that each sees the last one's effect.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -35,13 +37,17 @@ pub fn play(
         if let Some(player) = &mut player {
             player.frame(now)?.iter().for_each(|line| println!("{line}"));
         }
-        if now < ready || player.as_ref().is_some_and(|player| !player.client.is_synced()) {
+        if now < ready || player.as_ref().is_some_and(|player| !player.is_ready()) {
             continue;
         }
         let line = match input.try_recv() {
             Ok(line) => line,
-            // A dedicated server may well have no input at all.
-            Err(TryRecvError::Disconnected) if player.is_some() => break,
+            // A dedicated server may well have no input at all. A player stays for its last answer.
+            Err(TryRecvError::Disconnected)
+                if player.as_ref().is_some_and(|it| !it.is_waiting()) =>
+            {
+                break;
+            }
             Err(_) => continue,
         };
         ready = now + PAUSE;
