@@ -8,10 +8,9 @@ use onrep::link::DisconnectKind;
 use onrep::prelude::*;
 
 use crate::answers::Question;
-use crate::commands::{self, first};
-use crate::game::{Block, Chest, Journal, Player};
+use crate::commands::{self};
+use crate::game::{Block, Journal, Player};
 use crate::maps;
-use crate::shop::Shop;
 use crate::text::{describe, note};
 
 pub struct GameClient {
@@ -20,6 +19,8 @@ pub struct GameClient {
     questions: Vec<Question>,
     /// A map that the server has loaded, and that is yet to be placed here.
     loading: Option<Level>,
+    /// The present map is placed, and what the server held back of it has arrived.
+    has_map: bool,
     /// While this is set, loading does not finish. The scene uses it for a slow machine.
     pub is_slow: bool,
     /// Whether the server has shut down.
@@ -34,6 +35,7 @@ impl GameClient {
             journal,
             questions: Vec::new(),
             loading: None,
+            has_map: false,
             is_slow: false,
             is_over: false,
         })
@@ -64,7 +66,11 @@ impl GameClient {
                     self.loading = Some(map);
                 }
                 // Its actors are gone already, those that were spawned here included.
-                ClientEvent::LevelUnloaded(_) => self.loading = None,
+                ClientEvent::LevelUnloaded(_) => {
+                    self.loading = None;
+                    self.has_map = false;
+                }
+                ClientEvent::LevelSynced(_) => self.has_map = true,
                 ClientEvent::Disconnected(reason) => match reason.kind() {
                     DisconnectKind::Shutdown => {
                         note(world, reason.to_string());
@@ -87,12 +93,9 @@ impl GameClient {
         Ok(std::mem::take(&mut self.client.world_mut()[self.journal].lines))
     }
 
-    /// Whether this client has joined, and has the chest or the shop of the present map. The server
-    /// holds those back, so they can come after `is_synced`.
+    /// Whether this client has joined, and has all of the present map.
     pub fn is_ready(&self) -> bool {
-        let world = self.client.world();
-        self.client.is_synced()
-            && (first::<Chest>(world).is_some() || first::<Shop>(world).is_some())
+        self.client.is_synced() && self.has_map
     }
 
     /// Whether a call of this client's is yet to be answered.

@@ -10,9 +10,6 @@ use crate::calls::PlayerCall;
 use crate::game::{self, Item, Player};
 use crate::{maps, shop};
 
-/// The caller of one of these learns of a refusal from its reply.
-const CALLS_WITH_REPLIES: [&str; 2] = ["Player::buy", "Player::value"];
-
 pub struct GameServer {
     pub server: Server,
     names: HashMap<ClientId, String>,
@@ -96,7 +93,7 @@ impl GameServer {
                 let player = owned.into_iter().find_map(|actor| world.cast::<Player>(actor));
                 if let (Some(player), onrep::RejectReason::Dropped(why)) =
                     (player, &rejection.reason)
-                    && !CALLS_WITH_REPLIES.contains(&rejection.call.as_str())
+                    && !rejection.has_reply
                 {
                     world.call(player).tell(format!("refused: {why}")).ok();
                 }

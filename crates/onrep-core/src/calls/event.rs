@@ -95,6 +95,8 @@ pub struct Rejection {
     pub client: Option<ClientId>,
     /// Why it did not run.
     pub reason: RejectReason,
+    /// Whether the call has a reply, which tells its caller why.
+    pub has_reply: bool,
 }
 
 impl fmt::Display for Rejection {

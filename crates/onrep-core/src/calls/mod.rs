@@ -39,7 +39,13 @@ pub(crate) struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub(crate) fn rejection(&self, reason: RejectReason) -> Rejection {
-        Rejection { actor: self.actor, call: self.name.to_owned(), client: self.client, reason }
+        Rejection {
+            actor: self.actor,
+            call: self.name.to_owned(),
+            client: self.client,
+            reason,
+            has_reply: false,
+        }
     }
 
     pub(crate) fn reject(&self, reason: RejectReason) -> Delivered {
@@ -76,10 +82,14 @@ fn run_local(world: &mut World, call: LocalCall) -> Delivered {
     let attempt = Attempt { actor: Ref::new(actor), name: &declared.name, client: None };
     // Its level may have been placed again since, which gives the id to another actor.
     if world.index_of(actor) != Some(index) || world.entry(index).type_index != type_index {
+        let has_reply = reply_to.is_some();
         if let Some(reply_to) = reply_to {
             reply_to.reject(RejectReason::Gone);
         }
-        return attempt.reject(RejectReason::Gone);
+        return Delivered::Rejected(Rejection {
+            has_reply,
+            ..attempt.rejection(RejectReason::Gone)
+        });
     }
     let handler = &protocol.code(type_index).calls[usize::from(call)];
     let arguments = Arguments::Local(arguments);

@@ -1,6 +1,6 @@
 //! Checking and running a call from a peer. One with a reply is answered whatever becomes of it.
 
-use super::{Attempt, Delivered, RejectReason};
+use super::{Attempt, Delivered, RejectReason, Rejection};
 use crate::ids::{ActorId, ActorIndex, Ref};
 use crate::row::Rows;
 use crate::schema::{Node, Route};
@@ -103,7 +103,8 @@ impl<'a> ReceivedCall<'a> {
         if let Some(reply_to) = self.reply_to.take() {
             reply_to.reject(reason.clone());
         }
-        self.attempt().reject(reason)
+        let has_reply = self.header.question.is_some();
+        Delivered::Rejected(Rejection { has_reply, ..self.attempt().rejection(reason) })
     }
 
     /// For a call whose actor is not here.

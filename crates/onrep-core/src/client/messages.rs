@@ -15,8 +15,8 @@ use crate::replicas::{Applied, ClientEvent};
 use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, Shape};
 use crate::wire::messages::{
-    Await, Gone, Kind, LevelChange, Pong, PossessionEnd, Receipt, RecordHeader, TimeScale,
-    UNEXPECTED, UnreliableCalls, Welcome,
+    Await, Gone, Kind, LevelChange, LevelSynced, Pong, PossessionEnd, Receipt, RecordHeader,
+    TimeScale, UNEXPECTED, UnreliableCalls, Welcome,
 };
 use crate::wire::packet::{Moment, read_header};
 use crate::world::World;
@@ -47,6 +47,11 @@ impl Client {
             (Kind::LevelLoaded | Kind::LevelUnloaded, Channel::Ordered) => {
                 let change = LevelChange::read(kind, &mut reader)?;
                 return self.apply_gone(Gone::Level(Box::new(change)), None);
+            }
+            (Kind::LevelSynced, Channel::Ordered) => {
+                if let Some(level) = self.world.note_synced(LevelSynced::read(&mut reader)?) {
+                    return Ok(Applied::Event(ClientEvent::LevelSynced(level)));
+                }
             }
             (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len(), false),
             (Kind::Reply, Channel::Ordered) => self.take_reply()?,

@@ -6,8 +6,6 @@ use super::Client;
 use crate::calls::write_answer;
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 
-use crate::wire::messages::LevelReport;
-
 /// What may wait beyond two of the largest calls. Calls stop at half of it, so only answers to a
 /// server that writes and never reads get this far.
 const MAX_BACKLOG: usize = 64 << 20;
@@ -81,8 +79,8 @@ impl Client {
             link.send(Channel::Ordered, ack.write(out));
         }
 
-        while let Some((placing, is_placed)) = self.world.next_report() {
-            link.send(Channel::Ordered, LevelReport { placing, is_placed }.write(out));
+        while let Some(report) = self.world.next_report() {
+            link.send(Channel::Ordered, report.write(out));
         }
         self.replicas.send_writes(&mut self.world, link, out, &mut self.events);
 

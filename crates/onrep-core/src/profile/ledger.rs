@@ -199,7 +199,7 @@ impl Ledger {
             Kind::Inputs | Kind::SameInputs | Kind::Writes | Kind::PossessionEnd => {
                 Overhead::Inputs as usize
             }
-            Kind::LevelLoaded | Kind::LevelUnloaded | Kind::LevelReport => {
+            Kind::LevelLoaded | Kind::LevelUnloaded | Kind::LevelReport | Kind::LevelSynced => {
                 Overhead::Levels as usize
             }
             Kind::Stream => Overhead::Streams as usize,

@@ -77,6 +77,9 @@ pub enum ClientEvent {
     /// The server has this level loaded: it has just loaded it, or this client has just joined. Place it now,
     /// later, or never. Unless the game placed it ahead of the session, nothing of it is placed here.
     LevelLoaded(Level),
+    /// This client has placed the level, and all that it could then see of it has arrived. Hide the loading
+    /// screen now.
+    LevelSynced(Level),
     /// The server has unloaded this level, or the session has ended. Its actors have been despawned.
     LevelUnloaded(Level),
 }

@@ -234,10 +234,15 @@ impl Server {
     fn take_report(
         &mut self,
         id: SessionId,
-        LevelReport { placing, is_placed }: LevelReport,
+        LevelReport { placing, is_placed, number }: LevelReport,
     ) -> Option<ServerEvent> {
         let session = self.sessions.by_id(id)?;
         let client = session.client;
+        // Even a report that is no news is answered, since the last answer may have been lost in a resume.
+        if is_placed && self.world.levels().level_of_placing(placing).is_some() {
+            session.replies.unsynced.insert(placing, number);
+            self.answering.insert(id.index);
+        }
         let level = self.world.take_report(client, placing, is_placed)?;
         let work = self.world.levels().len_of(level) * JUDGING_WORK;
         if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {

@@ -65,7 +65,7 @@ pub struct Server {
     writes: WriteRunner,
     feed: Option<Box<Feed>>,
     sessions: Sessions,
-    /// The sessions that may be owed a reply.
+    /// The sessions that may be owed a reply, or word that a level is synced.
     answering: BTreeSet<SessionIndex>,
     logins: PendingLogins,
     /// After the connections, which a listener may wait for when it is dropped.

@@ -34,7 +34,7 @@ impl OrderedSender<'_> {
                 self.send_news(news);
             }
             if let Err(rejection) = self.send_call(call) {
-                rejected(rejection, call.reply);
+                rejected(Rejection { has_reply: call.reply.is_some(), ..rejection }, call.reply);
             }
         }
         for news in news {

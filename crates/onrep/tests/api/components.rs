@@ -146,6 +146,7 @@ fn a_components_call_is_validated_and_needs_the_actors_owner() {
     net.run_until_synced();
     let rejection = rejections(&mut net).pop().unwrap();
     assert_eq!(rejection.call, "Health::heal");
+    assert!(rejection.has_reply);
     assert_eq!(rejection.reason, RejectReason::Dropped("too healthy".into()));
 
     net.world().clear_owner(barrel).unwrap();

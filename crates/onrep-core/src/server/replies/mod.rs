@@ -3,22 +3,25 @@
 //!
 //! A call with a body runs under watch, so the actors that it wrote are known. If they are few, their
 //! records go ahead of the reply on the ordered channel, as for a reliable call. Any other reply waits
-//! at a [barrier](barrier). Either kind goes after the tick's calls and despawns.
+//! at a [barrier](barrier). Either kind goes after the tick's calls and despawns. A client's report that it has placed
+//! a level is answered from behind a barrier too.
 
 mod barrier;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use self::barrier::{Barrier, MAX_PUSHED};
 use super::Server;
 use super::dispatch::Pending;
 use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
-use crate::ids::{ActorId, SessionIndex, Tick};
+use crate::ids::{ActorId, Placing, SessionIndex, Tick};
 
 use crate::relevancy::PairStore;
 use crate::send::{Sender, TickContext};
 use crate::wire::Decoded;
+use crate::wire::bits::BitWriter;
+use crate::wire::messages::LevelSynced;
 use crate::world::Questions;
 
 /// Setting a barrier looks at each of a client's actors. On average it may look at this many in a tick.
@@ -34,6 +37,13 @@ struct Outgoing {
     actors: Vec<ActorId>,
 }
 
+/// What waits at one barrier.
+struct Barred {
+    barrier: Barrier,
+    replies: Vec<Outgoing>,
+    levels: BTreeMap<Placing, u64>,
+}
+
 /// What the server owes one client.
 #[derive(Default)]
 pub(super) struct Replies {
@@ -42,15 +52,21 @@ pub(super) struct Replies {
     ready: Vec<Outgoing>,
     /// Those that have yet to be given a barrier.
     unbarred: Vec<Outgoing>,
+    /// The same of levels that the client has placed, each with the number of its report.
+    pub(super) unsynced: BTreeMap<Placing, u64>,
     /// Oldest first.
-    barred: VecDeque<(Barrier, Vec<Outgoing>)>,
+    barred: VecDeque<Barred>,
     next_scan: Tick,
 }
 
 impl Replies {
     /// Whether nothing waits but for the game.
     pub(super) fn is_settled(&self) -> bool {
-        !self.questions.has_answers() && self.unbarred.is_empty() && self.barred.is_empty()
+        !self.questions.has_answers() && !self.needs_barrier() && self.barred.is_empty()
+    }
+
+    fn needs_barrier(&self) -> bool {
+        !self.unbarred.is_empty() || !self.unsynced.is_empty()
     }
 }
 
@@ -59,19 +75,28 @@ impl Session {
     pub(super) fn send_replies(&mut self, context: &TickContext<'_>, sender: &mut Sender) {
         let Self { id: SessionId { index, .. }, replies, downlink, .. } = self;
         let tick = context.moment.tick;
-        if !replies.unbarred.is_empty()
+        if replies.needs_barrier()
             && tick >= replies.next_scan
             && replies.barred.len() < MAX_BARRIERS
         {
             let (barrier, scanned) = Barrier::new(context, sender, *index);
             replies.next_scan = tick + (scanned / SCANNED_PER_TICK) as u64;
-            replies.barred.push_back((barrier, std::mem::take(&mut replies.unbarred)));
+            replies.barred.push_back(Barred {
+                barrier,
+                replies: std::mem::take(&mut replies.unbarred),
+                levels: std::mem::take(&mut replies.unsynced),
+            });
         }
-        while let Some((barrier, waiting)) = replies.barred.front_mut()
-            && barrier.try_to_pass(context, sender, *index, downlink)
+        while let Some(mut passed) = replies
+            .barred
+            .pop_front_if(|it| it.barrier.try_to_pass(context, sender, *index, downlink))
         {
-            replies.ready.append(waiting);
-            replies.barred.pop_front();
+            replies.ready.append(&mut passed.replies);
+            for (placing, number) in passed.levels {
+                downlink.after_ends.push(
+                    LevelSynced { placing, number }.write(&mut BitWriter::default()).to_vec(),
+                );
+            }
         }
         for Outgoing { message, actors } in replies.ready.drain(..) {
             for actor in actors.into_iter().filter_map(|id| context.world.index_of(id)) {
@@ -117,7 +142,7 @@ impl Server {
                 let list = if is_whole { &mut replies.ready } else { &mut replies.unbarred };
                 list.push(Outgoing { message, actors });
             }
-            replies.questions.owed() > 0
+            replies.questions.owed() > 0 || !replies.is_settled()
         });
     }
 

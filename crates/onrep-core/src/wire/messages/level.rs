@@ -1,4 +1,5 @@
-//! `LevelLoaded` and `LevelUnloaded` from the server, and `LevelReport` from a client.
+//! `LevelLoaded` and `LevelUnloaded` from the server, `LevelReport` from a client, and `LevelSynced`, which
+//! answers a report.
 //!
 //! The first two count as a [`Gone`](super::Gone) each, so they arrive even across a resume.
 
@@ -115,6 +116,8 @@ impl LevelChange {
 pub(crate) struct LevelReport {
     pub(crate) placing: Placing,
     pub(crate) is_placed: bool,
+    /// How many reports of this placing came before it.
+    pub(crate) number: u64,
 }
 
 impl LevelReport {
@@ -122,10 +125,36 @@ impl LevelReport {
         Kind::LevelReport.begin(out);
         out.number(self.placing.0);
         out.flag(self.is_placed);
+        out.number(self.number);
         out.bytes()
     }
 
     pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
-        Ok(Self { placing: Placing(reader.number()?), is_placed: reader.flag()? })
+        Ok(Self {
+            placing: Placing(reader.number()?),
+            is_placed: reader.flag()?,
+            number: reader.number()?,
+        })
+    }
+}
+
+/// From the server: all that the client could see once it had placed a level has arrived.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LevelSynced {
+    pub(crate) placing: Placing,
+    /// That of the report.
+    pub(crate) number: u64,
+}
+
+impl LevelSynced {
+    pub(crate) fn write(self, out: &mut BitWriter) -> &[u8] {
+        Kind::LevelSynced.begin(out);
+        out.number(self.placing.0);
+        out.number(self.number);
+        out.bytes()
+    }
+
+    pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
+        Ok(Self { placing: Placing(reader.number()?), number: reader.number()? })
     }
 }

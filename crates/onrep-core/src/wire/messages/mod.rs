@@ -28,7 +28,7 @@ pub(crate) use input::{
     HANDLES, InputTimes, MAX_IN_FRAME, SameInputs, TimedInput, whole_input, write_same_input,
 };
 pub(crate) use inputs::{InputsHeader, PossessionEnd, PossessionEndReason};
-pub(crate) use level::{LevelChange, LevelReport, NewEra, Unloading};
+pub(crate) use level::{LevelChange, LevelReport, LevelSynced, NewEra, Unloading};
 pub(crate) use login::{Hello, LoginSeen, Resume, ResumeToken, Synced, Welcome};
 pub(crate) use reply::ReplyHeader;
 pub(crate) use state::{Ack, Await, Receipt, RecordHeader};
@@ -59,7 +59,7 @@ macro_rules! kinds {
 kinds! {
     Hello, Welcome, State, Ack, Ping, Pong, UnreliableCalls, Call, Record, Receipt, Gone, GoneAck,
     Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen, TimeScale, SameInputs, Writes,
-    Reply, CallInEra, LevelLoaded, LevelUnloaded, LevelReport
+    Reply, CallInEra, LevelLoaded, LevelUnloaded, LevelReport, LevelSynced
 }
 
 impl Kind {

@@ -9,6 +9,7 @@ use super::Standing;
 use super::placed::LevelWork;
 use crate::collections::Map;
 use crate::ids::{ActorIndex, Era, Level, Placing};
+use crate::wire::messages::{LevelReport, LevelSynced};
 use crate::world::World;
 
 #[derive(Debug)]
@@ -16,6 +17,10 @@ struct Announced {
     placing: Placing,
     /// The game has unloaded it here at some time.
     was_dropped: bool,
+    /// How many reports have been sent of it.
+    reports: u64,
+    /// The game has had `LevelSynced` since it last placed it.
+    is_synced: bool,
 }
 
 #[derive(Debug, Default)]
@@ -41,7 +46,8 @@ impl World {
         if by_level.contains_key(&level) || by_placing.contains_key(&placing) {
             return false;
         }
-        by_level.insert(level, Announced { placing, was_dropped: false });
+        by_level
+            .insert(level, Announced { placing, was_dropped: false, reports: 0, is_synced: false });
         by_placing.insert(placing, level);
         changed.insert(level);
         true
@@ -82,6 +88,7 @@ impl World {
     pub(super) fn unload_here(&mut self, level: Level) {
         if let Some(announced) = self.levels.announcements.by_level.get_mut(&level) {
             announced.was_dropped = true;
+            announced.is_synced = false;
             self.levels.announcements.changed.insert(level);
         }
         for index in self.clear_level(level) {
@@ -102,17 +109,31 @@ impl World {
         !self.levels.announcements.changed.is_empty()
     }
 
-    /// The next report to send: a level's number, and whether it is placed here.
+    /// The next report to send.
     #[inline]
-    pub(crate) fn next_report(&mut self) -> Option<(Placing, bool)> {
+    pub(crate) fn next_report(&mut self) -> Option<LevelReport> {
         while let Some(level) = self.levels.announcements.changed.pop_first() {
-            let announced = self.levels.announcements.by_level.get(&level)?;
+            let announced = self.levels.announcements.by_level.get_mut(&level)?;
             let is_placed = self.levels.loaded.get(&level).is_some_and(|loaded| loaded.is_placed);
             if is_placed || announced.was_dropped {
-                return Some((announced.placing, is_placed));
+                let number = announced.reports;
+                announced.reports += 1;
+                return Some(LevelReport { placing: announced.placing, is_placed, number });
             }
         }
         None
+    }
+
+    /// The level that the game should hear is up to date, if this answers the newest word on it.
+    pub(crate) fn note_synced(
+        &mut self,
+        LevelSynced { placing, number }: LevelSynced,
+    ) -> Option<Level> {
+        let Announcements { by_level, by_placing, changed } = &mut self.levels.announcements;
+        let level = *by_placing.get(&placing).filter(|level| !changed.contains(level))?;
+        let announced = by_level.get_mut(&level)?;
+        let is_newest = announced.reports.checked_sub(1) == Some(number);
+        (is_newest && !std::mem::replace(&mut announced.is_synced, true)).then_some(level)
     }
 
     /// For a new connection. What was sent on the last may be lost.

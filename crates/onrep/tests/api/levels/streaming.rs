@@ -115,3 +115,37 @@ fn a_report_that_is_lost_with_its_connection_is_made_again() {
         assert_eq!(placings(&mut net), expected);
     }
 }
+
+#[test]
+fn a_client_hears_once_when_what_it_has_placed_is_up_to_date() {
+    for (seed, doors) in (0..6).zip([3, 600].into_iter().cycle()) {
+        let (mut net, me) = joined(rough(seed));
+        net.world().hold_back_level(DOCKS);
+        place(net.world(), DOCKS, doors);
+        net.run_until_synced();
+        let synced = |net: &mut Harness| {
+            net.take_events(me)
+                .iter()
+                .filter(|it| matches!(it, ClientEvent::LevelSynced(DOCKS)))
+                .count()
+        };
+        for angle in 1..=2 {
+            net.world().each::<Door>(|_, door| door.angle = angle);
+            // The answer to the first of these two reports may not pass for that of the second.
+            for _ in 0..2 {
+                net.world_of(me).unload_level(DOCKS);
+                net.step();
+                place(net.world_of(me), DOCKS, doors);
+                net.step();
+            }
+            net.run_until(|net| synced(net) > 0);
+            assert!(
+                net.client_world(me).iter::<Door>().all(|(_, door)| door.angle == angle),
+                "seed {seed}"
+            );
+            net.reconnect(me, rough(seed + 10));
+            net.run_until_synced();
+            assert_eq!(synced(&mut net), 0);
+        }
+    }
+}
