@@ -28,6 +28,8 @@ pub(crate) struct RecordRequest {
     pub(crate) origin: Option<Origin>,
     /// Whether the client is to keep the state that it gives.
     pub(crate) is_kept: bool,
+    /// It is a level actor that has been respawned, which clients cannot be trusted to have placed.
+    pub(crate) is_respawned: bool,
     pub(crate) tick: Tick,
 }
 
@@ -48,7 +50,7 @@ impl Shadows {
         out: &mut BitWriter,
         scratch: &mut RecordScratch,
     ) -> Option<Tick> {
-        let RecordRequest { entry, view, base, origin, is_kept, tick } = request;
+        let RecordRequest { entry, view, base, origin, is_kept, tick, .. } = request;
         let Some(base) = base else {
             self.write_full(schema, request, out, scratch);
             return Some(tick);
@@ -87,7 +89,7 @@ impl Shadows {
         out: &mut BitWriter,
         scratch: &mut RecordScratch,
     ) {
-        let RecordRequest { entry, view, is_kept, tick, .. } = request;
+        let RecordRequest { entry, view, is_kept, is_respawned, tick, .. } = request;
         let layout = &schema.actor(entry.type_index).layout;
         let table = &self.tables[entry.type_index];
         let row = table.shadow(layout, entry.row);
@@ -95,7 +97,11 @@ impl Shadows {
         out.control(entry.type_index.0.into(), schema.type_bits());
         out.control(view.bits().into(), layout.view_bits());
         out.number(entry.id.0);
-        if !entry.id.is_level() {
+        if is_respawned {
+            // No changes, and then the values.
+            out.control(0b10, 2);
+        }
+        if !entry.id.is_level() || is_respawned {
             let gets_initial = layout.has_initial_or_owner && !view.has_owners_fields();
             let initial = if gets_initial { table.initial(layout, entry.row) } else { row };
             return Full { schema, view, initial }.write(out, &layout.root, row);
@@ -109,6 +115,8 @@ impl Shadows {
         if has_changes {
             let delta = Delta { shadows: self, schema, row, stamps, base, tick };
             delta.write(out, &layout.root, &scratch.carried);
+        } else {
+            out.control(0, 1);
         }
     }
 }

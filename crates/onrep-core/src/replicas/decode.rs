@@ -6,7 +6,7 @@
 //! | --- | --- | --- |
 //! | `Delta` | changes to the row | changes to the row |
 //! | `Exact` | vectors, then any other changes | the same |
-//! | `Full` | every field that the view sees | changes to the *placed* row, if there are any |
+//! | `Full` | every field that the view sees | changes to the *placed* row, if there are any; if it was respawned, every field |
 //! | `Whole` | every field | the leaves that the view follows, over the placed row |
 //! | `AsPlaced` | | the placed row |
 //!
@@ -86,6 +86,10 @@ impl Target<'_> {
     /// Copies the leaves that `view` follows. The feed has defaults in the others, where a level
     /// actor should keep what was placed.
     fn copy_followed_leaves(&mut self, source: Row<'_>, view: View) {
+        if self.placed.is_none() {
+            // One that was respawned may never be placed, and needs its `initial_or_owner` fields too.
+            self.row.copy_from(source);
+        }
         for (position, leaf) in self.actor.layout.leaves.iter().enumerate() {
             if !view.follows(leaf) {
                 continue;
@@ -180,6 +184,13 @@ impl RowDecoder {
                 let differs_from_placed = reader.control(1)? == 1;
                 if differs_from_placed {
                     return Ok(Some((reader, Encoding::Changes)));
+                }
+                let is_respawned = reader.control(1)? == 1;
+                if is_respawned {
+                    if let Some(sent_leaves) = &mut target.sent_leaves {
+                        sent_leaves.fill(true);
+                    }
+                    return Ok(Some((reader, Encoding::Values(header.view))));
                 }
             }
             Body::Full(header, reader) => return Ok(Some((reader, Encoding::Values(header.view)))),

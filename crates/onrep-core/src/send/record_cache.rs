@@ -183,7 +183,16 @@ impl RecordCache {
     ) -> Option<CachedRecord> {
         let entry = context.world.entry(actor);
         let is_kept = context.shadows.status(actor).is_kept(context.tick());
-        let request = RecordRequest { entry, view, base, origin, is_kept, tick: context.tick() };
+        let is_respawned = base.is_none() && context.world.placed().is_respawned(entry.id);
+        let request = RecordRequest {
+            entry,
+            view,
+            base,
+            origin,
+            is_kept,
+            is_respawned,
+            tick: context.tick(),
+        };
         let schema = context.world.schema();
         let first_bit = self.data.len();
         self.data.begin_shape();

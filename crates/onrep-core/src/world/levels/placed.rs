@@ -69,6 +69,12 @@ impl PlacedActors {
         Some(self.living.get(&id)?.row.as_ref()?.all())
     }
 
+    /// On the server, whether a living actor has taken the place of one that was destroyed.
+    #[inline]
+    pub(crate) fn is_respawned(&self, id: ActorId) -> bool {
+        id.is_level() && self.living.get(&id).is_some_and(|placed| placed.row.is_none())
+    }
+
     /// The key of a living actor, whether it was placed or loaded.
     pub(crate) fn key_of(&self, id: ActorId) -> Option<&str> {
         let placed = self.living.get(&id).map(|placed| &placed.key);

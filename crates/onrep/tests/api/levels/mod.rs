@@ -21,6 +21,8 @@ struct Door {
     angle: u32,
     #[rep]
     paint: u32,
+    #[rep(initial_or_owner)]
+    maker: String,
     /// What the level gives it.
     mesh: &'static str,
     knocks: u32,
@@ -174,7 +176,7 @@ fn a_hundred_rotations_leave_nothing_behind() {
     net.server().enable_feed(onrep::feed::FeedConfig::default());
     // It is disconnected if it is charged for what it no longer has.
     let stayer = net
-        .add_client_with(Conditions::default(), ClientConfig::default().max_world_bytes(400_000));
+        .add_client_with(Conditions::default(), ClientConfig::default().max_world_bytes(200_000));
     let mut costs = Vec::new();
     for round in 0..=100 {
         // Half the rounds have a name that never comes again.

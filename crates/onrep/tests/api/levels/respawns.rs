@@ -9,7 +9,7 @@ use super::{DOCKS, Door, door, joined, key, place, settle, story};
 use crate::scene::rough;
 
 fn fresh() -> Door {
-    Door { angle: 4, ..Door::default() }
+    Door { angle: 4, maker: "Ada".into(), ..Door::default() }
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn it_comes_back_for_those_who_saw_it_go_and_for_those_who_join() {
         settle(&mut net, 1);
         for client in [me, late] {
             let found = &net.client_world(client)[door(DOCKS, 0)];
-            assert_eq!((found.angle, found.paint), (4, 0), "seed {seed}");
+            assert_eq!((found.angle, found.paint, &*found.maker), (4, 0, "Ada"), "seed {seed}");
         }
     }
 }

@@ -141,10 +141,14 @@ fn a_reader_of_the_feed_follows_unloadings_and_respawns_that_it_did_not_see() {
         assert_eq!(angles(&replica), [Some(1), None, Some(0)]);
 
         net.world()
-            .spawn_with(Door { angle: 2, ..Door::default() }, key(DOCKS, 1).respawn())
+            .spawn_with(
+                Door { angle: 2, maker: "Ada".into(), ..Door::default() },
+                key(DOCKS, 1).respawn(),
+            )
             .unwrap();
         assert!(pull(&mut net, &mut replica, limit).is_empty());
         assert_eq!(angles(&replica), [Some(1), Some(2), Some(0)]);
+        assert_eq!(replica.world()[door(DOCKS, 1)].maker, "Ada");
         let mut late = Replica::new(&protocol(), ClientConfig::default());
         pull(&mut net, &mut late, limit);
         assert_eq!(angles(&late), angles(&replica));
