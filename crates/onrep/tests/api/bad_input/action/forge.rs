@@ -24,7 +24,7 @@ pub enum Type {
 }
 
 const TYPE_BITS: u32 = 3;
-/// Views.
+/// Views. `AUTONOMOUS` alone is a spectator's, who gets the owner's fields but not the autonomous proxy's.
 pub const OWNER: u64 = 1;
 pub const AUTONOMOUS: u64 = 2;
 
@@ -131,10 +131,10 @@ impl State {
             for (time, parent) in self.switch {
                 out = Place { parent, ..self.place }.write(out.number(time));
             }
-        } else if self.view & OWNER != 0 {
+        } else if self.view & (OWNER | AUTONOMOUS) != 0 {
             out = out.number(self.spawn[0]).number(self.spawn[1]);
         }
-        let is_autonomous = self.view & AUTONOMOUS != 0;
+        let is_autonomous = self.view == OWNER | AUTONOMOUS;
         if self.kind == Type::Head && is_autonomous {
             out = write_counts(out, &self.counts);
         }
@@ -146,6 +146,13 @@ impl State {
         }
         out
     }
+}
+
+/// A `Record` message with a full record of a level actor that is as it was placed.
+pub fn as_placed(tick: u64, millis: u64, slot: u64, kind: Type, view: u64, id: u64) -> Vec<u8> {
+    let header = Bits::kind(17).number(tick).bits(millis, 24).count(slot).bits(0, 1);
+    let full = header.bits(0, 5).bits(1, 2).bits(kind as u64, TYPE_BITS);
+    full.bits(view, 2).number(id).bits(0, 1).bytes()
 }
 
 /// A `Gone` with one entry, which has no last record.
