@@ -6,11 +6,11 @@ use crate::error::{RejectReason, ReplyError};
 use crate::ids::TypeIndex;
 use crate::row::Row;
 use crate::schema::{CallSchema, Node, Schema};
-use crate::wire::Decoded;
 use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::whole::write_value;
+use crate::wire::{Decoded, Fault};
 
-/// A validator's reason is cut to this many bytes.
+/// A validator's reason is cut to this many bytes, and a longer one from a peer is refused.
 const MAX_REASON: usize = 1024;
 
 /// The errors that have no text, by their code. The last two codes are a drop and a kick.
@@ -88,10 +88,18 @@ fn write_error(error: &ReplyError, out: &mut BitWriter) {
     out.blob(&reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON)]);
 }
 
+fn read_reason(reader: &mut BitReader<'_>) -> Decoded<String> {
+    let reason = reader.text()?;
+    if reason.len() > MAX_REASON {
+        return Err(Fault::Invalid("a reply's reason is too long"));
+    }
+    Ok(reason)
+}
+
 fn read_error(reader: &mut BitReader<'_>) -> Decoded<ReplyError> {
     Ok(match reader.take(CODE_BITS)? {
-        DROPPED => ReplyError::Rejected(RejectReason::Dropped(reader.text()?)),
-        KICKED => ReplyError::Rejected(RejectReason::Kicked(reader.text()?)),
+        DROPPED => ReplyError::Rejected(RejectReason::Dropped(read_reason(reader)?)),
+        KICKED => ReplyError::Rejected(RejectReason::Kicked(read_reason(reader)?)),
         code => PLAIN_ERRORS[code as usize].clone(),
     })
 }
