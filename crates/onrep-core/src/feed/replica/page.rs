@@ -3,7 +3,7 @@
 //! A page is read to its end before any of it is applied, and its rows are paid for from a budget.
 //! Keys may come in any order, and those of a later version are passed over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::members::Members;
@@ -186,12 +186,14 @@ fn read_level(cursor: &mut Cursor<'_>) -> Parsed<Level> {
 
 fn read_levels(cursor: &mut Cursor<'_>) -> Parsed<BTreeMap<Level, Placing>> {
     let mut levels = BTreeMap::new();
+    let mut placings = BTreeSet::new();
     cursor.list(|cursor, _| {
         let members = Members::find(cursor, ["name", "placing"])?;
-        levels.insert(
-            members.required("name", read_level)?,
-            Placing(members.required("placing", read_number)?),
-        );
+        let level = members.required("name", read_level)?;
+        let placing = Placing(members.required("placing", read_number)?);
+        if levels.insert(level, placing).is_some() || !placings.insert(placing) {
+            return Err(Fault::new(members.offset, "this name or placing is listed twice"));
+        }
         Ok(())
     })?;
     Ok(levels)
