@@ -18,8 +18,9 @@ use crate::wire::packet::Moment;
 use crate::wire::{Decoded, Fault};
 use crate::world::{LevelWork, Protocol, World};
 
-/// What remembering one removed actor costs, and one of the server's levels.
+/// What it costs to remember one removed actor, an actor's level, and one of the server's levels.
 const REMOVED_WEIGHT: usize = 64;
+const LEVEL_ID_WEIGHT: usize = 32;
 const LEVEL_WEIGHT: usize = 512;
 
 impl Replicas {
@@ -138,6 +139,15 @@ impl Replicas {
         }
         self.received.charge(LEVEL_WEIGHT)?;
         Ok(Applied::Event(ClientEvent::LevelLoaded(level)))
+    }
+
+    /// Counts an id that the feed's replica keeps until its level is unloaded, even if its actor goes first.
+    pub(crate) fn charge_level_id(&mut self) -> Decoded<()> {
+        self.received.charge(LEVEL_ID_WEIGHT)
+    }
+
+    pub(crate) fn refund_level_ids(&mut self, count: usize) {
+        self.received.refund(count * LEVEL_ID_WEIGHT);
     }
 
     /// Removes all that was placed here of a level that the server has unloaded.

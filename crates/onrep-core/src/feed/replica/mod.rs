@@ -176,7 +176,9 @@ impl Replica {
 
     fn unload(&mut self, placing: Placing) {
         let Self { world, replicas, events, .. } = self;
-        for id in self.in_levels.remove(&placing).unwrap_or_default() {
+        let ids = self.in_levels.remove(&placing).unwrap_or_default();
+        replicas.refund_level_ids(ids.len());
+        for id in ids {
             if let Some(index) = world.index_of(id) {
                 replicas.remove_into(world, index, DespawnReason::Unloaded, events);
             }
@@ -289,8 +291,10 @@ impl Replica {
         level: Option<Level>,
     ) -> Decoded<Applied> {
         let Self { protocol, world, replicas, .. } = self;
-        if let Some(placing) = level.and_then(|level| world.announced_placing(level)) {
-            self.in_levels.entry(placing).or_default().insert(header.id);
+        if let Some(placing) = level.and_then(|level| world.announced_placing(level))
+            && self.in_levels.entry(placing).or_default().insert(header.id)
+        {
+            replicas.charge_level_id()?;
         }
         // A page shows the present, so an actor that is in one after its end has been respawned.
         if world.placed().is_removed(header.id) {
