@@ -26,6 +26,10 @@ impl World {
     ) -> Result<Ref<T>, Error> {
         let id = ActorId::of_key_in(options.level, &key);
         let parent = self.parent_for(options.owner)?;
+        // Later saves write that actor back, and one that has an id twice does not load.
+        if self.unknown().actors.contains_key(&id) {
+            return Err(Error::LevelKeyUsed(key));
+        }
         let present = self.index_of(id);
         let is_removed = self.is_server && self.placed.is_removed(id);
         let is_respawn = options.is_respawn && is_removed && present.is_none();
