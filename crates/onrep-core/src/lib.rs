@@ -72,7 +72,7 @@ pub mod __internal {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::expansion::debug::{DebugProbe, HasDebug, NoDebug};
-    pub use crate::expansion::signatures::{Argument, OnChange, OnEdits, OnSpawn};
+    pub use crate::expansion::signatures::{Argument, OnChange, OnEdits, OnSpawn, respond};
     pub use crate::row::quantise::ROTATION;
     pub use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
     pub use crate::schema::{ArgumentSpec, CallSpec, Condition, Field, Node, Route, Style};

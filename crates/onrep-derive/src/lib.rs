@@ -58,10 +58,8 @@ fn derive(
 #[proc_macro_attribute]
 pub fn rpcs(settings: TokenStream, input: TokenStream) -> TokenStream {
     let input = proc_macro2::TokenStream::from(input);
-    let (is_component, mut code) = match validate::is_component(settings.into()) {
-        Ok(is_component) => (is_component, proc_macro2::TokenStream::new()),
-        Err(error) => (false, error.into_compile_error()),
-    };
+    let (is_component, mistake) = validate::is_component(settings.into());
+    let mut code = mistake.map(syn::Error::into_compile_error).unwrap_or_default();
     code.extend(match parse::block(input.clone()) {
         Ok(block) => expand::calls(&validate::calls(block, is_component)),
         Err(error) => expand::refused_block(input, &error),

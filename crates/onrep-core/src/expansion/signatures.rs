@@ -8,7 +8,7 @@ use std::borrow::Borrow;
 
 use crate::value::edits::Edit;
 use crate::value::replicate::Replicate;
-use crate::world::Context;
+use crate::world::{Context, Responder};
 
 /// Stands for `R == Self`, which a wrong return type would report in the compiler's own words.
 pub trait Is<R> {
@@ -30,6 +30,11 @@ pub trait Argument {
 
 impl<T: Replicate> Argument for T {
     type Same = T;
+}
+
+/// [`Responder::send`] as a function, which adds no error to that of an [`Argument`] that cannot be sent.
+pub fn respond<R: Replicate>(responder: Responder<R>, value: R) {
+    responder.send(value);
 }
 
 macro_rules! handler {

@@ -13,8 +13,17 @@ pub(crate) struct Block {
 
 pub(crate) enum Member {
     Call(Box<Declaration>),
-    /// A validator, a constant or the like, which stays as it is.
+    /// A function that is no call, such as a validator.
+    Method(Box<Method>),
+    /// A constant or the like, which stays as it is.
     Other(TokenStream),
+}
+
+pub(crate) struct Method {
+    pub(crate) attributes: Vec<Attribute>,
+    pub(crate) visibility: Visibility,
+    pub(crate) signature: Signature,
+    pub(crate) body: TokenTree,
 }
 
 /// A function with the attribute of a route. A mistake in an attribute is kept as its error, so
@@ -84,8 +93,14 @@ pub(crate) struct Call {
     pub(crate) context: Type,
     pub(crate) arguments: Vec<Argument>,
     /// What it returns.
-    pub(crate) reply: Option<Type>,
+    pub(crate) reply: Option<Reply>,
     pub(crate) has_body: bool,
+}
+
+pub(crate) enum Reply {
+    Of(Box<Type>),
+    /// A type that was refused. `()` stands in for it, so that the code which makes the call compiles.
+    Refused,
 }
 
 pub(crate) struct Argument {

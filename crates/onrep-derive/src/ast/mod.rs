@@ -8,7 +8,7 @@ use proc_macro2::Span;
 use syn::{Expr, Generics, Ident, LitStr};
 
 pub(crate) use self::calls::{
-    Argument, Block, Call, CallSettings, Calls, Declaration, Member, Route,
+    Argument, Block, Call, CallSettings, Calls, Declaration, Member, Method, Reply, Route,
 };
 pub(crate) use self::field::{Condition, Encoding, Field, FieldSettings, Holder};
 

@@ -4,21 +4,41 @@
 //! A call's number is its place in the block, for the caller and for the protocol alike.
 
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Error, Ident};
+use syn::{Error, Ident, TypePath};
 
 use super::arguments::{Tuple, sendable};
-use crate::ast::{Argument, Call, Calls, Encoding, Route};
+use crate::ast::{Argument, Call, Calls, Encoding, Reply, Route};
+use crate::fragments::spell_out_self;
 
 /// A call, with what the parts of its expansion have to agree on.
 struct Numbered<'a> {
     call: &'a Call,
     number: u16,
     tuple: Tuple<'a>,
-    /// Its return type, in a form that means the same outside the block.
-    reply: Option<TokenStream>,
+    reply: Option<ReplyType>,
+}
+
+/// A return type, in forms that mean the same outside the block.
+struct ReplyType {
+    /// For signatures, which would each repeat the error of one that cannot be sent.
+    plain: TokenStream,
+    /// For where it has to implement `Replicate`.
+    sendable: TokenStream,
+}
+
+impl ReplyType {
+    fn new(reply: &Reply, actor: &TypePath) -> Self {
+        match reply {
+            Reply::Of(ty) => Self {
+                plain: spell_out_self(ty.to_token_stream(), actor),
+                sendable: sendable(ty, actor),
+            },
+            Reply::Refused => Self { plain: quote!(()), sendable: quote!(()) },
+        }
+    }
 }
 
 impl Numbered<'_> {
@@ -39,7 +59,7 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
             call,
             number,
             tuple: Tuple::new(call, number, actor),
-            reply: call.reply.as_ref().map(|ty| sendable(ty, actor)),
+            reply: call.reply.as_ref().map(|reply| ReplyType::new(reply, actor)),
         })
         .collect();
 
@@ -83,7 +103,7 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
             type Call = #enumeration;
             type Caller<'w> = #caller<'w>;
 
-            fn caller(__sender: ::onrep::__private::CallSender<'_, Self>) -> Self::Caller<'_> {
+            fn caller(__sender: ::onrep::__private::CallSender<'_, Self>) -> #caller<'_> {
                 #caller(__sender)
             }
         }
@@ -168,8 +188,10 @@ fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> T
         let docs = &numbered.call.docs;
         let names = numbered.names();
         let parameters = numbered.tuple.parameters();
-        let responder =
-            numbered.reply.as_ref().map(|reply| quote!(responder: ::onrep::Responder<#reply>,));
+        let responder = numbered
+            .reply
+            .as_ref()
+            .map(|ReplyType { plain, .. }| quote!(responder: ::onrep::Responder<#plain>,));
         let fields =
             (!names.is_empty() || responder.is_some()).then(|| quote!({ #responder #parameters }));
         variants.push(quote!(#(#docs)* #variant #fields));
@@ -206,7 +228,9 @@ fn caller_method(numbered: &Numbered<'_>) -> TokenStream {
     let tuple_type = tuple.ty();
     let arguments = tuple.of(numbered.names());
     let (output, method) = match reply {
-        Some(reply) => (quote!(::onrep::Reply<#reply>), quote!(ask::<#tuple_type, #reply>)),
+        Some(ReplyType { plain, sendable }) => {
+            (quote!(::onrep::Reply<#plain>), quote!(ask::<#tuple_type, #sendable>))
+        }
         None => (quote!(()), quote!(send::<#tuple_type>)),
     };
     quote! {
@@ -232,7 +256,9 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     let validator = validator(numbered);
     let handler = handler(numbered, enumeration);
     let add = match &numbered.reply {
-        Some(reply) => quote!(add_with_reply::<#tuple_type, #reply, #enumeration>),
+        Some(ReplyType { sendable, .. }) => {
+            quote!(add_with_reply::<#tuple_type, #sendable, #enumeration>)
+        }
         None => quote!(add::<#tuple_type, #enumeration>),
     };
     quote! {
@@ -281,7 +307,13 @@ fn handler(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     let code = if *has_body {
         let cx = quote_at!(context.span()=> __cx);
         let run = quote!(Self::#name(__actor, #cx, #(#names),*));
-        let run = if numbered.reply.is_some() { quote!(__responder.send(#run)) } else { run };
+        let run = match (&numbered.call.reply, &numbered.reply) {
+            (Some(Reply::Refused), _) => quote!(let _ = #run),
+            (_, Some(ReplyType { sendable, .. })) => {
+                quote!(::onrep::__private::respond::<#sendable>(__responder, #run))
+            }
+            (_, None) => run,
+        };
         quote!(#run; ::core::option::Option::None)
     } else {
         // Nothing else would notice a wrong type for the `cx` of a call with no body.

@@ -12,7 +12,7 @@ use syn::{
 
 use super::field::argument_settings;
 use super::setting::each_setting;
-use crate::ast::{Block, CallSettings, Declaration, FieldSettings, Member, Route};
+use crate::ast::{Block, CallSettings, Declaration, FieldSettings, Member, Method, Route};
 use crate::fragments::{bare_type, keep_precedence, spell_out_self};
 
 const SHAPE: &str = "`#[rpcs]` goes on an actor's own `impl` block, as in `impl Player { .. }`";
@@ -71,7 +71,12 @@ fn member(input: ParseStream<'_>, actor: &TypePath) -> Result<Member> {
     let Head { mut attributes, visibility, mut signature } = input.parse()?;
     let end: TokenTree = input.parse()?;
     let Some((at, route)) = route else {
-        return Ok(Member::Other(quote!(#(#attributes)* #visibility #signature #end)));
+        return Ok(Member::Method(Box::new(Method {
+            attributes,
+            visibility,
+            signature,
+            body: end,
+        })));
     };
     let route_attribute = attributes.remove(at);
     Ok(Member::Call(Box::new(Declaration {

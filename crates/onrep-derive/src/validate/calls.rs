@@ -5,45 +5,48 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, FnArg, Pat, Result, ReturnType, Signature, Type};
+use syn::ext::IdentExt;
+use syn::{
+    Attribute, Error, FnArg, Ident, Pat, PathArguments, Result, ReturnType, Signature, Type,
+};
 
 use super::field;
 use crate::ast::{
-    Argument, Block, Call, CallSettings, Calls, Declaration, FieldSettings, Member, Route,
+    Argument, Block, Call, CallSettings, Calls, Declaration, FieldSettings, Member, Method, Reply,
+    Route,
 };
-use crate::fragments::bare_type;
+use crate::fragments::{bare_type, inner_types, is_named};
 
 /// Arguments travel as a tuple, and this is the longest that implements `Replicate`.
 const MAX_ARGUMENTS: usize = 12;
 /// `self` and `cx`, which are not sent.
 const LEADING_INPUTS: usize = 2;
 
-/// Whether the settings of `#[rpcs(..)]` say `component`.
-pub(crate) fn is_component(settings: TokenStream) -> Result<bool> {
-    match settings.to_string().as_str() {
-        "" => Ok(false),
-        "component" => Ok(true),
-        _ => Err(Error::new_spanned(
-            settings,
-            "`#[rpcs]` takes only `component`; put other settings on each call",
-        )),
-    }
+/// Whether the settings of `#[rpcs(..)]` say `component`, or seem to mean it, and any mistake in them.
+pub(crate) fn is_component(settings: TokenStream) -> (bool, Option<Error>) {
+    let text = settings.to_string();
+    let message = "`#[rpcs]` takes only `component`; put other settings on each call";
+    let is_valid = text.is_empty() || text == "component";
+    (
+        text.to_lowercase().contains("comp"),
+        (!is_valid).then(|| Error::new_spanned(settings, message)),
+    )
 }
 
-pub(crate) fn calls(Block { attributes, actor, members }: Block, is_component: bool) -> Calls {
-    let mut block = Calls {
-        is_component,
-        attributes,
-        actor,
-        items: Vec::new(),
-        calls: Vec::new(),
-        errors: Vec::new(),
-    };
+pub(crate) fn calls(Block { attributes, actor, mut members }: Block, is_component: bool) -> Calls {
+    let errors = if is_component { make_contexts_plain(&mut members) } else { Vec::new() };
+    let mut block =
+        Calls { is_component, attributes, actor, items: Vec::new(), calls: Vec::new(), errors };
+    let context = if is_component { "Context" } else { "Context<Self>" };
     for member in members {
         match member {
             Member::Other(item) => block.items.push(item),
+            Member::Method(method) => {
+                let Method { attributes, visibility, signature, body } = *method;
+                block.items.push(quote!(#(#attributes)* #visibility #signature #body));
+            }
             Member::Call(declaration) => {
-                match call(&declaration, &mut block.errors) {
+                match call(&declaration, context, &mut block.errors) {
                     Ok(call) => block.calls.push(call),
                     Err(error) => block.errors.push(error),
                 }
@@ -52,6 +55,37 @@ pub(crate) fn calls(Block { attributes, actor, members }: Block, is_component: b
         }
     }
     block
+}
+
+/// Refuses each `Context<Self>` in a component's calls and validators, and puts `Context` in its place.
+fn make_contexts_plain(members: &mut [Member]) -> Vec<Error> {
+    let validator_of = |member: &Member| match member {
+        Member::Call(declaration) => declaration.settings.as_ref().ok()?.validate.clone(),
+        _ => None,
+    };
+    let validators: Vec<Ident> = members.iter().filter_map(validator_of).collect();
+    let mut errors = Vec::new();
+    for member in members {
+        let signature = match member {
+            Member::Call(declaration) => &mut declaration.signature,
+            Member::Method(method) if validators.contains(&method.signature.ident) => {
+                &mut method.signature
+            }
+            _ => continue,
+        };
+        if let Some(FnArg::Typed(cx)) = signature.inputs.iter_mut().nth(1)
+            && let Type::Reference(reference) = &mut *cx.ty
+            && is_named(&reference.elem, &["Context"])
+            && inner_types(&reference.elem).iter().any(|inner| is_named(inner, &["Self"]))
+            && let Type::Path(path) = &mut *reference.elem
+            && let Some(last) = path.path.segments.last_mut()
+        {
+            let message = "a component can be in an actor of any type; write a plain `Context`";
+            errors.push(Error::new_spanned(&*last, message));
+            last.arguments = PathArguments::None;
+        }
+    }
+    errors
 }
 
 /// The declaration as an ordinary method, if it has a body.
@@ -63,11 +97,13 @@ fn method(declaration: &Declaration) -> Option<TokenStream> {
 }
 
 /// Fails if there is no call to declare. Lesser mistakes go in `errors`.
-fn call(declaration: &Declaration, errors: &mut Vec<Error>) -> Result<Call> {
+///
+/// `wanted` is how the block's calls spell the type of `cx`, for messages.
+fn call(declaration: &Declaration, wanted: &str, errors: &mut Vec<Error>) -> Result<Call> {
     let Declaration { signature, other_attributes, .. } = declaration;
-    let settings = or_default(settings(declaration), errors);
+    let settings = or_default(settings(declaration, wanted), errors);
     plain_function(signature)?;
-    let context = context(signature)?;
+    let context = context(signature, wanted)?;
     let mut arguments = Vec::new();
     for (at, (input, parsed)) in
         signature.inputs.iter().zip(&declaration.input_settings).enumerate()
@@ -80,7 +116,10 @@ fn call(declaration: &Declaration, errors: &mut Vec<Error>) -> Result<Call> {
             arguments.push(argument(input, settings)?);
         }
     }
-    let reply = reply(declaration, &settings, &arguments)?;
+    let reply = reply(declaration, &settings, errors);
+    if reply.is_some() && declaration.body.is_none() {
+        free_responder(&mut arguments, errors);
+    }
     Ok(Call {
         reply,
         name: signature.ident.clone(),
@@ -100,7 +139,7 @@ fn or_default<T: Default>(result: Result<T>, errors: &mut Vec<Error>) -> T {
     })
 }
 
-fn settings(declaration: &Declaration) -> Result<CallSettings> {
+fn settings(declaration: &Declaration, context: &str) -> Result<CallSettings> {
     for attribute in &declaration.other_attributes {
         if let Some(message) = objection_to_attribute(attribute) {
             return Err(Error::new_spanned(attribute, message));
@@ -114,7 +153,9 @@ fn settings(declaration: &Declaration) -> Result<CallSettings> {
         return Err(Error::new_spanned(&declaration.route_attribute, message));
     }
     if declaration.route == Route::Server && settings.validate.is_none() {
-        let message = "a server call needs a validator: add `validate = method`, where `fn method(&self, cx: &Context<Self>, ..) -> Verdict` takes each argument by reference";
+        let message = format!(
+            "a server call needs a validator: add `validate = method`, where `fn method(&self, cx: &{context}, ..) -> Verdict` takes each argument by reference"
+        );
         return Err(Error::new_spanned(&declaration.route_attribute, message));
     }
     Ok(settings)
@@ -133,29 +174,45 @@ fn objection_to_attribute(attribute: &Attribute) -> Option<&'static str> {
     }
 }
 
-/// The return type, if the call has one.
+/// The return type, if the call has one. Its first mistake goes in `errors`.
 fn reply(
     declaration: &Declaration,
     settings: &CallSettings,
-    arguments: &[Argument],
-) -> Result<Option<Type>> {
-    let ReturnType::Type(_, output) = &declaration.signature.output else { return Ok(None) };
-    let message = if declaration.route == Route::Multicast {
-        "a multicast has many receivers, so it returns nothing; use a `client` call"
+    errors: &mut Vec<Error>,
+) -> Option<Reply> {
+    let ReturnType::Type(_, output) = &declaration.signature.output else { return None };
+    let objection = if declaration.route == Route::Multicast {
+        Some("a multicast has many receivers, so it returns nothing; use a `client` call")
     } else if settings.is_reliable.as_ref().is_some_and(|chosen| !chosen.value) {
-        "an unreliable call may be lost, so it returns nothing; make it `reliable`"
-    } else if matches!(bare_type(output), Type::Reference(_) | Type::ImplTrait(_)) {
-        "a reply is an owned value, such as `String`, `Result<T, E>` or `Ref<T>`"
-    } else if declaration.body.is_none()
-        && let Some(argument) = arguments.iter().find(|it| it.name == "responder")
-    {
-        let message = "the event of this call has a `responder` of its own; rename the argument";
-        return Err(Error::new_spanned(&argument.name, message));
+        Some("an unreliable call may be lost, so it returns nothing; make it `reliable`")
     } else {
-        field::references(output)?;
-        return Ok(Some((**output).clone()));
+        None
     };
-    Err(Error::new_spanned(output, message))
+    let checked = owned_reply(output).and_then(|()| field::references(output));
+    let reply = if checked.is_ok() { Reply::Of(output.clone()) } else { Reply::Refused };
+    errors.extend(objection.map(|message| Error::new_spanned(output, message)).or(checked.err()));
+    Some(reply)
+}
+
+/// Looks inside only the standard types, since a game's own may not hold what it is generic over.
+fn owned_reply(ty: &Type) -> Result<()> {
+    match bare_type(ty) {
+        Type::Reference(_) | Type::ImplTrait(_) => {
+            let message = "a reply is an owned value, such as `String`, `Vec<T>` or `Ref<T>`";
+            Err(Error::new_spanned(ty, message))
+        }
+        Type::Path(_) if !is_named(ty, &["Result", "Option", "Vec"]) => Ok(()),
+        _ => inner_types(ty).into_iter().try_for_each(owned_reply),
+    }
+}
+
+/// Refuses an argument with the name of the event's own field, and renames it.
+fn free_responder(arguments: &mut [Argument], errors: &mut Vec<Error>) {
+    if let Some(argument) = arguments.iter_mut().find(|it| it.name.unraw() == "responder") {
+        let message = "the event of this call has a `responder` of its own; rename the argument";
+        errors.push(Error::new_spanned(&argument.name, message));
+        argument.name = Ident::new("responder_argument", argument.name.span());
+    }
 }
 
 fn plain_function(signature: &Signature) -> Result<()> {
@@ -172,7 +229,7 @@ fn plain_function(signature: &Signature) -> Result<()> {
 }
 
 /// The type of `cx`. The expansion has the compiler check that it is a `Context`.
-fn context(signature: &Signature) -> Result<Type> {
+fn context(signature: &Signature, wanted: &str) -> Result<Type> {
     let mut inputs = signature.inputs.iter();
     if let Some(FnArg::Receiver(this)) = inputs.next()
         // Both `&mut self` and `self: &mut Self`.
@@ -182,7 +239,7 @@ fn context(signature: &Signature) -> Result<Type> {
     {
         return Ok((*cx.ty).clone());
     }
-    let message = "a call starts with `&mut self, cx: &mut Context<Self>`";
+    let message = format!("a call starts with `&mut self, cx: &mut {wanted}`");
     Err(Error::new_spanned(&signature.ident, message))
 }
 

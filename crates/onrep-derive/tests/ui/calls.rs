@@ -26,9 +26,6 @@ impl Player {
     fn conditional(&mut self, _: &mut Context<Self>) {}
 
     #[client(reliable)]
-    fn returns(&mut self, cx: &mut Context<Self>) -> bool;
-
-    #[client(reliable)]
     async fn waits(&mut self, cx: &mut Context<Self>);
 
     #[client(reliable)]
