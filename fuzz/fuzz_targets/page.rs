@@ -13,8 +13,21 @@ fn replica() -> Replica {
     let config = ClientConfig::default().max_world_bytes(1 << 20);
     let mut replica = Replica::new(&zoo::protocol(), config);
     zoo::place(replica.world_mut(), "front");
-    while replica.next_event().is_some() {}
+    take_events(&mut replica);
     replica
+}
+
+/// Places each level that is loaded. False if the replica has dropped its world.
+fn take_events(replica: &mut Replica) -> bool {
+    let mut is_kept = true;
+    while let Some(event) = replica.next_event() {
+        match event {
+            ClientEvent::LevelLoaded(level) => zoo::place_level(replica.world_mut(), level),
+            ClientEvent::Disconnected(_) => is_kept = false,
+            _ => {}
+        }
+    }
+    is_kept
 }
 
 fn honest(seed: u8) -> Vec<u8> {
@@ -24,6 +37,7 @@ fn honest(seed: u8) -> Vec<u8> {
     let mut pages = Vec::new();
     server.enable_feed(FeedConfig::default());
     zoo::place(server.world_mut(), "front");
+    zoo::set_up(server.world_mut());
     zoo::join(server.world_mut(), READER, &mut rng);
     for tick in 0..=u32::from(seed % 4) {
         for _ in 0..3 {
@@ -33,9 +47,7 @@ fn honest(seed: u8) -> Vec<u8> {
         let write = if rng.bool() { Server::feed_page } else { Server::feed_page_quoted };
         let page = write(&mut server, Some(READER), replica.cursor(), 4).unwrap();
         replica.apply(&page, zoo::TICK * tick).unwrap();
-        while let Some(event) = replica.next_event() {
-            assert!(!matches!(event, ClientEvent::Disconnected(_)), "{event:?}");
-        }
+        assert!(take_events(&mut replica));
         pages.push(page);
     }
     pages.join(&0)
@@ -49,6 +61,6 @@ libfuzzer_sys::fuzz_target!(init: onrep_fuzz::seed("page", honest), |input: &[u8
             assert!(!error.to_string().contains(char::is_control));
             assert!(replica.cursor() == cursor.as_deref() && replica.next_event().is_none());
         }
-        while replica.next_event().is_some() {}
+        take_events(&mut replica);
     }
 });

@@ -15,6 +15,7 @@ fn level() -> Harness {
     for door in ["north", "south"] {
         zoo::place(net.world(), door);
     }
+    zoo::set_up(net.world());
     net
 }
 
@@ -36,7 +37,10 @@ fn honest(seed: u8) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(init: onrep_fuzz::seed("save", honest), |text: &[u8]| {
     let mut net = level();
-    if net.server().load_json(text, Load::new()).is_ok() {
+    if let Ok(report) = net.server().load_json(text, Load::new()) {
+        for level in report.unplaced_levels {
+            zoo::place_level(net.world(), level);
+        }
         let client = net.add_client(Default::default());
         for _ in 0..3 {
             net.step();

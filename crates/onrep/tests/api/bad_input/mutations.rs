@@ -66,13 +66,29 @@ fn a_client_survives_damaged_traffic() {
     survives(|seed| session(seed).1, to_client);
 }
 
+/// The kinds of message that clients and that servers send in one of the games.
+fn kinds_in(game: Game) -> [BTreeSet<u8>; 2] {
+    let seeds = SEEDS.map(|seed| seed as u8).filter(|seed| Game::of(*seed) == game);
+    let (up, down): (Vec<_>, Vec<_>) = seeds.map(session).unzip();
+    [up, down].map(|steps| steps.concat().into_iter().flatten().map(|step| step.1[0]).collect())
+}
+
 #[test]
 fn the_honest_traffic_has_the_messages_of_action_games() {
-    let seeds = SEEDS.map(|seed| seed as u8).filter(|seed| Game::of(*seed) == Game::Action);
-    let steps = seeds.map(session).flat_map(|(up, down)| [up, down].concat());
-    let kinds: BTreeSet<_> = steps.flatten().map(|(_, message)| message[0]).collect();
+    let [up, down] = kinds_in(Game::Action);
     // UnreliableCalls, Call, Gone, Inputs, TimeScale, SameInputs and Writes.
     for kind in [13, 15, 21, 27, 37, 39, 41] {
-        assert!(kinds.contains(&kind), "no message of kind {kind}");
+        assert!(up.contains(&kind) || down.contains(&kind), "no message of kind {kind}");
+    }
+}
+
+#[test]
+fn the_honest_traffic_has_the_messages_of_replies_and_levels() {
+    for game in [Game::Plain, Game::Both] {
+        let [up, down] = kinds_in(game);
+        // Reply, CallInEra and LevelReport.
+        assert!(up.is_superset(&[43, 45, 51].into()), "{up:?}");
+        // Reply, LevelLoaded and LevelUnloaded.
+        assert!(down.is_superset(&[43, 47, 49].into()), "{down:?}");
     }
 }

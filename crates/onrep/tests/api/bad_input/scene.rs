@@ -86,6 +86,8 @@ pub struct Scene {
     pub up: Tap,
     pub down: Tap,
     pub end: Option<Disconnect>,
+    /// The suspect's other events. Keeping a call's leaves it unanswered.
+    pub events: Vec<ClientEvent>,
 }
 
 impl Scene {
@@ -102,16 +104,22 @@ impl Scene {
     }
 
     pub fn with(limits: Limits, server: ServerConfig, client: ClientConfig) -> Self {
-        let (protocol, (up, down)) = (protocol(limits), Tap::pair());
-        let mut net = Harness::with_config(&protocol, server);
+        Self::playing(&protocol(limits), server, client)
+    }
+
+    /// The protocol has to have [`Pawn`].
+    pub fn playing(protocol: &Protocol, server: ServerConfig, client: ClientConfig) -> Self {
+        let (up, down) = Tap::pair();
+        let mut net = Harness::with_config(protocol, server);
         let healthy = net.add_client(Conditions::default());
         net.server().add_connection(down.clone());
-        let suspect = Client::new(&protocol, up.clone(), client.token(SUSPECT.get().to_string()));
+        let suspect = Client::new(protocol, up.clone(), client.token(SUSPECT.get().to_string()));
         let pawn = net
             .world()
             .spawn_with(Pawn::default(), Spawn::new().owner(SUSPECT).on_leave(OnLeave::Release))
             .unwrap();
-        let mut scene = Self { net, healthy, suspect, pawn, up, down, end: None };
+        let mut scene =
+            Self { net, healthy, suspect, pawn, up, down, end: None, events: Vec::new() };
         scene.run(6);
         assert!(scene.suspect.is_synced());
         scene.net.take_server_events();
@@ -121,8 +129,9 @@ impl Scene {
     pub fn frame(&mut self) {
         self.suspect.receive(self.net.now());
         while let Some(event) = self.suspect.next_event() {
-            if let ClientEvent::Disconnected(reason) = event {
-                self.end = Some(reason);
+            match event {
+                ClientEvent::Disconnected(reason) => self.end = Some(reason),
+                other => self.events.push(other),
             }
         }
         self.suspect.send(self.net.now());

@@ -118,6 +118,9 @@ impl Host {
         for part in ["north", "south"] {
             game.place(server.world_mut(), part);
         }
+        if game.has_zoo() {
+            zoo::set_up(server.world_mut());
+        }
         if game.has_action() {
             action_zoo::set_up(server.world_mut());
         }
@@ -138,8 +141,11 @@ impl Host {
                     self.game.join(self.server.world_mut(), id, &mut self.rng)
                 }
                 ServerEvent::Stream { reader, .. } => self.streams.push(reader),
-                ServerEvent::Call(call) if self.game.has_action() => {
-                    _ = call.all_as_seen::<Prop>(self.server.world()).count();
+                ServerEvent::Call(call) => {
+                    if self.game.has_action() {
+                        _ = call.all_as_seen::<Prop>(self.server.world()).count();
+                    }
+                    zoo::answer(call);
                 }
                 ServerEvent::Unsendable { .. } => self.unsendable = true,
                 _ => {}
@@ -205,6 +211,7 @@ impl Guest {
         while let Some(event) = self.client.next_event() {
             match event {
                 ClientEvent::Stream(reader) => self.streams.push(reader),
+                ClientEvent::LevelLoaded(level) => zoo::place_level(self.client.world_mut(), level),
                 ClientEvent::Disconnected(reason) => self.end = Some(reason),
                 _ => {}
             }

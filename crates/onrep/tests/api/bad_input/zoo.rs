@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use onrep::prelude::*;
-use onrep::{Limits, ProtocolBuilder, Serde, StreamReader, Tracked};
+use onrep::{Level, Limits, ProtocolBuilder, Serde, StreamReader, Tracked};
 
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 pub struct Slot {
@@ -44,6 +44,28 @@ pub struct Values {
     tracked: Tracked<Vec<u32>>,
 }
 
+#[derive(Replicate, Clone, Debug, Default)]
+pub struct Hinge {
+    #[rep]
+    rust: u8,
+}
+
+#[onrep::rpcs(component)]
+impl Hinge {
+    #[server(reliable, validate = may_oil)]
+    fn oil(&mut self, _: &mut Context, drops: u8) -> u8 {
+        self.rust = self.rust.wrapping_sub(drops);
+        self.rust
+    }
+
+    fn may_oil(&self, _: &Context, drops: &u8) -> Verdict {
+        Verdict::require(*drops < 200, "too much")
+    }
+
+    #[multicast(unreliable)]
+    fn creak(&mut self, cx: &mut Context);
+}
+
 #[derive(Actor, Clone, Debug, Default)]
 pub struct Crate {
     #[rep(notify = on_values)]
@@ -62,6 +84,8 @@ pub struct Crate {
     contents: Vec<u8>,
     #[rep(group = team)]
     plan: u16,
+    #[rep]
+    hinge: Hinge,
 }
 
 #[onrep::rpcs]
@@ -100,6 +124,23 @@ impl Crate {
 
     #[client(reliable)]
     fn tell(&mut self, cx: &mut Context<Self>, values: Values);
+
+    #[server(reliable, validate = may_point)]
+    fn look(&mut self, cx: &mut Context<Self>, door: Ref<Door>) -> Result<Option<Slot>, String> {
+        cx.get(door).map(|door| door.lock.clone()).map_err(|error| error.to_string())
+    }
+
+    #[server(reliable, validate = may_point)]
+    fn knock(&mut self, cx: &mut Context<Self>, door: Ref<Door>) -> Ref<Door>;
+
+    fn may_point(&self, _: &Context<Self>, _: &Ref<Door>) -> Verdict {
+        Verdict::Accept
+    }
+
+    #[client(reliable)]
+    fn recite(&mut self, _: &mut Context<Self>) -> (Order, f32, char) {
+        (self.values.order.clone(), self.values.numbers.6, self.values.numbers.9)
+    }
 
     #[multicast(unreliable)]
     fn flash(&mut self, cx: &mut Context<Self>, order: Order, at: AnyRef);
@@ -143,6 +184,8 @@ pub struct Door {
     lock: Option<Slot>,
     #[rep(interpolate)]
     swing: f64,
+    #[rep]
+    hinge: Hinge,
 }
 
 impl Door {
@@ -165,6 +208,50 @@ pub fn protocol() -> Protocol {
 /// Fails for a door that the server has removed.
 pub fn place(world: &mut World, door: &str) {
     _ = world.spawn_with(Door::default(), Spawn::new().level_key(door));
+}
+
+/// The levels that come and go.
+pub const LEVELS: [Level; 2] = [Level::new("cellar"), Level::new("attic")];
+const HATCHES: [&str; 2] = ["hatch", "trap"];
+
+/// Places a named level's doors, but for those that are there or that the server has removed.
+pub fn place_level(world: &mut World, level: Level) {
+    for key in HATCHES {
+        _ = world.spawn_with(Door::default(), Spawn::new().level_key(key).in_level(level));
+    }
+    world.load_level(level);
+}
+
+/// The server's first named level, which has a destroyed actor and one with no key.
+pub fn set_up(world: &mut World) {
+    let [level, _] = LEVELS;
+    place_level(world, level);
+    world.despawn(level.actor::<Door>(HATCHES[1])).unwrap();
+    world.spawn_with(Crate::default(), Spawn::new().in_level(level)).unwrap();
+}
+
+fn change_levels(world: &mut World, rng: &mut Rng) {
+    let level = LEVELS[rng.usize(..LEVELS.len())];
+    let key = HATCHES[rng.usize(..HATCHES.len())];
+    match rng.u8(..12) {
+        0 | 1 => world.unload_level(level),
+        2..5 => place_level(world, level),
+        5 => world.hold_back_level(level),
+        6 => _ = world.spawn_with(Crate::default(), Spawn::new().in_level(level)),
+        7 => _ = world.despawn(level.actor::<Door>(key)),
+        8..10 => {
+            let again = Spawn::new().level_key(key).in_level(level).respawn();
+            _ = world.spawn_with(Door::default(), again);
+        }
+        _ => {}
+    }
+}
+
+/// Answers a call that has no body, if it is a knock.
+pub fn answer(call: onrep::Call) {
+    if let Ok((_, CrateCall::Knock { responder, door })) = call.take::<Crate>() {
+        responder.send(door);
+    }
 }
 
 fn slot(rng: &mut Rng) -> Slot {
@@ -232,6 +319,10 @@ pub fn serve(server: &mut Server, client: ClientId, rng: &mut Rng) {
         stream.finish();
     }
     let world = server.world_mut();
+    change_levels(world, rng);
+    if rng.u8(..8) == 0 {
+        world.spectate(client, rng.bool().then_some(ClientId::new(1)));
+    }
     if let Some(walker) = pick::<Walker>(world, rng) {
         match rng.u8(..8) {
             0 => _ = world.hide(walker, client),
@@ -249,6 +340,7 @@ pub fn serve(server: &mut Server, client: ClientId, rng: &mut Rng) {
             2 => _ = world.show(door, client),
             3..6 => world[door].lock = Some(slot(rng)),
             6..9 => world[door].swing += 0.25,
+            9 => _ = world.call_component::<Hinge>(door).creak(),
             _ => {}
         }
     }
@@ -268,6 +360,7 @@ pub fn serve(server: &mut Server, client: ClientId, rng: &mut Rng) {
             10 => _ = world[one].counts.insert(rng.u8(..4), rng.u64(..).to_string()),
             11 => world[one].plan += 1,
             12 => world[one].contents.extend(vec![1; rng.usize(..1400)]),
+            13 | 14 => _ = world.call(one).recite(),
             _ => change(&mut world[one].values, rng),
         }
     }
@@ -290,6 +383,19 @@ pub fn play(client: &mut Client, rng: &mut Rng) {
             true => world.call(own).store(values(rng), own),
             false => world.call(own).aim([f32::NAN, 1.0], slot(rng)),
         };
+        let door = pick::<Door>(world, rng).unwrap_or_default();
+        match rng.u8(..4) {
+            0 => _ = world.call(own).look(door),
+            1 => _ = world.call(own).knock(door),
+            2 => _ = world.call_component::<Hinge>(own).oil(rng.u8(..)),
+            _ => {}
+        }
+    }
+    let level = LEVELS[rng.usize(..LEVELS.len())];
+    match rng.u8(..16) {
+        0 => world.unload_level(level),
+        1 => place_level(world, level),
+        _ => {}
     }
 }
 

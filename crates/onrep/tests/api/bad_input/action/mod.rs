@@ -3,6 +3,7 @@
 mod costs;
 mod forge;
 mod inputs;
+mod levels;
 mod parents;
 mod records;
 mod scale;
