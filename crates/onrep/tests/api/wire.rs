@@ -6,7 +6,9 @@ use std::time::Duration;
 use onrep::link::Channel;
 use onrep::prelude::*;
 use onrep::testing::Harness;
+use onrep::{Level, RejectReason, ReplyError};
 
+use crate::bad_input::level_messages::{destroyed, loaded, report, unloaded};
 use crate::bad_input::tap::{Bits, Tap};
 
 #[derive(Actor, Default)]
@@ -96,12 +98,16 @@ fn assert_sent(sent: &[Vec<u8>], message: Bits) {
     assert!(sent.contains(&message.bytes()), "{:02x?} is not in {sent:02x?}", message.bytes());
 }
 
+fn fingerprint(bytes: &[u8]) -> u64 {
+    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)
+}
+
 fn hello(name: &str, parts: &[(&str, &str)]) -> Bits {
     let first = [("the protocol's name", name), ("the limits", "16777216,1048576,64,16777216,32")];
     let mut out = Bits::kind(1).number(2).count(parts.len() as u64 + 2);
     for (name, text) in first.iter().chain(parts) {
-        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        out = out.text(name).bits(text.bytes().fold(0xcbf2_9ce4_8422_2325, step), 64);
+        out = out.text(name).bits(fingerprint(text.as_bytes()), 64);
     }
     out.text("7").bits(0, 1)
 }
@@ -357,4 +363,164 @@ fn an_exact_record_from_a_state_that_was_not_kept_ends_the_session() {
     session.step("");
     let exact = first_record(header(1, 2), &[(3, 2), (1, 4), (0, 2), (1, 1), (0, 1)]);
     session.assert_malformed(exact.bits(0b10, 2).bits(0b10, 2), "was not kept");
+}
+
+#[derive(Replicate, Default)]
+struct Till;
+
+#[onrep::rpcs(component)]
+impl Till {
+    #[client(reliable)]
+    fn count(&mut self, _: &mut Context) -> u8 {
+        9
+    }
+}
+
+#[derive(Actor, Default)]
+struct Stall {
+    #[rep]
+    till: Till,
+}
+
+#[onrep::rpcs]
+impl Stall {
+    #[server(reliable, validate = may_buy)]
+    fn buy(&mut self, _: &mut Context<Self>, item: u8) -> Result<u8, bool> {
+        Ok(item + 1)
+    }
+
+    fn may_buy(&self, _: &Context<Self>, item: &u8) -> Verdict {
+        Verdict::require(*item > 0, "sold out")
+    }
+}
+
+/// Its name sorts first, and its history would add a time to each call if it were shared.
+#[derive(Actor, Default)]
+#[actor(local, history = 0.5)]
+struct Smoke {
+    #[rep(interpolate)]
+    height: f32,
+}
+
+#[test]
+fn replies_components_and_local_types_have_their_documented_bytes() {
+    let protocol = Protocol::builder("fair").actor::<Smoke>().actor::<Stall>().build().unwrap();
+    let mut session = Session::new(&protocol);
+    let stall = session.net.world().spawn_with(Stall::default(), Spawn::new().owner(PLAYER));
+    let stall = stall.unwrap();
+    let result = "enum(Ok/0/0:(/0/0:u8,),Err/0/0:(/0/0:bool,),)";
+    let parts = [
+        ("actor Stall", ""),
+        ("field Stall.till", "0/0:()"),
+        ("call Stall::buy", &format!("0/1:(/0/0:u8,)item,->{result}")),
+        ("call Till::count", "1/1:()->u8"),
+    ];
+    assert_sent(&session.step("")[1], hello("fair", &parts));
+
+    // There is one shared type, which takes no bits.
+    let call = |position, number| Bits::kind(15).number(1).bits(position, 1).number(number);
+    let reply = |position, number| Bits::kind(43).bits(position, 1).number(number);
+    let mut replies = [4, 0].map(|item| session.client.world_mut().call(stall).buy(item).unwrap());
+    let _counted = session.net.world().call_component::<Till>(stall).count().unwrap();
+    let [down, up] = session.step("");
+    assert_sent(&up, call(0, 0).bits(4, 8));
+    assert_sent(&up, call(0, 1).bits(0, 8));
+    assert_sent(&down, call(1, 0));
+    assert_sent(&up, reply(1, 0).bits(0, 1).bits(9, 8));
+
+    let [down, _] = session.step("");
+    assert_sent(&down, reply(0, 0).bits(0, 1).bits(0, 1).bits(5, 8));
+    assert_sent(&down, reply(0, 1).bits(1, 1).bits(6, 3).text("sold out"));
+    assert_eq!(replies[0].try_take(), Some(Ok(Ok(5))));
+}
+
+#[test]
+fn each_code_of_a_reply_gives_its_documented_error() {
+    let mut session = Session::new(&Protocol::builder("fair").actor::<Stall>().build().unwrap());
+    let stall = session.net.world().spawn_with(Stall::default(), Spawn::new().owner(PLAYER));
+    session.step("");
+    let stall = stall.unwrap();
+    let rejections = [
+        RejectReason::Gone,
+        RejectReason::NotOwner,
+        RejectReason::NonFinite,
+        RejectReason::Busy,
+        RejectReason::Dropped("why".into()),
+        RejectReason::Kicked("why".into()),
+    ];
+    let errors = [ReplyError::Unanswered, ReplyError::Unsendable].into_iter();
+    for (code, error) in (0..).zip(errors.chain(rejections.map(ReplyError::Rejected))) {
+        let mut reply = session.client.world_mut().call(stall).buy(1).unwrap();
+        let forged = Bits::kind(43).bits(0, 1).number(code).bits(1, 1).bits(code, 3);
+        let forged = if code < 6 { forged } else { forged.text("why") };
+        session.down.forge(Channel::Ordered, &forged.bytes());
+        session.step("");
+        assert_eq!(reply.try_take(), Some(Err(error)));
+    }
+}
+
+#[test]
+fn levels_eras_and_respawns_have_their_documented_bytes() {
+    let mut session = Session::new(&Protocol::builder("demo").actor::<Lamp>().build().unwrap());
+    let docks = Level::new("docks");
+    let placed = || Spawn::new().level_key("lamp").in_level(docks);
+    let lamp = session.net.world().spawn_with(Lamp::default(), placed().owner(PLAYER)).unwrap();
+    let hash = fingerprint(b"docks\xfflamp");
+    let id = 1 << 62 | (hash ^ hash >> 62) & ((1 << 62) - 1);
+    assert_eq!(lamp.id(), id);
+    assert_sent(&session.step("")[0], loaded(1, "docks"));
+
+    session.client.world_mut().spawn_with(Lamp::default(), placed()).unwrap();
+    session.net.world().call(lamp).blink().unwrap();
+    let [_, up] = session.step("");
+    assert_sent(&up, report(1, true));
+
+    // The entry for its slot comes first, and one datagram of calls has gone before.
+    session.net.world().despawn(lamp).unwrap();
+    let slot = Bits::kind(21).number(3).bits(0, 2).count(0).count(0).count(0).bits(1, 1);
+    let [down, up] = session.step("");
+    assert_sent(&down, destroyed(slot, id, Some(1), Some([1, 1])));
+    assert_sent(&up, Bits::kind(23).number(3));
+
+    // A respawn has the same id, and changes to every field, even those that are as they were placed.
+    let again = Lamp { level: 5, ..Lamp::default() };
+    session.net.world().spawn_with(again, placed().owner(PLAYER).respawn()).unwrap();
+    let whole_level = [(1, 1), (3, 2), (7, 3)];
+    let whole_list = [(1, 1), (0, 1)];
+    let shape = [&[(1, 1), (0, 1), (3, 2), (1, 1)][..], &whole_level, &whole_list, &whole_list];
+    let full = first_record(header(1, 4), &shape.concat()).number(id);
+    assert_sent(&session.step("")[0], full.bits(0, 1).bits(5, 8).count(0).count(0));
+
+    session.client.world_mut().call(lamp).dim(0).unwrap();
+    let call = Bits::kind(45).number(1).number(id).bits(0, 1).bits(0, 9);
+    assert_sent(&session.step("")[1], call);
+
+    session.net.world().unload_level(docks);
+    let [down, up] = session.step("");
+    assert_sent(&down, unloaded(1, [2, 1], 6, &[(0, 1)]));
+    assert_sent(&up, Bits::kind(23).number(4));
+}
+
+#[derive(Actor, Default)]
+struct Hand {
+    #[rep(owner_only)]
+    owners: u8,
+    #[rep(skip_owner)]
+    others: u8,
+    #[rep(autonomous_only)]
+    drivers: u8,
+    #[rep(simulated_only)]
+    watchers: u8,
+}
+
+#[test]
+fn a_spectators_view_has_its_documented_bytes() {
+    let mut session = Session::new(&Protocol::builder("cards").actor::<Hand>().build().unwrap());
+    session.step("");
+    let watched = ClientId::new(8);
+    let hand = Hand { owners: 1, others: 2, drivers: 3, watchers: 4 };
+    session.net.world().spawn_with(hand, Spawn::new().owner(watched)).unwrap();
+    session.net.world().spectate(PLAYER, Some(watched));
+    let full = first_record(header(0, 2), &[(1, 1), (0, 1), (2, 2)]).number(1);
+    assert_sent(&session.step("")[0], full.bits(1, 8).bits(2, 8).bits(4, 8));
 }
