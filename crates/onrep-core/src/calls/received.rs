@@ -136,26 +136,34 @@ impl<'a> ReceivedCall<'a> {
         if !declared.spec.non_finite && !schema.all_finite(node, self.arguments.all()) {
             return Ok(self.reject(RejectReason::NonFinite));
         }
-        if self.names_earlier_actor(world, node) {
+        if !self.resolve_level_ids(world, node) {
             return Ok(self.miss(world));
         }
         self.invoke(world, index)
     }
 
-    /// Whether it may mean, by a level actor's id, one that has since ended.
+    /// Keeps the call from an actor that has taken the id of the one that its sender meant. False if it may
+    /// not run.
+    ///
+    /// In a client's arguments such a reference resolves to nothing, as it would have with no new actor.
+    /// Rejecting the call would lose a shot for naming an old target, and tell of a respawn that is hidden.
     #[inline]
-    fn names_earlier_actor(&self, world: &World, arguments: &Node) -> bool {
-        let client = self.attempt().client;
-        let is_behind = client.is_some() && self.header.era < world.levels().upcoming_era();
-        if !is_behind && !self.is_overtaken {
-            return false;
-        }
-        let is_outdated = |id: ActorId| match client {
-            Some(client) => world.is_outdated(id, client, self.header.era),
-            None => id.is_level(),
+    fn resolve_level_ids(&mut self, world: &World, arguments: &Node) -> bool {
+        let CallHeader { actor, era, .. } = self.header;
+        let Some(client) = self.attempt().client else {
+            let names_any = || {
+                actor.is_level()
+                    || world.schema().any_ref(arguments, self.arguments.all(), ActorId::is_level)
+            };
+            return !self.is_overtaken || !names_any();
         };
-        is_outdated(self.header.actor)
-            || world.schema().any_ref(arguments, self.arguments.all(), is_outdated)
+        if era >= world.levels().upcoming_era() {
+            return true;
+        }
+        world.schema().replace_refs(arguments, &mut self.arguments.all_mut(), &|id| {
+            if world.is_outdated(id, client, era) { id.dangling() } else { id }
+        });
+        !world.is_outdated(actor, client, era)
     }
 
     /// Runs the validator, and the call if that accepts it.

@@ -49,6 +49,11 @@ impl ActorId {
         self.0 >> 62 == 1
     }
 
+    /// For a level actor's id, one that no actor on any side has. Different ids stay different.
+    pub(crate) fn dangling(self) -> Self {
+        Self(self.0 | Self::FIRST_CLIENT_MADE)
+    }
+
     #[inline]
     pub(crate) fn is_client_made(self) -> bool {
         self.0 >= Self::FIRST_CLIENT_MADE

@@ -3,7 +3,7 @@
 use super::{Cell, Field, Form, Kind, List, Node, Number, Schema};
 use crate::ids::ActorId;
 use crate::row::quantise::{unpack_f32, unpack_f64};
-use crate::row::{Row, Rows};
+use crate::row::{Row, RowMut, Rows};
 
 /// A number or list that a row holds.
 enum Held<'a> {
@@ -97,6 +97,42 @@ impl Schema {
         let mut is_found = false;
         self.each_ref(node, row, &mut |id| is_found |= test(id));
         is_found
+    }
+
+    /// Replaces each reference in what is sent of a row.
+    pub(crate) fn replace_refs(
+        &self,
+        node: &Node,
+        row: &mut RowMut<'_>,
+        replace: &impl Fn(ActorId) -> ActorId,
+    ) {
+        match &node.kind {
+            Kind::Number(cell) if cell.number == Number::Ref => {
+                let id = replace(ActorId(cell.get(row.as_row())));
+                cell.set(row, id.0);
+            }
+            Kind::Number(_) => {}
+            Kind::Struct { fields, .. } => {
+                for field in fields.iter().filter(|field| field.is_sent()) {
+                    self.replace_refs(&field.node, row, replace);
+                }
+            }
+            Kind::Enum { tag, variants, .. } => {
+                if let Some(variant) = variants.get(tag.get(row.as_row()) as usize) {
+                    self.replace_refs(&variant.node, row, replace);
+                }
+            }
+            Kind::List(list) => {
+                let item = self.layout(list.item);
+                if matches!(item.kind, Kind::Number(cell) if cell.number != Number::Ref) {
+                    return;
+                }
+                let rows = &mut row.lists[node.at.lists];
+                for position in 0..rows.len {
+                    self.replace_refs(item, &mut rows.row_mut(position, item.stride()), replace);
+                }
+            }
+        }
     }
 
     /// Whether no float in a row is NaN or infinite.

@@ -10,7 +10,7 @@ use crate::wire::bits::{BitReader, BitWriter};
 use crate::wire::whole::write_value;
 use crate::wire::{Decoded, Fault};
 
-/// A validator's reason is cut to this many bytes.
+/// A validator's reason is cut to this many bytes, and a longer one from a peer is refused.
 const MAX_REASON: usize = 1024;
 
 /// The errors that have no text, by their code. The next code is a drop, which has.
@@ -85,9 +85,17 @@ fn write_error(error: &ReplyError, out: &mut BitWriter) {
     }
 }
 
+fn read_reason(reader: &mut BitReader<'_>) -> Decoded<String> {
+    let reason = reader.text()?;
+    if reason.len() > MAX_REASON {
+        return Err(Fault::Invalid("a reply's reason is too long"));
+    }
+    Ok(reason)
+}
+
 fn read_error(reader: &mut BitReader<'_>) -> Decoded<ReplyError> {
     match reader.take(CODE_BITS)? {
-        DROPPED => Ok(ReplyError::Rejected(RejectReason::Dropped(reader.text()?))),
+        DROPPED => Ok(ReplyError::Rejected(RejectReason::Dropped(read_reason(reader)?))),
         code => PLAIN_ERRORS
             .get(code as usize)
             .cloned()

@@ -5,7 +5,7 @@
 //! actor and the new one apart, whatever order packets arrive in:
 //!
 //! - A client is sent nothing of the new one until it has acknowledged the end of the old.
-//! - A call that names the id runs only if its sender had heard of that end.
+//! - The id in a call means the new one only if its sender had heard of that end.
 //!
 //! Both go by the [`Era`] in which the old one ended.
 //!

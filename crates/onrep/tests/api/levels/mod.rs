@@ -5,6 +5,8 @@ mod rounds;
 mod stored;
 mod streaming;
 
+use std::collections::BTreeMap;
+
 use onrep::link::Conditions;
 use onrep::prelude::*;
 use onrep::testing::{Harness, Turn};
@@ -49,6 +51,20 @@ impl Walker {
     #[server(reliable, validate = is_there)]
     fn open(&mut self, cx: &mut Context<Self>, door: Ref<Door>) {
         cx[door].angle = 90;
+    }
+
+    #[server(reliable, validate = any)]
+    fn count(
+        &mut self,
+        cx: &mut Context<Self>,
+        doors: BTreeMap<Ref<Door>, Option<Ref<Door>>>,
+    ) -> (usize, usize) {
+        let named = doors.keys().chain(doors.values().flatten());
+        (doors.len(), named.filter(|door| cx.contains(**door)).count())
+    }
+
+    fn any<T>(&self, _: &Context<Self>, _: &T) -> Verdict {
+        Verdict::Accept
     }
 
     #[client(reliable)]

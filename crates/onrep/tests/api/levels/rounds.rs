@@ -54,7 +54,7 @@ fn a_call_that_names_the_last_rounds_door_does_not_open_this_ones() {
         net.world_of(me).call(walker).open(door(DOCKS, 0)).unwrap();
         restart(net.world(), 1);
         settle(&mut net, 1);
-        assert_eq!(reasons(&mut net), [RejectReason::Gone]);
+        assert_eq!(reasons(&mut net), [RejectReason::Dropped("no door".into())]);
         assert_eq!(net.server_world()[door(DOCKS, 0)].angle, 0);
     }
     net.world_of(me).call(walker).open(door(DOCKS, 0)).unwrap();
@@ -109,4 +109,20 @@ fn a_client_that_joins_in_the_tick_of_a_restart_gets_only_the_new_round() {
     settle(&mut net, 1);
     let found = &net.client_world(host)[door(DOCKS, 0)];
     assert_eq!((found.angle, found.paint, found.knocks), (0, 2, 0));
+}
+
+#[test]
+fn a_late_call_still_runs_and_only_its_old_references_dangle() {
+    let (mut net, me) = joined(Conditions::default().delay(ms(100)));
+    let walker = net.world().spawn_with(Walker {}, Spawn::new().owner(me)).unwrap();
+    place(net.world(), DOCKS, 4);
+    place(net.world(), super::TOWN, 4);
+    settle(&mut net, 4);
+    let doors =
+        [DOCKS, super::TOWN].into_iter().flat_map(|level| (0..4).map(move |it| door(level, it)));
+    let doors = doors.map(|it| (it, Some(it))).collect();
+    let mut reply = net.world_of(me).call(walker).count(doors).unwrap();
+    restart(net.world(), 4);
+    net.run_until_synced();
+    assert_eq!(reply.try_take(), Some(Ok((8, 8))));
 }
