@@ -11,8 +11,11 @@ mod edits;
 mod enums;
 mod inventory;
 mod large_value;
+mod levels;
+mod mirror;
 mod owners;
 mod references;
+mod replies;
 mod row;
 mod sessions;
 mod stage;
@@ -44,6 +47,11 @@ const CASES: &[Case] = &[
     references::GRADUALLY,
     inventory::PREDICTED_INVENTORY,
     enums::ENUM_ELEMENTS,
+    levels::ROTATIONS,
+    levels::CELLS,
+    replies::REPLIES,
+    replies::LATER_REPLIES,
+    mirror::MIRROR,
 ];
 
 /// How many times larger the second trial of a case is.
