@@ -33,6 +33,7 @@ mod scale;
 mod secrets;
 mod streams;
 mod tap;
+mod travel;
 
 use std::ops::Range;
 use std::panic::catch_unwind;
@@ -107,6 +108,14 @@ fn random_games_with_stand_ins_keep_to_the_clock_and_account_for_each_input() {
 #[test]
 fn random_action_games_keep_effects_in_order_and_secrets_unseen() {
     for_each_seed(0..40, action::play);
+}
+
+#[test]
+fn random_games_of_travel_keep_rounds_apart_and_resolve_each_reply() {
+    for_each_seed(0..60, travel::play);
+    if std::env::var_os("ONREP_SEEDS").is_none() {
+        travel::check_all_were_reached();
+    }
 }
 
 #[test]
