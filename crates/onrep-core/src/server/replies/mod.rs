@@ -4,6 +4,9 @@
 //! A call with a body runs under watch, so the actors that it wrote are known. If they are few, their
 //! records go ahead of the reply on the ordered channel, as for a reliable call. Any other reply waits
 //! at a [barrier](barrier). Either kind goes after the tick's calls and despawns.
+//!
+//! An actor that has taken an earlier one's id is kept from a client until that has confirmed the earlier
+//! one's end. A reply that may follow such an actor first waits for the same.
 
 mod barrier;
 
@@ -14,7 +17,7 @@ use super::Server;
 use super::dispatch::Pending;
 use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
-use crate::ids::{ActorId, SessionIndex, Tick};
+use crate::ids::{ActorId, Era, SessionIndex, Tick};
 
 use crate::relevancy::PairStore;
 use crate::send::{Sender, TickContext};
@@ -32,12 +35,18 @@ struct Outgoing {
     message: Vec<u8>,
     /// The actors that its call wrote, and those that its value refers to.
     actors: Vec<ActorId>,
+    /// It needs no more than those.
+    is_whole: bool,
+    /// What its client has to confirm before it is sent all that this follows.
+    era: Era,
 }
 
 /// What the server owes one client.
 #[derive(Default)]
 pub(super) struct Replies {
     pub(super) questions: Questions,
+    /// Those that are new, or whose era the client has yet to confirm.
+    unconfirmed: Vec<Outgoing>,
     /// Those that need no more than their own actors.
     ready: Vec<Outgoing>,
     /// Those that have yet to be given a barrier.
@@ -50,15 +59,23 @@ pub(super) struct Replies {
 impl Replies {
     /// Whether nothing waits but for the game.
     pub(super) fn is_settled(&self) -> bool {
-        !self.questions.has_answers() && self.unbarred.is_empty() && self.barred.is_empty()
+        !self.questions.has_answers()
+            && self.unconfirmed.is_empty()
+            && self.unbarred.is_empty()
+            && self.barred.is_empty()
     }
 }
 
 impl Session {
     /// Sends the replies whose state has gone or can go now.
     pub(super) fn send_replies(&mut self, context: &TickContext<'_>, sender: &mut Sender) {
-        let Self { id: SessionId { index, .. }, replies, downlink, .. } = self;
+        let Self { id: SessionId { index, .. }, client, replies, downlink, .. } = self;
         let tick = context.moment.tick;
+        let levels = context.world.levels();
+        for reply in replies.unconfirmed.extract_if(.., |it| levels.is_confirmed(*client, it.era)) {
+            let list = if reply.is_whole { &mut replies.ready } else { &mut replies.unbarred };
+            list.push(reply);
+        }
         if !replies.unbarred.is_empty()
             && tick >= replies.next_scan
             && replies.barred.len() < MAX_BARRIERS
@@ -73,7 +90,7 @@ impl Session {
             replies.ready.append(waiting);
             replies.barred.pop_front();
         }
-        for Outgoing { message, actors } in replies.ready.drain(..) {
+        for Outgoing { message, actors, .. } in replies.ready.drain(..) {
             for actor in actors.into_iter().filter_map(|id| context.world.index_of(id)) {
                 sender.send_in_order(context, actor, *index, downlink);
             }
@@ -114,8 +131,14 @@ impl Server {
                     // The barrier sees to those, within the client's budget.
                     actors.drain(..written);
                 }
-                let list = if is_whole { &mut replies.ready } else { &mut replies.unbarred };
-                list.push(Outgoing { message, actors });
+                let levels = self.world.levels();
+                let era = if is_whole {
+                    let indexes = actors.iter().filter_map(|id| self.world.index_of(*id));
+                    indexes.map(|actor| levels.era_needed_for(actor)).max().unwrap_or_default()
+                } else {
+                    levels.era_needed_for_all()
+                };
+                replies.unconfirmed.push(Outgoing { message, actors, is_whole, era });
             }
             replies.questions.owed() > 0
         });

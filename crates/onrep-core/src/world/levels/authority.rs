@@ -144,7 +144,7 @@ impl World {
     #[inline]
     pub(crate) fn seal_levels(&mut self) {
         self.levels.era = self.levels.upcoming_era();
-        let Levels { era, authority, members, .. } = &mut self.levels;
+        let Levels { era, latest_after, authority, members, .. } = &mut self.levels;
         for (id, _) in &authority.destroyed {
             if let Some(removed) = self.placed.removed.get_mut(id) {
                 removed.era = *era;
@@ -152,6 +152,7 @@ impl World {
             // It has been respawned already.
             if let Some(index) = self.indexes.get(id).filter(|it| !self.entries[**it].is_ending()) {
                 members.entry(*index).or_default().after = *era;
+                *latest_after = *era;
             }
         }
         for client in &authority.new_clients {

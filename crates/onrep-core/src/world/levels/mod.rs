@@ -86,6 +86,8 @@ pub(crate) struct Levels {
     members: Map<ActorIndex, Member>,
     /// On a client, the last that the server has told it of.
     era: Era,
+    /// The latest `after` that any member has had.
+    latest_after: Era,
     authority: Authority,
     announcements: Announcements,
 }
@@ -239,6 +241,7 @@ impl World {
         member.tag = Some(tag);
         if is_placed {
             member.after = member.after.max(after);
+            self.levels.latest_after = self.levels.latest_after.max(after);
         }
     }
 

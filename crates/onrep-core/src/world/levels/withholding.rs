@@ -53,6 +53,20 @@ impl Levels {
         &self.authority.changed
     }
 
+    /// The era that a client has to confirm before it is sent an actor.
+    pub(crate) fn era_needed_for(&self, index: ActorIndex) -> Era {
+        self.member(index).map_or(Era(0), |member| member.after)
+    }
+
+    /// An era that is enough for every actor.
+    pub(crate) fn era_needed_for_all(&self) -> Era {
+        self.latest_after
+    }
+
+    pub(crate) fn is_confirmed(&self, client: ClientId, era: Era) -> bool {
+        self.authority.clients.get(&client).is_none_or(|state| state.confirmed >= era)
+    }
+
     pub(crate) fn holds_back(&self, level: Level) -> bool {
         self.loaded.get(&level).is_some_and(|loaded| loaded.holds_back)
     }
