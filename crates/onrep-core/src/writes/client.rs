@@ -187,6 +187,15 @@ impl Writes {
         self.actors.remove(&id);
     }
 
+    /// Gives the owner's values to a struct that the game has just placed over its replica.
+    pub(crate) fn restore(&mut self, layout: &ActorLayout, world: &mut World, index: ActorIndex) {
+        let writer = self.actors.get(&world.entry(index).id);
+        let Some((cells, writer)) = layout.written.as_ref().zip(writer) else { return };
+        for field in &cells.fields {
+            assign(world, index, field, (writer.sent.all(), Mode::WIRE), &mut self.changes);
+        }
+    }
+
     /// Call it before an update is copied to the struct of a type with `from_owner` fields, and
     /// [`reconcile`](Self::reconcile) after.
     pub(crate) fn keep_own_values(&mut self, world: &World, index: ActorIndex) {
@@ -245,7 +254,8 @@ impl Writes {
             let actor = protocol.actor(world.entry(index).type_index);
             let Some(cells) = &actor.layout.written else { continue };
             let schema = protocol.schema();
-            if now >= writer.changed_at + LEAST_GAP {
+            // A struct that has just been placed has the level's values, which the game did not write.
+            if now >= writer.changed_at + LEAST_GAP && !world.placed().is_newly_placed(id) {
                 world.store(index, writer.current.all_mut(), Mode::TRACKING);
                 while let Some((field, why)) = writer.find_unsendable(schema, cells, out) {
                     writer.undo((world, index), field, &mut self.changes);

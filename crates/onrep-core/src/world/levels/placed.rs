@@ -140,6 +140,12 @@ impl PlacedActors {
         self.work.pop_front()
     }
 
+    /// On a client, whether the game has placed an actor since the replicas last followed it.
+    pub(crate) fn is_newly_placed(&self, id: ActorId) -> bool {
+        self.is_placed(id)
+            && self.work.iter().any(|it| matches!(it, LevelWork::Placed(placed) if *placed == id))
+    }
+
     pub(crate) fn has_work(&self) -> bool {
         !self.work.is_empty()
     }
