@@ -18,7 +18,7 @@ cases! {
     LateJoin Resumed Left SaveLoaded PlacedAfterLoad ReaderPlaced ReaderSawUnload
     InputOnPlaced WriteOnPlaced CallOnPlaced CallOutlivedByRound
     ValueFromServer ValueFromClient AnsweredLater Deferred Dropped Unanswered TimedOut ConnectionLost
-    NotSent Busy TooManyReplies
+    NotSent Kicked Busy TooManyReplies
     PromisedWrite PromisedDespiteFrequency PromisedEnd PromisedSuccessor PromisedCrowd
     SpectatorSawSecret SpectatorSwitched MirrorReplaced MirrorMoved
 }

@@ -342,7 +342,6 @@ impl Model {
                 round.as_placed(key).spawn(world, round.spawn_options(key));
             }
         }
-        self.torn.clear();
         for (client, person) in self.people.iter_mut().enumerate() {
             person.session = None;
             // A save does not keep who spectates.

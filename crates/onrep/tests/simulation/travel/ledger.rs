@@ -90,6 +90,7 @@ impl Ledger {
             ) => return,
             ReplyError::NotSent => (true, Case::NotSent),
             ReplyError::ConnectionLost => (true, Case::ConnectionLost),
+            ReplyError::Kicked(why) => (why == "at random", Case::Kicked),
             ReplyError::TimedOut => (waiting.deadline.is_some_and(|it| it <= now), Case::TimedOut),
             ReplyError::Unanswered => (entry.is_unanswered, Case::Unanswered),
             _ => panic!("{order:?} failed: {error}"),

@@ -330,6 +330,7 @@ impl Game {
         }
         let model = &mut *self.shared.lock();
         model.check_server(self.server.world());
+        model.has_settled = true;
         self.replies.check_each_resolved_once();
         for player in self.players.iter_mut().flatten() {
             player.replies.check_each_resolved_once();

@@ -117,6 +117,7 @@ pub struct Model {
     pub tick: usize,
     /// False while the game settles.
     pub is_playing: bool,
+    pub has_settled: bool,
     /// How many keys each level has.
     pub keys: usize,
     pub rounds: Vec<Round>,
@@ -149,6 +150,7 @@ impl Model {
             keys,
             tick: 0,
             is_playing: true,
+            has_settled: false,
             rounds: Vec::new(),
             loaded: Default::default(),
             lives: Vec::new(),
@@ -190,10 +192,11 @@ impl Model {
     pub fn is_relevant(&self, life: usize, clients: &[usize], has_viewers: bool) -> bool {
         let Life { rules, at, .. } = self.lives[life];
         let any = |test: &dyn Fn(usize) -> bool| clients.iter().any(|client| test(*client));
-        let is_near = |client: usize| (self.lives[client].at - at).abs() < CULL_DISTANCE;
+        // A spectator sees from its player's avatar, and not from its own.
+        let is_near = |client: &usize| (self.lives[*client].at - at).abs() < CULL_DISTANCE;
         self.has_secret(life, clients)
             || (rules.group.is_none_or(|group| any(&|client| self.people[client].groups[group]))
-                && (!rules.is_culled || !has_viewers || any(&is_near)))
+                && (!rules.is_culled || !has_viewers || clients.last().is_some_and(is_near)))
     }
 
     pub fn has_secret(&self, life: usize, clients: &[usize]) -> bool {

@@ -131,7 +131,10 @@ impl Model {
                 self.describe(self.newest[&ghost], held.as_ref())
             ));
         }
-        let is_due = |life: &usize| !self.is_playing || !self.lives[*life].rules.has_frequency;
+        // A reader is compared at each full page, when a frequency may be holding a change back.
+        let is_due = |life: &usize| {
+            !share.is_reader() || self.has_settled || !self.lives[*life].rules.has_frequency
+        };
         let mut due = self.living.iter().copied().filter(is_due);
         let life = due.find(|life| !self.is_current(share, *life, world, server))?;
         let held = Whole::read(world, self.lives[life].id);
