@@ -5,7 +5,7 @@
 
 use super::sessions::Sessions;
 use crate::calls::{Attempt, RejectReason, Rejection};
-use crate::ids::SessionIndex;
+use crate::ids::{ActorId, Era, Placing, SessionIndex};
 use crate::link::Channel;
 use crate::prediction::server::EndedPossession;
 use crate::relevancy::PairStore;
@@ -104,26 +104,17 @@ impl OrderedSender<'_> {
         }
         // A client has placed a level actor whether or not it has a pair with it.
         let levels = world.levels();
-        if let Some(last) = levels.destroyed().len().checked_sub(1) {
+        if !levels.destroyed().is_empty() {
             for (index, _) in
                 self.sessions.iter().filter(|(_, it)| !levels.is_new_client(it.client))
             {
-                for (position, &(id, placing)) in levels.destroyed().iter().enumerate() {
-                    let new_era = (position == last).then_some(NewEra::new(levels.era()));
-                    self.sender
-                        .push_gone(Gone::Destroyed(Destroyed { id, placing, new_era }), index);
-                }
+                push_destroyed(self.sender, index, levels.destroyed(), levels.era());
             }
         }
         if !levels.new_clients().is_empty() {
             let removed = world.placed().removed();
             for index in levels.new_clients().iter().filter_map(|it| self.sessions.index_of(*it)) {
-                for &(id, placing) in &removed {
-                    self.sender.push_gone(
-                        Gone::Destroyed(Destroyed { id, placing, new_era: None }),
-                        index,
-                    );
-                }
+                push_destroyed(self.sender, index, &removed, levels.era());
             }
         }
     }
@@ -169,5 +160,18 @@ impl OrderedSender<'_> {
         if let Some(session) = self.sessions.get_mut(index) {
             self.sender.send_gone_now(self.context, index, &mut session.downlink);
         }
+    }
+}
+
+/// The last of the ends names the era, which the client confirms by acknowledging it.
+fn push_destroyed(
+    sender: &mut Sender,
+    session: SessionIndex,
+    ends: &[(ActorId, Option<Placing>)],
+    era: Era,
+) {
+    for (position, &(id, placing)) in ends.iter().enumerate() {
+        let new_era = (position + 1 == ends.len()).then_some(NewEra::new(era));
+        sender.push_gone(Gone::Destroyed(Destroyed { id, placing, new_era }), session);
     }
 }

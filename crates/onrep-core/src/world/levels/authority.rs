@@ -43,6 +43,14 @@ pub(super) struct Authority {
 }
 
 impl Authority {
+    /// For a respawn. A new session's list of removed actors has no era of its own, so the respawn could
+    /// overtake it and be removed. While such a list is on its way, the end is told again, in a new era.
+    pub(super) fn repeat_end_if_listed(&mut self, id: ActorId, placing: Option<Placing>) {
+        if self.clients.values().any(|client| client.owes_first_list) {
+            self.destroyed.push((id, placing));
+        }
+    }
+
     /// Numbers a level that is being loaded. Also gives the era in which it was last unloaded.
     pub(super) fn announce(&mut self, level: Level, calls_before: usize) -> (Arc<LevelTag>, Era) {
         self.last_placing += 1;
@@ -155,8 +163,9 @@ impl World {
                 *latest_after = *era;
             }
         }
+        let has_list = !self.placed.removed.is_empty();
         for client in &authority.new_clients {
-            authority.clients.entry(*client).and_modify(|state| state.begin(*era));
+            authority.clients.entry(*client).and_modify(|state| state.begin(*era, has_list));
         }
     }
 }

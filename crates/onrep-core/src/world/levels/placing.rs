@@ -82,7 +82,9 @@ impl World {
     fn take_over_id(&mut self, index: ActorIndex) {
         let id = self.entry(index).id;
         self.placed.unplaced.remove(&id);
-        let Removed { era, index: former, .. } = self.placed.unmark_removed(id).unwrap_or_default();
+        let Removed { era, index: former, placing } =
+            self.placed.unmark_removed(id).unwrap_or_default();
+        self.levels.authority.repeat_end_if_listed(id, placing);
         if let Some(former) =
             former.filter(|former| *former != index && self.entry(*former).id == id)
         {

@@ -14,12 +14,15 @@ pub(super) struct ClientLevels {
     first_era: Era,
     /// The last of which it has acknowledged all ends.
     confirmed: Era,
+    /// Its first tick listed removed actors, and it has yet to acknowledge that list.
+    pub(super) owes_first_list: bool,
     /// Whether it has placed each level, or else dropped it. It may have done neither.
     pub(super) reports: Map<Placing, bool>,
 }
 
 impl ClientLevels {
-    pub(super) fn begin(&mut self, era: Era) {
+    pub(super) fn begin(&mut self, era: Era, has_list: bool) {
+        self.owes_first_list = has_list;
         self.first_era = era;
         self.confirmed = era;
     }
@@ -128,6 +131,7 @@ impl World {
     pub(crate) fn confirm_era(&mut self, client: ClientId, era: Era) {
         let Some(state) = self.levels.authority.clients.get_mut(&client) else { return };
         state.confirmed = era;
+        state.owes_first_list = false;
         if !self.levels.members.is_empty() {
             self.levels.authority.changed.push((client, None));
             self.review_owned(client);
