@@ -128,8 +128,12 @@ impl InputRunner {
             if !world.is_controlled_by(index, client) {
                 break;
             }
-            let input =
-                schema.actor(world.entry(index).type_index).input.as_ref().ok_or(NO_INPUTS)?;
+            let input = match &schema.actor(world.entry(index).type_index).input {
+                Some(input) => input,
+                // The last actor with this key may have been of a type that takes them.
+                None if header.actor.is_level() => break,
+                None => return Err(NO_INPUTS),
+            };
             let Some(controlled) = self.actors.get_mut(&header.actor) else { break };
             let (possession, last_input) =
                 (world.rules(index).possession, world.rules(index).last_input);
