@@ -19,7 +19,6 @@ use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
 use crate::ids::{ActorId, Era, SessionIndex, Tick};
 
-use crate::relevancy::PairStore;
 use crate::send::{Sender, TickContext};
 use crate::wire::Decoded;
 use crate::world::Questions;
@@ -122,7 +121,6 @@ impl Server {
                 for &id in &actors {
                     if let Some(actor) = self.world.index_of(id)
                         && self.shadows.may_hold_back(&self.world, actor)
-                        && self.sender.holds(actor, index)
                     {
                         self.world.force(actor);
                     }
