@@ -151,7 +151,8 @@ impl<'a> Scan<'a> {
             return if is_listed_later { None } else { Some(Change::Whole { id, actor, view }) };
         }
         // A level actor's end is further on, or its level has gone. That has to be the one word on it.
-        if !is_in_feed && id.is_level() {
+        // A later actor with its id may be in the feed, even at the same index.
+        if id.is_level() && (!is_in_feed || note.reason != DespawnReason::Irrelevant) {
             return None;
         }
         // If the reader gained the actor here, a later note says that it lost it.
