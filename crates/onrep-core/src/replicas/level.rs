@@ -10,7 +10,7 @@ use bitvec::vec::BitVec;
 
 use super::intact::update_versions;
 use super::update::Since;
-use super::{Applied, ClientEvent, INVALID_VALUE, Replicas};
+use super::{Applied, Body, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::{ActorId, ActorIndex, Era, Level, Placing};
 use crate::row::Mode;
 use crate::wire::messages::DespawnReason;
@@ -62,6 +62,7 @@ impl Replicas {
         };
 
         // The struct is new, so it is given the newest state, whatever was waiting.
+        let was_leaving = self.effects.get(index).is_some_and(|it| it.is_ending());
         self.effects.end(index);
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
@@ -81,6 +82,10 @@ impl Replicas {
         // With no time it is not interpolated, from the defaults that stood in for it.
         let moment = Moment { tick: self.received.status(index).tick, time: None };
         self.finish_update(protocol, world, index, moment, Since::Start)?;
+        // Its end was waiting for its drawn motion. Out of sight, a placed actor is as it was placed.
+        if was_leaving {
+            self.update(protocol, world, index, moment, Body::AsPlaced)?;
+        }
         Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
     }
 
