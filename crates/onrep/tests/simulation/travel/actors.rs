@@ -178,8 +178,17 @@ impl Dial {
 pub struct Bird {
     #[rep(interpolate)]
     pub height: f32,
+    /// Never written. A late write for a dial that had its key has to be told from one of these.
+    #[rep(from_owner = may_sing)]
+    pub song: Vec<String>,
     #[rep]
     pub core: Core,
+}
+
+impl Bird {
+    fn may_sing(&self, _: &Context<Self>, song: &impl std::fmt::Debug) -> Verdict {
+        panic!("a write of {song:?} has reached another life");
+    }
 }
 
 /// All the replicated fields of an actor of any type.
@@ -232,7 +241,9 @@ impl Whole {
             Kind::Prop => world.spawn_with(Prop { at: [at, 0.0], core }, options).map(Ref::any),
             Kind::Pawn => world.spawn_with(Pawn { core, driven_as: 0 }, options).map(Ref::any),
             Kind::Dial => world.spawn_with(Dial { core, turned: (0, 0) }, options).map(Ref::any),
-            Kind::Bird => world.spawn_with(Bird { core, height: at }, options).map(Ref::any),
+            Kind::Bird => {
+                world.spawn_with(Bird { core, height: at, song: Vec::new() }, options).map(Ref::any)
+            }
         }
         .unwrap()
     }

@@ -10,7 +10,9 @@ use super::model::Model;
 
 impl Model {
     pub fn check_control(&self, what: &str, actor: AnyRef, meant: u32) {
-        let life = self.living_with(actor);
+        // One that is torn off takes them until the tick ends.
+        let life = Some(self.newest[&actor])
+            .filter(|it| self.living.contains(it) || self.torn.contains(it));
         assert_eq!(life, Some(meant as usize), "{what} has reached another life of {actor:?}");
         let case = match what {
             "an input" => Case::InputOnPlaced,
