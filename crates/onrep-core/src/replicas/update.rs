@@ -314,6 +314,9 @@ impl Replicas {
                 self.writes.reconcile(&actor.layout, world, index, row);
                 world.record_past(index, row, self.decoder.changes.any_list_changed(), sent);
             }
+        } else if actor.layout.has_action_fields && !entry.view.is_autonomous() {
+            // A level actor that goes back to how it was placed is no longer this client's to write.
+            self.writes.reconcile(&actor.layout, world, index, self.received.row(entry, actor));
         }
     }
 
