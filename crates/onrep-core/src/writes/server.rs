@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{assign, copy, differs, is_after};
 use crate::calls::{Attempt, Delivered, REJECTION_WORK, RejectReason, Rejection};
 use crate::collections::Map;
-use crate::ids::{ActorId, ActorIndex, ClientId};
+use crate::ids::{ActorId, ActorIndex, ClientId, Era};
 use crate::row::{Changes, Mode, Row, Rows};
 use crate::schema::{ActorLayout, OwnerField, WrittenCells};
 use crate::wire::messages::{Kind, WritesHeader};
@@ -45,6 +45,32 @@ impl Written {
     ) -> Option<ActorId> {
         let cell = layout.parent.filter(|_| field.is_placement)?;
         (cell.get(row) != cell.get(self.current.all())).then(|| ActorId(cell.get(row)))
+    }
+
+    /// Reads a message's values into `received`, and gives the positions of those that are not overruled.
+    fn read_fields(
+        &self,
+        cells: &WrittenCells,
+        overruled: &[u16],
+        decoder: &mut Decoder<'_, '_>,
+        received: &mut Rows,
+    ) -> Decoded<Vec<usize>> {
+        let mut current = Vec::new();
+        for (position, field) in cells.fields.iter().enumerate() {
+            if !decoder.reader.flag()? {
+                continue;
+            }
+            let count = decoder.reader.sized(2)? as u16;
+            // The validator is given all of the field, of which the owner may write only a part.
+            received.all_mut().copy_part(self.current.all(), field.node.at, field.node.size);
+            for part in &field.parts {
+                decoder.value(part, &mut received.all_mut())?;
+            }
+            if overruled.get(position) == Some(&count) {
+                current.push(position);
+            }
+        }
+        Ok(current)
     }
 
     /// Overrules the fields that the server's game has written.
@@ -178,28 +204,16 @@ impl WriteRunner {
 
         written.notice_changes(world, index, cells);
         self.received.resize(1, actor.layout.size());
-        let mut current = Vec::new();
         let mut decoder =
             Decoder::new(schema, &schema.limits, schema.limits.call_budget(), &mut reader);
-        for (position, field) in cells.fields.iter().enumerate() {
-            if !decoder.reader.flag()? {
-                continue;
-            }
-            let count = decoder.reader.sized(2)? as u16;
-            // The validator is given all of the field, of which the owner may write only a part.
-            self.received.all_mut().copy_part(
-                written.current.all(),
-                field.node.at,
-                field.node.size,
-            );
-            for part in &field.parts {
-                decoder.value(part, &mut self.received.all_mut())?;
-            }
-            if world.notes(index).and_then(|notes| notes.overruled.get(position)) == Some(&count) {
-                current.push(position);
-            }
-        }
+        let overruled = world.notes(index).map_or(&[][..], |notes| &notes.overruled);
+        let read = written.read_fields(cells, overruled, &mut decoder, &mut self.received);
         count_work(decoder.work + actor.layout.size().weight() + ITEM_WORK)?;
+        let current = match read {
+            // It may be for an earlier actor with this key, whose type had other fields.
+            Err(_) if world.levels().era_needed_for(index) > Era(0) => Vec::new(),
+            read => read?,
+        };
         if current.is_empty() {
             return Ok(Delivered::Ran);
         }
