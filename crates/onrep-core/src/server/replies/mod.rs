@@ -3,8 +3,10 @@
 //!
 //! A call with a body runs under watch, so the actors that it wrote are known. If they are few, their
 //! records go ahead of the reply on the ordered channel, as for a reliable call. Any other reply waits
-//! at a [barrier](barrier). Either kind goes after the tick's calls and despawns. A client's report that it has placed
-//! a level is answered from behind a barrier too.
+//! at a [barrier](barrier). Either kind goes after the tick's calls and despawns.
+//!
+//! An actor that has taken an earlier one's id is kept from a client until that has confirmed the earlier
+//! one's end. A reply that may follow such an actor first waits for the same.
 
 mod barrier;
 
@@ -15,9 +17,8 @@ use super::Server;
 use super::dispatch::Pending;
 use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
-use crate::ids::{ActorId, Placing, SessionIndex, Tick};
+use crate::ids::{ActorId, Era, Placing, SessionIndex, Tick};
 
-use crate::relevancy::PairStore;
 use crate::send::{Sender, TickContext};
 use crate::wire::Decoded;
 use crate::wire::bits::BitWriter;
@@ -35,6 +36,10 @@ struct Outgoing {
     message: Vec<u8>,
     /// The actors that its call wrote, and those that its value refers to.
     actors: Vec<ActorId>,
+    /// It needs no more than those.
+    is_whole: bool,
+    /// What its client has to confirm before it is sent all that this follows.
+    era: Era,
 }
 
 /// What waits at one barrier.
@@ -48,6 +53,8 @@ struct Barred {
 #[derive(Default)]
 pub(super) struct Replies {
     pub(super) questions: Questions,
+    /// Those that are new, or whose era the client has yet to confirm.
+    unconfirmed: Vec<Outgoing>,
     /// Those that need no more than their own actors.
     ready: Vec<Outgoing>,
     /// Those that have yet to be given a barrier.
@@ -62,7 +69,10 @@ pub(super) struct Replies {
 impl Replies {
     /// Whether nothing waits but for the game.
     pub(super) fn is_settled(&self) -> bool {
-        !self.questions.has_answers() && !self.needs_barrier() && self.barred.is_empty()
+        !self.questions.has_answers()
+            && self.unconfirmed.is_empty()
+            && !self.needs_barrier()
+            && self.barred.is_empty()
     }
 
     fn needs_barrier(&self) -> bool {
@@ -73,8 +83,13 @@ impl Replies {
 impl Session {
     /// Sends the replies whose state has gone or can go now.
     pub(super) fn send_replies(&mut self, context: &TickContext<'_>, sender: &mut Sender) {
-        let Self { id: SessionId { index, .. }, replies, downlink, .. } = self;
+        let Self { id: SessionId { index, .. }, client, replies, downlink, .. } = self;
         let tick = context.moment.tick;
+        let levels = context.world.levels();
+        for reply in replies.unconfirmed.extract_if(.., |it| levels.is_confirmed(*client, it.era)) {
+            let list = if reply.is_whole { &mut replies.ready } else { &mut replies.unbarred };
+            list.push(reply);
+        }
         if replies.needs_barrier()
             && tick >= replies.next_scan
             && replies.barred.len() < MAX_BARRIERS
@@ -98,7 +113,7 @@ impl Session {
                 );
             }
         }
-        for Outgoing { message, actors } in replies.ready.drain(..) {
+        for Outgoing { message, actors, .. } in replies.ready.drain(..) {
             for actor in actors.into_iter().filter_map(|id| context.world.index_of(id)) {
                 sender.send_in_order(context, actor, *index, downlink);
             }
@@ -130,7 +145,6 @@ impl Server {
                 for &id in &actors {
                     if let Some(actor) = self.world.index_of(id)
                         && self.shadows.may_hold_back(&self.world, actor)
-                        && self.sender.holds(actor, index)
                     {
                         self.world.force(actor);
                     }
@@ -139,8 +153,14 @@ impl Server {
                     // The barrier sees to those, within the client's budget.
                     actors.drain(..written);
                 }
-                let list = if is_whole { &mut replies.ready } else { &mut replies.unbarred };
-                list.push(Outgoing { message, actors });
+                let levels = self.world.levels();
+                let era = if is_whole {
+                    let indexes = actors.iter().filter_map(|id| self.world.index_of(*id));
+                    indexes.map(|actor| levels.era_needed_for(actor)).max().unwrap_or_default()
+                } else {
+                    levels.era_needed_for_all()
+                };
+                replies.unconfirmed.push(Outgoing { message, actors, is_whole, era });
             }
             replies.questions.owed() > 0 || !replies.is_settled()
         });

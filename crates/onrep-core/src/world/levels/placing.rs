@@ -86,7 +86,9 @@ impl World {
     fn take_over_id(&mut self, index: ActorIndex) {
         let id = self.entry(index).id;
         self.placed.unplaced.remove(&id);
-        let Removed { era, index: former, .. } = self.placed.unmark_removed(id).unwrap_or_default();
+        let Removed { era, index: former, placing } =
+            self.placed.unmark_removed(id).unwrap_or_default();
+        self.levels.authority.repeat_end_if_listed(id, placing);
         if let Some(former) =
             former.filter(|former| *former != index && self.entry(*former).id == id)
         {
@@ -96,6 +98,7 @@ impl World {
         let era = if former.is_some() && era == Era(0) { self.levels.upcoming_era() } else { era };
         let member = self.levels.members.entry(index).or_default();
         member.after = member.after.max(era);
+        self.levels.latest_after = self.levels.latest_after.max(era);
     }
 
     /// Starts an actor's counts of possessions and of overruled writes far from those of any earlier
