@@ -49,9 +49,8 @@ impl Client {
                 return self.apply_gone(Gone::Level(Box::new(change)), None);
             }
             (Kind::LevelSynced, Channel::Ordered) => {
-                if let Some(level) = self.world.note_synced(LevelSynced::read(&mut reader)?) {
-                    return Ok(Applied::Event(ClientEvent::LevelSynced(level)));
-                }
+                let synced = LevelSynced::read(&mut reader)?;
+                return Ok(self.replicas.sync_level(&mut self.world, synced));
             }
             (Kind::Call, Channel::Ordered) => return self.run_call(0..self.message.len(), false),
             (Kind::Reply, Channel::Ordered) => self.take_reply()?,

@@ -33,7 +33,7 @@ pub enum Error {
     OwnerCycle,
     /// The level key is in use, or its actor was destroyed.
     #[error(
-        "the level key {0:?} has been used in this world; give each level actor its own, or put back a destroyed one with `Spawn::respawn`"
+        "the level key {0:?} has been used in this world; give each level actor its own, and place a level once. On the server, `Spawn::respawn` puts back a destroyed actor as the same type"
     )]
     LevelKeyUsed(String),
     /// A value is past a limit.
@@ -98,7 +98,7 @@ pub enum Error {
     Paused,
     /// The actor's type has no such component.
     #[error(
-        "the actor holds no `{0}`; a component is a `#[rep]` field of an actor or of another component, and not inside a collection, box, option, tuple or enum"
+        "the actor holds no `{0}`; a component is a `#[rep]` field of an actor or of another component, and not inside an array, collection, box, option, tuple or enum"
     )]
     NoComponent(&'static str),
     /// As many replies are awaited from the other side as [`Limits::replies`](crate::Limits::replies) allows.
@@ -111,6 +111,11 @@ pub enum Error {
         "an actor with a level key stays in the level that it was placed in; despawn it, and spawn one with no key"
     )]
     Placed,
+    /// An actor of a `local` type was given a level key.
+    #[error(
+        "`{0}` is a `local` type, which no level key can name; spawn it with `in_level` alone, and keep its `Ref`"
+    )]
+    LocalKey(&'static str),
 }
 
 fn not_connected(client: Option<ClientId>) -> String {

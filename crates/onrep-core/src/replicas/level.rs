@@ -9,11 +9,12 @@ use std::collections::VecDeque;
 use bitvec::vec::BitVec;
 
 use super::intact::update_versions;
+use super::references::Holder;
 use super::update::Since;
 use super::{Applied, Body, ClientEvent, INVALID_VALUE, Replicas};
 use crate::ids::{ActorId, ActorIndex, Era, Level, Placing};
 use crate::row::Mode;
-use crate::wire::messages::DespawnReason;
+use crate::wire::messages::{DespawnReason, LevelSynced};
 use crate::wire::packet::Moment;
 use crate::wire::{Decoded, Fault};
 use crate::world::{LevelWork, Protocol, World};
@@ -33,6 +34,14 @@ impl Replicas {
     ) -> Decoded<Applied> {
         match work {
             LevelWork::Placed(id) => return self.place(protocol, world, id),
+            LevelWork::Settled(id) => {
+                let index =
+                    world.placed_index(id).filter(|it| !self.received.status(*it).has_row());
+                if let Some((index, row)) = index.zip(world.placed().placed_row(id)) {
+                    let actor = protocol.actor(world.entry(index).type_index);
+                    self.references.watch(protocol.schema(), Holder { id, actor, row });
+                }
+            }
             LevelWork::Unplaced(id) => {
                 // Its row has placed values wherever the server has sent none.
                 if let Some(index) = world.index_of(id) {
@@ -59,6 +68,12 @@ impl Replicas {
         let Some((sent_leaves, placed)) = sent_leaves.zip(world.placed().placed_row(id)) else {
             // The server has said nothing of it, so it is new to this world.
             self.announce(world, index);
+            // What it refers to in another level may come later, and what is in its own may be respawned.
+            if world.levels().tag_of(index).is_some()
+                && !world.type_of(index).layout.watched_refs.is_empty()
+            {
+                world.placed_mut().add_work(LevelWork::Settled(id));
+            }
             return Ok(Applied::Nothing);
         };
 
@@ -145,6 +160,17 @@ impl Replicas {
         }
         self.received.charge(LEVEL_WEIGHT)?;
         Ok(Applied::Event(ClientEvent::LevelLoaded(level)))
+    }
+
+    /// Takes the server's answer to a report.
+    pub(crate) fn sync_level(&mut self, world: &mut World, synced: LevelSynced) -> Applied {
+        let Some(level) = world.note_synced(synced) else { return Applied::Nothing };
+        if world.schema().has_attachments() {
+            for index in world.levels().actors_in(level) {
+                self.note_children_moved(world, world.entry(index).id);
+            }
+        }
+        Applied::Event(ClientEvent::LevelSynced(level))
     }
 
     /// Counts an id that the feed's replica keeps until its level is unloaded, even if its actor goes first.

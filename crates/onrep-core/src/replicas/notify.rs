@@ -55,7 +55,17 @@ impl Replicas {
         let targets = targets.iter().copied().filter(|target| world.index_of(*target).is_some());
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        let row = self.effects.shown_row(index, self.received.row(entry, actor));
+        // The server may have said nothing of a level actor. Its row is copied, since notifications get the world.
+        let placed = world
+            .placed()
+            .placed_rows(holder)
+            .filter(|_| !self.received.status(index).has_row())
+            .cloned();
+        let row = match &placed {
+            Some(placed) => placed.all(),
+            None if !self.received.status(index).has_row() => return Applied::Nothing,
+            None => self.effects.shown_row(index, self.received.row(entry, actor)),
+        };
 
         let refers =
             |leaf| targets.clone().any(|target| self.references.holds(holder, leaf, target));

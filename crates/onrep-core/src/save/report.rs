@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::load::rounding;
-use crate::ids::{AnyRef, Level};
+use crate::ids::AnyRef;
 use crate::text::Escaped;
 
 /// The text of a report lists this many of each kind.
@@ -29,8 +29,6 @@ pub struct LoadReport {
     /// path, such as `actors[3].owner.client`. They were loaded as they stand. The report's text
     /// says what to do.
     pub maybe_rounded: Vec<String>,
-    /// The levels that the save has loaded and the game has not placed. Place each now.
-    pub unplaced_levels: Vec<Level>,
 }
 
 /// A reference to an actor that the loaded world lacks. No new actor is ever given its id.

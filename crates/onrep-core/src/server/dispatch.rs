@@ -240,7 +240,7 @@ impl Server {
         let client = session.client;
         // Even a report that is no news is answered, since the last answer may have been lost in a resume.
         if is_placed && self.world.levels().level_of_placing(placing).is_some() {
-            session.replies.unsynced.insert(placing, number);
+            session.replies.unsynced.add(placing, number, self.world.levels().era_needed_for_all());
             self.answering.insert(id.index);
         }
         let level = self.world.take_report(client, placing, is_placed)?;

@@ -78,7 +78,7 @@ pub enum ServerEvent {
         level: Level,
     },
     /// A client whose [`Login`] the game has not answered has gone, or has waited too long. Stop any
-    /// work for it: [`accept`](crate::Server::accept) would fail.
+    /// work for it: [`accept`](crate::Server::accept) would fail. A shutdown raises none of these.
     #[non_exhaustive]
     LoginAbandoned {
         /// Its [`Login::id`].
@@ -116,6 +116,9 @@ impl Login {
 /// Leaves out the token, which is a secret.
 impl fmt::Debug for Login {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Login").field("addr", &self.addr).finish_non_exhaustive()
+        f.debug_struct("Login")
+            .field("id", &self.serial)
+            .field("addr", &self.addr)
+            .finish_non_exhaustive()
     }
 }

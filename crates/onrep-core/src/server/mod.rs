@@ -148,7 +148,7 @@ impl Server {
         self.listeners.push(Box::new(listener));
     }
 
-    /// Sends the changes and calls that are queued, then ends every session and stops listening.
+    /// Sends the changes, calls and replies that are queued, then ends every session and stops listening.
     /// Clients read `reason` after the last reliable call. The world stays, to be saved.
     ///
     /// ```
@@ -163,6 +163,11 @@ impl Server {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown(&mut self, reason: &str) {
+        for &index in &self.answering {
+            if let Some(session) = self.sessions.get_mut(index) {
+                session.replies.is_last_tick = true;
+            }
+        }
         self.send(self.clock.now());
         self.close_all(&Disconnect::new(DisconnectKind::Shutdown, reason));
         self.listeners.clear();

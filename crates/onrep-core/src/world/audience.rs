@@ -212,7 +212,7 @@ impl World {
         }
     }
 
-    /// Gives a client the view of another as well as its own, until it leaves. `None` ends that.
+    /// Gives a client the view of another, until it leaves. `None` ends that.
     ///
     /// The spectator sees from the player's viewers, unless it has been [set](Self::set_viewers) its own.
     /// It counts as being in the player's groups, and gets what is shown to the player and not what is

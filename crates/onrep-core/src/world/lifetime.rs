@@ -61,6 +61,9 @@ impl World {
     /// ```
     pub fn spawn_with<T: Actor>(&mut self, actor: T, options: Spawn) -> Result<Ref<T>, Error> {
         let type_index = self.protocol.type_index_of::<T>()?;
+        if T::SPEC.is_local && options.level_key.is_some() {
+            return Err(Error::LocalKey(T::SPEC.name));
+        }
         let stays_here = options.local || T::SPEC.is_local;
         if let Some(key) = options.level_key.clone().filter(|_| !stays_here) {
             return self.place(actor, type_index, key, &options);

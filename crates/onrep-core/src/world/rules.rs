@@ -165,7 +165,7 @@ impl Spawn {
     }
 
     /// On the server, lets the [level key](Self::level_key) be that of an actor that was destroyed. It
-    /// comes back under the same [`Ref`], and clients get it whole, as they get any spawn.
+    /// comes back as the same type and under the same [`Ref`], and clients get it whole, as they get any spawn.
     pub fn respawn(self) -> Self {
         Self { is_respawn: true, ..self }
     }

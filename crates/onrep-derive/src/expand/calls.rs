@@ -78,50 +78,52 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
     // The block's own lint levels, such as for a deprecated argument, do not reach the code beside it.
     let lint_levels = attributes.iter().filter(|attribute| attribute.path().is_ident("allow"));
     quote! {
-        #(#errors)*
-        #only_block
+            #(#errors)*
+            #only_block
 
-        #(#attributes)*
-        impl #actor { #(#items)* }
+            // `-> ()` asks for a reply.
+    #[allow(clippy::unused_unit)]
+    #(#attributes)*
+            impl #actor { #(#items)* }
 
-        #declare_enum
+            #declare_enum
 
-        #[doc = #caller_doc]
-        #[must_use = "this does nothing until one of its calls is made"]
-        #[allow(dead_code, unreachable_pub)]
-        pub struct #caller<'w>(::onrep::__private::CallSender<'w, #actor>);
+            #[doc = #caller_doc]
+            #[must_use = "this does nothing until one of its calls is made"]
+            #[allow(dead_code, unreachable_pub)]
+            pub struct #caller<'w>(::onrep::__private::CallSender<'w, #actor>);
 
-        #[automatically_derived]
-        impl ::core::fmt::Debug for #caller<'_> {
-            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                __f.write_str(#caller_name)
+            #[automatically_derived]
+            impl ::core::fmt::Debug for #caller<'_> {
+                fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    __f.write_str(#caller_name)
+                }
             }
+
+            #[automatically_derived]
+            impl ::onrep::#rpcs for #actor {
+                type Call = #enumeration;
+                type Caller<'w> = #caller<'w>;
+
+                fn caller(__sender: ::onrep::__private::CallSender<'_, Self>) -> #caller<'_> {
+                    #caller(__sender)
+                }
+            }
+
+            // A scope that keeps the wrappers out of the game's module.
+            #(#lint_levels)*
+            #[allow(dead_code, unused_variables, private_interfaces, unreachable_pub, clippy::all, clippy::pedantic)]
+            const _: () = {
+                #(#wrappers)*
+
+                impl #actor {
+                    #[doc(hidden)]
+                    #add_calls
+                }
+
+                impl #caller<'_> { #(#methods)* }
+            };
         }
-
-        #[automatically_derived]
-        impl ::onrep::#rpcs for #actor {
-            type Call = #enumeration;
-            type Caller<'w> = #caller<'w>;
-
-            fn caller(__sender: ::onrep::__private::CallSender<'_, Self>) -> #caller<'_> {
-                #caller(__sender)
-            }
-        }
-
-        // A scope that keeps the wrappers out of the game's module.
-        #(#lint_levels)*
-        #[allow(dead_code, unused_variables, private_interfaces, unreachable_pub, clippy::all, clippy::pedantic)]
-        const _: () = {
-            #(#wrappers)*
-
-            impl #actor {
-                #[doc(hidden)]
-                #add_calls
-            }
-
-            impl #caller<'_> { #(#methods)* }
-        };
-    }
 }
 
 /// The item that `#[derive(Actor)]` looks for.

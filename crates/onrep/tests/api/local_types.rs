@@ -34,8 +34,9 @@ fn two_sides_with_different_local_types_play_together() {
     server.add_connection(ours);
     let mut client = Client::new(&with::<Spark>(), theirs, ClientConfig::default());
     let me = ClientId::new(1);
-    let director =
-        server.world_mut().spawn_with(Director::default(), Spawn::new().level_key("boss")).unwrap();
+    let director = server.world_mut().spawn(Director::default()).unwrap();
+    let keyed = server.world_mut().spawn_with(Director::default(), Spawn::new().level_key("boss"));
+    assert_eq!(keyed, Err(onrep::Error::LocalKey("Director")));
     let pawn = server.world_mut().spawn_with(Pawn::default(), Spawn::new().owner(me)).unwrap();
     client.world_mut().spawn(Spark {}).unwrap();
     for frame in 0..5 {

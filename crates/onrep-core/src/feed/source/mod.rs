@@ -75,9 +75,13 @@ impl Feed {
         }
         let head = self.index.head();
         let start = resumed.unwrap_or(Cursor { began: head, position: ChangeNumber::NONE });
-        let levels: Option<Vec<_>> = self.index.levels_after(start.position).map(|tags| {
-            tags.map(|tag| ListedLevel { name: tag.level.name(), placing: tag.placing.0 }).collect()
-        });
+        let levels: Option<Vec<_>> = self
+            .index
+            .levels_after(resumed.map_or(ChangeNumber::NONE, Cursor::notes_after))
+            .map(|tags| {
+                tags.map(|tag| ListedLevel { name: tag.level.name(), placing: tag.placing.0 })
+                    .collect()
+            });
         let envelope = Envelope {
             levels: levels.as_deref(),
             format: FORMAT,

@@ -191,7 +191,7 @@ impl Staging {
 
         // Nothing fails from here on.
         self.world.take_levels_from(old);
-        self.report.unplaced_levels = self.world.unplaced_levels();
+
         self.world.keep_unknown(self.unknown);
         Ok(Loaded { world: self.world, report: self.report })
     }

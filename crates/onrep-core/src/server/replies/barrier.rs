@@ -7,7 +7,7 @@
 //! Interpolated fields are left out. They are drawn late in any case, and some are always on their way.
 
 use crate::ids::{ActorIndex, SessionIndex, Tick};
-use crate::relevancy::PairStore;
+
 use crate::send::{Downlink, Sender, TickContext};
 
 /// The most records that go on the ordered channel ahead of a reply.
@@ -22,8 +22,9 @@ pub(super) struct Barrier {
 }
 
 impl Barrier {
-    /// A barrier for this tick, and how many actors were looked at to set it.
-    pub(super) fn new(
+    /// A barrier for this tick among some actors, and how many those were.
+    pub(super) fn of(
+        actors: impl Iterator<Item = ActorIndex>,
         context: &TickContext<'_>,
         sender: &Sender,
         session: SessionIndex,
@@ -31,7 +32,7 @@ impl Barrier {
         let TickContext { world, shadows, moment, .. } = *context;
         let mut lacking = Vec::new();
         let mut scanned = 0;
-        for actor in sender.held_by(session) {
+        for actor in actors {
             scanned += 1;
             // Most have not changed at all, which is quicker to see.
             if sender.has_arrived(actor, session, shadows.status(actor).last_change, moment.tick) {
@@ -50,9 +51,25 @@ impl Barrier {
         (Self { lacking }, scanned)
     }
 
-    /// True if the client is sure to have all of it before what follows on the ordered channel.
+    /// Whether the client has acknowledged all of it. It looks no further than the first that is lacking.
+    pub(super) fn has_passed(
+        &mut self,
+        context: &TickContext<'_>,
+        sender: &Sender,
+        session: SessionIndex,
+    ) -> bool {
+        let has_arrived = |(actor, needed): &mut (ActorIndex, Tick)| {
+            sender.has_arrived(*actor, session, *needed, context.moment.tick)
+        };
+        while self.lacking.pop_if(has_arrived).is_some() {}
+        self.lacking.is_empty()
+    }
+
+    /// True if the client is sure to have all of it before what follows on the ordered channel. For that it
+    /// sends up to `max_pushed` actors that way.
     pub(super) fn try_to_pass(
         &mut self,
+        max_pushed: usize,
         context: &TickContext<'_>,
         sender: &mut Sender,
         session: SessionIndex,
@@ -63,7 +80,7 @@ impl Barrier {
             sender.has_arrived(*actor, session, *needed, context.moment.tick)
         });
         arrived.for_each(drop);
-        if self.lacking.len() > MAX_PUSHED {
+        if self.lacking.len() > max_pushed {
             return false;
         }
         for (actor, _) in self.lacking.drain(..) {

@@ -9,20 +9,21 @@
 //! one's end. A reply that may follow such an actor first waits for the same.
 
 mod barrier;
+mod synced;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use self::barrier::{Barrier, MAX_PUSHED};
+use self::synced::Unsynced;
 use super::Server;
 use super::dispatch::Pending;
 use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
-use crate::ids::{ActorId, Era, Placing, SessionIndex, Tick};
-
+use crate::ids::{ActorId, Era, SessionIndex, Tick};
+use crate::relevancy::PairStore;
 use crate::send::{Sender, TickContext};
 use crate::wire::Decoded;
-use crate::wire::bits::BitWriter;
-use crate::wire::messages::LevelSynced;
+
 use crate::world::Questions;
 
 /// Setting a barrier looks at each of a client's actors. On average it may look at this many in a tick.
@@ -42,13 +43,6 @@ struct Outgoing {
     era: Era,
 }
 
-/// What waits at one barrier.
-struct Barred {
-    barrier: Barrier,
-    replies: Vec<Outgoing>,
-    levels: BTreeMap<Placing, u64>,
-}
-
 /// What the server owes one client.
 #[derive(Default)]
 pub(super) struct Replies {
@@ -59,10 +53,11 @@ pub(super) struct Replies {
     ready: Vec<Outgoing>,
     /// Those that have yet to be given a barrier.
     unbarred: Vec<Outgoing>,
-    /// The same of levels that the client has placed, each with the number of its report.
-    pub(super) unsynced: BTreeMap<Placing, u64>,
     /// Oldest first.
-    barred: VecDeque<Barred>,
+    barred: VecDeque<(Barrier, Vec<Outgoing>)>,
+    pub(super) unsynced: Unsynced,
+    /// The server is shutting down, so no reply can wait for a later tick.
+    pub(super) is_last_tick: bool,
     next_scan: Tick,
 }
 
@@ -71,12 +66,9 @@ impl Replies {
     pub(super) fn is_settled(&self) -> bool {
         !self.questions.has_answers()
             && self.unconfirmed.is_empty()
-            && !self.needs_barrier()
+            && self.unbarred.is_empty()
             && self.barred.is_empty()
-    }
-
-    fn needs_barrier(&self) -> bool {
-        !self.unbarred.is_empty() || !self.unsynced.is_empty()
+            && self.unsynced.is_empty()
     }
 }
 
@@ -90,29 +82,19 @@ impl Session {
             let list = if reply.is_whole { &mut replies.ready } else { &mut replies.unbarred };
             list.push(reply);
         }
-        if replies.needs_barrier()
-            && tick >= replies.next_scan
-            && replies.barred.len() < MAX_BARRIERS
-        {
-            let (barrier, scanned) = Barrier::new(context, sender, *index);
+        let has_turn = tick >= replies.next_scan && replies.barred.len() < MAX_BARRIERS;
+        if !replies.unbarred.is_empty() && (has_turn || replies.is_last_tick) {
+            let (barrier, scanned) = Barrier::of(sender.held_by(*index), context, sender, *index);
             replies.next_scan = tick + (scanned / SCANNED_PER_TICK) as u64;
-            replies.barred.push_back(Barred {
-                barrier,
-                replies: std::mem::take(&mut replies.unbarred),
-                levels: std::mem::take(&mut replies.unsynced),
-            });
+            replies.barred.push_back((barrier, std::mem::take(&mut replies.unbarred)));
         }
-        while let Some(mut passed) = replies
-            .barred
-            .pop_front_if(|it| it.barrier.try_to_pass(context, sender, *index, downlink))
-        {
-            replies.ready.append(&mut passed.replies);
-            for (placing, number) in passed.levels {
-                downlink.after_ends.push(
-                    LevelSynced { placing, number }.write(&mut BitWriter::default()).to_vec(),
-                );
-            }
+        let max_pushed = if replies.is_last_tick { usize::MAX } else { MAX_PUSHED };
+        while let Some((_, mut passed)) = replies.barred.pop_front_if(|(barrier, _)| {
+            barrier.try_to_pass(max_pushed, context, sender, *index, downlink)
+        }) {
+            replies.ready.append(&mut passed);
         }
+        replies.unsynced.answer(context, sender, (*index, *client), downlink);
         for Outgoing { message, actors, .. } in replies.ready.drain(..) {
             for actor in actors.into_iter().filter_map(|id| context.world.index_of(id)) {
                 sender.send_in_order(context, actor, *index, downlink);

@@ -74,10 +74,16 @@ pub(super) struct Easing {
 impl World {
     /// A place as it is drawn, but for any slip.
     fn resolved(&self, field: Place, easing: Option<&Easing>) -> Place {
-        if field.parent.0 == 0 || self.index_of(field.parent).is_some() {
+        if field.parent.0 == 0 {
             return field;
         }
         let stranded = easing.and_then(|easing| self.still_stranded(field, easing));
+        // A level actor may be a successor of the parent, or may be far from where the server has it.
+        let is_usable =
+            |parent| !field.parent.is_level() || (stranded.is_none() && !self.awaits_sync(parent));
+        if self.index_of(field.parent).is_some_and(is_usable) {
+            return field;
+        }
         Place::free(stranded.map_or(field.last_known.pose, |(pose, _)| pose))
     }
 

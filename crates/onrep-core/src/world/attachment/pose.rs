@@ -78,6 +78,11 @@ impl World {
         })
     }
 
+    /// The parent that an actor's field names, whether or not that is here.
+    pub(in crate::world) fn parent_in_field(&self, index: ActorIndex) -> Option<ActorId> {
+        Some(self.field_place(index)?.parent).filter(|parent| parent.0 != 0)
+    }
+
     fn place_between(&self, index: ActorIndex, state: Between<'_>) -> Option<Place> {
         (self.protocol.code(self.entry(index).type_index).place_between)(state)
     }

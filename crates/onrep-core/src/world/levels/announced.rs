@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Standing;
 use super::placed::LevelWork;
+use super::{Stage, Standing};
 use crate::collections::Map;
 use crate::ids::{ActorIndex, Era, Level, Placing};
 use crate::wire::messages::{LevelReport, LevelSynced};
@@ -114,7 +114,8 @@ impl World {
     pub(crate) fn next_report(&mut self) -> Option<LevelReport> {
         while let Some(level) = self.levels.announcements.changed.pop_first() {
             let announced = self.levels.announcements.by_level.get_mut(&level)?;
-            let is_placed = self.levels.loaded.get(&level).is_some_and(|loaded| loaded.is_placed);
+            let is_placed =
+                self.levels.loaded.get(&level).is_some_and(|it| it.stage == Stage::Placed);
             if is_placed || announced.was_dropped {
                 let number = announced.reports;
                 announced.reports += 1;
@@ -134,6 +135,15 @@ impl World {
         let announced = by_level.get_mut(&level)?;
         let is_newest = announced.reports.checked_sub(1) == Some(number);
         (is_newest && !std::mem::replace(&mut announced.is_synced, true)).then_some(level)
+    }
+
+    /// Whether an actor is as the game placed it only because the server's word on its level is yet to come.
+    pub(crate) fn awaits_sync(&self, index: ActorIndex) -> bool {
+        self.levels.tag_of(index).is_some_and(|tag| {
+            let announced = self.levels.announcements.by_level.get(&tag.level);
+            announced.is_some_and(|it| !it.is_synced)
+                && self.placed.living.get(&self.entry(index).id).is_some_and(|it| !it.is_sent)
+        })
     }
 
     /// For a new connection. What was sent on the last may be lost.

@@ -7,7 +7,7 @@ use super::withholding::ClientLevels;
 use super::{LevelTag, Levels, Standing};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ClientId, Era, Level, Placing};
-use crate::world::World;
+use crate::world::{Entry, World};
 
 /// How many unloadings are remembered by name. A level that is loaded after more counts as unloaded in
 /// the newest of those that are forgotten, which clients have long since confirmed.
@@ -140,10 +140,13 @@ impl World {
 
     /// Notes that a level actor is being despawned or torn off.
     pub(in crate::world) fn note_destroyed(&mut self, index: ActorIndex) {
-        let id = self.entry(index).id;
+        let Entry { id, type_index, .. } = self.entry(index);
         let placing = self.levels.tag_of(index).map(|tag| tag.placing);
         self.placed.mark_removed(id, placing);
-        self.placed.removed.entry(id).and_modify(|removed| removed.index = Some(index));
+        self.placed.removed.entry(id).and_modify(|removed| {
+            removed.index = Some(index);
+            removed.type_index = Some(type_index);
+        });
         self.levels.authority.destroyed.push((id, placing));
     }
 

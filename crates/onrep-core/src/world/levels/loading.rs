@@ -3,7 +3,11 @@
 //! The save decides which named levels are loaded. Those that were placed and that it lacks go with the
 //! old world.
 
+use std::collections::BTreeSet;
+
+use super::Stage;
 use super::placed::Placed;
+use crate::collections::members;
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, Level, Placing, TypeIndex};
 use crate::row::{Changes, Mode, Rows};
@@ -13,18 +17,12 @@ impl World {
     /// Loads a level that a save names, and gives its placing.
     pub(crate) fn add_saved_level(&mut self, level: Level) -> Placing {
         let loaded = self.ensure_loaded(level);
-        loaded.is_placed = false;
+        loaded.stage = Stage::Unplaced;
         loaded.tag.placing
     }
 
     pub(crate) fn has_level(&self, level: Level) -> bool {
         self.levels.loaded.contains_key(&level)
-    }
-
-    /// The levels that a load has brought, and that the game has not placed.
-    pub(crate) fn unplaced_levels(&self) -> Vec<Level> {
-        let unplaced = self.levels.loaded.iter().filter(|(_, loaded)| !loaded.is_placed);
-        unplaced.map(|(level, _)| *level).collect()
     }
 
     /// Places an actor that a load has brought, or lists as destroyed.
@@ -46,7 +44,7 @@ impl World {
             let row = Some(self.row_as_placed(type_index, &actor));
             self.placed.living.insert(id, Placed { key, row, is_sent: false });
             self.lay_saved_fields_over(index, Box::new(actor));
-            self.touch(index);
+            self.note_replaced(index);
         }
         self.placed.unplaced.remove(&id);
         self.placed.unplaced_removed.remove(&id);
@@ -57,7 +55,7 @@ impl World {
     pub(crate) fn take_levels_from(&mut self, old: &mut World) {
         for (level, loaded) in &mut self.levels.loaded {
             if let Some(before) = old.levels.loaded.get(level) {
-                loaded.is_placed = before.is_placed;
+                loaded.stage = before.stage;
                 loaded.holds_back |= before.holds_back;
             }
         }
@@ -87,6 +85,22 @@ impl World {
         let was_placed = |id| old.placed.is_placed(id) || was_placed_and_removed(id);
         let unplaced = self.placed.removed.keys().copied().filter(|id| !was_placed(*id));
         self.placed.unplaced_removed = unplaced.collect();
+
+        // One that the save revives lacks what the level gives it, until its level is placed again.
+        let revived = self.placed.unplaced.keys().filter(|id| was_placed_and_removed(**id));
+        let levels = revived.filter_map(|id| Some(self.levels.tag_of(self.index_of(*id)?)?.level));
+        for level in levels.collect::<BTreeSet<_>>() {
+            self.allow_placing_again(level);
+        }
+    }
+
+    fn allow_placing_again(&mut self, level: Level) {
+        let placing = self.add_saved_level(level);
+        for index in self.levels.actors_in(level) {
+            let id = self.entries[index].id;
+            self.placed.unplaced.extend(self.placed.living.get(&id).map(|it| (id, it.key.clone())));
+        }
+        self.placed.unplaced_removed.extend(members(&self.placed.removed_from, placing));
     }
 
     /// Replaces a loaded actor with `placed`, but for its saved fields. So fields that are not

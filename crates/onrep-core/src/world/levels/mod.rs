@@ -56,8 +56,17 @@ struct Loaded {
     holds_back: bool,
     /// On the server: the era in which it was last unloaded, or a later one.
     after: Era,
-    /// False while only a save has brought it. On a client, false while its report is put off.
-    is_placed: bool,
+    stage: Stage,
+}
+
+/// How far the game on this side has got with placing a level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// Only a save has brought it, or on a client only an actor with no key.
+    Unplaced,
+    /// On a client: its report is put off.
+    Begun,
+    Placed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -152,20 +161,40 @@ impl World {
         &self.levels
     }
 
-    /// Loads a level, which need have no actors. Spawning an actor [in it](super::Spawn::in_level) does so too.
+    /// Loads a level, which need have no actors. Placing an actor [in it](super::Spawn::in_level) does so too.
     ///
     /// On the server, each client then gets [`ClientEvent::LevelLoaded`](crate::ClientEvent::LevelLoaded).
     /// On a client it says that the level is placed, which its next `send` reports to the server.
     pub fn load_level(&mut self, level: Level) {
-        self.ensure_loaded(level).is_placed = true;
+        self.ensure_loaded(level).stage = Stage::Placed;
         self.levels.announcements.note_changed(level);
     }
 
     /// On a client, loads a level but puts off its report until [`load_level`](Self::load_level). Use it
     /// to place a large level over several frames.
     pub fn begin_level(&mut self, level: Level) {
-        let is_server = self.is_server;
-        self.ensure_loaded(level).is_placed = is_server;
+        self.ensure_loaded(level).stage = if self.is_server { Stage::Placed } else { Stage::Begun };
+    }
+
+    /// Notes that the game has placed one of a level's actors.
+    fn note_placing(&mut self, level: Level) {
+        if self.ensure_loaded(level).stage == Stage::Unplaced {
+            self.load_level(level);
+        }
+    }
+
+    /// The levels that the game could place now, in order of name. On a client they are those that the
+    /// server has loaded and this side has not placed or begun. On the server they are those that a load of
+    /// a save has brought.
+    pub fn unplaced_levels(&self) -> Vec<Level> {
+        let loaded = &self.levels.loaded;
+        let is_unplaced =
+            |level: &Level| loaded.get(level).is_none_or(|it| it.stage == Stage::Unplaced);
+        if self.is_server {
+            self.loaded_levels().filter(is_unplaced).collect()
+        } else {
+            self.announced().map(|(level, _)| level).filter(is_unplaced).collect()
+        }
     }
 
     /// Removes a level and every actor in it. It can then be placed again, with the same keys. A level
@@ -220,14 +249,14 @@ impl World {
     }
 
     fn ensure_loaded(&mut self, level: Level) -> &mut Loaded {
-        let Levels { loaded, authority, announcements, .. } = &mut self.levels;
+        let Levels { loaded, authority, .. } = &mut self.levels;
         loaded.entry(level).or_insert_with(|| {
             let (tag, after) = match self.is_server {
                 true => authority.announce(level, self.outbox.calls().len()),
                 false => (Arc::new(LevelTag { level, placing: Placing(0) }), Era(0)),
             };
-            announcements.note_changed(level);
-            Loaded { tag, actors: Set::default(), holds_back: false, after, is_placed: true }
+            let stage = if self.is_server { Stage::Placed } else { Stage::Unplaced };
+            Loaded { tag, actors: Set::default(), holds_back: false, after, stage }
         })
     }
 

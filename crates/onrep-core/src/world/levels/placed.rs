@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use crate::collections::{Map, Set, remove_member};
-use crate::ids::{ActorId, ActorIndex, Era, Placing};
+use crate::ids::{ActorId, ActorIndex, Era, Placing, TypeIndex};
 use crate::row::{Row, Rows};
 use crate::world::World;
 
@@ -27,12 +27,16 @@ pub(super) struct Removed {
     /// On the server: when it ended, and at which index.
     pub(super) era: Era,
     pub(super) index: Option<ActorIndex>,
+    /// On the server, unless it is known only from a save.
+    pub(super) type_index: Option<TypeIndex>,
 }
 
 /// What a client's game has done to a level actor, which the replicas have yet to follow.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LevelWork {
     Placed(ActorId),
+    /// It is as it was placed, and so are the actors that were placed along with it.
+    Settled(ActorId),
     /// Its level was unloaded here. It stays for as long as the server sends it.
     Unplaced(ActorId),
     /// Its level was unloaded here, and it is already out of the game's reach.
@@ -45,7 +49,7 @@ pub(crate) struct PlacedActors {
     /// The living ones that the game has placed on this side.
     pub(super) living: Map<ActorId, Placed>,
     pub(super) removed: Map<ActorId, Removed>,
-    removed_from: Map<Placing, Set<ActorId>>,
+    pub(super) removed_from: Map<Placing, Set<ActorId>>,
     /// On a client, oldest first.
     pub(super) work: VecDeque<LevelWork>,
     /// On the server, the keys of those that a load brought and the game has yet to place.
@@ -63,10 +67,15 @@ impl PlacedActors {
     /// An actor's row as the game placed it.
     #[inline]
     pub(crate) fn placed_row(&self, id: ActorId) -> Option<Row<'_>> {
+        self.placed_rows(id).map(Rows::all)
+    }
+
+    #[inline]
+    pub(crate) fn placed_rows(&self, id: ActorId) -> Option<&Rows> {
         if !id.is_level() {
             return None;
         }
-        Some(self.living.get(&id)?.row.as_ref()?.all())
+        self.living.get(&id)?.row.as_ref()
     }
 
     /// On the server, whether a living actor has taken the place of one that was destroyed.
@@ -150,6 +159,10 @@ impl PlacedActors {
     pub(crate) fn is_newly_placed(&self, id: ActorId) -> bool {
         self.is_placed(id)
             && self.work.iter().any(|it| matches!(it, LevelWork::Placed(placed) if *placed == id))
+    }
+
+    pub(crate) fn add_work(&mut self, work: LevelWork) {
+        self.work.push_back(work);
     }
 
     pub(crate) fn has_work(&self) -> bool {

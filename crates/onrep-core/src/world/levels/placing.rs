@@ -10,6 +10,7 @@ use super::placed::{LevelWork, Placed, Removed};
 use crate::error::Error;
 use crate::ids::{ActorId, ActorIndex, Era, Ref, TypeIndex};
 use crate::row::{Mode, Rows, Size};
+use crate::world::observers::Marks;
 use crate::world::{Actor, Entry, Spawn, World};
 
 /// Odd, and far from any small multiple of itself modulo 2^16.
@@ -25,7 +26,7 @@ impl World {
         options: &Spawn,
     ) -> Result<Ref<T>, Error> {
         let id = ActorId::of_key_in(options.level, &key);
-        let parent = self.parent_for(options.owner)?;
+
         // Later saves write that actor back, and one that has an id twice does not load.
         if self.unknown().actors.contains_key(&id) {
             return Err(Error::LevelKeyUsed(key));
@@ -36,10 +37,16 @@ impl World {
         if !is_respawn && self.placed.awaits_placing(id) {
             self.place_loaded(id, key, type_index, actor)?;
             if let Some(level) = options.level {
-                self.load_level(level);
+                self.note_placing(level);
             }
             return Ok(Ref::new(id));
         }
+        // Clients that join later place the type that it had.
+        let former_type = self.placed.removed.get(&id).and_then(|it| it.type_index);
+        if is_respawn && former_type.is_some_and(|former| former != type_index) {
+            return Err(Error::LevelKeyUsed(key));
+        }
+        let parent = self.parent_for(options.owner)?;
         // A client may already have the actor from the server, and then places over it.
         let is_taken = present.is_some_and(|index| {
             self.is_server || self.entry(index).type_index != type_index || self.is_lent(index)
@@ -58,13 +65,16 @@ impl World {
             // it gets its own `on_spawn`, and the client then lays the differences over it again.
             Some(index) => {
                 *self.cell_of(index)? = Some(actor);
-                self.touch(index);
+                self.note_replaced(index);
                 index
             }
             None => self.add_spawned(actor, Entry::new(id, type_index), options, parent)?,
         };
         if let Some(level) = options.level {
             self.enter_level(index, level);
+            if !is_respawn {
+                self.note_placing(level);
+            }
         }
         if is_respawn {
             self.take_over_id(index);
@@ -74,6 +84,12 @@ impl World {
         }
         self.run_on_spawn(index);
         Ok(Ref::new(id))
+    }
+
+    /// Notes that an actor has been given its placed struct, which makes it a new one to a mirror.
+    pub(super) fn note_replaced(&mut self, index: ActorIndex) {
+        self.touch(index);
+        self.journal.observers.note(index, Marks::FREED);
     }
 
     pub(super) fn row_as_placed<T: Actor>(&self, type_index: TypeIndex, actor: &T) -> Rows {
@@ -86,7 +102,7 @@ impl World {
     fn take_over_id(&mut self, index: ActorIndex) {
         let id = self.entry(index).id;
         self.placed.unplaced.remove(&id);
-        let Removed { era, index: former, placing } =
+        let Removed { era, index: former, placing, .. } =
             self.placed.unmark_removed(id).unwrap_or_default();
         self.levels.authority.repeat_end_if_listed(id, placing);
         if let Some(former) =

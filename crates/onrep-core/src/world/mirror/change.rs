@@ -12,7 +12,8 @@ use crate::world::ActorType;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Change {
-    /// It is new here: spawned, placed, loaded, or come into sight.
+    /// It is new here: spawned, placed, loaded, or come into sight. Placing over an actor that was
+    /// already here removes that and adds this.
     Added(AnyRef),
     /// Some of its `#[rep]` fields have other values, or on a client its role has changed.
     #[non_exhaustive]

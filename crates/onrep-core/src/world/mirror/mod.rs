@@ -11,36 +11,70 @@ pub use self::change::{Change, Fields};
 use self::fields::Copies;
 use super::observers::Marks;
 use super::{Entry, World};
-use crate::collections::Set;
-use crate::ids::{ActorIndex, ByActor, ByType, Ref};
+use crate::collections::{Map, Set, members, remove_member};
+use crate::ids::{ActorId, ActorIndex, ByActor, ByType, Ref};
 
 pub(super) struct Mirror {
     /// Each actor that has been reported, and not yet as removed.
     known: ByActor<Option<Entry>>,
     copies: ByType<Copies>,
+    /// As the actors' fields had them. The world itself keeps none for a feed, or for what was only placed.
+    parents: Map<ActorIndex, ActorId>,
+    children: Map<ActorId, Set<ActorIndex>>,
 }
 
 impl Mirror {
+    fn set_parent(&mut self, index: ActorIndex, parent: Option<ActorId>) {
+        if self.parents.get(&index) == parent.as_ref() {
+            return;
+        }
+        if let Some(former) = self.parents.remove(&index) {
+            remove_member(&mut self.children, former, index);
+        }
+        if let Some(parent) = parent {
+            self.parents.insert(index, parent);
+            self.children.entry(parent).or_default().insert(index);
+        }
+    }
+
     /// Reports an actor that was known at an index, if it is no longer there.
-    fn note_removal(&mut self, world: &World, index: ActorIndex, marks: Marks) -> Option<Change> {
+    fn note_removal(
+        &mut self,
+        world: &World,
+        index: ActorIndex,
+        marks: Marks,
+        report: &mut Report,
+    ) {
         let is_alive = world.entries().get(index).is_some_and(|entry| entry.is_alive());
-        let known = self.known[index].take_if(|_| marks.contains(Marks::FREED) || !is_alive)?;
+        let Some(known) = self.known[index].take_if(|_| marks.contains(Marks::FREED) || !is_alive)
+        else {
+            return;
+        };
         let layout = &world.protocol().actor(known.type_index).layout;
         self.copies[known.type_index].remove(layout, known.row.as_usize());
-        Some(Change::Removed {
+        self.set_parent(index, None);
+        report.changes.push(Change::Removed {
             actor: Ref::new(known.id),
             actor_type: world.public_type(known.type_index),
-        })
+        });
+        report.carriers.push(known.id);
     }
 
     /// Reports a living actor, but for a move.
     fn compare(&mut self, world: &World, index: ActorIndex, marks: Marks, report: &mut Report) {
         let entry = world.entry(index);
         let actor = world.any_ref(index);
+        if world.type_of(index).options.can_attach {
+            self.set_parent(index, world.parent_in_field(index));
+        }
         let copies = &mut self.copies[entry.type_index];
         let Some(known) = self.known[index].replace(entry) else {
             copies.add(world, index);
             report.changes.push(Change::Added(actor));
+            report.carriers.push(entry.id);
+            if self.parents.contains_key(&index) {
+                report.added.push(index);
+            }
             return;
         };
         let found = copies.update(world, index, marks.contains(Marks::DRAWN));
@@ -51,8 +85,8 @@ impl Mirror {
         if found.is_drawn_anew || is_eased {
             report.moved.push(index);
         }
-        if (found.has_new_place || is_eased) && world.schema().has_attachments() {
-            report.carriers.push(index);
+        if found.has_new_place || is_eased {
+            report.carriers.push(entry.id);
         }
     }
 }
@@ -61,22 +95,22 @@ impl Mirror {
 struct Report {
     changes: Vec<Change>,
     moved: Vec<ActorIndex>,
-    /// The actors whose children have moved with them.
-    carriers: Vec<ActorIndex>,
+    /// The new actors that have a parent. They need no word of a move.
+    added: Vec<ActorIndex>,
+    /// The actors that have come, gone or moved, and so have moved any children.
+    carriers: Vec<ActorId>,
 }
 
 impl Report {
-    fn finish(mut self, world: &World) -> Vec<Change> {
-        if !self.carriers.is_empty() {
+    fn finish(mut self, world: &World, children: &Map<ActorId, Set<ActorIndex>>) -> Vec<Change> {
+        if !children.is_empty() {
+            let mut listed: Set<_> = self.moved.iter().chain(&self.added).copied().collect();
             // It also ends a walk round a cycle that a server has sent.
-            let mut listed: Set<_> = self.moved.iter().copied().collect();
             let mut carried = Set::default();
             while let Some(parent) = self.carriers.pop() {
-                for child in world.attached_to(world.entry(parent).id) {
-                    if world.entry(child).is_alive() && carried.insert(child) {
-                        self.carriers.push(child);
-                        self.moved.extend(listed.insert(child).then_some(child));
-                    }
+                for child in members(children, parent).filter(|child| carried.insert(*child)) {
+                    self.carriers.push(world.entry(child).id);
+                    self.moved.extend(listed.insert(child).then_some(child));
                 }
             }
         }
@@ -115,7 +149,7 @@ impl World {
         let marked = self.journal.observers.marked().take();
         let mut report = Report::default();
         for &(index, marks) in &marked {
-            report.changes.extend(mirror.note_removal(self, index, marks));
+            mirror.note_removal(self, index, marks, &mut report);
         }
         for (index, marks) in marked {
             if !self.entries.get(index).is_some_and(|entry| entry.is_alive()) {
@@ -127,8 +161,9 @@ impl World {
                 mirror.compare(self, index, marks, &mut report);
             }
         }
+        let changes = report.finish(self, &mirror.children);
         self.mirror = Some(mirror);
-        report.finish(self)
+        changes
     }
 
     /// Frees what [`drain_changes`](Self::drain_changes) keeps. Its next call is a first one again.
@@ -140,7 +175,12 @@ impl World {
     fn start_mirror(&mut self) -> Box<Mirror> {
         self.mark_all(self.entries.len());
         let copies = self.protocol.types().iter().map(|actor| Copies::new(&actor.layout));
-        Box::new(Mirror { known: ByActor::new(), copies: copies.collect() })
+        Box::new(Mirror {
+            known: ByActor::new(),
+            copies: copies.collect(),
+            parents: Map::default(),
+            children: Map::default(),
+        })
     }
 
     fn mark_all(&mut self, count: usize) {

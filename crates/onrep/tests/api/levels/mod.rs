@@ -1,5 +1,7 @@
 //! Named levels, which load and unload while players stay. `level.rs` has the actors with keys alone.
 
+mod neighbours;
+mod reports;
 mod respawns;
 mod rounds;
 mod stored;

@@ -39,9 +39,9 @@ fn a_save_decides_which_levels_are_loaded_and_they_are_placed_before_or_after() 
         if is_placed_first {
             place(net.world(), DOCKS, 3);
         }
-        let report = net.server().load_json(&text, Load::new()).unwrap();
-        assert_eq!(report.unplaced_levels.is_empty(), is_placed_first);
-        for level in report.unplaced_levels {
+        net.server().load_json(&text, Load::new()).unwrap();
+        assert_eq!(net.world().unplaced_levels().is_empty(), is_placed_first);
+        for level in net.world().unplaced_levels() {
             place(net.world(), level, 3);
         }
         assert_eq!(text_of(net.server()), text);
@@ -68,7 +68,8 @@ fn a_level_can_be_written_by_hand() {
         "levels": [{"destroyed": ["door 1"], "name": "docks"}]}"#;
     let mut server = server();
     place(server.world_mut(), DOCKS, 2);
-    assert_eq!(server.load_json(text, Load::new()).unwrap().unplaced_levels, [TOWN]);
+    server.load_json(text, Load::new()).unwrap();
+    assert_eq!(server.world().unplaced_levels(), [TOWN]);
     assert!(!server.world().contains(door(DOCKS, 1)) && server.world().contains(door(DOCKS, 0)));
     assert_eq!(server.world()[door(TOWN, 0)].angle, 3);
 
@@ -170,4 +171,36 @@ fn a_reader_of_the_feed_follows_unloadings_and_respawns_that_it_did_not_see() {
         pull(&mut net, &mut replica, limit);
         assert!(replica.world().is_empty());
     }
+}
+
+#[test]
+fn a_load_that_revives_an_actor_asks_for_its_level_again() {
+    let mut server = server();
+    place(server.world_mut(), DOCKS, 3);
+    place(server.world_mut(), TOWN, 1);
+    server.world_mut()[door(DOCKS, 0)].angle = 5;
+    server.world_mut().despawn(door(DOCKS, 2)).unwrap();
+    let text = text_of(&mut server);
+    server.world_mut().despawn(door(DOCKS, 1)).unwrap();
+    server.load_json(&text, Load::new()).unwrap();
+    assert_eq!(server.world()[door(DOCKS, 0)].mesh, "oak");
+    assert_eq!(server.world().unplaced_levels(), [DOCKS]);
+    place(server.world_mut(), DOCKS, 3);
+    assert!(server.world().unplaced_levels().is_empty());
+    assert_eq!(server.world()[door(DOCKS, 1)].mesh, "oak");
+    assert_eq!(text_of(&mut server), text);
+}
+
+#[test]
+fn placing_after_a_load_allows_for_an_owner_that_was_destroyed() {
+    let place_owned = |world: &mut World| {
+        let owner = world.spawn_with(Door::default(), key(DOCKS, 0)).unwrap();
+        world.spawn_with(Door::default(), key(DOCKS, 1).owner(owner)).unwrap();
+    };
+    let (mut first, mut second) = (server(), server());
+    place_owned(first.world_mut());
+    first.world_mut().despawn(door(DOCKS, 0)).unwrap();
+    second.load_json(&text_of(&mut first), Load::new()).unwrap();
+    place_owned(second.world_mut());
+    assert!(second.world().actors().eq([door(DOCKS, 1).any()]));
 }

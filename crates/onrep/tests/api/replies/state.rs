@@ -4,7 +4,7 @@ use onrep::Limits;
 use onrep::link::Conditions;
 use onrep::prelude::*;
 
-use super::{Item, Market, Shop};
+use super::{Buyer, BuyerCall, Item, Market, Shop};
 use crate::scene::{downloaded, ms, rough};
 
 fn harsh(seed: u64) -> Conditions {
@@ -99,4 +99,25 @@ fn a_later_answer_does_not_wait_for_motion_or_overrun_a_full_link() {
     }
     assert_eq!(reply.try_take(), Some(Ok(1)));
     assert!(downloaded(&market.net, market.me) - before < 3000);
+}
+
+#[test]
+fn a_shutdown_sends_an_answer_that_would_have_waited_for_many_actors() {
+    let Market { mut net, me, buyer, .. } = Market::new(Conditions::default());
+    let mut reply = net.world_of(me).call(buyer).order(1).unwrap();
+    net.step();
+    net.step();
+    for price in 0..300 {
+        net.world().spawn(Item { price }).unwrap();
+    }
+    for event in net.take_server_events() {
+        if let ServerEvent::Call(call) = event
+            && let Ok((_, BuyerCall::Order { responder, .. })) = call.take::<Buyer>()
+        {
+            responder.send(5);
+        }
+    }
+    net.server().shutdown("");
+    net.step();
+    assert_eq!(reply.try_take(), Some(Ok(5)));
 }

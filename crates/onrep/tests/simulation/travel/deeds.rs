@@ -331,10 +331,10 @@ impl Model {
         if let Some(level) = spoiled {
             server.world_mut().unload_level(LEVELS[level]);
         }
-        let report = server.load_json(&text, Load::new()).unwrap();
+        server.load_json(&text, Load::new()).unwrap();
         let unplaced = spoiled.and_then(|level| self.loaded[level]).map(|it| &self.rounds[it]);
         let names: Vec<_> = unplaced.iter().map(|round| LEVELS[round.level]).collect();
-        assert_eq!(report.unplaced_levels, names);
+        assert_eq!(server.world().unplaced_levels(), names);
         let world = server.world_mut();
         if let Some(round) = unplaced {
             reach(Case::PlacedAfterLoad);

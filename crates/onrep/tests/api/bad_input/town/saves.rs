@@ -111,9 +111,11 @@ fn a_save_with_any_levels_is_refused_or_can_be_played_saved_and_unloaded() {
         let text = random_save(&mut rng);
         let mut net = with_docks();
         tried += 1;
-        let Ok(report) = net.server().load_json(&text, Load::new()) else { return };
+        if net.server().load_json(&text, Load::new()).is_err() {
+            return;
+        }
         loaded += 1;
-        for level in report.unplaced_levels.into_iter().filter(|_| rng.bool()) {
+        for level in net.world().unplaced_levels().into_iter().filter(|_| rng.bool()) {
             place(net.world(), level);
         }
         let client = net.add_client(Conditions::default());
