@@ -44,6 +44,7 @@ impl Client {
         match due {
             Due::Applied(applied) => Ok(applied),
             Due::Call(message) => self.run_call_now(&message, false),
+            Due::Missed(message) => self.run_call_now(&message, true),
         }
     }
 

@@ -80,10 +80,14 @@ impl Client {
                 session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
             }
             Gone::Destroyed(Destroyed { id, placing, new_era }) => {
+                let applied = self.replicas.remove_from_level(&mut self.world, id, placing);
+                if self.replicas.is_end_waiting(&self.world, id) {
+                    session.hold_gone_ack(id);
+                }
                 if let Some(new_era) = new_era {
                     self.begin_era(new_era);
                 }
-                self.replicas.remove_from_level(&mut self.world, id, placing)
+                applied
             }
             Gone::Level(change) => match *change {
                 LevelChange::Loaded(level, placing) => {

@@ -77,7 +77,8 @@ impl Client {
         if let Some(ack) = connection.acks.write(out, inputs, self.now) {
             link.send(Channel::Datagram, ack);
         }
-        if let Some(ack) = session.take_gone_ack() {
+        if let Some(ack) = session.take_gone_ack(|id| self.replicas.is_end_waiting(&self.world, id))
+        {
             link.send(Channel::Ordered, ack.write(out));
         }
 

@@ -8,11 +8,13 @@
 //! | waits for `Welcome` | held | asking to resume |
 //! | none | none | disconnected |
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Client;
 use super::connection::{ConnectionState, PacketNumbers, PacketWindow, Peer};
 use super::inbound::Reading;
+use crate::ids::ActorId;
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Slots;
 use crate::replicas::{ClientEvent, Start};
@@ -20,6 +22,9 @@ use crate::schema::manifest::Purpose;
 use crate::wire::VERSION;
 use crate::wire::messages::{GoneAck, Hello, Resume, Welcome};
 use crate::world::Questions;
+
+/// Bounds what a server that repeats an end can have a client remember.
+const MAX_UNFINISHED: usize = 1 << 16;
 
 /// What can outlast a connection.
 pub(super) struct Session {
@@ -29,6 +34,8 @@ pub(super) struct Session {
     /// How many `Gone` messages have been applied, and how many of those the server was told of.
     pub(super) gone_applied: u64,
     gone_acknowledged: u64,
+    /// The level actors whose replicas wait to end, each with the count from before its `Gone`.
+    unfinished: VecDeque<(ActorId, u64)>,
     interruption: Option<Interruption>,
 }
 
@@ -47,17 +54,31 @@ impl Session {
             slots: Slots::default(),
             gone_applied: 0,
             gone_acknowledged: 0,
+            unfinished: VecDeque::new(),
             interruption: None,
         }
     }
 
-    /// An acknowledgement, if a `Gone` has been applied since the last.
-    pub(super) fn take_gone_ack(&mut self) -> Option<GoneAck> {
-        if self.gone_acknowledged == self.gone_applied {
+    /// Leaves the last `Gone` unacknowledged until this actor's replica has gone. The acknowledgement lets
+    /// the server send a respawn, which would cut off the last calls of the replica.
+    pub(super) fn hold_gone_ack(&mut self, id: ActorId) {
+        if self.unfinished.len() < MAX_UNFINISHED {
+            self.unfinished.push_back((id, self.gone_applied - 1));
+        }
+    }
+
+    /// An acknowledgement, if a `Gone` has taken effect since the last.
+    pub(super) fn take_gone_ack(
+        &mut self,
+        is_waiting: impl Fn(ActorId) -> bool,
+    ) -> Option<GoneAck> {
+        while self.unfinished.pop_front_if(|(id, _)| !is_waiting(*id)).is_some() {}
+        let total = self.unfinished.front().map_or(self.gone_applied, |(_, before)| *before);
+        if self.gone_acknowledged == total {
             return None;
         }
-        self.gone_acknowledged = self.gone_applied;
-        Some(GoneAck { total: self.gone_applied })
+        self.gone_acknowledged = total;
+        Some(GoneAck { total })
     }
 
     /// Why the session was interrupted, if by `now` the server has given it up.
@@ -83,6 +104,7 @@ impl Session {
     fn resume(&mut self) {
         self.interruption = None;
         // The `Hello` carried the count.
+        self.unfinished.clear();
         self.gone_acknowledged = self.gone_applied;
     }
 }

@@ -26,6 +26,8 @@ pub(super) enum Effect {
     State(State),
     /// A whole `Call` message.
     Call(Vec<u8>),
+    /// One whose replica was removed first. It does not run, but any reply is still owed.
+    Missed(Vec<u8>),
     End(DespawnReason),
 }
 
@@ -47,7 +49,7 @@ impl Effect {
                 Self::State(State { bytes, lists, .. }) => {
                     bytes.len() + lists.iter().map(|(_, list)| list.weight()).sum::<usize>()
                 }
-                Self::Call(message) => message.len(),
+                Self::Call(message) | Self::Missed(message) => message.len(),
                 Self::Spawn | Self::End(_) => 0,
             }
     }
@@ -171,6 +173,17 @@ impl Effects {
             }
         }
         Some(trailing)
+    }
+
+    /// For a replica that is being removed. A call that ran later could find a successor under its id.
+    pub(super) fn discard(&mut self, index: ActorIndex) {
+        let earlier = self.overdue.len();
+        self.end(index);
+        for (_, effect) in self.overdue.range_mut(earlier..) {
+            if let Effect::Call(message) = effect {
+                *effect = Effect::Missed(std::mem::take(message));
+            }
+        }
     }
 
     /// Adds an effect of the time `time`, for a replica that is drawn `delay` behind the others.

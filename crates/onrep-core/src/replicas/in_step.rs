@@ -28,6 +28,8 @@ pub(crate) enum Due {
     Applied(Applied),
     /// A `Call` message, for the client to run.
     Call(Vec<u8>),
+    /// One whose replica has been removed.
+    Missed(Vec<u8>),
 }
 
 /// Compares two rows of a replica. A `Tracked` field's version is no part of its value.
@@ -238,6 +240,7 @@ impl Replicas {
         let Some((index, effect)) = due else { return Ok(None) };
         let applied = match effect {
             Effect::Call(message) => return Ok(Some(Due::Call(message))),
+            Effect::Missed(message) => return Ok(Some(Due::Missed(message))),
             Effect::Spawn => Applied::Event(self.reveal(protocol, world, index)),
             Effect::State(state) => self.show_state(protocol, world, index, state)?,
             Effect::End(reason) => self.remove(world, index, reason),

@@ -109,6 +109,12 @@ impl Replicas {
         }
     }
 
+    /// Whether a level actor has been removed, and its replica waits for its drawn motion to get there.
+    pub(crate) fn is_end_waiting(&self, world: &World, id: ActorId) -> bool {
+        let trailing = world.index_of(id).and_then(|index| self.effects.get(index));
+        world.placed().is_removed(id) && trailing.is_some_and(|it| it.is_ending())
+    }
+
     /// Lets the server send an actor again that it had removed. Gives the end of the earlier replica, if that
     /// was still waiting for its drawn motion.
     pub(crate) fn allow_respawn(&mut self, world: &mut World, id: ActorId) -> Applied {

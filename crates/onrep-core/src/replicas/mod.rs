@@ -205,7 +205,7 @@ impl Replicas {
             }
             self.may_change_parent.remove(&index);
             self.writes.forget(entry.id);
-            self.effects.end(index);
+            self.effects.discard(index);
             is_known &= self.effects.concealed.remove(&entry.id).is_none();
         }
         // First, so that the game is given the newest state and not the one that was being drawn.

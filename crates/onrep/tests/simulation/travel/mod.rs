@@ -13,6 +13,7 @@ mod actors;
 mod cases;
 mod deeds;
 mod handlers;
+mod last_calls;
 mod ledger;
 mod mirror;
 mod model;
