@@ -44,6 +44,14 @@ impl Replicas {
                 self.remove(world, index, DespawnReason::Unloaded);
             }
             LevelWork::Dropped(_) => {}
+            LevelWork::OutOfSight(id) => {
+                let Some(index) = world.index_of(id) else { return Ok(Applied::Nothing) };
+                if !world.placed().is_placed(id) {
+                    return Ok(self.remove(world, index, DespawnReason::Irrelevant));
+                }
+                let moment = Moment { tick: self.received.status(index).tick, time: None };
+                return self.update(protocol, world, index, moment, Body::AsPlaced);
+            }
         }
         Ok(Applied::Nothing)
     }
@@ -82,9 +90,9 @@ impl Replicas {
         // With no time it is not interpolated, from the defaults that stood in for it.
         let moment = Moment { tick: self.received.status(index).tick, time: None };
         self.finish_update(protocol, world, index, moment, Since::Start)?;
-        // Its end was waiting for its drawn motion. Out of sight, a placed actor is as it was placed.
+        // The calls that were waiting run first, on the state that they follow.
         if was_leaving {
-            self.update(protocol, world, index, moment, Body::AsPlaced)?;
+            world.placed_mut().put_work_first(LevelWork::OutOfSight(id));
         }
         Ok(Applied::Event(ClientEvent::Changed(world.any_ref(index))))
     }

@@ -37,6 +37,8 @@ pub(crate) enum LevelWork {
     Unplaced(ActorId),
     /// Its level was unloaded here, and it is already out of the game's reach.
     Dropped(ActorIndex),
+    /// It was placed while its leaving this client's sight waited for its drawn motion.
+    OutOfSight(ActorId),
 }
 
 /// What one side knows of its level actors.
@@ -138,6 +140,10 @@ impl PlacedActors {
     #[inline]
     pub(crate) fn take_work(&mut self) -> Option<LevelWork> {
         self.work.pop_front()
+    }
+
+    pub(crate) fn put_work_first(&mut self, work: LevelWork) {
+        self.work.push_front(work);
     }
 
     /// On a client, whether the game has placed an actor since the replicas last followed it.
