@@ -113,6 +113,15 @@ impl Binding {
         }
     }
 
+    /// For a `Full` record whose actor has since moved to another slot. Deltas may follow it on the ordered
+    /// channel, and have to be read past as its type and not as that of the slot's last actor.
+    fn note_skipped(&mut self, type_index: TypeIndex, tick: Tick) {
+        let is_vacant = self.since == Tick::MAX || self.since <= self.ended;
+        if is_vacant && tick > self.ended {
+            *self = Self { type_index, since: tick, ended: self.ended, ..Self::UNUSED };
+        }
+    }
+
     /// What to do with a `Full` record of `tick`. `bound` is the replica that the slot has, and
     /// `named` the replica of the actor that the record names, in whichever slot.
     fn judge_full(
@@ -243,7 +252,12 @@ impl Slots {
         }
         let body = Body::Full(header, reader);
         let (index, applied) = match action {
-            FullAction::Skip => return replicas.skip(protocol, header.type_index, moment, body),
+            FullAction::Skip => {
+                if named.is_some() {
+                    self.binding_mut(slot, replicas)?.note_skipped(header.type_index, moment.tick);
+                }
+                return replicas.skip(protocol, header.type_index, moment, body);
+            }
             FullAction::Spawn => replicas.spawn(protocol, world, header, moment, body)?,
             FullAction::Update(index) if world.entry(index).type_index != header.type_index => {
                 return Err(OTHER_TYPE);
@@ -448,6 +462,15 @@ mod tests {
     fn a_late_delta_can_be_read_past_until_the_slot_is_reused() {
         assert_eq!(slot(10, 20).judge_delta(Tick(19), None), DeltaAction::Skip);
         assert_eq!(slot(30, 20).judge_delta(Tick(19), held(CRATE, 30)), DeltaAction::Unreadable);
+    }
+
+    #[test]
+    fn a_skipped_full_record_gives_its_type_to_the_deltas_that_follow() {
+        let mut binding = slot(10, 20);
+        binding.note_skipped(TypeIndex(2), Tick(30));
+        assert_eq!(binding.type_index, TypeIndex(2));
+        assert_eq!(binding.judge_delta(Tick(35), None), DeltaAction::Skip);
+        assert_eq!(binding.judge_delta(Tick(19), None), DeltaAction::Unreadable);
     }
 
     #[test]
