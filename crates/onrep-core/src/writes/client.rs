@@ -30,6 +30,8 @@ struct FieldState {
     overruled: u16,
     /// The number of its last change, until that is confirmed.
     unconfirmed: Option<u16>,
+    /// The game has written it since it last had the server's value.
+    is_written: bool,
 }
 
 /// An autonomous proxy with `from_owner` fields.
@@ -56,7 +58,10 @@ impl Writer {
     fn new(layout: &ActorLayout, cells: &WrittenCells, row: Row<'_>) -> Self {
         let blank = Rows::single(layout.size());
         Self {
-            fields: vec![FieldState { overruled: 0, unconfirmed: None }; cells.fields.len()],
+            fields: vec![
+                FieldState { overruled: 0, unconfirmed: None, is_written: false };
+                cells.fields.len()
+            ],
             number: cells.last.cell.get(row) as u16,
             changed_at: Duration::ZERO,
             looked_at: Duration::ZERO,
@@ -78,7 +83,7 @@ impl Writer {
     ) {
         assign(world, index, field, (received, Mode::WIRE), changes);
         let overruled = field.overruled.cell.get(received) as u16;
-        self.fields[position] = FieldState { overruled, unconfirmed: None };
+        self.fields[position] = FieldState { overruled, unconfirmed: None, is_written: false };
         world.store(index, self.current.all_mut(), Mode::TRACKING);
         copy(field, self.current.all(), &mut self.sent.all_mut());
     }
@@ -141,6 +146,7 @@ impl Writer {
             if differs(field, [self.current.all(), self.sent.all()]) {
                 copy(field, self.current.all(), &mut self.sent.all_mut());
                 state.unconfirmed = Some(next);
+                state.is_written = true;
                 self.number = next;
             }
         }
@@ -187,12 +193,23 @@ impl Writes {
         self.actors.remove(&id);
     }
 
-    /// Gives the owner's values to a struct that the game has just placed over its replica.
-    pub(crate) fn restore(&mut self, layout: &ActorLayout, world: &mut World, index: ActorIndex) {
-        let writer = self.actors.get(&world.entry(index).id);
+    /// Gives what the owner has written to a struct that the game has just placed over its replica. The other
+    /// fields keep the values of `row`, which now has the placed ones.
+    pub(crate) fn restore(
+        &mut self,
+        layout: &ActorLayout,
+        world: &mut World,
+        index: ActorIndex,
+        row: Row<'_>,
+    ) {
+        let writer = self.actors.get_mut(&world.entry(index).id);
         let Some((cells, writer)) = layout.written.as_ref().zip(writer) else { return };
-        for field in &cells.fields {
-            assign(world, index, field, (writer.sent.all(), Mode::WIRE), &mut self.changes);
+        for (position, field) in cells.fields.iter().enumerate() {
+            if writer.fields[position].is_written {
+                assign(world, index, field, (writer.sent.all(), Mode::WIRE), &mut self.changes);
+            } else {
+                writer.give_way((world, index), (position, field), row, &mut self.changes);
+            }
         }
     }
 

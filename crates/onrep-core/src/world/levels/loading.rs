@@ -42,7 +42,7 @@ impl World {
                 return Err(Error::Busy);
             }
             let row = Some(self.row_as_placed(type_index, &actor));
-            self.placed.living.insert(id, Placed { key, row, is_sent: false });
+            self.placed.living.insert(id, Placed { key, row, is_sent: false, is_new: false });
             self.lay_saved_fields_over(index, Box::new(actor));
             self.note_replaced(index);
         }

@@ -17,6 +17,8 @@ pub(super) struct Placed {
     pub(super) row: Option<Rows>,
     /// On a client: the server is sending it.
     pub(super) is_sent: bool,
+    /// On a client: the replicas have yet to follow its placing.
+    pub(super) is_new: bool,
 }
 
 /// A level actor that the server has despawned or torn off.
@@ -154,7 +156,11 @@ impl PlacedActors {
 
     #[inline]
     pub(crate) fn take_work(&mut self) -> Option<LevelWork> {
-        self.work.pop_front()
+        let work = self.work.pop_front()?;
+        if let LevelWork::Placed(id) = work {
+            self.living.entry(id).and_modify(|placed| placed.is_new = false);
+        }
+        Some(work)
     }
 
     pub(crate) fn put_work_first(&mut self, work: LevelWork) {
@@ -163,8 +169,7 @@ impl PlacedActors {
 
     /// On a client, whether the game has placed an actor since the replicas last followed it.
     pub(crate) fn is_newly_placed(&self, id: ActorId) -> bool {
-        self.is_placed(id)
-            && self.work.iter().any(|it| matches!(it, LevelWork::Placed(placed) if *placed == id))
+        id.is_level() && self.living.get(&id).is_some_and(|placed| placed.is_new)
     }
 
     pub(crate) fn add_work(&mut self, work: LevelWork) {

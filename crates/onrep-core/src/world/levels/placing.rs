@@ -56,7 +56,9 @@ impl World {
         }
 
         let row = (!is_respawn).then(|| self.row_as_placed(type_index, &actor));
-        self.placed.living.insert(id, Placed { key, row, is_sent: present.is_some() });
+        self.placed
+            .living
+            .insert(id, Placed { key, row, is_sent: present.is_some(), is_new: !self.is_server });
         if !self.is_server {
             self.placed.work.push_back(LevelWork::Placed(id));
         }
