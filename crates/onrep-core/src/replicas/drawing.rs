@@ -36,7 +36,10 @@ impl Replicas {
 
     /// Whether nothing is left to draw, or to happen.
     pub(crate) fn is_still(&self) -> bool {
-        self.interpolation.is_settled() && self.effects.is_empty() && !self.is_slipping
+        self.interpolation.is_settled()
+            && self.effects.is_empty()
+            && !self.is_slipping
+            && self.synced.is_empty()
     }
 
     /// Has the next [`follow_parents`](Self::follow_parents) look at a replica, if it can attach.

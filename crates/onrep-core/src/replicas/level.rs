@@ -43,6 +43,7 @@ impl Replicas {
                 }
             }
             LevelWork::Unplaced(id) => {
+                self.note_children_moved(world, id);
                 // Its row has placed values wherever the server has sent none.
                 if let Some(index) = world.index_of(id) {
                     let leaves = world.type_of(index).layout.leaves.len();
@@ -184,7 +185,24 @@ impl Replicas {
                 self.note_children_moved(world, world.entry(index).id);
             }
         }
-        Applied::Event(ClientEvent::LevelSynced(level))
+        // Its actors with `with_motion` may have come, and not yet have appeared.
+        let concealed: Vec<_> = self.effects.concealed.keys().copied().collect();
+        self.add_work(concealed.len() * size_of::<ActorId>());
+        self.synced.insert(level, concealed);
+        self.next_synced(world).map_or(Applied::Nothing, Applied::Event)
+    }
+
+    /// Tells of a synced level, if all that was concealed when the server said so has appeared or gone.
+    pub(super) fn next_synced(&mut self, world: &World) -> Option<ClientEvent> {
+        let Self { synced, effects, .. } = self;
+        let mut ready = synced.extract_if(.., |_, waiting| {
+            while waiting.pop_if(|id| !effects.concealed.contains_key(id)).is_some() {}
+            waiting.is_empty()
+        });
+        // The level may have been unloaded since.
+        ready
+            .find(|(level, _)| world.is_synced(*level))
+            .map(|(level, _)| ClientEvent::LevelSynced(level))
     }
 
     /// Counts an id that the feed's replica keeps until its level is unloaded, even if its actor goes first.

@@ -40,7 +40,7 @@ pub(crate) mod slots;
 mod switches;
 mod update;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use bitvec::vec::BitVec;
@@ -56,7 +56,7 @@ use self::interpolation::Interpolation;
 use self::received::ReceivedRows;
 use self::references::{Reference, References};
 use crate::collections::Map;
-use crate::ids::{ActorId, ActorIndex};
+use crate::ids::{ActorId, ActorIndex, Level};
 use crate::link::Connection;
 use crate::prediction::client::Prediction;
 use crate::prediction::misprediction::Misprediction;
@@ -78,6 +78,8 @@ pub(crate) struct Replicas {
     sent_leaves: Map<ActorId, BitVec>,
     /// The second of two events that one record has given.
     next_event: Option<Box<ClientEvent>>,
+    /// The levels whose `LevelSynced` waits, each with the replicas that have to appear first.
+    synced: BTreeMap<Level, Vec<ActorId>>,
     references: References,
     pub(crate) interpolation: Interpolation,
     pub(crate) prediction: Prediction,
@@ -100,6 +102,7 @@ impl Replicas {
             decoder: RowDecoder::default(),
             sent_leaves: Map::default(),
             next_event: None,
+            synced: BTreeMap::new(),
             references: References::default(),
             interpolation: Interpolation::new(config.max_extrapolation),
             prediction: Prediction::new(config.correction_time, config.report_corrections),
@@ -163,6 +166,11 @@ impl Replicas {
     ) -> Option<Applied> {
         if let Some((holder, targets)) = self.references.next_gathered() {
             return Some(self.notify_resolved(protocol, world, holder, &targets));
+        }
+        if !self.synced.is_empty()
+            && let Some(event) = self.next_synced(world)
+        {
+            return Some(Applied::Event(event));
         }
         let reconcile = self.prediction.next_to_reconcile().map(ClientEvent::Reconcile);
         reconcile.or_else(|| self.next_refused(world)).map(Applied::Event)

@@ -120,6 +120,9 @@ impl Replicas {
             self.start_trailing(world, index);
         }
 
+        if entry.id.is_level() && world.awaits_sync(index) {
+            self.note_children_moved(world, entry.id);
+        }
         let row = self.received.row_mut(entry, actor);
         let mut target = Target { actor, row, held, placed: None, sent_leaves: None };
         if entry.id.is_level() {

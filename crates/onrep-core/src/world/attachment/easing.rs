@@ -99,7 +99,13 @@ impl World {
     /// A replica's place as it is drawn.
     pub(super) fn eased(&self, index: ActorIndex, field: Place) -> Place {
         let Some(easing) = self.attachments.easings.get(&index) else { return field };
-        let place = self.resolved(field, Some(easing));
+        // Only `follow_parent` puts a child on a level actor or takes it off, so that a mirror hears of it.
+        let is_unchanged = field.parent.is_level() && easing.field.parent == field.parent;
+        let place = match self.index_of(field.parent) {
+            Some(_) if is_unchanged && easing.drawn.parent == field.parent => field,
+            Some(_) if is_unchanged => easing.drawn,
+            _ => self.resolved(field, Some(easing)),
+        };
         self.slipped(place, easing.slip.filter(|_| easing.drawn.parent == place.parent))
     }
 

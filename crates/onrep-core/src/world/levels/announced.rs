@@ -19,7 +19,7 @@ struct Announced {
     was_dropped: bool,
     /// How many reports have been sent of it.
     reports: u64,
-    /// The game has had `LevelSynced` since it last placed it.
+    /// The server has said that it is up to date, since the game last placed it.
     is_synced: bool,
 }
 
@@ -135,6 +135,10 @@ impl World {
         let announced = by_level.get_mut(&level)?;
         let is_newest = announced.reports.checked_sub(1) == Some(number);
         (is_newest && !std::mem::replace(&mut announced.is_synced, true)).then_some(level)
+    }
+
+    pub(crate) fn is_synced(&self, level: Level) -> bool {
+        self.levels.announcements.by_level.get(&level).is_some_and(|it| it.is_synced)
     }
 
     /// Whether an actor is as the game placed it only because the server's word on its level is yet to come.

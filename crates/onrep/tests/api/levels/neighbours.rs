@@ -26,8 +26,15 @@ impl Lever {
     }
 }
 
+#[derive(Actor, Default)]
+#[actor(with_motion)]
+struct Bat {
+    #[rep(position, interpolate)]
+    at: [f32; 3],
+}
+
 fn protocol() -> Protocol {
-    Protocol::builder("lifts").actor::<Body>().actor::<Lever>().build().unwrap()
+    Protocol::builder("lifts").actor::<Body>().actor::<Lever>().actor::<Bat>().build().unwrap()
 }
 
 fn place_lift(world: &mut World) -> Ref<Body> {
@@ -127,4 +134,16 @@ fn an_untouched_actor_is_notified_when_its_target_comes_with_another_level() {
         assert_eq!(net.client_world(me)[lever].links, round);
         net.world().unload_level(DOCKS);
     }
+}
+
+#[test]
+fn a_level_is_synced_only_once_its_actors_with_motion_have_appeared() {
+    let (mut net, me, _) = riding(Conditions::default());
+    let bat = net.world().spawn_with(Bat::default(), Spawn::new().in_level(DOCKS)).unwrap();
+    place_lift(net.world_of(me));
+    net.run_until(|net| {
+        net.world()[bat].at[0] += 0.1;
+        net.take_events(me).iter().any(|it| matches!(it, ClientEvent::LevelSynced(_)))
+    });
+    assert!(net.client_world(me).contains(bat));
 }
