@@ -10,7 +10,7 @@ use super::Place;
 use super::links::REPORT_PERIOD;
 use crate::collections::{members, remove_member};
 use crate::ids::{ActorId, ActorIndex};
-use crate::value::placement::Pose;
+use crate::value::placement::{Pose, Report};
 use crate::world::World;
 use crate::world::observers::Marks;
 
@@ -71,6 +71,14 @@ pub(super) struct Easing {
     time: Duration,
 }
 
+impl Easing {
+    /// A state that was made up for a missed change of parent has no report, so the last one stands.
+    fn with_report(&self, field: Place) -> Place {
+        let is_made_up = field.last_known == Report::default() && field.parent == self.field.parent;
+        if is_made_up { Place { last_known: self.field.last_known, ..field } } else { field }
+    }
+}
+
 impl World {
     /// A place as it is drawn, but for any slip.
     fn resolved(&self, field: Place, easing: Option<&Easing>) -> Place {
@@ -99,6 +107,7 @@ impl World {
     /// A replica's place as it is drawn.
     pub(super) fn eased(&self, index: ActorIndex, field: Place) -> Place {
         let Some(easing) = self.attachments.easings.get(&index) else { return field };
+        let field = easing.with_report(field);
         // Only `follow_parent` puts a child on a level actor or takes it off, so that a mirror hears of it.
         let is_unchanged = field.parent.is_level() && easing.field.parent == field.parent;
         let place = match self.index_of(field.parent) {
@@ -119,6 +128,7 @@ impl World {
     pub(crate) fn follow_parent(&mut self, index: ActorIndex, teleports: u64) -> bool {
         let Some(field) = self.field_place(index) else { return false };
         let before = self.attachments.easings.get(&index).copied();
+        let field = before.map_or(field, |before| before.with_report(field));
         let drawn = self.resolved(field, before.as_ref());
         let is_orphan = drawn.parent != field.parent;
         let slip = (before.filter(|before| before.teleports == teleports))

@@ -8,6 +8,7 @@ use onrep::{Change, Placement, Pose};
 use super::*;
 
 #[derive(Actor, Default)]
+#[actor(history = 0.5)]
 struct Body {
     #[rep(position, interpolate)]
     place: Placement,
