@@ -1,5 +1,6 @@
 //! How far a client's actors have come, for statistics, explanations and tests. It writes nothing.
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::Sender;
@@ -9,7 +10,7 @@ use super::recipient::SyncState;
 use super::shard::Shard;
 use crate::changes::Shadows;
 use crate::collections::Set;
-use crate::ids::{ActorIndex, SessionIndex, Tick};
+use crate::ids::{ActorIndex, SessionIndex, Slot, Tick};
 use crate::schema::View;
 use crate::world::World;
 
@@ -31,6 +32,10 @@ pub(crate) struct PacketStats {
     pub(crate) arrived: u64,
     pub(crate) lost: u64,
 }
+
+/// The slots in one client's unresolved packets, gathered when first needed. It is good for one pass.
+#[derive(Default)]
+pub(crate) struct InFlight(OnceCell<Set<Slot>>);
 
 impl Sender {
     pub(crate) fn packet_stats(&self, session: SessionIndex) -> PacketStats {
@@ -95,10 +100,18 @@ impl Sender {
         session: SessionIndex,
         needed: Tick,
         now: Tick,
+        in_flight: &InFlight,
     ) -> bool {
         let Some(pair) = self.current_pair(actor, session, now - 1) else { return true };
         // A base can stay behind a change that has arrived, but then nothing of the pair is on its way.
-        pair.base(now).is_some_and(|base| base >= needed || (needed < now && pair.is_quiet()))
+        // Its window does not show that alone, since a send that it cannot hold goes unnoted.
+        let is_at_rest = || {
+            let slots = || self.recipient(session).flight.slots().iter().copied().collect();
+            needed < now
+                && pair.is_quiet()
+                && !in_flight.0.get_or_init(slots).contains(&pair.slot())
+        };
+        pair.base(now).is_some_and(|base| base >= needed || is_at_rest())
     }
 
     /// How many actors have a change that the last tick had no room for.

@@ -53,6 +53,7 @@ use std::borrow::BorrowMut;
 use std::time::Duration;
 
 pub(crate) use downlink::Downlink;
+pub(crate) use inspect::InFlight;
 pub(crate) use inspect::PairState;
 
 use self::recipient::{Recipient, RecipientIndex};

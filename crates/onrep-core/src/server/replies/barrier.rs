@@ -8,7 +8,7 @@
 
 use crate::ids::{ActorIndex, SessionIndex, Tick};
 use crate::relevancy::PairStore;
-use crate::send::{Downlink, Sender, TickContext};
+use crate::send::{Downlink, InFlight, Sender, TickContext};
 
 /// The most records that go on the ordered channel ahead of a reply.
 pub(super) const MAX_PUSHED: usize = 64;
@@ -31,10 +31,17 @@ impl Barrier {
         let TickContext { world, shadows, moment, .. } = *context;
         let mut lacking = Vec::new();
         let mut scanned = 0;
+        let in_flight = InFlight::default();
         for actor in sender.held_by(session) {
             scanned += 1;
             // Most have not changed at all, which is quicker to see.
-            if sender.has_arrived(actor, session, shadows.status(actor).last_change, moment.tick) {
+            if sender.has_arrived(
+                actor,
+                session,
+                shadows.status(actor).last_change,
+                moment.tick,
+                &in_flight,
+            ) {
                 continue;
             }
             let Some(view) = sender.view(actor, session) else { continue };
@@ -43,7 +50,7 @@ impl Barrier {
                 world.entry(actor),
                 view,
             );
-            if !sender.has_arrived(actor, session, needed, moment.tick) {
+            if !sender.has_arrived(actor, session, needed, moment.tick, &in_flight) {
                 lacking.push((actor, needed));
             }
         }
@@ -58,9 +65,10 @@ impl Barrier {
         session: SessionIndex,
         downlink: &mut Downlink,
     ) -> bool {
+        let in_flight = InFlight::default();
         let first_checked = self.lacking.len().saturating_sub(CHECKED_PER_TICK);
         let arrived = self.lacking.extract_if(first_checked.., |(actor, needed)| {
-            sender.has_arrived(*actor, session, *needed, context.moment.tick)
+            sender.has_arrived(*actor, session, *needed, context.moment.tick, &in_flight)
         });
         arrived.for_each(drop);
         if self.lacking.len() > MAX_PUSHED {
