@@ -8,6 +8,7 @@
 //! | `player.rs`, `reader.rs`, `stage.rs` | The games of clients and feed readers, and their levels. |
 //! | `replicas.rs`, `mirror.rs` | What a world has to hold, and a copy kept from its changes. |
 //! | `cases.rs` | What the default seeds have to reach. |
+//! | `last_calls.rs` | One case that the random games cannot check. |
 
 mod actors;
 mod cases;
@@ -75,6 +76,9 @@ pub fn play(seed: u64) {
         game.step(tick);
     }
     game.settle();
+    for player in game.players.into_iter().flatten() {
+        player.call_and_leave(game.now, &mut game.rng);
+    }
 }
 
 impl Game {
