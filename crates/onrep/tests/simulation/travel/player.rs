@@ -46,13 +46,14 @@ impl Player {
         replies.check_each_resolved_once();
     }
 
-    /// Disconnects in the frame of a call, which is then never sent.
+    /// Drops its connection in the frame of a call, which is then never sent.
     pub fn call_and_leave(mut self, now: Duration, rng: &mut Rng) {
         let shared = self.shared.clone();
         let avatar = shared.lock().lives[self.number].id;
         let order = shared.lock().ledger.order(self.number, None);
         let made = self.client.world_mut().call_component::<Core>(avatar).charge(order);
         self.replies.add(order, made, now, rng);
+        self.client.reconnect(onrep::link::memory().1);
         self.client.disconnect("the game is over");
         self.take_events(None, now, rng);
         assert!(self.client.world().is_empty());
