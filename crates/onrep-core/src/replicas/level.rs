@@ -85,7 +85,7 @@ impl Replicas {
         // The struct is the game's, so none of its collections is known to be intact.
         world.touch(index);
         world.assign(index, changes.update(row.as_row()), Mode::TRACKING).ok_or(INVALID_VALUE)?;
-        self.writes.restore(&actor.layout, world, index);
+        self.writes.restore(&actor.layout, world, index, row.as_row());
 
         // With no time it is not interpolated, from the defaults that stood in for it.
         let moment = Moment { tick: self.received.status(index).tick, time: None };

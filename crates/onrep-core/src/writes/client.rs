@@ -187,12 +187,23 @@ impl Writes {
         self.actors.remove(&id);
     }
 
-    /// Gives the owner's values to a struct that the game has just placed over its replica.
-    pub(crate) fn restore(&mut self, layout: &ActorLayout, world: &mut World, index: ActorIndex) {
-        let writer = self.actors.get(&world.entry(index).id);
+    /// For a struct that the game has just placed over its replica: puts back the owner's unconfirmed
+    /// values, and takes the others from the received row, which now has the level's.
+    pub(crate) fn restore(
+        &mut self,
+        layout: &ActorLayout,
+        world: &mut World,
+        index: ActorIndex,
+        row: Row<'_>,
+    ) {
+        let writer = self.actors.get_mut(&world.entry(index).id);
         let Some((cells, writer)) = layout.written.as_ref().zip(writer) else { return };
-        for field in &cells.fields {
-            assign(world, index, field, (writer.sent.all(), Mode::WIRE), &mut self.changes);
+        for (position, field) in cells.fields.iter().enumerate() {
+            if writer.fields[position].unconfirmed.is_some() {
+                assign(world, index, field, (writer.sent.all(), Mode::WIRE), &mut self.changes);
+            } else {
+                writer.give_way((world, index), (position, field), row, &mut self.changes);
+            }
         }
     }
 
