@@ -7,8 +7,7 @@
 //! Interpolated fields are left out. They are drawn late in any case, and some are always on their way.
 
 use crate::ids::{ActorIndex, SessionIndex, Tick};
-
-use crate::send::{Downlink, Sender, TickContext};
+use crate::send::{Downlink, InFlight, Sender, TickContext};
 
 /// The most records that go on the ordered channel ahead of a reply.
 pub(super) const MAX_PUSHED: usize = 64;
@@ -25,6 +24,7 @@ impl Barrier {
     /// A barrier for this tick among some actors, and how many those were.
     pub(super) fn of(
         actors: impl Iterator<Item = ActorIndex>,
+        in_flight: &InFlight,
         context: &TickContext<'_>,
         sender: &Sender,
         session: SessionIndex,
@@ -35,7 +35,13 @@ impl Barrier {
         for actor in actors {
             scanned += 1;
             // Most have not changed at all, which is quicker to see.
-            if sender.has_arrived(actor, session, shadows.status(actor).last_change, moment.tick) {
+            if sender.has_arrived(
+                actor,
+                session,
+                shadows.status(actor).last_change,
+                moment.tick,
+                in_flight,
+            ) {
                 continue;
             }
             let Some(view) = sender.view(actor, session) else { continue };
@@ -44,7 +50,7 @@ impl Barrier {
                 world.entry(actor),
                 view,
             );
-            if !sender.has_arrived(actor, session, needed, moment.tick) {
+            if !sender.has_arrived(actor, session, needed, moment.tick, in_flight) {
                 lacking.push((actor, needed));
             }
         }
@@ -54,12 +60,13 @@ impl Barrier {
     /// Whether the client has acknowledged all of it. It looks no further than the first that is lacking.
     pub(super) fn has_passed(
         &mut self,
+        in_flight: &InFlight,
         context: &TickContext<'_>,
         sender: &Sender,
         session: SessionIndex,
     ) -> bool {
         let has_arrived = |(actor, needed): &mut (ActorIndex, Tick)| {
-            sender.has_arrived(*actor, session, *needed, context.moment.tick)
+            sender.has_arrived(*actor, session, *needed, context.moment.tick, in_flight)
         };
         while self.lacking.pop_if(has_arrived).is_some() {}
         self.lacking.is_empty()
@@ -75,9 +82,10 @@ impl Barrier {
         session: SessionIndex,
         downlink: &mut Downlink,
     ) -> bool {
+        let in_flight = InFlight::default();
         let first_checked = self.lacking.len().saturating_sub(CHECKED_PER_TICK);
         let arrived = self.lacking.extract_if(first_checked.., |(actor, needed)| {
-            sender.has_arrived(*actor, session, *needed, context.moment.tick)
+            sender.has_arrived(*actor, session, *needed, context.moment.tick, &in_flight)
         });
         arrived.for_each(drop);
         if self.lacking.len() > max_pushed {

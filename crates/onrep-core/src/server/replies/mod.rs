@@ -21,7 +21,7 @@ use super::sessions::{Session, SessionId};
 use crate::calls::{ReceivedReply, write_answer};
 use crate::ids::{ActorId, Era, SessionIndex, Tick};
 use crate::relevancy::PairStore;
-use crate::send::{Sender, TickContext};
+use crate::send::{InFlight, Sender, TickContext};
 use crate::wire::Decoded;
 
 use crate::world::Questions;
@@ -84,7 +84,8 @@ impl Session {
         }
         let has_turn = tick >= replies.next_scan && replies.barred.len() < MAX_BARRIERS;
         if !replies.unbarred.is_empty() && (has_turn || replies.is_last_tick) {
-            let (barrier, scanned) = Barrier::of(sender.held_by(*index), context, sender, *index);
+            let (barrier, scanned) =
+                Barrier::of(sender.held_by(*index), &InFlight::default(), context, sender, *index);
             replies.next_scan = tick + (scanned / SCANNED_PER_TICK) as u64;
             replies.barred.push_back((barrier, std::mem::take(&mut replies.unbarred)));
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::SCANNED_PER_TICK;
 use super::barrier::Barrier;
 use crate::ids::{ClientId, Era, Placing, SessionIndex, Tick};
-use crate::send::{Downlink, Sender, TickContext};
+use crate::send::{Downlink, InFlight, Sender, TickContext};
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::LevelSynced;
 
@@ -42,7 +42,7 @@ impl Unsynced {
         downlink: &mut Downlink,
     ) {
         let (levels, tick) = (context.world.levels(), context.moment.tick);
-        let mut scanned = 0;
+        let (mut scanned, in_flight) = (0, InFlight::default());
         self.reports.retain(|&placing, (number, wait)| {
             let Some(level) = levels.level_of_placing(placing) else { return false };
             if let Wait::Era(era) = *wait
@@ -50,13 +50,13 @@ impl Unsynced {
                 && levels.is_confirmed(client, era)
             {
                 let (barrier, count) =
-                    Barrier::of(levels.actors_in(level), context, sender, session);
+                    Barrier::of(levels.actors_in(level), &in_flight, context, sender, session);
                 *wait = Wait::Actors(barrier);
                 scanned += count;
                 self.next_scan = tick + (scanned / SCANNED_PER_TICK) as u64;
             }
             let Wait::Actors(barrier) = wait else { return true };
-            let is_synced = barrier.has_passed(context, sender, session);
+            let is_synced = barrier.has_passed(&in_flight, context, sender, session);
             if is_synced {
                 let synced = LevelSynced { placing, number: *number };
                 downlink.after_ends.push(synced.write(&mut BitWriter::default()).to_vec());
