@@ -116,7 +116,7 @@ pub(super) struct Effects {
     weight: usize,
     /// The entries that have been passed over since [`take_work`](Self::take_work).
     visited: usize,
-    /// The calls of replicas that have stopped waiting.
+    /// The effects that have stopped waiting.
     overdue: VecDeque<(ActorIndex, Effect)>,
     /// Until `Synced`, a spawn does not wait: the game is about to be told that all has arrived.
     pub(super) may_conceal: bool,
@@ -173,6 +173,19 @@ impl Effects {
             }
         }
         Some(trailing)
+    }
+
+    /// If any call on a replica waits, makes all its effects due at once, in their order.
+    pub(super) fn hurry_calls(&mut self, index: ActorIndex) -> bool {
+        let Some(Trailing { queue, .. }) = self.replicas.get_mut(&index) else { return false };
+        let has_calls = queue.iter().any(|(_, effect)| matches!(effect, Effect::Call(_)));
+        if has_calls {
+            for (_, effect) in queue.drain(..) {
+                self.weight -= effect.weight();
+                self.overdue.push_back((index, effect));
+            }
+        }
+        has_calls
     }
 
     /// For a replica that is being removed. A call that ran later could find a successor under its id.

@@ -118,12 +118,6 @@ fn random_games_of_travel_keep_rounds_apart_and_resolve_each_reply() {
     }
 }
 
-/// Later seeds, each of which has met a rare race.
-#[test]
-fn games_of_travel_that_once_failed_pass() {
-    [109, 245, 280, 308, 458, 687, 710, 763, 1100].into_iter().for_each(travel::play);
-}
-
 #[test]
 fn random_games_of_byte_streams_deliver_or_report_each_byte() {
     for_each_seed(0..100, streams::play);

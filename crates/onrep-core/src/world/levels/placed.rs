@@ -33,7 +33,7 @@ pub(super) struct Removed {
     pub(super) type_index: Option<TypeIndex>,
 }
 
-/// What a client's game has done to a level actor, which the replicas have yet to follow.
+/// What has happened to a level actor on a client, which the replicas have yet to follow.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LevelWork {
     Placed(ActorId),
@@ -43,7 +43,7 @@ pub(crate) enum LevelWork {
     Unplaced(ActorId),
     /// Its level was unloaded here, and it is already out of the game's reach.
     Dropped(ActorIndex),
-    /// It was placed while its leaving this client's sight waited for its drawn motion.
+    /// It has left this client's sight, and is to be as it was placed once its waiting calls have run.
     OutOfSight(ActorId),
 }
 

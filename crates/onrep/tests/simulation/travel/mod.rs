@@ -160,7 +160,10 @@ impl Game {
                 player.client.disconnect("at random");
                 player.take_events(session, self.now, &mut self.rng);
             }
-            player.client.send(self.now);
+            // Calls that miss a frame may find that the connection has ended.
+            if self.reaches[player.number] != Reach::Random || self.rng.u8(..8) > 0 {
+                player.client.send(self.now);
+            }
         }
     }
 
