@@ -37,8 +37,8 @@ fn honest(seed: u8) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(init: onrep_fuzz::seed("save", honest), |text: &[u8]| {
     let mut net = level();
-    if let Ok(report) = net.server().load_json(text, Load::new()) {
-        for level in report.unplaced_levels {
+    if net.server().load_json(text, Load::new()).is_ok() {
+        for level in net.world().unplaced_levels() {
             zoo::place_level(net.world(), level);
         }
         let client = net.add_client(Default::default());
