@@ -1,8 +1,11 @@
 //! Named levels, which load and unload while players stay. `level.rs` has the actors with keys alone.
 
+mod motion;
 mod neighbours;
+mod owners;
 mod reports;
 mod respawns;
+mod retyped;
 mod rounds;
 mod stored;
 mod streaming;

@@ -4,6 +4,7 @@ use onrep::Error;
 use onrep::link::Conditions;
 use onrep::prelude::*;
 use onrep::save::Load;
+use onrep::testing::Harness;
 
 use super::{DOCKS, Door, door, joined, key, place, settle, story};
 use crate::scene::rough;
@@ -73,4 +74,26 @@ fn a_key_with_no_level_comes_back_again_and_again_and_is_saved() {
     server.world_mut().spawn_with(Door::default(), options).unwrap();
     server.load_json(text, Load::new()).unwrap();
     assert_eq!(server.world()[gate].angle, 40);
+}
+
+#[test]
+fn it_does_not_overtake_a_new_sessions_list_of_destroyed_actors() {
+    for (seed, ticks_between) in (0..36).zip([1, 2, 3].into_iter().cycle()) {
+        let mut net = Harness::new(&super::protocol());
+        place(net.world(), DOCKS, 1);
+        net.step();
+        net.world().despawn(door(DOCKS, 0)).unwrap();
+        net.step();
+        let me = net.add_client(rough(seed).loss(0.4));
+        net.run_until(|net| {
+            net.take_server_events().iter().any(|it| matches!(it, ServerEvent::Joined { .. }))
+        });
+        for _ in 0..ticks_between {
+            net.step();
+        }
+        net.world().spawn_with(fresh(), key(DOCKS, 0).respawn()).unwrap();
+        settle(&mut net, 1);
+        let angle = net.client_world(me).get(door(DOCKS, 0)).map(|it| it.angle);
+        assert_eq!(angle, Ok(4), "seed {seed}");
+    }
 }

@@ -174,6 +174,41 @@ fn a_reader_of_the_feed_follows_unloadings_and_respawns_that_it_did_not_see() {
 }
 
 #[test]
+fn a_key_whose_successor_was_hidden_from_a_reader_is_back_in_the_next_round() {
+    for is_respawn in [false, true] {
+        // After some ticks the successor is stored where the first door was.
+        for ticks_between in [0, 1, 2, 30] {
+            let (mut net, _) = joined(Conditions::default());
+            net.server().enable_feed(FeedConfig::default());
+            let mut replica = Replica::new(&protocol(), ClientConfig::default());
+            place(net.world(), DOCKS, 1);
+            net.world()[door(DOCKS, 0)].angle = 1;
+            pull(&mut net, &mut replica, 100);
+
+            let mut hidden = key(DOCKS, 0).group(Group::new(1));
+            if is_respawn {
+                net.world().despawn(door(DOCKS, 0)).unwrap();
+                hidden = hidden.respawn();
+            } else {
+                net.world().unload_level(DOCKS);
+            }
+            for _ in 0..ticks_between {
+                net.step();
+            }
+            net.world().spawn_with(Door::default(), hidden).unwrap();
+            net.world()[door(DOCKS, 0)].angle = 2;
+            pull(&mut net, &mut replica, 100);
+
+            net.world().unload_level(DOCKS);
+            place(net.world(), DOCKS, 1);
+            pull(&mut net, &mut replica, 100);
+            let angle = replica.world().get(door(DOCKS, 0)).map(|it| it.angle);
+            assert_eq!(angle, Ok(0), "{is_respawn}, after {ticks_between} ticks");
+        }
+    }
+}
+
+#[test]
 fn a_load_that_revives_an_actor_asks_for_its_level_again() {
     let mut server = server();
     place(server.world_mut(), DOCKS, 3);

@@ -10,7 +10,7 @@ use std::task::{self, Poll, Wake, Waker};
 use onrep::link::Conditions;
 use onrep::prelude::*;
 use onrep::testing::Harness;
-use onrep::{Limits, Reply, ReplyError, Responder};
+use onrep::{Level, Limits, Reply, ReplyError, Responder};
 
 use crate::scene::{ms, rough};
 
@@ -20,6 +20,23 @@ struct Shop {
     stock: u32,
     #[rep(interpolate)]
     sway: f32,
+}
+
+const SQUARE: Level = Level::new("square");
+
+fn stall() -> Spawn {
+    Spawn::new().level_key("stall").in_level(SQUARE)
+}
+
+fn respawn_stall(world: &mut World, stock: u32) {
+    world.despawn(SQUARE.actor::<Shop>("stall")).unwrap();
+    world.spawn_with(Shop { stock, sway: 0.0 }, stall().respawn()).unwrap();
+}
+
+fn restart_square(world: &mut World, stock: u32) {
+    world.unload_level(SQUARE);
+    let shop = world.spawn_with(Shop::default(), stall()).unwrap();
+    world[shop].stock = stock;
 }
 
 #[derive(Actor, Default)]
@@ -67,6 +84,16 @@ impl Buyer {
             }
             world.each::<Shop>(|_, shop| shop.stock = 0);
         });
+    }
+
+    #[server(reliable, validate = is_sane)]
+    fn rebuild(&mut self, cx: &mut Context<Self>, stock: u32) -> () {
+        respawn_stall(cx, stock);
+    }
+
+    #[server(reliable, validate = is_sane)]
+    fn restart(&mut self, cx: &mut Context<Self>, stock: u32) -> () {
+        restart_square(cx, stock);
     }
 
     #[server(reliable, validate = is_sane)]

@@ -3,9 +3,35 @@
 use onrep::Limits;
 use onrep::link::Conditions;
 use onrep::prelude::*;
+use onrep::testing::Harness;
 
-use super::{Buyer, BuyerCall, Item, Market, Shop};
-use crate::scene::{downloaded, ms, rough};
+use super::{Buyer, BuyerCall, Item, Market, Shop, respawn_stall, restart_square, stall};
+use crate::scene::{downloaded, ms, protocol_of, rough};
+
+#[derive(Actor, Default)]
+struct Till {
+    #[rep(position)]
+    at: [f32; 2],
+    #[rep]
+    takings: u32,
+    /// On the server. No call names it.
+    payee: Ref<Till>,
+}
+
+#[onrep::rpcs]
+impl Till {
+    /// Fetches the payee, and pays into it.
+    #[server(reliable, validate = anyone)]
+    fn pay(&mut self, cx: &mut Context<Self>) -> Ref<Till> {
+        cx[self.payee].at = self.at;
+        cx[self.payee].takings += 1;
+        self.payee
+    }
+
+    fn anyone(&self, _: &Context<Self>) -> Verdict {
+        Verdict::Accept
+    }
+}
 
 fn harsh(seed: u64) -> Conditions {
     rough(seed).loss(0.4)
@@ -73,6 +99,90 @@ fn a_later_answer_follows_whatever_the_game_changed_before_it() {
         responder.send(1);
         assert_eq!(market.wait(&mut reply), Ok(1));
         assert!(market.client().iter::<Shop>().all(|(_, shop)| shop.stock == 77), "seed {seed}");
+    }
+}
+
+/// Places a stall on both sides.
+fn add_stall(market: &mut Market) -> Ref<Shop> {
+    let place =
+        |world: &mut World| world.spawn_with(Shop { stock: 5, sway: 0.0 }, stall()).unwrap();
+    let shop = place(market.net.world());
+    market.net.run_until_synced();
+    place(market.net.world_of(market.me));
+    market.net.run_until_synced();
+    shop
+}
+
+fn stock(market: &Market, shop: Ref<Shop>) -> Option<u32> {
+    market.client().get(shop).ok().map(|it| it.stock)
+}
+
+#[test]
+fn a_value_follows_an_actor_that_its_handler_respawned() {
+    for seed in 0..6 {
+        let mut market = Market::new(harsh(seed));
+        let shop = add_stall(&mut market);
+        let mut reply = market.on_client().rebuild(8).unwrap();
+        market.wait(&mut reply).unwrap();
+        assert_eq!(stock(&market, shop), Some(8), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_value_follows_an_actor_of_a_level_that_its_handler_placed_again() {
+    for seed in 0..6 {
+        let mut market = Market::new(harsh(seed));
+        let shop = add_stall(&mut market);
+        let mut reply = market.on_client().restart(8).unwrap();
+        market.wait(&mut reply).unwrap();
+        assert_eq!(stock(&market, shop), Some(8), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_later_answer_follows_a_respawn_or_a_restart() {
+    for (seed, renew) in (0..6).zip([respawn_stall, restart_square].into_iter().cycle()) {
+        let mut market = Market::new(harsh(seed));
+        let shop = add_stall(&mut market);
+        let mut reply = market.on_client().order(1).unwrap();
+        let responder = market.next_order();
+        renew(market.net.world(), 8);
+        responder.send(1);
+        assert_eq!(market.wait(&mut reply), Ok(1));
+        assert_eq!(stock(&market, shop), Some(8), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_frequency_does_not_hold_back_an_actor_that_the_call_brings_into_range_and_names() {
+    let mut net = Harness::new(&protocol_of::<Till>());
+    let me = net.add_client(Conditions::default());
+    let far = Till { at: [1000.0, 0.0], ..Till::default() };
+    let payee =
+        net.world().spawn_with(far, Spawn::new().cull_distance(10.0).frequency(0.01)).unwrap();
+    let mine =
+        net.world().spawn_with(Till { payee, ..Till::default() }, Spawn::new().owner(me)).unwrap();
+    net.run_until_synced();
+    assert!(!net.client_world(me).contains(payee));
+    let mut reply = net.world_of(me).call(mine).pay().unwrap();
+    net.run_until(|_| reply.try_take().is_some());
+    assert_eq!(net.client_world(me)[payee].takings, 1);
+}
+
+#[test]
+fn a_later_answer_follows_a_change_to_a_new_actor_on_a_slow_link() {
+    for seed in 0..20 {
+        let mut market = Market::new(Conditions::default().delay(ms(400)).loss(0.3).seed(seed));
+        let mut reply = market.on_client().order(1).unwrap();
+        let responder = market.next_order();
+        let shop = market.net.world().spawn(Shop::default()).unwrap();
+        market.net.run_for(ms(700));
+        market.net.world()[shop].stock = 2;
+        // By then the spawn is acknowledged, and the change is still on its way or lost.
+        market.net.run_for(ms(300));
+        responder.send(1);
+        assert_eq!(market.wait(&mut reply), Ok(1));
+        assert_eq!(stock(&market, shop), Some(2), "seed {seed}");
     }
 }
 

@@ -8,13 +8,11 @@
 //! | `player.rs`, `reader.rs`, `stage.rs` | The games of clients and feed readers, and their levels. |
 //! | `replicas.rs`, `mirror.rs` | What a world has to hold, and a copy kept from its changes. |
 //! | `cases.rs` | What the default seeds have to reach. |
-//! | `last_calls.rs` | One case that the random games cannot check. |
 
 mod actors;
 mod cases;
 mod deeds;
 mod handlers;
-mod last_calls;
 mod ledger;
 mod mirror;
 mod model;
