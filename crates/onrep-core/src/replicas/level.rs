@@ -107,7 +107,7 @@ impl Replicas {
         // With no time it is not interpolated, from the defaults that stood in for it.
         let moment = Moment { tick: self.received.status(index).tick, time: None };
         self.finish_update(protocol, world, index, moment, Since::Start)?;
-        // The calls that were waiting run first, on the state that they follow.
+        // The calls that were waiting run first, on the newest state.
         if was_leaving {
             world.placed_mut().put_work_first(LevelWork::OutOfSight(id));
         }
