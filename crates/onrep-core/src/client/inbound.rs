@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Client;
 use super::ends::EndsPlace;
 use crate::calls::run_local_call;
+use crate::ids::AnyRef;
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::replicas::slots::Address;
 use crate::replicas::{Applied, ClientEvent};
@@ -121,7 +122,25 @@ impl Client {
             if let Some(event) = self.events.pop_front() {
                 return Some(event);
             }
-            match self.apply_next() {
+            let applied = if let Some(applied) = self.apply_first() {
+                applied
+            } else {
+                match self.reading {
+                    // Most events are these. Each is built where it is returned, since copying an event that has
+                    // just been written stalls the processor.
+                    Reading::Records(place) => match self.apply_next_record(place) {
+                        Ok(Some(actor)) => return Some(ClientEvent::Changed(actor)),
+                        Ok(None) => continue,
+                        Err(fault) => Err(fault),
+                    },
+                    Reading::Ends(place) => self.apply_next_end(place).map(Some),
+                    Reading::Calls { start, is_overtaken } => {
+                        self.run_next_unreliable_call(start, is_overtaken).map(Some)
+                    }
+                    Reading::Nothing => self.apply_message_or_finish(),
+                }
+            };
+            match applied {
                 Ok(Some(Applied::Event(event))) => return Some(event),
                 Ok(Some(Applied::Nothing | Applied::Unreadable | Applied::NotKept)) => {}
                 Ok(None) => {
@@ -160,43 +179,37 @@ impl Client {
         due.map(|due| self.finish_due(due)).transpose()
     }
 
-    /// Applies one thing, or gives `None` if nothing more is to be applied in this frame.
+    /// Does one thing that goes before any more is read, if there is one. Its result is `None` if nothing
+    /// more is to be applied in this frame.
     ///
     /// What the last thing set off comes first, so that the game sees effects next to their causes.
     #[inline]
-    fn apply_next(&mut self) -> Decoded<Option<Applied>> {
+    fn apply_first(&mut self) -> Option<Decoded<Option<Applied>>> {
         if let Some(delivered) = run_local_call(&mut self.world) {
-            return Ok(Some(self.report_call(delivered)));
+            return Some(Ok(Some(self.report_call(delivered))));
         }
         if self.replicas.work > FRAME_WORK {
-            return self.draw_frame();
+            return Some(self.draw_frame());
         }
-        if let Some(due) = self.replicas.next_urgent(&self.protocol, &mut self.world)? {
-            return self.finish_due(due).map(Some);
+        if let Some(due) = self.replicas.next_urgent(&self.protocol, &mut self.world).transpose() {
+            return Some(due.and_then(|due| self.finish_due(due)).map(Some));
         }
-        if let Some(applied) = self.replicas.follow_up(&self.protocol, &mut self.world)? {
-            return Ok(Some(applied));
-        }
-        match self.reading {
-            Reading::Records(place) => self.apply_next_record(place).map(Some),
-            Reading::Ends(place) => self.apply_next_end(place).map(Some),
-            Reading::Calls { start, is_overtaken } => {
-                self.run_next_unreliable_call(start, is_overtaken).map(Some)
-            }
-            Reading::Nothing => {
-                let applied = self.apply_next_message()?;
-                match applied
-                    .or_else(|| self.replicas.finish_frame(&self.protocol, &mut self.world))
-                {
-                    None => self.draw_frame(),
-                    applied => Ok(applied),
-                }
-            }
+        let applied = self.replicas.follow_up(&self.protocol, &mut self.world).transpose()?;
+        Some(applied.map(Some))
+    }
+
+    /// Starts the next message, or with none left does one thing that ends the frame.
+    fn apply_message_or_finish(&mut self) -> Decoded<Option<Applied>> {
+        let applied = self.apply_next_message()?;
+        match applied.or_else(|| self.replicas.finish_frame(&self.protocol, &mut self.world)) {
+            None => self.draw_frame(),
+            applied => Ok(applied),
         }
     }
 
+    /// Gives the actor that the record has changed. Any other event is queued.
     #[inline]
-    fn apply_next_record(&mut self, place: PacketPlace) -> Decoded<Applied> {
+    fn apply_next_record(&mut self, place: PacketPlace) -> Decoded<Option<AnyRef>> {
         let session = self.session.as_mut().ok_or(UNEXPECTED)?;
         let connection = self.connection.as_mut().ok_or(UNEXPECTED)?;
         let mut reader = BitReader::new(&self.message);
@@ -208,7 +221,7 @@ impl Client {
                 connection.acks.note_applied(place.seq);
             }
             connection.link.tap.note_applied(place.seq);
-            return Ok(Applied::Nothing);
+            return Ok(None);
         };
         let address = Address { slot, moment: place.moment };
         let applied = session.slots.apply(
@@ -217,18 +230,24 @@ impl Client {
             &mut self.replicas,
             address,
             &mut reader,
-        )?;
-        // A packet that cannot be read to its end is not acknowledged, so it counts as lost, and
-        // the server sends what it held again.
-        if !matches!(applied, Applied::Unreadable) {
-            let may_acknowledge = place.may_acknowledge && !matches!(applied, Applied::NotKept);
-            self.reading = Reading::Records(PacketPlace {
-                position: reader.position,
-                may_acknowledge,
-                ..place
-            });
-        }
-        Ok(applied)
+        );
+        let (changed, is_kept) = match applied {
+            Ok(Applied::Event(ClientEvent::Changed(actor))) => (Some(actor), true),
+            Ok(Applied::Event(event)) => {
+                self.events.push_back(event);
+                (None, true)
+            }
+            Ok(Applied::Nothing) => (None, true),
+            Ok(Applied::NotKept) => (None, false),
+            // A packet that cannot be read to its end is not acknowledged, so it counts as lost, and
+            // the server sends what it held again.
+            Ok(Applied::Unreadable) => return Ok(None),
+            Err(fault) => return Err(fault),
+        };
+        let may_acknowledge = place.may_acknowledge && is_kept;
+        self.reading =
+            Reading::Records(PacketPlace { position: reader.position, may_acknowledge, ..place });
+        Ok(changed)
     }
 
     fn run_next_unreliable_call(&mut self, start: usize, is_overtaken: bool) -> Decoded<Applied> {
