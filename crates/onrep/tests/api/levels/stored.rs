@@ -215,7 +215,7 @@ fn a_load_that_revives_an_actor_asks_for_its_level_again() {
     place(server.world_mut(), TOWN, 1);
     server.world_mut()[door(DOCKS, 0)].angle = 5;
     server.world_mut().despawn(door(DOCKS, 2)).unwrap();
-    let text = text_of(&mut server);
+    let text = text_of(&server);
     server.world_mut().despawn(door(DOCKS, 1)).unwrap();
     server.load_json(&text, Load::new()).unwrap();
     assert_eq!(server.world()[door(DOCKS, 0)].mesh, "oak");
@@ -223,7 +223,7 @@ fn a_load_that_revives_an_actor_asks_for_its_level_again() {
     place(server.world_mut(), DOCKS, 3);
     assert!(server.world().unplaced_levels().is_empty());
     assert_eq!(server.world()[door(DOCKS, 1)].mesh, "oak");
-    assert_eq!(text_of(&mut server), text);
+    assert_eq!(text_of(&server), text);
 }
 
 #[test]
@@ -235,7 +235,7 @@ fn placing_after_a_load_allows_for_an_owner_that_was_destroyed() {
     let (mut first, mut second) = (server(), server());
     place_owned(first.world_mut());
     first.world_mut().despawn(door(DOCKS, 0)).unwrap();
-    second.load_json(&text_of(&mut first), Load::new()).unwrap();
+    second.load_json(text_of(&first), Load::new()).unwrap();
     place_owned(second.world_mut());
     assert!(second.world().actors().eq([door(DOCKS, 1).any()]));
 }
