@@ -20,12 +20,11 @@ impl Client {
     pub(super) fn run_call(&mut self, bytes: Range<usize>, is_overtaken: bool) -> Decoded<Applied> {
         let message = std::mem::take(&mut self.message);
         let call = &message[bytes];
-        let applied = match self.protocol.schema().has_action_types()
-            && !is_overtaken
-            && self.queue_call(call)
-        {
-            true => Ok(Applied::Nothing),
-            false => self.run_call_now(call, is_overtaken),
+        let may_wait = self.protocol.schema().has_action_types() && !is_overtaken;
+        let applied = if may_wait && self.queue_call(call) {
+            Ok(Applied::Nothing)
+        } else {
+            self.run_call_now(call, is_overtaken)
         };
         self.message = message;
         applied
@@ -44,6 +43,7 @@ impl Client {
         match due {
             Due::Applied(applied) => Ok(applied),
             Due::Call(message) => self.run_call_now(&message, false),
+            // Its actor's end has overtaken it, so it must not run on a successor with that id.
             Due::Missed(message) => self.run_call_now(&message, true),
         }
     }

@@ -235,7 +235,6 @@ impl Client {
         }
         self.reading = Reading::Nothing;
         self.replicas.set_synced(false);
-
         self.questions = Questions::default();
         self.replicas.prediction.restart_sending();
         self.world.outbox_mut().set_backlog(None);

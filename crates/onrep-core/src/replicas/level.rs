@@ -34,7 +34,7 @@ impl Replicas {
     ) -> Decoded<Applied> {
         match work {
             LevelWork::Placed(id) => return self.place(protocol, world, id),
-            LevelWork::Settled(id) => {
+            LevelWork::WatchReferences(id) => {
                 let index =
                     world.placed_index(id).filter(|it| !self.received.status(*it).has_row());
                 if let Some((index, row)) = index.zip(world.placed().placed_row(id)) {
@@ -81,7 +81,7 @@ impl Replicas {
             if world.levels().tag_of(index).is_some()
                 && !world.type_of(index).layout.watched_refs.is_empty()
             {
-                world.placed_mut().add_work(LevelWork::Settled(id));
+                world.placed_mut().add_work(LevelWork::WatchReferences(id));
             }
             return Ok(Applied::Nothing);
         };
@@ -156,10 +156,11 @@ impl Replicas {
     pub(super) fn in_turn(&mut self, first: Applied, second: Applied) -> Applied {
         match (first, second) {
             (first @ Applied::Event(_), Applied::Event(second)) => {
-                self.next_event = Some(Box::new(second));
+                self.second_event = Some(Box::new(second));
                 first
             }
-            (Applied::Nothing, only) | (only, _) => only,
+            (Applied::Nothing, second) => second,
+            (first, _) => first,
         }
     }
 

@@ -77,7 +77,7 @@ pub(crate) struct Replicas {
     /// The others take their placed values once there are any.
     sent_leaves: Map<ActorId, BitVec>,
     /// The second of two events that one record has given.
-    next_event: Option<Box<ClientEvent>>,
+    second_event: Option<Box<ClientEvent>>,
     /// The levels whose `LevelSynced` waits, each with the replicas that have to appear first.
     synced: BTreeMap<Level, Vec<ActorId>>,
     references: References,
@@ -101,7 +101,7 @@ impl Replicas {
             received: ReceivedRows::new(protocol, config.max_world_bytes),
             decoder: RowDecoder::default(),
             sent_leaves: Map::default(),
-            next_event: None,
+            second_event: None,
             synced: BTreeMap::new(),
             references: References::default(),
             interpolation: Interpolation::new(config.max_extrapolation),
@@ -139,7 +139,7 @@ impl Replicas {
         protocol: &Protocol,
         world: &mut World,
     ) -> Decoded<Option<Applied>> {
-        if let Some(event) = self.next_event.take() {
+        if let Some(event) = self.second_event.take() {
             return Ok(Some(Applied::Event(*event)));
         }
         if let Some(work) = world.placed_mut().take_work() {
@@ -230,7 +230,7 @@ impl Replicas {
 
     /// Ends a session: removes every replica, those of the level too. Local actors stay.
     pub(crate) fn remove_all(&mut self, world: &mut World, events: &mut VecDeque<ClientEvent>) {
-        events.extend(self.next_event.take().map(|event| *event));
+        events.extend(self.second_event.take().map(|event| *event));
         for index in world.entries().keys() {
             let entry = world.entry(index);
             let is_there =

@@ -7,7 +7,7 @@ use super::references::Holder;
 use super::update::Since;
 use super::{Applied, ClientEvent, Replicas};
 use crate::ids::{ActorId, ActorIndex};
-use crate::row::Update;
+use crate::row::{Rows, Update};
 use crate::schema::ActorSchema;
 use crate::value::old_values::OldValues;
 use crate::world::{Protocol, World};
@@ -55,16 +55,14 @@ impl Replicas {
         let targets = targets.iter().copied().filter(|target| world.index_of(*target).is_some());
         let entry = world.entry(index);
         let actor = protocol.actor(entry.type_index);
-        // The server may have said nothing of a level actor. Its row is copied, since notifications get the world.
-        let placed = world
-            .placed()
-            .placed_rows(holder)
-            .filter(|_| !self.received.status(index).has_row())
-            .cloned();
-        let row = match &placed {
-            Some(placed) => placed.all(),
-            None if !self.received.status(index).has_row() => return Applied::Nothing,
-            None => self.effects.shown_row(index, self.received.row(entry, actor)),
+        let placed;
+        let row = if self.received.status(index).has_row() {
+            self.effects.shown_row(index, self.received.row(entry, actor))
+        } else {
+            // The server has said nothing of this level actor. Its row is copied, since notifications get the world.
+            let Some(row) = world.placed().placed_row(holder) else { return Applied::Nothing };
+            placed = Rows::copy_of(row);
+            placed.all()
         };
 
         let refers =

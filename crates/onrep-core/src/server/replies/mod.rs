@@ -23,7 +23,6 @@ use crate::ids::{ActorId, Era, SessionIndex, Tick};
 use crate::relevancy::PairStore;
 use crate::send::{InFlight, Sender, TickContext};
 use crate::wire::Decoded;
-
 use crate::world::Questions;
 
 /// Setting a barrier looks at each of a client's actors. On average it may look at this many in a tick.

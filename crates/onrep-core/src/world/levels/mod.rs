@@ -145,6 +145,13 @@ impl Levels {
         self.member(index).is_some_and(|member| member.standing != Standing::Present)
     }
 
+    /// Keeps an actor from each client until that has confirmed an era.
+    fn require_era(&mut self, index: ActorIndex, era: Era) {
+        let member = self.members.entry(index).or_default();
+        member.after = member.after.max(era);
+        self.latest_after = self.latest_after.max(era);
+    }
+
     /// Takes an actor out of any level.
     fn leave(&mut self, index: ActorIndex) {
         if let Some(tag) = self.members.remove(&index).and_then(|member| member.tag)
@@ -266,11 +273,9 @@ impl World {
         let loaded = self.ensure_loaded(level);
         loaded.actors.insert(index);
         let (tag, after) = (loaded.tag.clone(), loaded.after);
-        let member = self.levels.members.entry(index).or_default();
-        member.tag = Some(tag);
+        self.levels.members.entry(index).or_default().tag = Some(tag);
         if is_placed {
-            member.after = member.after.max(after);
-            self.levels.latest_after = self.levels.latest_after.max(after);
+            self.levels.require_era(index, after);
         }
     }
 

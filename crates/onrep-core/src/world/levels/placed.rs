@@ -37,8 +37,9 @@ pub(super) struct Removed {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LevelWork {
     Placed(ActorId),
-    /// It is as it was placed, and so are the actors that were placed along with it.
-    Settled(ActorId),
+    /// Its references are to be watched. This waits behind the actors that were placed along with it, so
+    /// that those do not count as arrivals.
+    WatchReferences(ActorId),
     /// Its level was unloaded here. It stays for as long as the server sends it.
     Unplaced(ActorId),
     /// Its level was unloaded here, and it is already out of the game's reach.
@@ -71,15 +72,10 @@ impl PlacedActors {
     /// An actor's row as the game placed it.
     #[inline]
     pub(crate) fn placed_row(&self, id: ActorId) -> Option<Row<'_>> {
-        self.placed_rows(id).map(Rows::all)
-    }
-
-    #[inline]
-    pub(crate) fn placed_rows(&self, id: ActorId) -> Option<&Rows> {
         if !id.is_level() {
             return None;
         }
-        self.living.get(&id)?.row.as_ref()
+        Some(self.living.get(&id)?.row.as_ref()?.all())
     }
 
     /// On the server, whether a living actor has taken the place of one that was destroyed.

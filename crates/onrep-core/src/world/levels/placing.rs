@@ -114,9 +114,7 @@ impl World {
         }
         // If that ended in this tick, its era is yet to come, and `seal_levels` has the last word on it.
         let era = if former.is_some() && era == Era(0) { self.levels.upcoming_era() } else { era };
-        let member = self.levels.members.entry(index).or_default();
-        member.after = member.after.max(era);
-        self.levels.latest_after = self.levels.latest_after.max(era);
+        self.levels.require_era(index, era);
     }
 
     /// Starts an actor's counts of possessions and of overruled writes far from those of any earlier
