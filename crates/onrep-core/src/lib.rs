@@ -19,7 +19,9 @@ pub mod link;
 mod prediction;
 mod prefetch;
 pub mod profile;
+mod recording;
 mod relevancy;
+pub mod replay;
 mod replicas;
 mod row;
 pub mod save;
@@ -32,6 +34,7 @@ pub mod testing;
 mod text;
 mod timestep;
 mod value;
+mod versions;
 mod wire;
 mod world;
 mod writes;
@@ -65,7 +68,9 @@ pub use world::{
 #[doc(hidden)]
 pub mod __internal {
     pub use crate::link::tapped::{Tap, Tapped};
+    pub use crate::replay::tools::{Inspected, InspectedActor, Inspector};
     pub use crate::text::Escaped;
+    pub use crate::versions::{Difference, ExportedSchema};
 }
 
 /// What the macros expand to. Not part of the API.
@@ -77,7 +82,9 @@ pub mod __private {
     pub use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
     pub use crate::schema::{ArgumentSpec, CallSpec, Condition, Field, Node, Route, Style};
     pub use crate::value::components::{ComponentType, NoComponentCalls};
-    pub use crate::value::describe::{DefaultProbe, Describer, HasDefault, NoDefault};
+    pub use crate::value::describe::{
+        DefaultProbe, Describer, HasDefault, NoDefault, store_default,
+    };
     pub use crate::value::edits::Collection;
     pub use crate::value::interpolate::{Angle, rotate_towards};
     pub use crate::value::packing::Packing;

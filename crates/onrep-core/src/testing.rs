@@ -110,12 +110,23 @@ impl Harness {
     /// As [`add_client`](Self::add_client), with these settings. The harness replaces their token
     /// with its own, by which it accepts the login.
     pub fn add_client_with(&mut self, conditions: Conditions, config: ClientConfig) -> ClientId {
+        self.add_client_of(&self.protocol.clone(), conditions, config)
+    }
+
+    /// As [`add_client_with`](Self::add_client_with), for a client of another
+    /// [version](crate::ProtocolBuilder::accept) of the game.
+    pub fn add_client_of(
+        &mut self,
+        protocol: &Protocol,
+        conditions: Conditions,
+        config: ClientConfig,
+    ) -> ClientId {
         let id = self.next_id();
         let (server_end, client_end, link) = link::simulated(conditions);
         self.server.add_connection(server_end);
         // `step` reads the id back from the token when it accepts the login.
         let config = config.token(id.get().to_string());
-        let mut client = Client::unconnected(&self.protocol, config);
+        let mut client = Client::unconnected(protocol, config);
         // The client learns the time first, so that it does not start connecting at time zero.
         client.receive(self.now);
         client.reconnect(client_end);

@@ -21,6 +21,14 @@ struct Components;
 struct Levels;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/versions.md")]
+struct Versions;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/replays.md")]
+struct Replays;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/profiling.md")]
 struct Profiling;
 

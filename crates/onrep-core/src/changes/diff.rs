@@ -4,6 +4,7 @@
 //! the new value is within the limits are they stamped and copied. So the shadow moves to the new
 //! value whole or not at all. It never holds a field that `when` withholds.
 
+use super::log::Edit;
 use super::motion::update_internal_fields;
 use super::stamps::Fresh;
 use super::table::{Stamp, Table, stamps_of};
@@ -153,6 +154,15 @@ impl Shadows {
                 LeafKind::List(at, list) => {
                     let old = &mut shadow.lists[at];
                     self.logs.record(schema, stamp, list, old, &fresh.lists[at], tick);
+                    for dialect in &self.spoken {
+                        let edit = Edit { list, old, new: &fresh.lists[at], tick };
+                        self.logs.record_older(
+                            (schema, dialect),
+                            (entry.type_index, leaf),
+                            *stamp,
+                            edit,
+                        );
+                    }
                     old.clone_from(&fresh.lists[at]);
                     let position = entry.row.as_usize() * layout.size().lists + at;
                     if let Some(weight) = table.weights.get_mut(position) {
@@ -253,10 +263,10 @@ impl Table {
             None => Some(name),
         };
         if let Some(limit) = broken {
-            return Err(Error::OverLimit { name: actor.name.to_owned(), limit });
+            return Err(Error::OverLimit { name: actor.name.to_string(), limit });
         }
         if actor.layout.has_serde && !self.serde_decodes(schema, &actor.layout.root) {
-            return Err(Error::Unencodable(actor.name.to_owned()));
+            return Err(Error::Unencodable(actor.name.to_string()));
         }
         Ok(())
     }

@@ -11,12 +11,14 @@ mod history;
 mod inspect;
 mod log;
 mod motion;
+mod older;
 mod record;
 mod residuals;
 mod retimer;
 mod stamps;
 mod table;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use exact::{Acked, FEW_CLIENTS, Receivers};
@@ -32,6 +34,7 @@ use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, Group, Tick};
 use crate::prefetch::{AHEAD, prefetch, prefetch_slice};
 use crate::row::Row;
 use crate::schema::{ActorLayout, LeafKind};
+use crate::versions::Dialect;
 use crate::world::{Entry, World};
 
 /// What is known of one actor's changes, without reading its shadow. It fills one cache line.
@@ -134,6 +137,8 @@ pub(crate) struct Shadows {
     changed: Vec<ActorIndex>,
     /// Too many actors move for all of them to get exact records.
     is_busy: bool,
+    /// The older schemas that some client speaks.
+    spoken: Vec<Arc<Dialect>>,
     /// Scratch: the leaves of one actor that differ.
     differing: Vec<usize>,
 }
@@ -185,6 +190,9 @@ impl Shadows {
     ) {
         self.statuses.resize(world.entries().len(), Status::default());
         self.changed.clear();
+        if !world.protocol().dialects().all().is_empty() {
+            self.spoken = world.spoken_dialects();
+        }
         self.history.begin_tick(world.steady_time());
         self.stamps.begin_tick(world.steady_time());
         self.touch_due_actors(world);

@@ -5,8 +5,9 @@
 
 use super::Shadows;
 use super::exact::Source;
+use super::older::Converted;
 use super::table::Stamp;
-use crate::ids::Tick;
+use crate::ids::{Tick, TypeIndex};
 use crate::row::Row;
 use crate::schema::{ActorLayout, Cell, Condition, Field, Kind, Node, Schema, View};
 use crate::wire::bits::BitWriter;
@@ -33,11 +34,30 @@ pub(crate) struct RecordRequest {
     pub(crate) tick: Tick,
 }
 
+impl RecordRequest {
+    /// Whether the record gives every value, and no changes.
+    pub(super) fn has_values(&self) -> bool {
+        self.base.is_none() && (!self.entry.id.is_level() || self.is_respawned)
+    }
+}
+
 /// Memory that writing a record needs.
 #[derive(Debug, Default)]
 pub(crate) struct RecordScratch {
     /// The leaves that the record carries, in rising order.
     carried: Vec<usize>,
+    /// An actor as an older schema has it.
+    pub(super) older: Converted,
+}
+
+/// One actor as a client's schema has it.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub(super) schema: &'a Schema,
+    pub(super) type_index: TypeIndex,
+    pub(super) layout: &'a ActorLayout,
+    pub(super) row: Row<'a>,
+    pub(super) stamps: &'a [Stamp],
 }
 
 impl Shadows {
@@ -50,15 +70,31 @@ impl Shadows {
         out: &mut BitWriter,
         scratch: &mut RecordScratch,
     ) -> Option<Tick> {
-        let RecordRequest { entry, view, base, origin, is_kept, tick, .. } = request;
-        let Some(base) = base else {
-            self.write_full(schema, request, out, scratch);
-            return Some(tick);
+        let RecordRequest { entry: entry @ Entry { type_index, .. }, view, .. } = request;
+        let layout = &schema.actor(type_index).layout;
+        let table = &self.tables[type_index];
+        let (row, stamps) = (table.shadow(layout, entry.row), table.stamps(layout, entry.row));
+        let subject = Subject { schema, type_index, layout, row, stamps };
+        let Some(base) = request.base else {
+            let gets_initial = layout.has_initial_or_owner && !view.has_owners_fields();
+            let initial = if gets_initial { table.initial(layout, entry.row) } else { row };
+            self.write_full(subject, initial, request, out, scratch);
+            return Some(request.tick);
         };
-        let layout = &schema.actor(entry.type_index).layout;
-        let table = &self.tables[entry.type_index];
-        let row = table.shadow(layout, entry.row);
-        let stamps = table.stamps(layout, entry.row);
+        self.write_delta(subject, base, request, out, scratch)
+    }
+
+    #[inline(always)]
+    pub(super) fn write_delta(
+        &self,
+        subject: Subject<'_>,
+        base: Tick,
+        request: RecordRequest,
+        out: &mut BitWriter,
+        scratch: &mut RecordScratch,
+    ) -> Option<Tick> {
+        let Subject { schema, layout, row, stamps, .. } = subject;
+        let RecordRequest { view, origin, is_kept, tick, .. } = request;
         let newest = scratch.select_leaves(layout, stamps, view, base)?;
         for &leaf in &scratch.carried {
             self.history.prefetch(stamps[leaf]);
@@ -82,34 +118,31 @@ impl Shadows {
         Some(newest)
     }
 
-    fn write_full(
+    /// `initial` is where `initial_or_owner` fields are read from.
+    pub(super) fn write_full(
         &self,
-        schema: &Schema,
+        subject: Subject<'_>,
+        initial: Row<'_>,
         request: RecordRequest,
         out: &mut BitWriter,
         scratch: &mut RecordScratch,
     ) {
+        let Subject { schema, type_index, layout, row, stamps } = subject;
         let RecordRequest { entry, view, is_kept, is_respawned, tick, .. } = request;
-        let layout = &schema.actor(entry.type_index).layout;
-        let table = &self.tables[entry.type_index];
-        let row = table.shadow(layout, entry.row);
         write_kind(out, true, is_kept);
-        out.control(entry.type_index.0.into(), schema.type_bits());
+        out.control(type_index.0.into(), schema.type_bits());
         out.control(view.bits().into(), layout.view_bits());
         out.number(entry.id.0);
         if is_respawned {
             // No changes, and then the values.
             out.control(0b10, 2);
         }
-        if !entry.id.is_level() || is_respawned {
-            let gets_initial = layout.has_initial_or_owner && !view.has_owners_fields();
-            let initial = if gets_initial { table.initial(layout, entry.row) } else { row };
+        if request.has_values() {
             return Full { schema, view, initial }.write(out, &layout.root, row);
         }
 
         // A level actor's `Full` record is a delta from the level, which may be empty.
         let base = Tick::ZERO;
-        let stamps = table.stamps(layout, entry.row);
         let has_changes = scratch.select_leaves(layout, stamps, view, base).is_some();
         out.control(has_changes.into(), 1);
         if has_changes {

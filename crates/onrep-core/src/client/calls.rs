@@ -20,6 +20,9 @@ impl Client {
     pub(super) fn run_call(&mut self, bytes: Range<usize>, is_overtaken: bool) -> Decoded<Applied> {
         let message = std::mem::take(&mut self.message);
         let call = &message[bytes];
+        if !is_overtaken {
+            self.replicas.record(|capture| capture.call(call));
+        }
         let may_wait = self.protocol.schema().has_action_types() && !is_overtaken;
         let applied = if may_wait && self.queue_call(call) {
             Ok(Applied::Nothing)

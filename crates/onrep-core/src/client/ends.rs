@@ -80,6 +80,10 @@ impl Client {
                 session.slots.end(&self.protocol, world, &mut self.replicas, address, reason)
             }
             Gone::Destroyed(Destroyed { id, placing, new_era }) => {
+                self.replicas.record(|capture| {
+                    capture.end(id.0, DespawnReason::Destroyed);
+                    capture.removed(id, placing);
+                });
                 let applied = self.replicas.remove_from_level(&mut self.world, id, placing);
                 if self.replicas.is_end_waiting(&self.world, id) {
                     session.hold_gone_ack(id);
@@ -91,11 +95,16 @@ impl Client {
             }
             Gone::Level(change) => match *change {
                 LevelChange::Loaded(level, placing) => {
-                    self.replicas.load_level(&mut self.world, level, placing)
+                    let applied = self.replicas.load_level(&mut self.world, level, placing)?;
+                    self.replicas.record(|capture| capture.loaded(level, placing));
+                    Ok(applied)
                 }
                 LevelChange::Unloaded(unloading) => {
                     let (world, events) = (&mut self.world, &mut self.events);
                     session.slots.unload(world, &mut self.replicas, &unloading, events)?;
+                    if world.is_announced(unloading.placing) {
+                        self.replicas.record(|capture| capture.unloaded(unloading.placing));
+                    }
                     self.replicas.unload_level(
                         world,
                         unloading.placing,

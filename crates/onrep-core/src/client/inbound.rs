@@ -74,6 +74,9 @@ impl Client {
         self.world.advance_timeouts(self.now);
         self.needs_smoothing = true;
         self.replicas.work = 0;
+        if !self.replicas.recorders.is_empty() {
+            self.record_frame();
+        }
 
         let Some(connection) = &mut self.connection else {
             self.end_if_expired();
@@ -184,7 +187,7 @@ impl Client {
     ///
     /// What the last thing set off comes first, so that the game sees effects next to their causes.
     #[inline]
-    fn apply_first(&mut self) -> Option<Decoded<Option<Applied>>> {
+    pub(super) fn apply_first(&mut self) -> Option<Decoded<Option<Applied>>> {
         if let Some(delivered) = run_local_call(&mut self.world) {
             return Some(Ok(Some(self.report_call(delivered))));
         }
@@ -199,7 +202,7 @@ impl Client {
     }
 
     /// Starts the next message, or with none left does one thing that ends the frame.
-    fn apply_message_or_finish(&mut self) -> Decoded<Option<Applied>> {
+    pub(super) fn apply_message_or_finish(&mut self) -> Decoded<Option<Applied>> {
         let applied = self.apply_next_message()?;
         match applied.or_else(|| self.replicas.finish_frame(&self.protocol, &mut self.world)) {
             None => self.draw_frame(),

@@ -72,6 +72,7 @@ impl Client {
             (Kind::TimeScale, Channel::Ordered) => {
                 self.world.follow_scale(TimeScale::read(&mut reader)?);
                 self.advance_time(self.now);
+                self.record_time();
             }
             (Kind::Synced, Channel::Ordered) => {
                 connection.is_synced = true;

@@ -15,6 +15,8 @@ mod inbound;
 mod inputs;
 mod messages;
 mod outbound;
+mod playing;
+mod recording;
 mod session;
 mod stats;
 
@@ -47,6 +49,8 @@ pub struct Client {
     replicas: Replicas,
     connection: Option<ConnectionState>,
     session: Option<Session>,
+    /// In place of a session: a replay's states are being applied.
+    is_playing: bool,
     /// The epoch of the last session, which tells whether the next is in the same world.
     last_epoch: Option<u64>,
     /// The answers that it owes the server.
@@ -114,6 +118,7 @@ impl Client {
             config,
             connection: None,
             session: None,
+            is_playing: false,
             last_epoch: None,
             questions: Questions::default(),
             events: VecDeque::new(),

@@ -156,6 +156,7 @@ impl Client {
             |session: &Session| Resume { token: session.welcome.token, gone: session.gone_applied };
         Hello {
             version: VERSION,
+            release: self.protocol.schema().version,
             manifest: self.protocol.schema().manifest(Purpose::Login),
             token: self.config.token.clone(),
             resume: self.session.as_ref().map(resume),
@@ -183,6 +184,11 @@ impl Client {
         }
         let floor = self.world.steady_time();
         self.world.rejoin(welcome.scale, connection.clock.start(welcome.time, at, self.now, floor));
+        if start == Start::Resumed {
+            self.record_time();
+        } else {
+            self.record_new_session();
+        }
         self.world.outbox_mut().set_backlog(Some(0));
         self.events.push_back(ClientEvent::Connected { client: welcome.client, start });
     }
@@ -240,8 +246,8 @@ impl Client {
         self.world.outbox_mut().set_backlog(None);
     }
 
-    fn drop_session(&mut self) {
-        if self.session.take().is_some() {
+    pub(super) fn drop_session(&mut self) {
+        if self.session.take().is_some() || std::mem::take(&mut self.is_playing) {
             self.replicas.remove_all(&mut self.world, &mut self.events);
         }
     }

@@ -26,6 +26,9 @@ pub enum RejectReason {
     /// The call has a reply, and the receiver already owed the caller as many as
     /// [`Limits::replies`](crate::Limits::replies) allows.
     Busy,
+    /// The receiver is of another [version](crate::ProtocolBuilder::accept), which lacks the call or could not
+    /// hold its arguments.
+    Unsupported,
 }
 
 /// A validator's text has its control characters escaped, since it may quote a peer.
@@ -40,6 +43,9 @@ impl fmt::Display for RejectReason {
             }
             RejectReason::Late => f.write_str("the server had already stepped without it"),
             RejectReason::Busy => f.write_str("too many earlier calls are still to be answered"),
+            RejectReason::Unsupported => {
+                f.write_str("the other side's version of the game does not take it")
+            }
             RejectReason::NonFinite => f.write_str("an argument is NaN or infinite"),
             RejectReason::Dropped(why) | RejectReason::Kicked(why) => {
                 write!(f, "{}", crate::text::Escaped(why))

@@ -9,10 +9,7 @@ pub(crate) mod source;
 
 pub use replica::Replica;
 
-use crate::hash::Fingerprint;
-use crate::schema::manifest::Purpose;
 use crate::wire::messages::DespawnReason;
-use crate::world::Protocol;
 
 /// The most changes that one page may be asked for.
 pub const MAX_LIMIT: usize = 10_000;
@@ -23,19 +20,15 @@ pub(crate) const FORMAT: u64 = 1;
 /// The value of `integers` in a page that quotes those past 2^53.
 pub(crate) const STRINGS: &str = "strings";
 
+/// A cursor that asks for a schema starts with that schema's fingerprint, and this.
+pub(crate) const SCHEMA_END: char = '.';
+
 /// How a page says why an actor is removed.
 pub(crate) const REASONS: [(DespawnReason, &str); 3] = [
     (DespawnReason::Destroyed, "destroyed"),
     (DespawnReason::Irrelevant, "irrelevant"),
     (DespawnReason::TornOff, "torn_off"),
 ];
-
-/// The same for two builds that read each other's pages rightly.
-pub(crate) fn fingerprint(protocol: &Protocol) -> u64 {
-    let manifest = protocol.schema().manifest(Purpose::Feed);
-    let parts = manifest.iter().map(|part| format!("{}={};", part.name, part.fingerprint));
-    Fingerprint::of(&parts.collect::<String>()).0
-}
 
 /// Settings for [`Server::enable_feed`](crate::Server::enable_feed).
 #[derive(Clone, Debug)]

@@ -34,7 +34,7 @@ pub(super) fn is_unit(fields: &[Field]) -> bool {
 }
 
 /// Whether the two halves of a 128-bit integer make an `i128`.
-pub(super) fn is_signed_wide(halves: &[Field]) -> bool {
+pub(crate) fn is_signed_wide(halves: &[Field]) -> bool {
     matches!(halves[1].node.kind, Kind::Number(Cell { number: Number::Signed, .. }))
 }
 

@@ -8,6 +8,7 @@
 
 mod canonical;
 mod cursor;
+mod encoding;
 mod fault;
 mod forms;
 mod number;
@@ -19,7 +20,9 @@ mod unknown;
 mod write;
 
 pub(crate) use cursor::Cursor;
+pub(crate) use encoding::decode_text;
 pub(crate) use fault::{Fault, Parsed};
+pub(crate) use forms::is_signed_wide;
 pub(crate) use quoting::{EXACT_INTEGERS, Integer, Quoting};
 pub(crate) use read::Reader;
 pub(crate) use unknown::Unknown;

@@ -22,7 +22,7 @@ pub(super) struct Part {
     /// Its index when it was read.
     pub(super) index: usize,
     /// The name of a field or variant; empty for an element.
-    name: &'static str,
+    name: String,
     /// The text of an element, or of its key.
     pub(super) identity: Vec<u8>,
     unknown: Box<Unknown>,
@@ -34,11 +34,11 @@ impl Unknown {
     pub(super) fn nest(
         outer: &mut Option<Box<Self>>,
         index: usize,
-        name: &'static str,
+        name: &str,
         inner: Option<Box<Self>>,
     ) {
         if let Some(unknown) = inner {
-            let part = Part { index, name, identity: Vec::new(), unknown };
+            let part = Part { index, name: name.into(), identity: Vec::new(), unknown };
             outer.get_or_insert_default().parts.push(part);
         }
     }
@@ -96,7 +96,7 @@ impl Unknown {
             if part.name.is_empty() {
                 path.push_str("[]");
             } else {
-                path.extend([".", part.name]);
+                path.extend([".", &part.name]);
             }
             part.unknown.each_path(path, found);
             path.truncate(len);

@@ -8,7 +8,7 @@ use super::quoting::write_text;
 use super::{MAX_DEPTH, Quoting, Unknown, order};
 use crate::row::quantise::unpack_rotation;
 use crate::row::{Mode, Row, Rows};
-use crate::schema::{Field, Form, Kind, List, Node, Schema, Style};
+use crate::schema::{Field, Form, Kind, List, Node, Schema, SerdeHooks, Style};
 
 /// Appends a finite number, a `bool` or text.
 #[inline]
@@ -30,6 +30,7 @@ pub(crate) struct Writer<'a> {
     mode: Mode,
     quoting: Quoting,
     filter: Option<&'a dyn Fn(&Field) -> bool>,
+    is_serde_opaque: bool,
     depth: usize,
     /// Why the text could not be read back. Writing goes on regardless, which keeps `Result`s off
     /// the path of every value.
@@ -44,12 +45,26 @@ impl<'a> Writer<'a> {
         quoting: Quoting,
         out: &'a mut Vec<u8>,
     ) -> Self {
-        Self { schema, out, mode, quoting, filter: None, depth: 0, problem: None }
+        Self {
+            schema,
+            out,
+            mode,
+            quoting,
+            filter: None,
+            is_serde_opaque: false,
+            depth: 0,
+            problem: None,
+        }
     }
 
     /// Leaves out the struct fields, at any depth, for which `filter` is false.
     pub(crate) fn filter(self, filter: &'a dyn Fn(&Field) -> bool) -> Self {
         Self { filter: Some(filter), ..self }
+    }
+
+    /// Writes each `Serde` value as its bytes, which a reader needs no code for.
+    pub(crate) fn opaque_serde(self) -> Self {
+        Self { is_serde_opaque: true, ..self }
     }
 
     /// Writes `node` of a whole row. An error says why the text could not be read back.
@@ -173,7 +188,7 @@ impl<'a> Writer<'a> {
         for (index, field) in fields.iter().enumerate() {
             if !field.is_internal() && self.shows(field) {
                 self.separate(&mut is_first);
-                self.key(field.name);
+                self.key(&field.name);
                 self.value(&field.node, row, Unknown::inside(unknown, index));
             }
         }
@@ -199,10 +214,10 @@ impl<'a> Writer<'a> {
 
     fn variant(&mut self, variant: &Field, row: Row<'_>, unknown: Option<&Unknown>) {
         if variant.node.children().is_empty() && unknown.is_none() {
-            return write_plain(self.out, variant.name);
+            return write_plain(self.out, &variant.name);
         }
         self.put("{");
-        self.key(variant.name);
+        self.key(&variant.name);
         self.value(&variant.node, row, unknown);
         self.put("}");
     }
@@ -220,6 +235,7 @@ impl<'a> Writer<'a> {
         match list.form {
             Form::Text => self.text(rows),
             Form::Serde(hooks) => {
+                let hooks = if self.is_serde_opaque { SerdeHooks::OPAQUE } else { hooks };
                 if let Err(problem) =
                     super::serde::write(self.out, hooks, &rows.bytes, self.quoting)
                 {

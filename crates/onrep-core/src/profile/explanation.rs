@@ -67,6 +67,8 @@ pub enum Relevance {
     LevelNotPlaced,
     /// Not yet: it has the key of an earlier actor, whose end the client has yet to acknowledge.
     PlacedAgain,
+    /// No: the client's [version](crate::ProtocolBuilder::accept) lacks the actor's type.
+    UnknownType,
 }
 
 /// How far a value has come on its way to a client, or what keeps it back.
@@ -89,10 +91,12 @@ pub enum Delivery {
     /// The client has its value at spawn, and this attribute keeps changes from it.
     Initial(&'static str),
     /// This attribute keeps the field from the client: `owner_only`, `skip_owner`,
-    /// `simulated_only`, `autonomous_only`, `save_only`, `when` or `group`.
+    /// `simulated_only`, `autonomous_only`, `replay_only`, `replay_or_owner`, `save_only`, `when` or `group`.
     Withheld(&'static str),
     /// The actor is not sent to the client; its [`Relevance`] says why.
     NotSent,
+    /// The client's [version](crate::ProtocolBuilder::accept) lacks the field.
+    UnknownField,
 }
 
 impl fmt::Display for Relevance {
@@ -127,6 +131,7 @@ impl fmt::Display for Relevance {
             Self::LevelNotPlaced => {
                 "not sent: the client has not placed its level, or has unloaded it"
             }
+            Self::UnknownType => "not sent: the client's version of the game lacks its type",
             Self::PlacedAgain => {
                 "not sent yet: the client has yet to acknowledge the end of the last actor with its key"
             }
@@ -152,6 +157,7 @@ impl fmt::Display for Delivery {
             }
             Self::Initial(attribute) => return write!(f, "as at spawn, because of `{attribute}`"),
             Self::Withheld(attribute) => return write!(f, "withheld by `{attribute}`"),
+            Self::UnknownField => "not sent: the client's version of the game lacks it",
             Self::NotSent => "not sent",
         })
     }

@@ -19,7 +19,7 @@ use super::{Cost, CostKind, Profile, Stats};
 use crate::ids::{ByType, ClientId, TypeIndex};
 use crate::link::tapped::Tap;
 use crate::schema::ActorSchema;
-use crate::wire::Decoded;
+use crate::versions::DialectIndex;
 use crate::wire::bits::BitReader;
 use crate::wire::messages::{CallHeader, Kind, ReplyHeader, UnreliableCalls, split_call};
 use crate::world::Protocol;
@@ -75,18 +75,18 @@ impl TypeAccounts {
     /// Adds the accounts of `actor` to `costs`.
     fn open(actor: &ActorSchema, costs: &mut Vec<Cost>) -> Self {
         let spawn = costs.len();
-        costs.push(empty_cost(CostKind::Spawn, Some(actor.name), "actor ids"));
+        costs.push(empty_cost(CostKind::Spawn, Some(&actor.name), "actor ids"));
 
         let mut by_leaf = vec![spawn; actor.layout.leaves.len()];
         for property in actor.layout.properties() {
             by_leaf[property.field.node.leaves.clone()].fill(costs.len());
-            costs.push(empty_cost(CostKind::Property, Some(actor.name), &property.path));
+            costs.push(empty_cost(CostKind::Property, Some(&actor.name), &property.path));
         }
         let first_call = costs.len();
         for call in &actor.calls {
             // A component's call keeps the name of its component.
-            let name = call.name.strip_prefix(actor.name).and_then(|it| it.strip_prefix("::"));
-            costs.push(empty_cost(CostKind::Call, Some(actor.name), name.unwrap_or(&call.name)));
+            let name = call.name.strip_prefix(&*actor.name).and_then(|it| it.strip_prefix("::"));
+            costs.push(empty_cost(CostKind::Call, Some(&actor.name), name.unwrap_or(&call.name)));
         }
         Self { all: spawn..costs.len(), spawn, by_leaf, first_call }
     }
@@ -117,17 +117,27 @@ fn ranked(costs: &[Cost]) -> Vec<Cost> {
 /// Empty while profiling is off. A tap cannot be taken out again, so it waits for the next profile.
 pub(crate) type SharedLedger = Arc<Mutex<Option<Ledger>>>;
 
-impl Tap for SharedLedger {
-    fn sent(&mut self, message: &[u8]) {
-        if let Some(ledger) = &mut *self.lock() {
-            ledger.message(Way::Sent, message);
+/// Shows one connection's messages to the ledger.
+pub(crate) struct LedgerTap {
+    pub(crate) ledger: SharedLedger,
+    pub(crate) dialect: DialectIndex,
+}
+
+impl LedgerTap {
+    fn count(&self, way: Way, message: &[u8]) {
+        if let Some(ledger) = &mut *self.ledger.lock() {
+            ledger.message(way, self.dialect, message);
         }
+    }
+}
+
+impl Tap for LedgerTap {
+    fn sent(&mut self, message: &[u8]) {
+        self.count(Way::Sent, message);
     }
 
     fn received(&mut self, message: &[u8]) {
-        if let Some(ledger) = &mut *self.lock() {
-            ledger.message(Way::Received, message);
-        }
+        self.count(Way::Received, message);
     }
 }
 
@@ -173,22 +183,18 @@ impl Ledger {
     }
 
     /// Counts a message, which may be anything at all if a client sent it.
-    pub(crate) fn message(&mut self, way: Way, message: &[u8]) {
+    fn message(&mut self, way: Way, dialect: DialectIndex, message: &[u8]) {
         let Ok((kind, mut reader)) = Kind::of(message) else {
             self.add(way, Overhead::Session as usize, message.len());
             return;
         };
         let mut bytes = message.len();
         let account = match kind {
-            Kind::Call | Kind::CallInEra => {
-                self.account_of_call(message).unwrap_or(Overhead::Session as usize)
+            Kind::Call | Kind::CallInEra | Kind::Reply => {
+                self.account_of_call(dialect, message).unwrap_or(Overhead::Session as usize)
             }
-            Kind::Reply => match ReplyHeader::read(self.protocol.schema(), &mut reader) {
-                Ok((header, _)) => self.types[header.type_index].of_call(header.call),
-                Err(_) => Overhead::Session as usize,
-            },
             Kind::UnreliableCalls => {
-                bytes -= self.add_unreliable_calls(way, &mut reader);
+                bytes -= self.add_unreliable_calls(way, dialect, &mut reader);
                 Overhead::CallDatagrams as usize
             }
             Kind::State => Overhead::Packets as usize,
@@ -211,12 +217,17 @@ impl Ledger {
     }
 
     /// Counts each call in a datagram under its own name, and returns the bytes of them all.
-    fn add_unreliable_calls(&mut self, way: Way, reader: &mut BitReader<'_>) -> usize {
+    fn add_unreliable_calls(
+        &mut self,
+        way: Way,
+        dialect: DialectIndex,
+        reader: &mut BitReader<'_>,
+    ) -> usize {
         let Ok(datagram) = UnreliableCalls::read(reader) else { return 0 };
         let mut calls = datagram.calls;
         let mut counted = 0;
         while let Ok((call, rest)) = split_call(calls) {
-            if let Ok(account) = self.account_of_call(call) {
+            if let Some(account) = self.account_of_call(dialect, call) {
                 self.add(way, account, call.len());
                 counted += call.len();
             }
@@ -225,9 +236,22 @@ impl Ledger {
         counted
     }
 
-    fn account_of_call(&self, message: &[u8]) -> Decoded<usize> {
-        let (header, _) = CallHeader::read(self.protocol.schema(), message)?;
-        Ok(self.types[header.type_index].of_call(header.call))
+    /// The account of a call or a reply. `None` if it is malformed, or if only an older schema has it.
+    fn account_of_call(&self, dialect: DialectIndex, message: &[u8]) -> Option<usize> {
+        let dialect = self.protocol.dialects().get(dialect);
+        let schema = dialect.map_or(self.protocol.schema(), |dialect| &dialect.schema);
+        let (mut type_index, mut call) = match Kind::of(message).ok()? {
+            (Kind::Reply, mut reader) => {
+                ReplyHeader::read(schema, &mut reader).map(|(it, _)| (it.type_index, it.call))
+            }
+            _ => CallHeader::read(schema, message).map(|(it, _)| (it.type_index, it.call)),
+        }
+        .ok()?;
+        if let Some(dialect) = dialect {
+            let plan = dialect.translation.of_old(type_index)?;
+            (type_index, call) = (plan.new, plan.calls.of_old(call)?.new);
+        }
+        Some(self.types[type_index].of_call(call))
     }
 
     /// Moves a record's bits from overhead to its properties.
@@ -299,7 +323,7 @@ impl Ledger {
             sent: ranked(&self.sent),
             received: ranked(&self.received),
             connections: connections.into_iter().collect(),
-            types: actors.iter().map(|actor| actor.name.into()).collect(),
+            types: actors.iter().map(|actor| actor.name.to_string()).collect(),
             timeline: self.timeline.intervals(self.sample(duration)),
         }
     }

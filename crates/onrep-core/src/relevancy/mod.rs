@@ -81,6 +81,9 @@ pub(crate) struct RelevancyTracker {
     chains: ChainVerdicts,
     /// This tick's verdicts on actors that keep a history. `None` is for a client that lost one.
     sightings: Vec<(ActorIndex, ClientId, Option<View>)>,
+    /// The clients whose views are being recorded, and this tick's verdicts for them.
+    watched: Set<ClientId>,
+    watched_verdicts: Vec<(ClientId, ActorIndex)>,
     /// Scratch, for one client's viewers.
     places: Vec<grid::Point>,
 }
@@ -149,6 +152,17 @@ impl RelevancyTracker {
         }
     }
 
+    /// Sets the clients for which [`take_watched_verdicts`](Self::take_watched_verdicts) has anything.
+    pub(crate) fn watch(&mut self, clients: impl Iterator<Item = ClientId>) {
+        self.watched.clear();
+        self.watched.extend(clients);
+    }
+
+    /// The pairs of those clients that this tick may have made, ended or given another view.
+    pub(crate) fn take_watched_verdicts(&mut self) -> Vec<(ClientId, ActorIndex)> {
+        std::mem::take(&mut self.watched_verdicts)
+    }
+
     /// Makes or ends one pair. True if the client has gained or lost the actor.
     #[inline]
     fn judge(
@@ -184,6 +198,9 @@ impl RelevancyTracker {
             && world.type_of(actor).options.history.is_some()
         {
             self.sightings.push((actor, client, seen_as));
+        }
+        if !self.watched.is_empty() && (is_visible || was_held) && self.watched.contains(&client) {
+            self.watched_verdicts.push((client, actor));
         }
         is_visible != was_held
     }

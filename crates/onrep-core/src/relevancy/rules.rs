@@ -36,7 +36,7 @@ pub(crate) enum Rule<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     NotReplicating,
-    /// By its level. This comes before every rule, and the feed has no such verdict.
+    /// By its level, or by the client's version. This comes before every rule, and the feed has no such verdict.
     Withheld(Withheld),
     Hidden,
     Shown,

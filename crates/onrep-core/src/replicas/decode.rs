@@ -8,6 +8,7 @@
 //! | `Exact` | vectors, then any other changes | the same |
 //! | `Full` | every field that the view sees | changes to the *placed* row, if there are any; if it was respawned, every field |
 //! | `Whole` | every field | the leaves that the view follows, over the placed row |
+//! | `Leaves` | those leaves | the same |
 //! | `AsPlaced` | | the placed row |
 //!
 //! Say that a door is placed with `open: false, health: 100`, and that the client holds
@@ -15,6 +16,8 @@
 //! health: 70`, and both fields count as changed. If the game has not placed the door yet, the
 //! type's defaults stand in for the placed row, and `health` is noted as sent, so that `open` alone
 //! takes its placed value later.
+
+use std::ops::Range;
 
 use bitvec::vec::BitVec;
 
@@ -38,6 +41,16 @@ pub(crate) enum Body<'a, 'b> {
     Whole(FullHeader, Row<'a>),
     /// The level as this client placed it.
     AsPlaced,
+    /// Some leaves of a row from a replay.
+    Leaves(&'a Leaves<'a>),
+}
+
+pub(crate) struct Leaves<'a> {
+    pub(crate) view: View,
+    /// The other leaves go back to their defaults, or to how they were placed.
+    pub(crate) is_whole: bool,
+    pub(crate) row: Row<'a>,
+    pub(crate) ranges: &'a [Range<usize>],
 }
 
 /// The vectors of an exact record.
@@ -57,6 +70,7 @@ impl Body<'_, '_> {
             Body::Full(header, _) | Body::Whole(header, _) => header.view,
             Body::Delta(_) | Body::Exact(..) => before,
             Body::AsPlaced => View::default(),
+            Body::Leaves(leaves) => leaves.view,
         }
     }
 }
@@ -80,6 +94,22 @@ impl Target<'_> {
         self.row.copy_from(self.placed.unwrap_or(self.actor.default.all()));
         if let Some(sent_leaves) = &mut self.sent_leaves {
             sent_leaves.fill(false);
+        }
+    }
+
+    #[inline(never)]
+    fn copy_leaves(&mut self, source: &Leaves<'_>, changes: &mut Changes) {
+        if source.is_whole {
+            self.reset(changes);
+        }
+        for position in source.ranges.iter().cloned().flatten() {
+            let leaf = &self.actor.layout.leaves[position];
+            let (at, size) = leaf.span();
+            changes.keep_lists(self.row.as_row(), at, size);
+            leaf.copy(source.row, &mut self.row);
+            if let Some(sent_leaves) = &mut self.sent_leaves {
+                sent_leaves.set(position, true);
+            }
         }
     }
 
@@ -203,6 +233,7 @@ impl RowDecoder {
                 }
             }
             Body::AsPlaced => target.reset(&mut self.changes),
+            Body::Leaves(leaves) => target.copy_leaves(leaves, &mut self.changes),
         }
         Ok(None)
     }

@@ -82,6 +82,8 @@ pub enum ClientEvent {
     LevelSynced(Level),
     /// The server has unloaded this level, or the session has ended. Its actors have been despawned.
     LevelUnloaded(Level),
+    /// A [playback](crate::replay::Playback) has reached the marker with this name.
+    Marker(String),
 }
 
 /// How a connection follows on from the client's last.

@@ -43,7 +43,7 @@ fn compare(layout: &ActorLayout, changes: &mut Changes, [old, new]: [Row<'_>; 2]
 impl Replicas {
     /// The index of a replica, even if the game has not been shown it.
     #[inline]
-    pub(super) fn index_of(&self, world: &World, id: ActorId) -> Option<ActorIndex> {
+    pub(crate) fn index_of(&self, world: &World, id: ActorId) -> Option<ActorIndex> {
         world.index_of(id).or_else(|| self.effects.concealed.get(&id).copied())
     }
 
@@ -169,6 +169,10 @@ impl Replicas {
             self.push(world, index, time, Effect::Call(message.to_vec()));
         }
         index.is_some()
+    }
+
+    pub(crate) fn has_waiting_effects(&self) -> bool {
+        !self.effects.is_empty()
     }
 
     pub(crate) fn has_concealed(&self) -> bool {

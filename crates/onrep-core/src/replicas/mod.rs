@@ -1,4 +1,4 @@
-//! The replicas in a client's world, whether they come from a connection or from the feed.
+//! The replicas in a client's world, whether they come from a connection, the feed or a replay.
 //!
 //! Each replica exists twice: as the *received row*, which only the server's records write, and as
 //! the game's struct, which the game, interpolation and prediction write too. A record is applied
@@ -20,12 +20,15 @@
 //! | `drawing.rs` | Joins that with prediction and attachment, at the end of a frame. |
 //! | `in_step.rs`, `effects.rs` | Hold back what happens to a replica with `with_motion`. |
 //! | `switches.rs` | Makes up the states around a change of parent, if they were missed. |
+//! | `ends.rs` | Ends a replica, at once or in step with its motion. |
+//! | `recording.rs` | Gives each state that is received to the client's recordings. |
 //! | `replacing.rs` | Puts the server's actor in the place of a predicted spawn. |
 
 mod config;
 mod decode;
 mod drawing;
 mod effects;
+mod ends;
 mod event;
 mod in_step;
 mod intact;
@@ -34,6 +37,7 @@ mod kept;
 mod level;
 mod notify;
 mod received;
+mod recording;
 mod references;
 mod replacing;
 pub(crate) mod slots;
@@ -45,7 +49,7 @@ use std::time::Duration;
 
 use bitvec::vec::BitVec;
 pub use config::ClientConfig;
-pub(crate) use decode::Body;
+pub(crate) use decode::{Body, Leaves};
 pub(crate) use event::Applied;
 pub use event::{ClientEvent, Start};
 pub(crate) use in_step::Due;
@@ -60,6 +64,7 @@ use crate::ids::{ActorId, ActorIndex, Level};
 use crate::link::Connection;
 use crate::prediction::client::Prediction;
 use crate::prediction::misprediction::Misprediction;
+use crate::recording::Recorder;
 use crate::row::Row;
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::DespawnReason;
@@ -85,6 +90,7 @@ pub(crate) struct Replicas {
     pub(crate) prediction: Prediction,
     pub(crate) writes: Writes,
     effects: Effects,
+    pub(crate) recorders: Vec<Recorder>,
     /// The replicas that can attach and are not at rest, and whether any is easing from a parent.
     may_change_parent: BTreeSet<ActorIndex>,
     is_slipping: bool,
@@ -108,6 +114,7 @@ impl Replicas {
             prediction: Prediction::new(config.correction_time, config.report_corrections),
             writes: Writes::default(),
             effects: Effects::default(),
+            recorders: Vec::new(),
             may_change_parent: BTreeSet::new(),
             is_slipping: false,
             now: Duration::ZERO,

@@ -36,7 +36,7 @@ use crate::wire::messages::{DespawnReason, Unloading};
 use crate::wire::packet::Moment;
 use crate::wire::record::{FullHeader, Header, RecordKind, read_is_plain_delta, read_other_header};
 use crate::wire::{Decoded, Fault};
-use crate::world::{LevelWork, Protocol, World};
+use crate::world::{Protocol, World};
 
 const SLOT_REUSED: Fault = Fault::Invalid("a slot was reused before its end");
 const NOT_KEPT: Fault = Fault::Invalid("a record starts from a state that was not kept");
@@ -293,23 +293,7 @@ impl Slots {
         let Some(Held { index, .. }) = self.bound(world, replicas, slot) else {
             return Ok(Applied::Nothing);
         };
-        // The level stays when it is out of sight, as a client that never saw it has it.
-        if reason == DespawnReason::Irrelevant && world.placed().is_placed(world.entry(index).id) {
-            replicas.received.status_mut(index).slot = None;
-            // The calls that wait for its drawn motion run first, on the state that they follow.
-            if replicas.effects.hurry_calls(index) {
-                let id = world.entry(index).id;
-                world.placed_mut().put_work_first(LevelWork::OutOfSight(id));
-                return Ok(Applied::Nothing);
-            }
-            let moment = Moment { time: None, ..moment };
-            return replicas.update(protocol, world, index, moment, Body::AsPlaced);
-        }
-        if replicas.queue_end(world, index, moment.time, reason) {
-            replicas.received.status_mut(index).slot = None;
-            return Ok(Applied::Nothing);
-        }
-        Ok(replicas.remove(world, index, reason))
+        replicas.end(protocol, world, index, moment, reason)
     }
 
     /// Ends the slots of a level's actors, and removes their replicas at once.
@@ -324,6 +308,8 @@ impl Slots {
             replicas.add_work(size_of::<Binding>());
             self.binding_mut(slot, replicas)?.ended = unloading.tick;
             if let Some(Held { index, .. }) = self.bound(world, replicas, slot) {
+                let moment = Moment { tick: unloading.tick, time: None };
+                replicas.record_end(world, index, moment, DespawnReason::Unloaded);
                 replicas.remove_into(world, index, DespawnReason::Unloaded, events);
             }
         }

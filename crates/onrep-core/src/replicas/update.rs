@@ -77,6 +77,7 @@ impl Replicas {
             self.received.status_mut(index).intact = IntactLists::all(&actor.layout);
         }
 
+        self.record_state(world, index, moment);
         let mut waits = None;
         if actor.layout.has_action_fields {
             if let Some(local_spawn) = self.local_spawn_for(world, index) {
@@ -115,6 +116,7 @@ impl Replicas {
         let status = self.received.status(index);
         let (held, has_row) = (status.tick, status.has_row());
         let view = body.view(entry.view);
+        let is_sent = !matches!(body, Body::AsPlaced);
         if actor.options.with_motion && !has_row && self.effects.get(index).is_none() {
             // The first change to a level actor waits as any other does.
             self.start_trailing(world, index);
@@ -126,7 +128,7 @@ impl Replicas {
         let row = self.received.row_mut(entry, actor);
         let mut target = Target { actor, row, held, placed: None, sent_leaves: None };
         if entry.id.is_level() {
-            world.placed_mut().set_sent(entry.id, !matches!(body, Body::AsPlaced));
+            world.placed_mut().set_sent(entry.id, is_sent);
             target.placed = world.placed().placed_row(entry.id);
             target.sent_leaves = self.sent_leaves.get_mut(&entry.id);
             // Its first record changes it from what was placed, which is what the game has seen.
@@ -142,6 +144,9 @@ impl Replicas {
         world.set_view(index, view);
         let since = if has_row { Since::LastUpdate } else { Since::Start };
         self.weigh(protocol, world, index, since)?;
+        if !self.recorders.is_empty() && is_sent {
+            self.record_state(world, index, moment);
+        }
         if actor.layout.has_action_fields {
             return self.update_in_action(
                 protocol,

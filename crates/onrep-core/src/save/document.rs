@@ -151,7 +151,7 @@ fn write_actor(
     out.extend_from_slice(br#"{"id": "#);
     write_id(out, actor.id.0);
     write_key(out, "type");
-    write_plain(out, schema.name);
+    write_plain(out, &schema.name);
     if let Some(owner) = actor.owner.or_else(|| owner_of_unknown_type(unknown)) {
         write_key(out, "owner");
         write_owner(out, owner);
@@ -170,7 +170,8 @@ fn write_actor(
     let unknown_fields = unknown.and_then(|unknown| unknown.fields.as_deref());
     let writer = Writer::new(snapshot.protocol.schema(), Mode::SAVE, QUOTING, out);
     if let Err(reason) = writer.write(&schema.layout.root, row.all(), unknown_fields) {
-        return Err(SaveError::Unsavable { actor: Ref::new(actor.id), name: schema.name, reason });
+        let name = snapshot.protocol.spec(actor.type_index).name;
+        return Err(SaveError::Unsavable { actor: Ref::new(actor.id), name, reason });
     }
     out.push(b'}');
     Ok(())

@@ -37,6 +37,11 @@ pub(crate) struct Leaf {
 }
 
 impl Leaf {
+    /// What a view needs, and what it may not have, to follow it.
+    pub(crate) fn masks(&self) -> (View, View) {
+        (self.need, self.deny)
+    }
+
     pub(crate) fn is_sent(&self) -> bool {
         !self.need.contains(View::NOBODY)
     }
@@ -140,7 +145,21 @@ impl ActorLayout {
         options: Options,
     ) -> Result<Self, String> {
         let own = root.size;
-        let mut root = with_internal_fields(schema, root, input, options);
+        Self::of_whole(
+            schema,
+            (with_internal_fields(schema, root, input, options), own),
+            input,
+            options,
+        )
+    }
+
+    /// As [`new`](Self::new), for a root that has its internal fields after the first `own` of it.
+    pub(crate) fn of_whole(
+        schema: &Schema,
+        (mut root, own): (Node, Size),
+        input: Option<&InputSchema>,
+        options: Options,
+    ) -> Result<Self, String> {
         root.place(Size::ZERO, 0);
 
         let mut layout = Self {
@@ -230,6 +249,20 @@ impl ActorLayout {
         let bits = self.shown.map(|cell| cell.get(before) ^ cell.get(after));
         bits.filter(|bits| *bits != 0)
             .map_or_else(Vec::new, |it| self.switched_leaves(it).collect())
+    }
+
+    /// Has each leaf go to every view that sees its field, even if that is `initial_or_owner`.
+    pub(crate) fn follow_all_seen(&mut self) {
+        let mut nodes = vec![&self.root];
+        while let Some(node) = nodes.pop() {
+            for field in node.children() {
+                // Inner fields come later, and have the masks of this one too.
+                for leaf in &mut self.leaves[field.node.leaves.clone()] {
+                    leaf.need = field.need;
+                }
+                nodes.push(&field.node);
+            }
+        }
     }
 
     /// How many bits a view of this type takes.

@@ -136,7 +136,8 @@ impl ActorLayout {
     ) -> Result<(), String> {
         match field.condition {
             Condition::Always => {}
-            Condition::OwnerOnly => inherited.need |= View::OWNER,
+            Condition::OwnerOnly | Condition::ReplayOrOwner => inherited.need |= View::OWNER,
+            Condition::ReplayOnly => inherited.need |= View::REPLAY,
             Condition::SkipOwner => inherited.deny |= View::OWNER,
             Condition::AutonomousOnly => inherited.need |= View::AUTONOMOUS,
             Condition::SimulatedOnly => inherited.deny |= View::AUTONOMOUS,
@@ -236,8 +237,10 @@ impl Schema {
 
     /// Refuses conditions below a value that every receiver gets alike.
     pub(crate) fn check_plain(&self, node: &Node) -> Result<(), String> {
-        let has_condition =
-            |field: &Field| !matches!(field.condition, Condition::Always | Condition::SaveOnly);
+        let has_condition = |field: &Field| {
+            field.skips_replay
+                || !matches!(field.condition, Condition::Always | Condition::SaveOnly)
+        };
         let Some(name) = self.find_field(node, has_condition) else { return Ok(()) };
         Err(format!(
             " holds the field `{name}`, whose condition cannot apply inside a collection, box, \

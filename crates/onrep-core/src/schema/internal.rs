@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::residual::residuals_field;
-use super::{Cell, Condition, Field, InputSchema, Kind, Node, Number, Schema, Style};
+use super::{Cell, Condition, Field, InputSchema, Kind, Name, Node, Number, Schema, Style};
 
 /// What an actor type asks for, besides its fields.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,7 +84,7 @@ pub(crate) struct WrittenCells {
 /// A field with `from_owner`.
 #[derive(Clone, Debug)]
 pub(crate) struct OwnerField {
-    pub(crate) name: &'static str,
+    pub(crate) name: Name,
     pub(crate) node: Node,
     /// It is the `Placement` by which the actor attaches.
     pub(crate) is_placement: bool,
@@ -255,7 +255,13 @@ impl WrittenCells {
             } else {
                 vec![node.clone()]
             };
-            fields.push(OwnerField { name: field.name, node, is_placement, parts, overruled });
+            fields.push(OwnerField {
+                name: field.name.clone(),
+                node,
+                is_placement,
+                parts,
+                overruled,
+            });
         }
         Some(Self { last: Internal::named(written, "last")?, fields })
     }

@@ -3,6 +3,9 @@
 use super::LayoutId;
 use crate::row::Size;
 
+/// Up to this length an array is diffed as a struct is, which suits vectors; past it, as a list.
+pub(crate) const INLINE_ARRAY: usize = 8;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct List {
     /// The layout of each element.
@@ -58,4 +61,14 @@ pub(crate) struct SerdeHooks {
     pub(crate) from_json: fn(&serde_json::Value) -> Result<Vec<u8>, String>,
     /// Text that is the same for two types that read each other's bytes rightly.
     pub(crate) shape: fn() -> String,
+}
+
+impl SerdeHooks {
+    /// For a value whose type is not at hand. JSON has it as `$hex`.
+    pub(crate) const OPAQUE: Self = Self {
+        check: |_| Some(true),
+        to_json: |_| None,
+        from_json: |_| Err("write it as `$hex`".into()),
+        shape: String::new,
+    };
 }

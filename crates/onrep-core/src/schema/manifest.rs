@@ -48,11 +48,18 @@ impl Schema {
         parts
     }
 
+    /// The same for two builds that read each other's pages of the feed rightly.
+    pub(crate) fn feed_fingerprint(&self) -> u64 {
+        let manifest = self.manifest(Purpose::Feed);
+        let parts = manifest.iter().map(|part| format!("{}={};", part.name, part.fingerprint));
+        Fingerprint::of(&parts.collect::<String>()).0
+    }
+
     fn add_parts_of(&self, actor: &ActorSchema, purpose: Purpose, parts: &mut Vec<ManifestPart>) {
-        let name = actor.name;
+        let name = &actor.name;
         parts.push(ManifestPart::new(format!("actor {name}"), ""));
         for field in actor.layout.root.children().iter().filter(|field| field.is_sent()) {
-            let part = match field.name {
+            let part = match &*field.name {
                 // Pages hold none of onrep's own fields, so these count as they were first released.
                 "$shown" | "$stamp" | "$switch" | "$spawn" | "$written"
                     if purpose == Purpose::Feed =>
@@ -88,8 +95,8 @@ impl Schema {
             let mut signature = format!("{route}/{reliable}:{arguments}");
             if purpose == Purpose::Login {
                 // Two arguments of one type could otherwise change places unnoticed.
-                for argument in call.spec.arguments {
-                    signature.push_str(argument.name);
+                for names in &call.argument_names {
+                    signature.push_str(&names[0]);
                     signature.push(',');
                 }
             }

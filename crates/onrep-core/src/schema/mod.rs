@@ -24,11 +24,12 @@ mod walk;
 pub(crate) use actor::{ActorLayout, Leaf, LeafKind, NEW_POSSESSION};
 pub(crate) use cell::{Cell, Number, Whole};
 pub use field::{Condition, Field};
+pub(crate) use field::{Name, names};
 pub(crate) use internal::{
     InputCells, Internal, Options, OwnerField, SpawnCells, StampCells, WrittenCells,
 };
 pub use limits::Limits;
-pub(crate) use list::{Form, List, SerdeHooks};
+pub(crate) use list::{Form, INLINE_ARRAY, List, SerdeHooks};
 pub(crate) use node::Kind;
 pub use node::{Node, Style};
 pub(crate) use property::Property;

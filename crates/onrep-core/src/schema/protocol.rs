@@ -4,24 +4,29 @@ use std::time::Duration;
 
 use typed_index_collections::TiSlice;
 
-use super::{ActorLayout, Limits, Node, Options};
+use super::{ActorLayout, Limits, Name, Node, Options};
+use crate::collections::Map;
 use crate::ids::{ByType, TypeIndex};
-use crate::row::Rows;
+use crate::row::{RowMut, Rows};
 
 /// The position of a list item's, a call's or an input's layout in the schema.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct LayoutId(usize);
 
 /// Everything that both sides must agree on.
 #[derive(Debug, Default)]
 pub(crate) struct Schema {
     pub(crate) name: String,
+    /// The game's own number for this release.
+    pub(crate) version: u32,
     pub(crate) limits: Limits,
     /// The shared types in order of name, and then the local ones.
     actors: ByType<ActorSchema>,
     shared_count: usize,
     /// Kept apart from the nodes that use them, so that a type can contain itself.
     layouts: Vec<Node>,
+    /// In an exported schema, which has no code to ask: the shape of each `Serde`, by its element.
+    pub(crate) serde_shapes: Map<LayoutId, String>,
     is_timed: bool,
     has_history: bool,
     has_replies: bool,
@@ -32,7 +37,8 @@ pub(crate) struct Schema {
 /// One actor type.
 #[derive(Debug)]
 pub(crate) struct ActorSchema {
-    pub(crate) name: &'static str,
+    pub(crate) name: Name,
+    pub(crate) aliases: Box<[Name]>,
     /// No actor of it is ever sent, so the other side need not have the type.
     pub(crate) is_local: bool,
     pub(crate) layout: ActorLayout,
@@ -59,6 +65,7 @@ pub enum Route {
 #[allow(missing_docs)]
 pub struct CallSpec {
     pub name: &'static str,
+    pub aliases: &'static [&'static str],
     pub route: Route,
     pub reliable: bool,
     pub non_finite: bool,
@@ -70,8 +77,12 @@ pub struct CallSpec {
 pub struct ArgumentSpec {
     /// Without leading underscores, which only say that a body does not use it.
     pub name: &'static str,
+    /// Its former names.
+    pub aliases: &'static [&'static str],
     /// Whether it has `quantise` or `angle`.
     pub quantised: bool,
+    /// Stores its `default`, as a save holds it.
+    pub default: Option<fn(RowMut<'_>)>,
 }
 
 /// One call of an actor type.
@@ -80,6 +91,9 @@ pub(crate) struct CallSchema {
     pub(crate) spec: CallSpec,
     /// As `Player::loot`, or for a component's call as `Health::heal`.
     pub(crate) name: String,
+    pub(crate) aliases: Box<[Name]>,
+    /// The name of each argument, and then its aliases.
+    pub(crate) argument_names: Vec<Box<[Name]>>,
     /// The arguments, as one tuple.
     pub(crate) arguments: LayoutId,
     /// What it returns, if it has a reply.
@@ -136,6 +150,11 @@ impl Schema {
 
     pub(crate) fn replace_layout(&mut self, id: LayoutId, node: Node) {
         self.layouts[id.0] = node;
+    }
+
+    /// As [`ActorLayout::follow_all_seen`], for every type.
+    pub(crate) fn follow_all_seen(&mut self) {
+        self.actors.iter_mut().for_each(|actor| actor.layout.follow_all_seen());
     }
 
     pub(crate) fn add_actor(&mut self, actor: ActorSchema) {
@@ -210,5 +229,12 @@ impl ActorSchema {
     /// How many bits the position of one of its calls takes on the wire.
     pub(crate) fn call_bits(&self) -> u32 {
         self.calls.len().next_power_of_two().ilog2()
+    }
+}
+
+impl CallSchema {
+    /// The type that declares it, and its method.
+    pub(crate) fn holder_and_method(&self) -> (&str, &str) {
+        self.name.rsplit_once("::").unwrap_or(("", &self.name))
     }
 }

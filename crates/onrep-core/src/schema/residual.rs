@@ -140,6 +140,15 @@ fn visit_quantised(
     }
 }
 
+impl Schema {
+    /// Quantises the exact floats that `node` holds in `row`.
+    pub(crate) fn quantise(&self, node: &Node, row: &mut RowMut<'_>) {
+        visit_quantised(self, node, row, &mut |quantiser, value| {
+            quantiser.write(quantiser.pack(quantiser.read(value)), value);
+        });
+    }
+}
+
 impl Residual {
     pub(crate) fn is_list(&self) -> bool {
         matches!(self.value.kind, Kind::List(_))
@@ -174,9 +183,7 @@ impl Residual {
 
     /// Quantises the exact value in `row`.
     pub(crate) fn round(&self, schema: &Schema, row: &mut RowMut<'_>) {
-        visit_quantised(schema, &self.value, row, &mut |quantiser, value| {
-            quantiser.write(quantiser.pack(quantiser.read(value)), value);
-        });
+        schema.quantise(&self.value, row);
     }
 }
 

@@ -8,6 +8,12 @@ use super::{Cell, Field, Form, Kind, LayoutId, List, Node, Number, Schema};
 use crate::row::Floats;
 
 impl Schema {
+    /// The [shape](super::SerdeHooks::shape) of a list that is a `Serde`.
+    pub(crate) fn serde_shape(&self, list: List) -> Option<String> {
+        let Form::Serde(hooks) = list.form else { return None };
+        Some(self.serde_shapes.get(&list.item).cloned().unwrap_or_else(hooks.shape))
+    }
+
     /// Text that is equal for two nodes exactly when they are sent alike and mean the same.
     pub(crate) fn signature(&self, node: &Node, purpose: Purpose) -> String {
         let mut writer =
@@ -49,7 +55,12 @@ impl SignatureWriter<'_> {
     }
 
     fn list(&mut self, list: List) {
-        self.text += &form_name(list.form, self.purpose);
+        self.text += &form_name(list.form);
+        if let Some(shape) =
+            self.schema.serde_shape(list).filter(|_| self.purpose == Purpose::Login)
+        {
+            self.text += &format!(":{shape}");
+        }
         self.text += "[";
         if let Some(depth) = self.open_lists.iter().position(|item| *item == list.item) {
             // A type that contains itself would otherwise never end.
@@ -63,7 +74,7 @@ impl SignatureWriter<'_> {
     }
 }
 
-fn form_name(form: Form, purpose: Purpose) -> String {
+fn form_name(form: Form) -> String {
     match form {
         Form::Sequence => "list".into(),
         Form::Array(len) => format!("array{len}"),
@@ -71,7 +82,7 @@ fn form_name(form: Form, purpose: Purpose) -> String {
         Form::Text => "text".into(),
         Form::Set => "set".into(),
         Form::Map(_) => "map".into(),
-        Form::Serde(hooks) if purpose == Purpose::Login => format!("serde:{}", (hooks.shape)()),
+
         Form::Serde(_) => "serde".into(),
     }
 }

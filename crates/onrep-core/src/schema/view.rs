@@ -17,7 +17,9 @@ bitflags! {
         const AUTONOMOUS = 1 << 1;
         /// Each of these says that the client is in one of the actor's field groups.
         const GROUPS = 0b1111 << 2;
-        /// No view has this bit. A field that needs it is only saved.
+        /// No client's view has this bit. A field that needs it is only in replays.
+const REPLAY = 1 << 6;
+/// No view has this bit. A field that needs it is only saved.
         const NOBODY = 1 << 7;
     }
 }
@@ -57,7 +59,7 @@ impl View {
 
     /// A spectator gets the owner's fields, and also those that the owner is spared.
     #[inline(always)]
-    fn meets(self, need: Self, deny: Self) -> bool {
+    pub(crate) fn meets(self, need: Self, deny: Self) -> bool {
         let (granted, denied) = match self & Self::OWNERSHIP == Self::SPECTATOR {
             true => (self ^ Self::OWNERSHIP, self ^ Self::SPECTATOR),
             false => (self, self),

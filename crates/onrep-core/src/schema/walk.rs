@@ -1,6 +1,7 @@
 //! Questions about a layout, or about a row of one.
 
-use super::{Cell, Field, Form, Kind, List, Node, Number, Schema};
+use super::{Cell, Field, Form, Kind, List, Name, Node, Number, Schema};
+use crate::collections::Set;
 use crate::ids::ActorId;
 use crate::row::quantise::{unpack_f32, unpack_f64};
 use crate::row::{Row, RowMut, Rows};
@@ -16,16 +17,15 @@ impl Schema {
     pub(crate) fn any_node(&self, node: &Node, test: &mut impl FnMut(&Node) -> bool) -> bool {
         let mut stack = vec![node];
         // A type can contain itself through a list, so each element type is entered once.
-        let mut seen = Vec::new();
+        let mut seen = Set::default();
         while let Some(node) = stack.pop() {
             if test(node) {
                 return true;
             }
             stack.extend(node.children().iter().map(|field| &field.node));
             if let Kind::List(list) = node.kind
-                && !seen.contains(&list.item)
+                && seen.insert(list.item)
             {
-                seen.push(list.item);
                 stack.push(self.layout(list.item));
             }
         }
@@ -33,14 +33,10 @@ impl Schema {
     }
 
     /// The name of a field below `node` that passes `test`, list items included.
-    pub(super) fn find_field(
-        &self,
-        node: &Node,
-        test: impl Fn(&Field) -> bool,
-    ) -> Option<&'static str> {
+    pub(super) fn find_field(&self, node: &Node, test: impl Fn(&Field) -> bool) -> Option<Name> {
         let mut name = None;
         self.any_node(node, &mut |node| {
-            name = node.children().iter().find(|field| test(field)).map(|field| field.name);
+            name = node.children().iter().find(|field| test(field)).map(|field| field.name.clone());
             name.is_some()
         });
         name

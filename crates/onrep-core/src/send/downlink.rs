@@ -3,12 +3,15 @@
 use super::budget::Budget;
 use crate::link::{Channel, Connection};
 use crate::stream::Streams;
+use crate::versions::DialectIndex;
 use crate::wire::bits::BitWriter;
 use crate::wire::messages::CallPacker;
 
 /// The way to one client. It outlives a connection that fails, and sends nothing without one.
 pub(crate) struct Downlink {
     pub(crate) connection: Option<Box<dyn Connection>>,
+    /// The schema that the client speaks.
+    pub(crate) dialect: DialectIndex,
     pub(crate) budget: Budget,
     pub(crate) streams: Streams,
     /// This tick's unreliable calls.
@@ -20,9 +23,10 @@ pub(crate) struct Downlink {
 
 impl Downlink {
     /// `rate` is in bytes a second.
-    pub(crate) fn new(rate: Option<u32>) -> Self {
+    pub(crate) fn new(rate: Option<u32>, dialect: DialectIndex) -> Self {
         Self {
             connection: None,
+            dialect,
             budget: Budget::new(rate),
             streams: Streams::default(),
             unreliable: CallPacker::default(),

@@ -63,10 +63,11 @@ impl Shard {
             if (matters_unseen || pair.has(PairFlags::ANNOUNCED))
                 && let Some(Some(session)) = session
             {
+                let downlink: &mut Downlink = session.borrow_mut();
                 let mut sender = RecordSender {
-                    moment: context.moment,
+                    moment: context.moment_in(downlink.dialect),
                     recipient,
-                    downlink: session.borrow_mut(),
+                    downlink,
                     records: &mut self.records,
                     out: &mut self.out,
                 };
@@ -104,7 +105,7 @@ impl Shard {
         let mut is_open = false;
         while let Some(gone) = unsent.next() {
             if !is_open {
-                Gone::begin(out, context.moment);
+                Gone::begin(out, context.moment_in(downlink.dialect));
             }
             match *gone {
                 Gone::Possession(end) => {

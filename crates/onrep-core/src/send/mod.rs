@@ -62,6 +62,7 @@ use crate::changes::Shadows;
 use crate::ids::{SessionIndex, Tick};
 use crate::link::Disconnect;
 use crate::relevancy::RelevancyTracker;
+use crate::versions::DialectIndex;
 use crate::wire::packet::Moment;
 use crate::world::World;
 
@@ -79,6 +80,18 @@ pub(crate) struct TickContext<'a> {
 }
 
 impl TickContext<'_> {
+    /// The moment as a client's schema has it, which decides whether it has a time.
+    #[inline]
+    fn moment_in(&self, dialect: DialectIndex) -> Moment {
+        let Some(dialect) = self.world.protocol().dialects().get(dialect) else {
+            return self.moment;
+        };
+        Moment {
+            time: dialect.schema.is_timed().then_some(self.world.steady_time()),
+            ..self.moment
+        }
+    }
+
     #[inline]
     fn tick(&self) -> Tick {
         self.moment.tick

@@ -146,12 +146,13 @@ impl Shard {
             tally.note_sent_in_packets(records);
         }
 
+        let moment = context.moment_in(downlink.dialect);
         let mut sent = 0;
         let mut sent_bytes = 0;
         while sent < records.len() {
             let is_short = recipient.flight.allows_short_header(context.tick());
             self.out.clear();
-            write_header(&mut self.out, recipient.flight.next_seq(), context.moment, is_short);
+            write_header(&mut self.out, recipient.flight.next_seq(), moment, is_short);
             // Only short headers are all of one length, which a shared body needs.
             let cache = is_short.then_some(&mut *cache);
             let rest = &records[sent..];

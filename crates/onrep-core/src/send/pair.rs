@@ -29,11 +29,13 @@ use bitflags::bitflags;
 use smallvec::SmallVec;
 
 use super::recipient::RecipientIndex;
+use super::record_cache::Audience;
 use super::window::SendWindow;
 use crate::changes::{Acked, Status};
 use crate::ids::{Slot, Tick};
 use crate::prefetch::prefetch_at;
 use crate::schema::View;
+use crate::versions::DialectIndex;
 use crate::wire::packet::MAX_SLOTS;
 
 // [`Pair::packed`] holds the slot, then the flags, then the view.
@@ -74,6 +76,12 @@ impl StepKey {
         Self(packed & kept | u32::from(window_bits))
     }
 
+    /// Adds its client's dialect, in the byte above the window's bits.
+    #[inline(always)]
+    pub(super) fn in_dialect(self, dialect: DialectIndex) -> Self {
+        Self(self.0 | u32::from(dialect.0) << u16::BITS)
+    }
+
     /// That of a pair in step that awaits no receipt.
     #[inline(always)]
     pub(super) fn in_step(view: View) -> Self {
@@ -106,6 +114,11 @@ impl Pair {
     #[inline]
     pub(super) fn view(&self) -> View {
         View::from_bits_retain((self.packed >> VIEW_SHIFT) as u8)
+    }
+
+    #[inline(always)]
+    pub(super) fn audience(&self, dialect: DialectIndex) -> Audience {
+        Audience { view: self.view(), dialect }
     }
 
     #[inline]

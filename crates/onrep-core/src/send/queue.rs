@@ -5,6 +5,7 @@ use super::record_cache::RecordIndex;
 use super::share::Share;
 use crate::ids::{ActorIndex, Slot};
 use crate::relevancy::Viewpoint;
+use crate::versions::DialectIndex;
 
 /// A record for one client. It is one word with the slot on top, so sorting words sorts by slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,6 +65,8 @@ pub(super) struct SendQueue {
     pub(super) direct_bits: i64,
     /// The low bits of [`Flight::resolved`](super::flight::Flight::resolved).
     pub(super) resolved: u32,
+    /// A copy of its [`Downlink`](super::Downlink)'s.
+    pub(super) dialect: DialectIndex,
     /// Kept up to date only while pairs wait.
     pub(super) viewpoint: Viewpoint,
     pub(super) share: Share,

@@ -1,4 +1,4 @@
-//! This tick's records. Each is encoded once for all the clients with the same view and base.
+//! This tick's records. Each is encoded once for all the clients with the same view, schema and base.
 
 use typed_index_collections::TiVec;
 
@@ -9,6 +9,7 @@ use crate::collections::Map;
 use crate::ids::{ActorIndex, Tick, index_type};
 use crate::link::MAX_DATAGRAM;
 use crate::schema::View;
+use crate::versions::DialectIndex;
 use crate::wire::bits::{BitWriter, MAX_BITS, Shape, low_mask};
 use crate::wire::exact::Origin;
 
@@ -76,13 +77,20 @@ impl CachedRecord {
     }
 }
 
+/// All that a record depends on, of the client that it is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Audience {
+    pub(super) view: View,
+    pub(super) dialect: DialectIndex,
+}
+
 /// One lookup that has been answered. An actor's keys form a chain, since it has only a few.
 #[derive(Clone, Copy, Debug)]
 struct Key {
     base: Tick,
     actor: ActorIndex,
     next: u32,
-    view: View,
+    audience: Audience,
     origin: Option<Origin>,
     record: Option<CachedRecord>,
 }
@@ -144,7 +152,7 @@ impl RecordCache {
         context: &TickContext<'_>,
         actor: ActorIndex,
         hint: &mut u32,
-        view: View,
+        audience: Audience,
         base: Option<Tick>,
         acked: Acked,
     ) -> Option<CachedRecord> {
@@ -161,14 +169,15 @@ impl RecordCache {
         let first = if is_hint_good { *hint } else { NO_KEY };
         let mut position = first;
         while let Some(key) = self.keys.get(position as usize) {
-            if key.base == base && key.view == view && key.origin == origin {
+            if key.base == base && key.audience == audience && key.origin == origin {
                 return key.record;
             }
             position = key.next;
         }
-        let record = self.encode(context, actor, view, (base != NO_BASE).then_some(base), origin);
+        let record =
+            self.encode(context, actor, audience, (base != NO_BASE).then_some(base), origin);
         *hint = self.keys.len() as u32;
-        self.keys.push(Key { base, actor, next: first, view, origin, record });
+        self.keys.push(Key { base, actor, next: first, audience, origin, record });
         record
     }
 
@@ -177,7 +186,7 @@ impl RecordCache {
         &mut self,
         context: &TickContext<'_>,
         actor: ActorIndex,
-        view: View,
+        Audience { view, dialect }: Audience,
         base: Option<Tick>,
         origin: Option<Origin>,
     ) -> Option<CachedRecord> {
@@ -196,8 +205,13 @@ impl RecordCache {
         let schema = context.world.schema();
         let first_bit = self.data.len();
         self.data.begin_shape();
-        let newest =
-            context.shadows.write_record(schema, request, &mut self.data, &mut self.scratch);
+        let (out, scratch) = (&mut self.data, &mut self.scratch);
+        let newest = match context.world.protocol().dialects().get(dialect) {
+            None => context.shadows.write_record(schema, request, out, scratch),
+            Some(dialect) => {
+                context.shadows.write_older_record((schema, dialect), request, out, scratch)
+            }
+        };
         let shape = self.data.end_shape();
         let bit_range = first_bit..self.data.len();
         self.data.align();

@@ -66,7 +66,14 @@ impl RecordSender<'_> {
             base = Some(large.tick);
         }
         // This base need not be an acknowledged record, so the record cannot be exact.
-        self.records.get(context, actor, cache_hint, pair.view(), base, Acked::NONE)
+        self.records.get(
+            context,
+            actor,
+            cache_hint,
+            pair.audience(self.downlink.dialect),
+            base,
+            Acked::NONE,
+        )
     }
 
     pub(super) fn send(&mut self, channel: Channel, pair: &mut Pair, record: CachedRecord) {
@@ -103,7 +110,7 @@ impl Sender {
         let Ok(position) = pairs.search(index) else { return };
         let pair = &mut pairs.list[position];
         let mut sender = RecordSender {
-            moment: context.moment,
+            moment: context.moment_in(downlink.dialect),
             recipient: &mut shard.recipients[index],
             downlink,
             records: &mut shard.records,

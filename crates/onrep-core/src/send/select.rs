@@ -53,6 +53,7 @@ impl Shard {
         }
         let recipient = &mut self.recipients[index];
         let queue = &mut self.queues[index];
+        queue.dialect = downlink.dialect;
         let horizon = context.elapsed.clamp(MIN_HORIZON, MAX_HORIZON);
         let link_room = downlink.connection.as_ref().map_or(0, |link| link.room(horizon));
         let flight_room = recipient.flight.room_in_packets() * MAX_DATAGRAM;
@@ -177,7 +178,7 @@ impl Shard {
             bits,
             bulk_bytes: bulk_bytes.min(downlink.budget.bulk_room()),
             sender: RecordSender {
-                moment: context.moment,
+                moment: context.moment_in(downlink.dialect),
                 recipient: &mut self.recipients[index],
                 downlink,
                 records: &mut self.records,
@@ -314,7 +315,8 @@ impl Selection<'_> {
         } else {
             let hint = &mut pairs.cache_hint;
             let acked = pair.acked(&before, tick);
-            self.sender.records.get(self.context, actor, hint, pair.view(), pair.base(tick), acked)
+            let audience = pair.audience(self.sender.downlink.dialect);
+            self.sender.records.get(self.context, actor, hint, audience, pair.base(tick), acked)
         };
         match record {
             Some(record) if record.is_large() && self.bulk_bytes == 0 => return Turn::TooLarge,

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::departure::Departure;
-use super::sessions::SessionId;
+use super::sessions::{Session, SessionId};
 use super::{Server, ServerEvent};
 use crate::calls::{Delivered, Origin, RejectReason, run_local_call, run_received_call};
 use crate::ids::{ClientId, SessionIndex};
@@ -15,6 +15,7 @@ use crate::prediction::claims::Reach;
 use crate::prediction::server::{Progress, ReceivedInputs};
 use crate::relevancy::PairStore;
 use crate::relevancy::rules::is_replicating;
+use crate::versions::FromClient;
 use crate::wire::Decoded;
 use crate::wire::messages::LevelReport;
 use crate::world::{Sight, World};
@@ -216,14 +217,27 @@ impl Server {
         if protocol.schema().has_replies() {
             self.answering.insert(id.index);
         }
-        let origin = Origin {
-            sight,
-            questions: &mut session.replies.questions,
-            gets: &|actor| self.sender.holds(actor, id.index),
-            is_overtaken: false,
+        let mut run = |session: &mut Session, message: &[u8], work: &mut usize| {
+            let origin = Origin {
+                sight,
+                questions: &mut session.replies.questions,
+                gets: &|actor| self.sender.holds(actor, id.index),
+                is_overtaken: false,
+            };
+            run_received_call(&mut self.world, &protocol, message, origin, arguments, work)
         };
-        let delivered =
-            run_received_call(&mut self.world, &protocol, message, origin, arguments, &mut work);
+        let delivered = match protocol.dialects().get(session.downlink.dialect) {
+            None => run(session, message, &mut work),
+            Some(dialect) => {
+                match dialect.call_from_client(protocol.schema(), message, &mut work) {
+                    Ok(FromClient::Call(message)) => run(session, &message, &mut work),
+                    Ok(FromClient::Removed(header)) => {
+                        Ok(session.refuse_removed(dialect, header, &mut work))
+                    }
+                    Err(fault) => Err(fault),
+                }
+            }
+        };
         if let Err(fault) = session.intake.count_work(work, self.clock.now(), &self.config) {
             self.end_session(id.index, fault.into());
         }

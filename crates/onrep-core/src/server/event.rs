@@ -8,6 +8,7 @@ use crate::error::Error;
 use crate::ids::{AnyRef, ClientId, Level};
 use crate::link::Disconnect;
 use crate::stream::StreamReader;
+use crate::world::Build;
 
 /// Something that happened on a server, from [`Server::next_event`](crate::Server::next_event).
 #[derive(Debug)]
@@ -93,6 +94,7 @@ pub struct Login {
     pub(super) serial: u64,
     pub(super) token: String,
     pub(super) addr: Option<SocketAddr>,
+    pub(super) build: Build,
 }
 
 impl Login {
@@ -105,6 +107,11 @@ impl Login {
     /// What the client gave to [`ClientConfig::token`](crate::ClientConfig::token).
     pub fn token(&self) -> &str {
         &self.token
+    }
+
+    /// The [version](crate::ProtocolBuilder::version) that the client says it has.
+    pub fn version(&self) -> u32 {
+        self.build.version
     }
 
     /// The client's address, on a transport that has addresses.

@@ -171,7 +171,7 @@ impl Server {
                 self.queue_inputs(index, message, channel, at)?;
             }
             (Kind::SameInputs, Channel::Datagram) => {
-                let same = SameInputs::read(self.world.schema(), &mut reader)?;
+                let same = SameInputs::read(self.world.schema_of(session.client), &mut reader)?;
                 let mut out = std::mem::take(&mut self.scratch.out);
                 if self.inputs.spell_out(&self.world, session.client, same, &mut out) {
                     self.queue_inputs(index, out.bytes(), channel, at)?;
@@ -203,7 +203,12 @@ impl Server {
         at: Duration,
     ) -> Decoded<()> {
         let now = self.world.steady_time();
-        let view = match self.world.schema().has_history() {
+        let has_view = self.world.schema().has_history()
+            && self
+                .sessions
+                .get(index)
+                .is_some_and(|it| self.world.schema_of(it.client).has_history());
+        let view = match has_view {
             true => self.reach(index, channel, at).clamp(CallTime::read(call, now)),
             false => now,
         };

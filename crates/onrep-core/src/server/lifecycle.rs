@@ -11,8 +11,10 @@ use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
 use crate::secret::secret;
 use crate::send::Downlink;
 use crate::stream::StreamWriter;
+use crate::versions::DialectIndex;
 use crate::wire::Fault;
 use crate::wire::messages::{ResumeToken, Welcome};
+use crate::world::Build;
 
 impl Server {
     /// The clients that have a session, interrupted ones too.
@@ -75,18 +77,24 @@ impl Server {
 
     /// Opens a session for a client in this process, to which no budget or rate applies.
     pub(crate) fn open_trusted_session(&mut self, client: ClientId, link: Box<dyn Connection>) {
-        self.open_session(client, link, Downlink::new(None), Intake::trusted());
+        let build = Build { version: self.world.schema().version, dialect: DialectIndex::CURRENT };
+        self.open_session(client, link, (build, None), Intake::trusted());
     }
 
-    pub(super) fn open_remote_session(&mut self, client: ClientId, link: Box<dyn Connection>) {
-        self.open_session(client, link, Downlink::new(self.config.bandwidth), Intake::default());
+    pub(super) fn open_remote_session(
+        &mut self,
+        client: ClientId,
+        link: Box<dyn Connection>,
+        build: Build,
+    ) {
+        self.open_session(client, link, (build, self.config.bandwidth), Intake::default());
     }
 
     fn open_session(
         &mut self,
         client: ClientId,
         link: Box<dyn Connection>,
-        downlink: Downlink,
+        (build, bandwidth): (Build, Option<u32>),
         intake: Intake,
     ) {
         if let Some(former) = self.sessions.index_of(client) {
@@ -94,12 +102,14 @@ impl Server {
             self.end_session(former, reason);
         }
         let token = ResumeToken([secret(), secret()]);
-        let index = self.sessions.insert(client, token, downlink, intake);
+        let index =
+            self.sessions.insert(client, token, Downlink::new(bandwidth, build.dialect), intake);
         if !self.config.resume_grace.is_zero() {
             self.sessions.allow_resume(token, index);
         }
         self.sender.add_session(index, self.config.first_tick);
         self.relevancy.add_session(index, client);
+        self.world.set_build(client, Some(build));
         self.world.add_level_client(client);
         self.welcome(index, link, false);
         tracing::info!(%client, "joined");
@@ -223,6 +233,7 @@ impl Server {
         self.relevancy.remove_session(index);
         self.world.lose_all_replies(Some(client), &reason);
         self.world.remove_level_client(client);
+        self.world.set_build(client, None);
         self.world.forget_sightings_by(client);
         self.inputs.end_session(&mut self.world, client);
         self.writes.end_session(&mut self.world, client);

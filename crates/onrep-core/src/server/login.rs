@@ -3,20 +3,19 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use super::builds::Builds;
 use super::dispatch::Pending;
 use super::{Login, Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
-use crate::schema::manifest::{ManifestPart, Purpose, difference};
+
+use crate::wire::Fault;
 use crate::wire::messages::{Hello, Kind, LoginSeen, UNEXPECTED};
-use crate::wire::{Fault, VERSION};
 use crate::world::Protocol;
 
 /// A `Hello` may be this much longer than our own manifest, for its token and another build's parts.
 const HELLO_SLACK: usize = 64 << 10;
-/// The most bytes that a part of the manifest takes besides its name.
-const PART_BYTES: usize = 12;
 /// The logins of one tick are expected to bring no more pairs than this, unless one alone does.
 const NEW_PAIRS_PER_TICK: usize = 1 << 16;
 
@@ -34,8 +33,8 @@ struct PendingLogin {
     /// When it connected, or when the game was asked. Unset until the next `receive`.
     since: Option<Duration>,
     has_said_hello: bool,
-    /// The token of its `Hello`, until the game is asked.
-    unasked: Option<String>,
+    /// What its `Hello` said, until the game is asked.
+    unasked: Option<Login>,
     /// The game has been given its [`Login`].
     is_asked: bool,
     /// It has been sent a `LoginSeen`.
@@ -45,7 +44,7 @@ struct PendingLogin {
 pub(super) struct PendingLogins {
     /// Oldest first.
     logins: Vec<PendingLogin>,
-    manifest: Vec<ManifestPart>,
+    builds: Builds,
     serials: u64,
 }
 
@@ -71,17 +70,11 @@ fn turn_away(mut link: Box<dyn Connection>, limit: &str, text: &str) {
 
 impl PendingLogins {
     pub(super) fn new(protocol: &Protocol) -> Self {
-        Self {
-            logins: Vec::new(),
-            manifest: protocol.schema().manifest(Purpose::Login),
-            serials: 0,
-        }
+        Self { logins: Vec::new(), builds: Builds::new(protocol), serials: 0 }
     }
 
     fn add(&mut self, mut link: Box<dyn Connection>, host: Option<IpAddr>) {
-        let manifest_bytes: usize =
-            self.manifest.iter().map(|part| part.name.len() + PART_BYTES).sum();
-        link.set_max_message(manifest_bytes + HELLO_SLACK);
+        link.set_max_message(self.builds.manifest_bytes + HELLO_SLACK);
         self.serials += 1;
         let serial = self.serials;
         self.logins.push(PendingLogin {
@@ -106,16 +99,6 @@ impl PendingLogins {
     fn take(&mut self, login: &Login) -> Option<Box<dyn Connection>> {
         let position = self.logins.iter().position(|pending| pending.serial == login.serial)?;
         Some(self.logins.remove(position).link)
-    }
-
-    /// Why a client cannot play with this server, if it cannot.
-    fn mismatch(&self, hello: &Hello) -> Option<String> {
-        match hello.version {
-            VERSION => difference(&self.manifest, &hello.manifest),
-            other => Some(format!(
-                "the server speaks wire version {VERSION} and the client {other}; build both with the same onrep"
-            )),
-        }
     }
 
     pub(super) fn close_all(&mut self, reason: &Disconnect) {
@@ -174,7 +157,7 @@ impl Server {
             turn_away(link, limit, FULL);
             return Err(Error::OverLimit { name: client.to_string(), limit });
         }
-        self.open_remote_session(client, link);
+        self.open_remote_session(client, link, login.build);
         Ok(())
     }
 
@@ -224,9 +207,8 @@ impl Server {
         for pending in unasked.take(count) {
             pending.since = Some(self.clock.now());
             pending.is_asked = true;
-            let token = pending.unasked.take().unwrap_or_default();
-            let login = Login { serial: pending.serial, token, addr: pending.link.peer_addr() };
-            self.pending.push_back(Pending::Event(ServerEvent::Login(login)));
+            let login = pending.unasked.take().map(ServerEvent::Login);
+            self.pending.extend(login.map(Pending::Event));
         }
     }
 
@@ -243,18 +225,21 @@ impl Server {
         }
         while let Some(hello) = self.read_hello(position)? {
             let addr = self.logins.logins[position].link.peer_addr();
-            if let Some(mismatch) = self.logins.mismatch(&hello) {
+            let build = self.logins.builds.admit(&hello).map_err(|mismatch| {
                 let reason = Disconnect::new(DisconnectKind::Mismatch, mismatch);
                 self.raise(ServerEvent::Mismatched { addr, reason: reason.clone() });
-                return Err(reason);
-            }
+                reason
+            })?;
             // A client whose session has ended meanwhile logs in as a new one.
             if let Some(resume) = hello.resume
                 && let Some(session) = self.sessions.resumable(resume.token)
+                && self.sessions.get(session).is_some_and(|it| it.downlink.dialect == build.dialect)
             {
                 return Ok(Progress::Resumes { session, gone: resume.gone });
             }
-            self.logins.logins[position].unasked = Some(hello.token);
+            let pending = &mut self.logins.logins[position];
+            pending.unasked =
+                Some(Login { serial: pending.serial, token: hello.token, addr, build });
         }
 
         let pending = &mut self.logins.logins[position];

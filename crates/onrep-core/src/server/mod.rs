@@ -3,6 +3,7 @@
 //! `inbound.rs` reads what clients send, `dispatch.rs` runs it as the game takes events, and
 //! `tick.rs` sends. Data flows one way there: world, changes, relevancy, send, wire.
 
+mod builds;
 mod clock;
 mod config;
 mod departure;
@@ -16,8 +17,10 @@ mod intake;
 mod lifecycle;
 mod login;
 mod observe;
+mod older;
 mod ordered;
 mod rate;
+mod recording;
 mod replies;
 mod saves;
 mod sessions;
@@ -35,6 +38,7 @@ use self::dispatch::Pending;
 use self::intake::SpareBuffers;
 use self::login::PendingLogins;
 use self::observe::Observer;
+use self::recording::ServerRecording;
 use self::sessions::Sessions;
 use crate::changes::Shadows;
 use crate::feed::source::Feed;
@@ -64,6 +68,7 @@ pub struct Server {
     inputs: InputRunner,
     writes: WriteRunner,
     feed: Option<Box<Feed>>,
+    recordings: Vec<ServerRecording>,
     sessions: Sessions,
     /// The sessions that may be owed a reply, or word that a level is synced.
     answering: BTreeSet<SessionIndex>,
@@ -116,6 +121,7 @@ impl Server {
             inputs: InputRunner::default(),
             writes: WriteRunner::default(),
             feed: None,
+            recordings: Vec::new(),
             sessions: Sessions::default(),
             answering: BTreeSet::new(),
             logins: PendingLogins::new(protocol),

@@ -3,16 +3,17 @@
 //! Each call follows the records that it needs, and keeps its place among the loadings and unloadings of
 //! levels. An actor's end follows its last call.
 
+use super::older::OlderMessages;
 use super::sessions::Sessions;
 use crate::calls::{Attempt, RejectReason, Rejection};
-use crate::ids::{ActorId, Era, Placing, SessionIndex};
+use crate::ids::{ActorId, ClientId, Era, Placing, SessionIndex};
 use crate::link::Channel;
 use crate::prediction::server::EndedPossession;
 use crate::relevancy::PairStore;
 use crate::schema::Route;
 use crate::send::{Sender, TickContext};
 use crate::wire::messages::{Destroyed, Gone, LevelChange, NewEra, ReplyHeader, Unloading};
-use crate::world::{LevelNews, LevelTag, QueuedCall};
+use crate::world::{LevelNews, LevelTag, QueuedCall, World};
 
 /// Sends what has to go in order, ahead of the tick's state.
 pub(super) struct OrderedSender<'a> {
@@ -33,31 +34,44 @@ impl OrderedSender<'_> {
             while let Some(news) = news.next_if(|news| news.calls_before <= position) {
                 self.send_news(news);
             }
-            if let Err(rejection) = self.send_call(call) {
+            self.send_call(call, &mut |rejection| {
                 rejected(Rejection { has_reply: call.reply.is_some(), ..rejection }, call.reply);
-            }
+            });
         }
         for news in news {
             self.send_news(news);
         }
     }
 
-    fn send_call(&mut self, call: &QueuedCall) -> Result<(), Rejection> {
+    fn send_call(&mut self, call: &QueuedCall, rejected: &mut impl FnMut(Rejection)) {
         self.recipients.clear();
         if call.route == Route::Multicast {
             let holders = self.sender.holders(call.actor);
             self.recipients.extend(holders.filter(|index| self.sessions.is_connected(*index)));
         } else {
-            let owner = self.owner_of(call)?;
-            self.recipients.push(owner);
+            match self.owner_of(call) {
+                Ok(owner) => self.recipients.push(owner),
+                Err(rejection) => return rejected(rejection),
+            }
         }
 
         let world = self.context.world;
-        let message = world.outbox().message(call);
+        let mut messages = OlderMessages::default();
         // A datagram would lose the race with the actor's end.
         let is_ordered = call.reliable || world.entry(call.actor).is_ending();
         for &index in &*self.recipients {
             let Some(session) = self.sessions.get_mut(index) else { continue };
+            let Some(message) = messages.get(world, call, session.downlink.dialect) else {
+                // A multicast may be made many times a second, to many such clients.
+                let which = (world.entry(call.actor).type_index, call.call);
+                if call.route != Route::Multicast || session.lacked_calls.insert(which) {
+                    rejected(
+                        attempt(world, call, Some(session.client))
+                            .rejection(RejectReason::Unsupported),
+                    );
+                }
+                continue;
+            };
             if !is_ordered {
                 session.downlink.unreliable.push(message);
                 continue;
@@ -68,17 +82,18 @@ impl OrderedSender<'_> {
             session.downlink.send(Channel::Ordered, message);
             session.intake.replies_asked += u64::from(call.reply.is_some());
         }
-        Ok(())
     }
 
     /// The session that a client call is for.
     fn owner_of(&self, call: &QueuedCall) -> Result<SessionIndex, Rejection> {
         let world = self.context.world;
-        let name = &world.type_of(call.actor).calls[usize::from(call.call)].name;
-        let attempt = Attempt { actor: world.any_ref(call.actor), name, client: call.owner };
+        let attempt = attempt(world, call, call.owner);
         // A call that was meant for one player never goes to the next owner.
         if world.rules(call.actor).client != call.owner {
             return Err(attempt.rejection(RejectReason::NotOwner));
+        }
+        if call.owner.is_some_and(|owner| world.lacks_type_of(call.actor, owner)) {
+            return Err(attempt.rejection(RejectReason::Unsupported));
         }
         let index = call.owner.and_then(|owner| self.sessions.index_of(owner));
         let is_reachable = |index: &SessionIndex| {
@@ -161,6 +176,11 @@ impl OrderedSender<'_> {
             self.sender.send_gone_now(self.context, index, &mut session.downlink);
         }
     }
+}
+
+fn attempt<'w>(world: &'w World, call: &QueuedCall, client: Option<ClientId>) -> Attempt<'w> {
+    let name = &world.type_of(call.actor).calls[usize::from(call.call)].name;
+    Attempt { actor: world.any_ref(call.actor), name, client }
 }
 
 /// The last of the ends names the era, which the client confirms by acknowledging it.

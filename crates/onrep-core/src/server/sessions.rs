@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::held::Held;
 use super::intake::Intake;
 use super::replies::Replies;
-use crate::collections::Map;
-use crate::ids::{BySession, ClientId, SessionIndex};
+use crate::collections::{Map, Set};
+use crate::ids::{BySession, ClientId, SessionIndex, TypeIndex};
 use crate::send::Downlink;
 use crate::wire::messages::ResumeToken;
 
@@ -29,6 +29,8 @@ pub(super) struct Session {
     pub(super) intake: Intake,
     pub(super) held: Held,
     pub(super) replies: Replies,
+    /// The multicasts that it lacks, of which the game has been told.
+    pub(super) lacked_calls: Set<(TypeIndex, u16)>,
 }
 
 // These let the sender reach each session's downlink without knowing what a session is.
@@ -121,6 +123,7 @@ impl Sessions {
             intake,
             held,
             replies: Replies::default(),
+            lacked_calls: Set::default(),
         });
         self.by_client.insert(client, index);
         index

@@ -49,6 +49,9 @@ impl Server {
         }
         self.shadows.choose_kept(&self.world, self.tick, |actor| self.sender.receivers(actor));
         self.update_feed();
+        if !self.recordings.is_empty() {
+            self.record_tick();
+        }
         self.send_time_scale();
         self.send_to_clients();
         self.forget_ended_actors();

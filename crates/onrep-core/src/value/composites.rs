@@ -6,7 +6,7 @@ use super::in_place::edit_fixed;
 use super::packing::Packing;
 use super::replicate::{ErasedContext, Replicate};
 use crate::row::{Floats, Mode, Row, RowMut, Size, Update};
-use crate::schema::{Field, Form, Node, Style};
+use crate::schema::{Field, Form, INLINE_ARRAY, Node, Style};
 
 /// The byte before the value of an `Option`: 0 for `None` and 1 for `Some`.
 const TAG: Size = Size::bytes(1);
@@ -83,9 +83,6 @@ impl<T: Replicate> Replicate for Box<T> {
         Some(())
     }
 }
-
-/// Up to this length an array is diffed as a struct is, which suits vectors; past it, as a list.
-pub(super) const INLINE_ARRAY: usize = 8;
 
 /// The row of an array's element.
 pub(super) fn array_item<T: Replicate, const N: usize>(row: Row<'_>, index: usize) -> Row<'_> {

@@ -64,6 +64,11 @@ impl Describer {
     }
 }
 
+/// Stores a default as a save holds it.
+pub fn store_default<T: Replicate>(value: &T, out: RowMut<'_>) {
+    value.store(out, Mode::SAVE);
+}
+
 /// Finds out whether `T` implements `Default`: call `(&DefaultProbe::<T>(..)).default_storer()`
 /// with both [`HasDefault`] and [`NoDefault`] in scope.
 #[derive(Debug)]
@@ -77,7 +82,7 @@ pub trait HasDefault {
 
 impl<T: Replicate + Default> HasDefault for DefaultProbe<T> {
     fn default_storer(&self) -> Option<fn(RowMut<'_>)> {
-        Some(|out| T::default().store(out, Mode::SAVE))
+        Some(|out| store_default(&T::default(), out))
     }
 }
 

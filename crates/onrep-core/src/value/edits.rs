@@ -7,11 +7,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use super::composites::{INLINE_ARRAY, array_item};
+use super::composites::array_item;
 use super::replicate::{Replicate, flatten};
 use super::tracked::Tracked;
 use crate::row::align::{Op, Step, align};
 use crate::row::{EditStep, Edits, Mode, Row, Rows, Size, Update};
+use crate::schema::INLINE_ARRAY;
 
 /// One change to a collection, as `#[rep(edits = handler)]` reports it.
 ///

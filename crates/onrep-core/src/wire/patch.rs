@@ -16,6 +16,8 @@
 //! the bytes that they make it handle. A server never counts less than its client, and sends the
 //! list whole rather than pass [`MAX_PATCH_WORK`].
 
+use std::ops::Range;
+
 use super::bits::BitWriter;
 use super::number::write_whole;
 use super::whole::{Decoder, write_items, write_value};
@@ -81,38 +83,68 @@ impl PatchWriter<'_> {
         let size = item.stride();
         let first_step = self.steps.len();
         align(old, new, size, list.form.key(size), self.steps);
-        let step_count = self.steps.len() - first_step;
-        self.cost.steps += step_count;
-        self.cost.work += LIST_WORK + step_count * STEP_WORK;
-
+        self.cost.work += LIST_WORK;
         let mut old_at = 0;
         // By index, because a changed element's own lists push their steps here too.
         for index in first_step..self.steps.len() {
             let step = self.steps[index];
-            self.out.put(step.op as u64, OP_BITS);
-            self.out.count((step.old - old_at) as u64);
-            // No step is empty, so one less is sent.
-            self.out.count(step.count as u64 - 1);
+            self.step(item, step.old - old_at, step, [old, new]);
             old_at = step.old_end();
-            match step.op {
-                Op::Remove => {}
-                Op::Insert => {
-                    let inserted = step.new..step.new_end();
-                    self.cost.work += new.weight_of(inserted.clone(), size);
-                    write_items(self.schema, self.out, item, new, inserted);
-                }
-                Op::Change => {
-                    self.cost.work += change_work(step.count, size);
-                    for offset in 0..step.count {
-                        let old_row = old.row(step.old + offset, size);
-                        let new_row = new.row(step.new + offset, size);
-                        self.value(item, old_row, new_row);
-                    }
-                }
-            }
         }
         self.out.put(END, OP_BITS);
         self.steps.truncate(first_step);
+    }
+
+    /// Writes the `steps` between two lists of another schema. `convert` gives some elements of one of those as
+    /// `list` has them.
+    pub(crate) fn converted_list(
+        &mut self,
+        list: List,
+        steps: &[Step],
+        [old, new]: [&Rows; 2],
+        convert: impl Fn(&Rows, Range<usize>) -> Rows,
+    ) {
+        self.cost.work += LIST_WORK;
+        let mut old_at = 0;
+        for step in steps {
+            let changed = if step.op == Op::Change { step.old_end() } else { step.old };
+            let (old, new) =
+                (convert(old, step.old..changed), convert(new, step.new..step.new_end()));
+            let from_start = Step { old: 0, new: 0, ..*step };
+            self.step(self.schema.layout(list.item), step.old - old_at, from_start, [&old, &new]);
+            old_at = step.old_end();
+        }
+        self.out.put(END, OP_BITS);
+    }
+
+    /// Writes a step that follows `keep` elements which stay.
+    #[inline]
+    fn step(&mut self, item: &Node, keep: usize, step: Step, [old, new]: [&Rows; 2]) {
+        let size = item.stride();
+        self.cost.steps += 1;
+        self.cost.work += STEP_WORK;
+        self.out.put(step.op as u64, OP_BITS);
+        self.out.count(keep as u64);
+        // No step is empty, so one less is sent.
+        self.out.count(step.count as u64 - 1);
+        match step.op {
+            Op::Remove => {}
+            Op::Insert => {
+                let inserted = step.new..step.new_end();
+                self.cost.work += new.weight_of(inserted.clone(), size);
+                write_items(self.schema, self.out, item, new, inserted);
+            }
+            Op::Change => {
+                self.cost.work += change_work(step.count, size);
+                for offset in 0..step.count {
+                    self.value(
+                        item,
+                        old.row(step.old + offset, size),
+                        new.row(step.new + offset, size),
+                    );
+                }
+            }
+        }
     }
 
     /// Writes the change to one part of an element.

@@ -8,6 +8,7 @@ mod access;
 mod as_seen;
 mod attachment;
 mod audience;
+mod client_versions;
 mod column;
 mod components;
 mod context;
@@ -39,6 +40,7 @@ use std::fmt;
 pub use access::Mut;
 pub use audience::Viewer;
 pub(crate) use audience::{Audience, Overrides};
+pub(crate) use client_versions::Build;
 pub(crate) use column::Erased;
 pub use context::{Context, notification_context};
 pub(crate) use history::{Motion, Stamp};
@@ -67,6 +69,7 @@ pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::as_seen::Sightings;
 use self::attachment::Attachments;
+use self::client_versions::ClientVersions;
 use self::column::Column;
 use self::deferred::Deferred;
 use self::history::History;
@@ -104,6 +107,7 @@ pub struct World {
     /// The actors that each client owns, directly or through others.
     owned: Map<ClientId, Set<ActorIndex>>,
     audience: Audience,
+    client_versions: ClientVersions,
     placed: PlacedActors,
     levels: Levels,
     journal: Journal,
@@ -142,6 +146,7 @@ impl World {
             children: Map::default(),
             owned: Map::default(),
             audience: Audience::default(),
+            client_versions: ClientVersions::default(),
             placed: PlacedActors::default(),
             levels: Levels::default(),
             journal: Journal::new(is_server),

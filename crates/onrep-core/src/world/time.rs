@@ -144,6 +144,13 @@ impl World {
         self.set_steady_time(steady);
     }
 
+    /// Takes a replay's scale, which is never late, so the game time is simply what it gives.
+    pub(crate) fn restart_clocks(&mut self, scale: TimeScale, steady: Duration) {
+        self.follow_scale(scale);
+        self.clocks.steady = steady;
+        self.clocks.game = scale.game_time(steady);
+    }
+
     /// The scale, if clients have yet to be told of it.
     #[inline]
     pub(crate) fn take_new_scale(&mut self) -> Option<TimeScale> {

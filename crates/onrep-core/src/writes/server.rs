@@ -7,7 +7,8 @@ use crate::calls::{Attempt, Delivered, REJECTION_WORK, RejectReason, Rejection};
 use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ClientId, Era};
 use crate::row::{Changes, Mode, Row, Rows};
-use crate::schema::{ActorLayout, OwnerField, WrittenCells};
+use crate::schema::{ActorLayout, Limits, OwnerField, WrittenCells};
+use crate::versions::{Dialect, TypePlan};
 use crate::wire::messages::{Kind, WritesHeader};
 use crate::wire::whole::{Decoder, ITEM_WORK};
 use crate::wire::{Decoded, Fault};
@@ -70,6 +71,43 @@ impl Written {
                 current.push(position);
             }
         }
+        Ok(current)
+    }
+
+    /// As [`read_fields`](Self::read_fields), for a client with an older schema. A part that it lacks stays as it is.
+    fn read_older_fields(
+        &self,
+        (dialect, plan): (&Dialect, &TypePlan),
+        cells: &WrittenCells,
+        overruled: &[u16],
+        decoder: &mut Decoder<'_, '_>,
+        received: &mut Rows,
+    ) -> Decoded<Vec<usize>> {
+        let layout = &dialect.schema.actor(plan.old).layout;
+        let mut sent = Rows::single(layout.size());
+        let mut budget = dialect.schema.limits.call_bytes;
+        let mut current = Vec::new();
+        for (older, write) in
+            layout.written.iter().flat_map(|cells| &cells.fields).zip(&plan.writes)
+        {
+            if !decoder.reader.flag()? {
+                continue;
+            }
+            let count = decoder.reader.sized(2)? as u16;
+            for part in &older.parts {
+                decoder.value(part, &mut sent.all_mut())?;
+            }
+            let node = &cells.fields[write.position].node;
+            received.all_mut().copy_part(self.current.all(), node.at, node.size);
+            let converter = &dialect.translation.converter;
+            let converted =
+                converter.run_all(&write.ops, sent.all(), &mut received.all_mut(), &mut budget);
+            converted.map_err(|_| Fault::Limit(Limits::CALL_BYTES))?;
+            if overruled.get(write.position) == Some(&count) {
+                current.push(write.position);
+            }
+        }
+        decoder.work += dialect.schema.limits.call_bytes - budget;
         Ok(current)
     }
 
@@ -204,10 +242,22 @@ impl WriteRunner {
 
         written.notice_changes(world, index, cells);
         self.received.resize(1, actor.layout.size());
-        let mut decoder =
-            Decoder::new(schema, &schema.limits, schema.limits.call_budget(), &mut reader);
+        let mut decoder = Decoder::new(
+            world.schema_of(client),
+            &schema.limits,
+            schema.limits.call_budget(),
+            &mut reader,
+        );
         let overruled = world.notes(index).map_or(&[][..], |notes| &notes.overruled);
-        let read = written.read_fields(cells, overruled, &mut decoder, &mut self.received);
+        let received = &mut self.received;
+        let read = match world.dialect_of(client).map(|dialect| (dialect, dialect.plan(type_index)))
+        {
+            None => written.read_fields(cells, overruled, &mut decoder, received),
+            Some((dialect, Some(plan))) => {
+                written.read_older_fields((dialect, plan), cells, overruled, &mut decoder, received)
+            }
+            Some((_, None)) => Ok(Vec::new()),
+        };
         count_work(decoder.work + actor.layout.size().weight() + ITEM_WORK)?;
         let current = match read {
             // It may be for an earlier actor with this key, whose type had other fields.
@@ -240,8 +290,8 @@ impl WriteRunner {
                 attempt.reject(RejectReason::Dropped(error.to_string()))
             } else {
                 let outcome =
-                    (protocol.code(type_index).check_write)(world, index, client, field.name, row);
-                attempt.conclude(outcome, field.name)?
+                    (protocol.code(type_index).check_write)(world, index, client, &field.name, row);
+                attempt.conclude(outcome, "write")?
             };
             match delivered {
                 Delivered::Rejected(it) if matches!(it.reason, RejectReason::Kicked(_)) => {

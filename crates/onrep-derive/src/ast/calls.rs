@@ -69,6 +69,7 @@ pub(crate) struct CallSettings {
     pub(crate) is_reliable: Option<Chosen<bool>>,
     pub(crate) non_finite: bool,
     pub(crate) validate: Option<Ident>,
+    pub(crate) aliases: Vec<syn::LitStr>,
 }
 
 /// A block that has been validated.
@@ -106,6 +107,6 @@ pub(crate) enum Reply {
 pub(crate) struct Argument {
     pub(crate) name: Ident,
     pub(crate) ty: Type,
-    /// At most an encoding.
+    /// At most an encoding, aliases and a default.
     pub(crate) settings: FieldSettings,
 }

@@ -36,6 +36,9 @@ pub(crate) struct FieldSettings {
     pub(crate) interpolate: Option<Span>,
     pub(crate) position: Option<Span>,
     pub(crate) skip: Option<Span>,
+    pub(crate) skip_replay: Option<Span>,
+    /// For an argument: its value in a call from a build that lacks it.
+    pub(crate) default: Option<Box<Expr>>,
 }
 
 #[derive(Clone)]

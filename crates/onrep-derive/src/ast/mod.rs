@@ -34,6 +34,8 @@ pub(crate) enum Body {
 pub(crate) struct Variant {
     pub(crate) name: Ident,
     pub(crate) aliases: Vec<LitStr>,
+    /// The variant that a build which lacks this one is sent.
+    pub(crate) fallback: Option<Ident>,
     pub(crate) fields: Fields,
 }
 

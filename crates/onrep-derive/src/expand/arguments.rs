@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{Generics, Ident, Type, TypePath};
 
 use super::value::structure;
-use crate::ast::{Argument, Call, Field, Fields, Holder};
+use crate::ast::{Argument, Call, Field, FieldSettings, Fields, Holder};
 use crate::fragments::spell_out_self;
 
 /// The same type, in a form that takes the blame itself if it cannot be sent.
@@ -46,7 +46,7 @@ impl<'a> Tuple<'a> {
             let Some(wrapper) = wrapper else { continue };
             let ty = self.type_of(argument);
             code.extend(quote!(struct #wrapper(#ty);));
-            let settings = argument.settings.clone();
+            let settings = FieldSettings { aliases: Vec::new(), ..argument.settings.clone() };
             let field = Field { member: 0.into(), ty, is_skipped: false, settings };
             let fields = Fields { are_named: false, all: vec![field] };
             code.extend(structure(wrapper, &Generics::default(), &fields, Holder::Struct));
@@ -70,6 +70,22 @@ impl<'a> Tuple<'a> {
             None => quote!(#name),
         });
         quote!((#(#elements,)*))
+    }
+
+    /// For each argument, an `Option` of a function that stores its `default`.
+    pub(super) fn defaults(&self) -> impl Iterator<Item = TokenStream> {
+        self.arguments.iter().zip(&self.wrappers).map(|(argument, wrapper)| {
+            let Some(value) = &argument.settings.default else {
+                return quote!(::core::option::Option::None);
+            };
+            let ty = self.type_of(argument);
+            quote! {
+                ::core::option::Option::Some(|__out| {
+                    let __value: #ty = #value;
+                    ::onrep::__private::store_default(&#wrapper(__value), __out);
+                })
+            }
+        })
     }
 
     /// `name: Type, ..`, as the game knows the arguments.

@@ -254,7 +254,12 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     };
     let reliable = call.settings.is_reliable.as_ref().is_some_and(|chosen| chosen.value);
     let non_finite = call.settings.non_finite;
-    let arguments = call.arguments.iter().map(argument_spec);
+    let aliases = &call.settings.aliases;
+    let arguments = call
+        .arguments
+        .iter()
+        .zip(numbered.tuple.defaults())
+        .map(|(argument, default)| argument_spec(argument, &default));
     let validator = validator(numbered);
     let handler = handler(numbered, enumeration);
     let add = match &numbered.reply {
@@ -267,6 +272,7 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
         __calls.#add(
             ::onrep::__private::CallSpec {
                 name: #name,
+                aliases: &[#(#aliases),*],
                 route: ::onrep::__private::Route::#route,
                 reliable: #reliable,
                 non_finite: #non_finite,
@@ -278,12 +284,20 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     }
 }
 
-fn argument_spec(argument: &Argument) -> TokenStream {
+fn argument_spec(argument: &Argument, default: &TokenStream) -> TokenStream {
     let name = argument.name.unraw().to_string();
     let name = name.trim_start_matches('_');
     let encoding = argument.settings.encoding.as_ref().map(|chosen| &chosen.value);
     let quantised = matches!(encoding, Some(Encoding::Step(_) | Encoding::Angle { .. }));
-    quote!(::onrep::__private::ArgumentSpec { name: #name, quantised: #quantised })
+    let aliases = &argument.settings.aliases;
+    quote! {
+        ::onrep::__private::ArgumentSpec {
+            name: #name,
+            aliases: &[#(#aliases),*],
+            quantised: #quantised,
+            default: #default,
+        }
+    }
 }
 
 /// A closure over a reference to the tuple. It makes a plain call, not one through a function

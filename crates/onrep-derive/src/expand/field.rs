@@ -121,6 +121,7 @@ pub(super) fn describe(field: &Field) -> TokenStream {
     let is_interpolated = field.settings.interpolate.is_some();
     let from_owner = field.settings.from_owner.as_ref().map(|_| quote!(.written_by_owner()));
     let position = field.settings.position.map(|_| quote!(.position()));
+    let skip_replay = field.settings.skip_replay.map(|_| quote!(.skip_replay()));
     let is_quantised = own_floats.is_some();
     let node = if let Some(Encoding::Rotation { bits }) = field.encoding() {
         quote!(__p::Node::rotation(#bits))
@@ -136,6 +137,7 @@ pub(super) fn describe(field: &Field) -> TokenStream {
             .flags(#is_watched, #is_interpolated, #is_quantised)
             #from_owner
             #position
+            #skip_replay
     }
 }
 

@@ -230,7 +230,7 @@ fn enumeration(type_name: &Ident, variants: &[Variant]) -> Items {
     let mut store_arms = Vec::new();
     let mut load_arms = Vec::new();
     let mut assign_arms = Vec::new();
-    for (tag, Variant { name, aliases, fields }) in (0_u64..).zip(variants) {
+    for (tag, Variant { name, aliases, fallback, fields }) in (0_u64..).zip(variants) {
         // A variant with no fields adds nothing to the sum, which every later variant repeats.
         let mut start = TokenStream::new();
         if !fields.all.is_empty() {
@@ -243,7 +243,8 @@ fn enumeration(type_name: &Ident, variants: &[Variant]) -> Items {
 
         let text = name.unraw().to_string();
         let node = describe(fields);
-        descriptions.push(quote!(__p::Field::new(#text, #node).aliases(&[#(#aliases),*])));
+        let fallback = fallback.as_ref().map(|it| it.unraw().to_string()).into_iter();
+        descriptions.push(quote!(__p::Field::new(#text, #node).aliases(&[#(#aliases),*]) #(.fallback(#fallback))*));
 
         let bindings = bindings(fields);
         let stores =

@@ -102,7 +102,12 @@ fn call_settings(route: Route, attribute: &Attribute) -> Result<CallSettings> {
                 settings.non_finite = true;
             }
             "validate" => settings.validate = Some(setting.value("method")?),
-            _ => return Err(setting.unknown("`reliable`, `unreliable`, `validate`, `non_finite`")),
+            "alias" => settings.aliases.push(setting.value("\"old_name\"")?),
+            _ => {
+                return Err(
+                    setting.unknown("`reliable`, `unreliable`, `validate`, `non_finite`, `alias`")
+                );
+            }
         }
         Ok(())
     })?;

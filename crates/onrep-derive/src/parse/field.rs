@@ -8,9 +8,10 @@ use super::setting::{Setting, each_setting, find};
 use crate::ast::{Condition, Encoding, Field, FieldSettings, Fields, Holder};
 
 const KNOWN: &str = "`owner_only`, `skip_owner`, `initial_only`, `initial_or_owner`, `simulated_only`, \
-    `autonomous_only`, `save_only`, `when`, `group`, `notify`, `edits`, `quantise`, `angle`, `rotation`, \
-    `with`, `interpolate`, `position`, `from_owner`, `alias`, `skip`";
-const KNOWN_ON_ARGUMENTS: &str = "`quantise`, `angle`, `rotation`, `with`";
+    `autonomous_only`, `replay_only`, `replay_or_owner`, `skip_replay`, `save_only`, `when`, `group`, \
+    `notify`, `edits`, `quantise`, `angle`, `rotation`, `with`, `interpolate`, `position`, \
+    `from_owner`, `alias`, `skip`";
+const KNOWN_ON_ARGUMENTS: &str = "`quantise`, `angle`, `rotation`, `with`, `alias`, `default`";
 
 pub(super) fn fields(source: &syn::Fields, holder: Holder) -> Result<Fields> {
     let mut all = Vec::new();
@@ -49,6 +50,8 @@ fn settings(attributes: &[Attribute], known: &str) -> Result<FieldSettings> {
                 "interpolate" => settings.interpolate = Some(setting.flag()?),
                 "position" => settings.position = Some(setting.flag()?),
                 "skip" => settings.skip = Some(setting.flag()?),
+                "skip_replay" => settings.skip_replay = Some(setting.flag()?),
+                "default" => settings.default = Some(Box::new(setting.value("value")?)),
                 "quantize" => return Err(setting.error("write `quantise`")),
                 _ => return Err(setting.unknown(known)),
             }
@@ -68,6 +71,8 @@ fn condition(setting: &Setting<'_>) -> Result<Option<Condition>> {
         "initial_or_owner" => plain("InitialOrOwner")?,
         "simulated_only" => plain("SimulatedOnly")?,
         "autonomous_only" => plain("AutonomousOnly")?,
+        "replay_only" => plain("ReplayOnly")?,
+        "replay_or_owner" => plain("ReplayOrOwner")?,
         "save_only" => {
             setting.flag()?;
             Condition::SaveOnly

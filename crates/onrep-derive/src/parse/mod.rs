@@ -34,17 +34,19 @@ pub(crate) fn value(input: &DeriveInput) -> Result<Value> {
 
 fn variant(source: &syn::Variant) -> Result<Variant> {
     let mut aliases = Vec::new();
+    let mut fallback = None;
     each_setting(&source.attrs, "rep", |setting| {
-        if setting.key != "alias" {
-            return Err(setting.error(
-                "a variant takes only `alias = \"OldName\"`; put other settings on fields",
-            ));
-        }
-        aliases.push(setting.value("\"OldName\"")?);
+        match setting.key.to_string().as_str() {
+        "alias" => aliases.push(setting.value("\"OldName\"")?),
+        "fallback" => fallback = Some(setting.value("OlderVariant")?),
+        _ => return Err(setting.error(
+            "a variant takes only `alias = \"OldName\"` and `fallback = OlderVariant`; put other settings on fields",
+        )),
+    }
         Ok(())
     })?;
     let fields = field::fields(&source.fields, Holder::Variant)?;
-    Ok(Variant { name: source.ident.clone(), aliases, fields })
+    Ok(Variant { name: source.ident.clone(), aliases, fallback, fields })
 }
 
 fn refuse_rep_on_type(attributes: &[Attribute]) -> Result<()> {

@@ -10,10 +10,12 @@ const ENCODINGS: &[&str] = &["quantise", "angle", "rotation", "with"];
 const FOR_VARIANTS: &[&str] = &["alias", "skip"];
 /// Those that act only on the wire or on a client. `with` is missing because saves use it too.
 const FOR_SENT_FIELDS: &[&str] =
-    &["notify", "edits", "interpolate", "quantise", "angle", "rotation"];
+    &["notify", "edits", "interpolate", "quantise", "angle", "rotation", "skip_replay"];
+/// With the encodings, all that an argument takes.
+const FOR_ARGUMENTS: &[&str] = &["alias", "default"];
 
 /// The conditions under which a direct owner always gets a field.
-const FOR_OWNER_FIELDS: &[&str] = &["owner_only", "autonomous_only"];
+const FOR_OWNER_FIELDS: &[&str] = &["owner_only", "autonomous_only", "replay_or_owner"];
 
 pub(super) fn fields(fields: &Fields, holder: Holder) -> Result<()> {
     for field in &fields.all {
@@ -43,6 +45,19 @@ fn objection(key: &Ident, field: &Field, holder: Holder) -> Option<String> {
     if field.is_skipped && key != "skip" {
         return Some(format!(
             "a skipped field is neither sent nor saved; remove `{key}` or `skip`"
+        ));
+    }
+    if key == "default" {
+        let message = "`default` goes on a call's argument; a field takes its value from the `Default` of its struct, or else of its type";
+        return Some(message.into());
+    }
+    if key == "skip_replay"
+        && let Some(condition) = &field.settings.condition
+        && is_among(&condition.key, &["replay_only", "replay_or_owner"])
+    {
+        return Some(format!(
+            "`{}` puts a field in replays; remove it or `skip_replay`",
+            condition.key
         ));
     }
     if holder == Holder::Variant && !is_among(key, ENCODINGS) && !is_among(key, FOR_VARIANTS) {
@@ -78,13 +93,14 @@ fn objection(key: &Ident, field: &Field, holder: Holder) -> Option<String> {
     None
 }
 
-/// An argument is sent whole and once, to whoever gets the call, so only an encoding means anything.
+/// An argument is sent whole and once, to whoever gets the call, so no condition means anything.
 pub(super) fn argument(settings: &FieldSettings) -> Result<()> {
-    let Some(key) = settings.keys.iter().find(|key| !is_among(key, ENCODINGS)) else {
+    let applies = |key| is_among(key, ENCODINGS) || is_among(key, FOR_ARGUMENTS);
+    let Some(key) = settings.keys.iter().find(|key| !applies(key)) else {
         return Ok(());
     };
     let message = format!(
-        "`{key}` does not apply to an argument, which takes only `quantise`, `angle`, `rotation` or `with`; remove it"
+        "`{key}` does not apply to an argument, which takes only `quantise`, `angle`, `rotation`, `with`, `alias` or `default`; remove it"
     );
     Err(Error::new(key.span(), message))
 }

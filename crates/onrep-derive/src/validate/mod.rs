@@ -25,6 +25,13 @@ pub(crate) fn value(value: &Value) -> Result<()> {
     }
     for variant in variants {
         field::fields(&variant.fields, Holder::Variant)?;
+        if let Some(fallback) = &variant.fallback
+            && (*fallback == variant.name || variants.iter().all(|it| it.name != *fallback))
+        {
+            let message =
+                "a fallback is another variant of this enum; name one that older builds have";
+            return Err(Error::new(fallback.span(), message));
+        }
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::fmt;
 use std::time::Duration;
 
 use self::page::{Change, Page};
-use super::{PageError, fingerprint};
+use super::{PageError, SCHEMA_END};
 use crate::calls::{Delivered, RejectReason, run_local_call};
 use crate::ids::{ActorId, ClientId, Level, Placing, Tick};
 use crate::link::{Disconnect, DisconnectKind};
@@ -37,6 +37,8 @@ pub struct Replica {
     world: World,
     replicas: Replicas,
     cursor: Option<String>,
+    /// Whether it has applied a page since it was last cleared.
+    has_pages: bool,
     /// Of the last page.
     epoch: Option<u64>,
     client: Option<ClientId>,
@@ -63,11 +65,12 @@ impl Replica {
         replicas.prediction.set_enabled(&mut world, false);
         Self {
             protocol: protocol.clone(),
-            fingerprint: fingerprint(protocol),
+            fingerprint: protocol.schema().feed_fingerprint(),
             max_world_bytes: config.max_world_bytes,
             world,
             replicas,
             cursor: None,
+            has_pages: false,
             epoch: None,
             client: None,
             more: true,
@@ -135,6 +138,12 @@ impl Replica {
         if !self.is_followed_by(&page) {
             return Err(PageError::OutOfOrder);
         }
+        if page.is_newer {
+            // The replicas stay until the next page, which resets them.
+            self.cursor = Some(format!("{:016x}{SCHEMA_END}", self.fingerprint));
+            self.more = true;
+            return Ok(());
+        }
         self.changes = page.changes(&self.protocol, self.max_world_bytes)?.into();
 
         // Nothing fails from here on.
@@ -145,6 +154,7 @@ impl Replica {
             self.follow_levels(levels);
         }
         self.cursor = Some(page.cursor);
+        self.has_pages = true;
         self.client = page.client;
         self.more = page.more;
         self.estimate = Some(page.time);
@@ -200,7 +210,8 @@ impl Replica {
 
     /// Removes what earlier pages brought.
     fn clear(&mut self) {
-        if self.cursor.take().is_some() {
+        self.cursor = None;
+        if std::mem::take(&mut self.has_pages) {
             self.replicas.remove_all(&mut self.world, &mut self.events);
         }
         self.in_levels.clear();

@@ -25,10 +25,11 @@ const MAX_TIME: f64 = 1e12;
 /// The most of a fault's text that goes into an error.
 const MAX_FAULT_CHARS: usize = 500;
 
-const PAGE_KEYS: [&str; 13] = [
+const PAGE_KEYS: [&str; 14] = [
     "format",
     "integers",
     "protocol",
+    "accepts",
     "epoch",
     "client",
     "time",
@@ -53,6 +54,8 @@ pub(super) enum Change {
 }
 
 pub(super) struct Page<'t> {
+    /// It is in a newer schema, and the server would give the reader's own if asked.
+    pub(super) is_newer: bool,
     pub(super) epoch: u64,
     pub(super) client: Option<ClientId>,
     pub(super) time: Duration,
@@ -81,14 +84,27 @@ impl<'t> Page<'t> {
         if members.required("format", read_number).map_err(bad)? != FORMAT {
             return Err(PageError::Mismatch("page format"));
         }
-        if members.required("protocol", read_hex).map_err(bad)? != fingerprint {
+        let is_newer = members.required("protocol", read_hex).map_err(bad)? != fingerprint;
+        let is_accepted = |cursor: &mut Cursor<'_>| {
+            let mut is_listed = false;
+            cursor.list(|cursor, _| {
+                read_hex(cursor).map(|listed| is_listed |= listed == fingerprint)
+            })?;
+            Ok(is_listed)
+        };
+        if is_newer && members.optional("accepts", is_accepted).map_err(bad)? != Some(true) {
             return Err(PageError::Mismatch("protocol"));
         }
-        Self::read(text, &members).map_err(bad)
+        Self::read(text, &members, is_newer).map_err(bad)
     }
 
-    fn read(text: &'t str, members: &Members<'t, { PAGE_KEYS.len() }>) -> Parsed<Self> {
+    fn read(
+        text: &'t str,
+        members: &Members<'t, { PAGE_KEYS.len() }>,
+        is_newer: bool,
+    ) -> Parsed<Self> {
         Ok(Self {
+            is_newer,
             quoting: members.optional("integers", read_quoting)?.unwrap_or(Quoting::None),
             epoch: members.required("epoch", read_hex)?,
             client: members.optional("client", read_number)?.map(ClientId::new),
@@ -235,7 +251,7 @@ fn read_reason(cursor: &mut Cursor<'_>) -> Parsed<DespawnReason> {
 
 fn read_type(cursor: &mut Cursor<'_>, protocol: &Protocol) -> Parsed<TypeIndex> {
     read_word(cursor, "an actor type of this protocol", |name| {
-        protocol.schema().shared_actors().binary_search_by(|actor| actor.name.cmp(name)).ok()
+        protocol.schema().shared_actors().binary_search_by(|actor| (*actor.name).cmp(name)).ok()
     })
 }
 

@@ -15,6 +15,9 @@ pub(super) struct Envelope<'a> {
     pub(super) integers: Option<&'static str>,
     #[serde(serialize_with = "hex")]
     pub(super) protocol: u64,
+    /// The fingerprints of the older schemas that a reader may ask for.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(super) accepts: &'a [String],
     #[serde(serialize_with = "hex")]
     pub(super) epoch: u64,
     pub(super) client: Option<Integer<u64>>,

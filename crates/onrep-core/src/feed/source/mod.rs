@@ -12,7 +12,7 @@ use self::cursor::{ChangeNumber, Cursor, CursorCipher};
 use self::envelope::{Envelope, ListedLevel};
 use self::index::{Index, Scan};
 use self::page::ChangeWriter;
-use super::{FORMAT, FeedConfig, MAX_LIMIT, RequestError, STRINGS, fingerprint};
+use super::{FORMAT, FeedConfig, MAX_LIMIT, RequestError, SCHEMA_END, STRINGS};
 use crate::changes::Shadows;
 use crate::ids::{ClientId, Tick};
 use crate::json::Quoting;
@@ -40,7 +40,7 @@ impl Feed {
     pub(crate) fn new(protocol: &Protocol, config: FeedConfig, epoch: u64) -> Self {
         Self {
             epoch,
-            fingerprint: fingerprint(protocol),
+            fingerprint: protocol.schema().feed_fingerprint(),
             cipher: CursorCipher::new(epoch),
             index: Index::new(protocol, config.max_notes),
             config,
@@ -69,7 +69,16 @@ impl Feed {
         if !(1..=MAX_LIMIT).contains(&request.limit) {
             return Err(RequestError::BadLimit);
         }
-        let resumed = self.resume(request)?;
+        let (schema, cursor) = split_schema(request.cursor);
+        let dialects = world.protocol().dialects().all();
+        let fingerprint = schema.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let asked = fingerprint.filter(|asked| *asked != self.fingerprint);
+        let dialect = dialects.iter().rfind(|dialect| Some(dialect.feed_fingerprint) == asked);
+        let accepts: Vec<_> =
+            dialects.iter().map(|it| format!("{:016x}", it.feed_fingerprint)).collect();
+        // A reader whose schema is not served starts afresh, in that of the server.
+        let is_served = asked.is_none() || dialect.is_some();
+        let resumed = self.resume(Request { cursor, ..request })?.filter(|_| is_served);
         if let Some(client) = request.client {
             self.index.record_read(client);
         }
@@ -86,7 +95,8 @@ impl Feed {
             levels: levels.as_deref(),
             format: FORMAT,
             integers: (request.quoting == Quoting::Integers).then_some(STRINGS),
-            protocol: self.fingerprint,
+            protocol: dialect.map_or(self.fingerprint, |dialect| dialect.feed_fingerprint),
+            accepts: if resumed.is_none() { &accepts } else { &[] },
             epoch: self.epoch,
             client: request.client.map(|client| request.quoting.unsigned(client.get())),
             time: world.time().as_secs_f64(),
@@ -100,9 +110,14 @@ impl Feed {
 
         let max_bytes = self.config.page_bytes.saturating_sub(envelope.head_len());
         let scan = Scan::new(&self.index, world, request.client, start);
-        let changes = ChangeWriter::new(world, shadows, request, max_bytes).write(scan);
+        let changes =
+            ChangeWriter::new(world, shadows, dialect.map(|it| &**it), request, max_bytes)
+                .write(scan);
         let position = changes.stopped_after.unwrap_or(head);
-        let cursor = self.cipher.encrypt(request.client, Cursor { position, ..start }, tick);
+        let mut cursor = self.cipher.encrypt(request.client, Cursor { position, ..start }, tick);
+        if let Some(schema) = schema.filter(|_| is_served) {
+            cursor = format!("{schema}{SCHEMA_END}{cursor}");
+        }
         // Before its first tick the index is empty, which must not pass for an empty world.
         let more = changes.stopped_after.is_some() || !self.index.is_filled();
         Ok(Envelope { changes: &changes.json, cursor: &cursor, more, ..envelope }.to_bytes())
@@ -113,5 +128,17 @@ impl Feed {
         let Some(text) = request.cursor else { return Ok(None) };
         let cursor = self.cipher.decrypt(request.client, text)?;
         Ok(cursor.filter(|cursor| self.index.can_follow(request.client, *cursor)))
+    }
+}
+
+/// The fingerprint that a cursor starts with, if any, and the cursor proper, if there is one.
+fn split_schema(cursor: Option<&str>) -> (Option<&str>, Option<&str>) {
+    match cursor.and_then(|cursor| cursor.split_once(SCHEMA_END)) {
+        Some((digits, rest))
+            if digits.len() == 16 && digits.bytes().all(|it| it.is_ascii_hexdigit()) =>
+        {
+            (Some(digits), Some(rest).filter(|rest| !rest.is_empty()))
+        }
+        _ => (None, cursor),
     }
 }

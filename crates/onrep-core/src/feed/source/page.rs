@@ -12,6 +12,8 @@ use crate::ids::{ActorId, ActorIndex, Level};
 use crate::json::{Quoting, Writer, write_key, write_plain};
 use crate::row::{Mode, Rows};
 use crate::schema::{Field, View};
+use crate::versions::Dialect;
+use crate::wire::messages::DespawnReason;
 use crate::world::World;
 
 /// A page passes over at most this many entries that are not for its reader, and `SKIPS_PER_CHANGE`
@@ -36,6 +38,8 @@ enum Outcome {
 pub(super) struct ChangeWriter<'a> {
     world: &'a World,
     shadows: &'a Shadows,
+    /// Set for a reader with an older schema.
+    dialect: Option<&'a Dialect>,
     quoting: Quoting,
     max_changes: usize,
     max_bytes: usize,
@@ -43,18 +47,21 @@ pub(super) struct ChangeWriter<'a> {
     written: Set<ActorId>,
     out: Vec<u8>,
     scratch: Rows,
+    converted: Rows,
 }
 
 impl<'a> ChangeWriter<'a> {
     pub(super) fn new(
         world: &'a World,
         shadows: &'a Shadows,
+        dialect: Option<&'a Dialect>,
         request: Request<'_>,
         max_bytes: usize,
     ) -> Self {
         Self {
             world,
             shadows,
+            dialect,
             quoting: request.quoting,
             max_changes: request.limit,
             max_bytes,
@@ -62,6 +69,7 @@ impl<'a> ChangeWriter<'a> {
             written: Set::default(),
             out: Vec::with_capacity(512),
             scratch: Rows::default(),
+            converted: Rows::default(),
         }
     }
 
@@ -71,7 +79,7 @@ impl<'a> ChangeWriter<'a> {
         let mut stopped_after = None;
         self.out.push(b'[');
         for (number, change) in scan {
-            let outcome = match change {
+            let outcome = match change.and_then(|change| self.as_known(change)) {
                 // An actor may have several notes, and each would say the same.
                 Some(change) if !self.written.contains(&change.id()) => self.add(change),
                 _ => self.skip(),
@@ -86,6 +94,19 @@ impl<'a> ChangeWriter<'a> {
         }
         self.out.extend_from_slice(b"\n]");
         ChangeList { json: self.out, stopped_after }
+    }
+
+    /// A reader is told nothing of an actor whose type it lacks, but that any earlier one with its key has gone.
+    fn as_known(&self, change: Change) -> Option<Change> {
+        let (Some(dialect), Change::Whole { id, actor, .. }) = (self.dialect, &change) else {
+            return Some(change);
+        };
+        if dialect.plan(self.world.entry(*actor).type_index).is_some() {
+            return Some(change);
+        }
+        let level = self.world.levels().tag_of(*actor).map(|tag| tag.level);
+        let is_respawned = self.world.placed().is_respawned(*id);
+        is_respawned.then_some(Change::Removed { id: *id, reason: DespawnReason::Destroyed, level })
     }
 
     fn skip(&mut self) -> Outcome {
@@ -148,10 +169,21 @@ impl<'a> ChangeWriter<'a> {
     }
 
     fn write_actor(&mut self, actor: ActorIndex, view: View) -> Result<(), &'static str> {
-        let out = &mut self.out;
-        let schema = self.world.type_of(actor);
+        let entry = self.world.entry(actor);
+        let (mut schema, mut type_index, mut view) = (self.world.schema(), entry.type_index, view);
+        let layout = &schema.actor(type_index).layout;
+        let mut row = self.shadows.row_for(layout, entry, view, &mut self.scratch);
+        if let Some(dialect) = self.dialect
+            && let Some(plan) = dialect.plan(type_index)
+        {
+            dialect.convert_seen(plan, row, view, &mut self.converted);
+            row = self.converted.all();
+            (schema, type_index, view) =
+                (&dialect.schema, plan.old, dialect.view(type_index, view));
+        }
+        let (out, actor) = (&mut self.out, schema.actor(type_index));
         write_key(out, "type");
-        write_plain(out, schema.name);
+        write_plain(out, &actor.name);
         if view.contains(View::OWNER) {
             write_key(out, "owned");
             write_plain(out, if view.is_autonomous() { "directly" } else { "indirectly" });
@@ -162,11 +194,8 @@ impl<'a> ChangeWriter<'a> {
             write_plain(out, &(view.bits() / View::group(0).bits()));
         }
         write_key(out, "fields");
-        let entry = self.world.entry(actor);
-        let row = self.shadows.row_for(&schema.layout, entry, view, &mut self.scratch);
         let sees = |field: &Field| view.sees(field);
-        let writer = Writer::new(self.world.protocol().schema(), Mode::WIRE, self.quoting, out)
-            .filter(&sees);
-        writer.write(&schema.layout.root, row, None)
+        let writer = Writer::new(schema, Mode::WIRE, self.quoting, out).filter(&sees);
+        writer.write(&actor.layout.root, row, None)
     }
 }

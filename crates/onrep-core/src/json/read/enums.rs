@@ -71,7 +71,7 @@ impl Reader<'_> {
             self.value(cursor, &variant.node, row, holds).map_err(|fault| fault.in_field(&name))?;
         cursor.expect(b'}', "`}` after the one variant")?;
         let mut unknown = None;
-        Unknown::nest(&mut unknown, index, variant.name, inner);
+        Unknown::nest(&mut unknown, index, &variant.name, inner);
         Ok(unknown)
     }
 }
@@ -95,7 +95,7 @@ fn choose_variant(
 
 #[cold]
 fn no_variant(at: usize, name: &str, variants: &[Field]) -> Box<Fault> {
-    let mut names: Vec<_> = variants.iter().take(LISTED_VARIANTS).map(|it| it.name).collect();
+    let mut names: Vec<_> = variants.iter().take(LISTED_VARIANTS).map(|it| &*it.name).collect();
     if variants.len() > LISTED_VARIANTS {
         names.push("...");
     }

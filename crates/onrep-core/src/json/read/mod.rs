@@ -39,7 +39,7 @@ pub(crate) struct Reader<'a> {
 
 /// Whether a field or a variant has this name, or once had.
 fn is_named(field: &Field, name: &str) -> bool {
-    (field.name == name || field.aliases.contains(&name)) && !field.is_internal()
+    field.is_named(name) && !field.is_internal()
 }
 
 fn check_len(at: usize, wanted: usize, found: usize) -> Parsed<()> {

@@ -128,7 +128,7 @@ impl Reader<'_> {
             self.seen[seen_from + index] = true;
             expected = index + 1;
             let inner = self.value(cursor, &fields[index].node, row, holds)?;
-            Unknown::nest(&mut unknown, index, fields[index].name, inner);
+            Unknown::nest(&mut unknown, index, &fields[index].name, inner);
             Ok(())
         })?;
         if holds == Holds::Nothing {

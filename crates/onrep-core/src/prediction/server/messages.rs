@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::older::OlderInput;
 use super::{InputRunner, count_after};
 use crate::calls::{Attempt, Delivered, REJECTION_WORK, RejectReason, Rejection};
 use crate::ids::{ActorId, ActorIndex, ClientId};
@@ -96,7 +97,7 @@ impl InputRunner {
         header.begin(count, out);
         for before_newest in (0..count).rev() {
             let offset = same.view_offset_before(before_newest.into(), input.step);
-            write_same_input(world.schema(), out, offset);
+            write_same_input(world.schema_of(client), out, offset);
         }
         true
     }
@@ -121,6 +122,7 @@ impl InputRunner {
         let schema = protocol.schema();
         let (_, mut reader) = Kind::of(message)?;
         let (header, count) = InputsHeader::read(&mut reader)?;
+        let dialect = world.dialect_of(client).cloned();
         for offset in 0..count {
             // The client is told of inputs that lose a race with a despawn or a change of owner.
             // An input can itself cause either, so this is asked for each.
@@ -150,7 +152,16 @@ impl InputRunner {
                 self.input.times = controlled.last.times;
                 count_work(self.input.row.lists.iter().map(Rows::weight).sum())?;
             }
-            let read = self.input.read_next(schema, input, &mut reader)?;
+            let older =
+                dialect.as_deref().map(|it| OlderInput::of(it, world.entry(index).type_index));
+            let read = match older {
+                None => self.input.read_next(schema, input, &mut reader)?,
+                Some(Some(older)) => {
+                    self.input.read_next(&older.dialect.schema, older.declared, &mut reader)?
+                }
+                // Its client's build takes no inputs for the type.
+                Some(None) => break,
+            };
             count_work(read.work)?;
             if !is_next {
                 continue;
@@ -173,7 +184,18 @@ impl InputRunner {
             }
 
             std::mem::swap(&mut controlled.last, &mut self.input);
-            let times = controlled.last.times;
+            let mut times = controlled.last.times;
+            let converted = older
+                .flatten()
+                .map(|it| {
+                    it.convert(&controlled.last.row, schema.layout(input.layout), &mut count_work)
+                })
+                .transpose()?;
+            let row = converted.as_ref().unwrap_or(&controlled.last.row);
+            if dialect.as_ref().is_some_and(|dialect| !dialect.schema.has_history()) {
+                // Its client does not say what it has drawn, so nothing is rewound for it.
+                times.step_view = reach.newest;
+            }
             controlled.time = step_time(times.step, controlled.time, input, world.time());
             let [step_view, view] = reach.views(times);
             let info = InputInfo { number, possession, time: controlled.time, step_view, view };
@@ -184,7 +206,7 @@ impl InputRunner {
             let late = || attempt(world, index, input, client).reject(RejectReason::Late);
             let delivered = if input.is_pulled {
                 let rate = InputRate::arriving(input, world);
-                let overflow = controlled.buffer.push((controlled.last.row.clone(), info), rate);
+                let overflow = controlled.buffer.push((row.clone(), info), rate);
                 let delivered = overflow.map_or(Delivered::Ran, |_| late());
                 if let Some(number) = overflow {
                     skip_input(world, index, number);
@@ -198,7 +220,7 @@ impl InputRunner {
                 // Even a refused input counts, or it would hold up all that follow.
                 world.set_last_input(index, number);
                 world.note_paced(index, input.step);
-                deliver(world, index, client, (controlled.last.row.all(), info))?
+                deliver(world, index, client, (row.all(), info))?
             };
             if let Some(handle) = read.handle {
                 self.bind(client, handle, header.actor, possession);

@@ -4,6 +4,7 @@
 //! Possessions begin and end only between ticks, since that is when clients learn of them.
 
 mod messages;
+mod older;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -154,6 +155,8 @@ impl InputRunner {
                 && controlled.possessor == Some(client)
             {
                 controlled.buffer = JitterBuffer::default();
+                // Its next session may have another schema.
+                controlled.last = TimedInput::default();
             }
         }
     }

@@ -79,6 +79,10 @@ impl Interpolation {
         self.active.is_empty()
     }
 
+    pub(crate) fn set_max_extrapolation(&mut self, time: Duration) {
+        self.max_extrapolation = time.as_secs_f64();
+    }
+
     pub(crate) fn is_enabled(&self) -> bool {
         !self.disabled
     }

@@ -121,7 +121,7 @@ impl<'a, 'h> ActorReader<'a, 'h> {
 
     fn type_named(&self, name: &str) -> Option<TypeIndex> {
         let shared = self.protocol.schema().shared_actors();
-        if let Ok(type_index) = shared.binary_search_by_key(&name, |actor| actor.name) {
+        if let Ok(type_index) = shared.binary_search_by_key(&name, |actor| &actor.name) {
             return Some(type_index);
         }
         self.protocol.types().keys().find(|type_index| {
@@ -203,13 +203,13 @@ impl<'a, 'h> ActorReader<'a, 'h> {
     ) -> Parsed<()> {
         let Stored { id, type_index, .. } = stored;
         staging.add(stored, record, &mut self.rows[type_index], &self.reader.refs)?;
-        self.check_placed_type(id, self.protocol.actor(type_index).name, record.source)
+        self.check_placed_type(id, &self.protocol.actor(type_index).name, record.source)
     }
 
     #[inline]
     fn check_placed_type(&self, id: ActorId, saved: &str, source: Source) -> Parsed<()> {
         let Some(index) = self.old.placed_index(id) else { return Ok(()) };
-        let placed = self.old.type_of(index).name;
+        let placed = &self.old.type_of(index).name;
         if placed == saved {
             return Ok(());
         }

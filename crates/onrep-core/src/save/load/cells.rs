@@ -41,7 +41,7 @@ impl Walk<'_> {
             Kind::Struct { style, fields } => {
                 for (index, field) in fields.iter().enumerate() {
                     let step = match style {
-                        Style::Named => Step::Name(field.name),
+                        Style::Named => Step::Name(&field.name),
                         Style::Newtype => Step::Through,
                         _ => Step::Index(index),
                     };
@@ -50,7 +50,7 @@ impl Walk<'_> {
             }
             Kind::Enum { tag, optional, variants } => {
                 if let Some(variant) = variants.get(tag.get(row.as_row()) as usize) {
-                    let step = if *optional { Step::Through } else { Step::Name(variant.name) };
+                    let step = if *optional { Step::Through } else { Step::Name(&variant.name) };
                     self.descend(step, &variant.node, row);
                 }
             }

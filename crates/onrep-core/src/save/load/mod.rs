@@ -7,7 +7,7 @@
 mod actors;
 mod cells;
 mod document;
-mod encoding;
+
 mod header;
 mod keys;
 mod links;
@@ -50,7 +50,7 @@ pub(crate) fn load_bytes(
     file: Option<&Path>,
     options: Load<'_>,
 ) -> Result<Loaded, LoadError> {
-    let text = encoding::decode(bytes).map_err(|valid_start| {
+    let text = crate::json::decode_text(bytes).map_err(|valid_start| {
         let message = "this is neither UTF-8 nor UTF-16; save the file as UTF-8";
         invalid(file, &valid_start, &Fault::new(valid_start.len(), message))
     })?;

@@ -139,7 +139,7 @@ impl Staging {
             count(counts, &format!("actors[].{key}"));
         }
         if let Some(fields) = &stored.unknown {
-            let type_name = self.world.protocol().actor(stored.type_index).name;
+            let type_name = &*self.world.protocol().actor(stored.type_index).name;
             fields.each_path(&mut type_name.into(), &mut |path| count(counts, path));
         }
         let parts = self.unknown.parts.entry(stored.id).or_default();

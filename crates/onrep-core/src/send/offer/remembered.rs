@@ -3,7 +3,9 @@
 use crate::ids::ActorIndex;
 use crate::schema::View;
 use crate::send::pair::{Pair, StepKey};
-use crate::send::record_cache::{CachedRecord, RecordIndex};
+use crate::send::queue::SendQueue;
+use crate::send::record_cache::{Audience, CachedRecord, RecordIndex};
+use crate::versions::DialectIndex;
 
 /// How many records of one actor are remembered. A collision costs only a longer search.
 pub(super) const REMEMBERED: usize = 64;
@@ -14,7 +16,7 @@ pub(super) const REMEMBERED: usize = 64;
 pub(super) struct Remembered {
     /// The actor, above the low bits of the base.
     key: u64,
-    view: View,
+    audience: Audience,
     /// Which pairs in step are sent it. None are if it has no change of this tick.
     step_key: StepKey,
     pub(super) record: CachedRecord,
@@ -28,31 +30,41 @@ fn key(actor: ActorIndex, base: u32) -> u64 {
 impl Remembered {
     pub(super) const NONE: Self = Self {
         key: u64::MAX,
-        view: View::empty(),
+        audience: Audience { view: View::empty(), dialect: DialectIndex::CURRENT },
         step_key: StepKey::NONE,
         record: CachedRecord { index: RecordIndex(0), bits: 0, has_new_change: false },
     };
 
     #[inline(always)]
-    pub(super) fn new(actor: ActorIndex, base: u32, view: View, record: CachedRecord) -> Self {
-        let step_key = if record.has_new_change { StepKey::in_step(view) } else { StepKey::NONE };
-        Self { key: key(actor, base), view, step_key, record }
+    pub(super) fn new(
+        actor: ActorIndex,
+        base: u32,
+        audience: Audience,
+        record: CachedRecord,
+    ) -> Self {
+        let step_key = if record.has_new_change {
+            StepKey::in_step(audience.view).in_dialect(audience.dialect)
+        } else {
+            StepKey::NONE
+        };
+        Self { key: key(actor, base), audience, step_key, record }
     }
 
     /// Its place in the table. Bases are recent ticks, so they differ in their lowest bits.
     #[inline(always)]
-    pub(super) fn position(base: u32, view: View) -> usize {
-        (base as usize + usize::from(view.bits()) * 9) % REMEMBERED
+    pub(super) fn position(base: u32, Audience { view, dialect }: Audience) -> usize {
+        (base as usize + (usize::from(view.bits()) + 4 * usize::from(dialect.0)) * 9) % REMEMBERED
     }
 
     #[inline(always)]
-    pub(super) fn is_for(&self, actor: ActorIndex, base: u32, view: View) -> bool {
-        self.key == key(actor, base) && self.view == view
+    pub(super) fn is_for(&self, actor: ActorIndex, base: u32, audience: Audience) -> bool {
+        self.key == key(actor, base) && self.audience == audience
     }
 
     /// Whether a pair is in step, and is to be sent this record.
     #[inline(always)]
-    pub(super) fn is_for_in_step(&self, actor: ActorIndex, resolved: u32, pair: &Pair) -> bool {
-        self.key == key(actor, resolved) && self.step_key == pair.step_key()
+    pub(super) fn is_for_in_step(&self, actor: ActorIndex, queue: &SendQueue, pair: &Pair) -> bool {
+        self.key == key(actor, queue.resolved)
+            && self.step_key == pair.step_key().in_dialect(queue.dialect)
     }
 }

@@ -9,10 +9,10 @@ use crate::changes::Acked;
 use crate::ids::{ActorIndex, Tick};
 use crate::prefetch::prefetch_after;
 use crate::relevancy::Subject;
-use crate::schema::View;
+
 use crate::send::pair::{Pair, PairFlags};
 use crate::send::queue::{NewUpdate, QueuedRecord, SendQueue};
-use crate::send::record_cache::CachedRecord;
+use crate::send::record_cache::{Audience, CachedRecord};
 
 /// Queues the record of a pair in step, if it is remembered and fits. False if it did nothing.
 #[inline(always)]
@@ -22,9 +22,9 @@ pub(super) fn visit_in_step(
     pair: &Pair,
     queue: &mut SendQueue,
 ) -> bool {
-    let known = &remembered[Remembered::position(queue.resolved, pair.view())];
+    let known = &remembered[Remembered::position(queue.resolved, pair.audience(queue.dialect))];
     let bits_left = queue.direct_bits - known.record.cost();
-    let is_sent = known.is_for_in_step(actor, queue.resolved, pair) && bits_left >= 0;
+    let is_sent = known.is_for_in_step(actor, queue, pair) && bits_left >= 0;
     if is_sent {
         queue.direct_bits = bits_left;
         prefetch_after(&queue.records);
@@ -62,9 +62,10 @@ impl Offer<'_> {
         // A copy stays in registers.
         let mut pair = *stored;
         pair.advance_base(queue.resolved);
+        let audience = pair.audience(queue.dialect);
         let found = match self.is_kept {
-            true => self.look_up(pair.base(tick), pair.view(), pair.acked(stored, tick)),
-            false => self.find(&pair),
+            true => self.look_up(pair.base(tick), audience, pair.acked(stored, tick)),
+            false => self.find(&pair, audience),
         };
         match found {
             None => {
@@ -95,8 +96,8 @@ impl Offer<'_> {
 
     /// The ordinary record for a base, which is remembered for the actor's other pairs.
     #[inline(always)]
-    fn find(&mut self, pair: &Pair) -> Option<CachedRecord> {
-        let (base, view) = (pair.base(self.context.tick()), pair.view());
+    fn find(&mut self, pair: &Pair, audience: Audience) -> Option<CachedRecord> {
+        let base = pair.base(self.context.tick());
         // No base is ever this tick, so that stands for having none.
         let key = match base {
             // The actor was the same at every tick between its last two changes.
@@ -106,21 +107,26 @@ impl Offer<'_> {
             _ => base.unwrap_or(self.context.tick()),
         };
         let key = key.low_bits();
-        let position = Remembered::position(key, view);
+        let position = Remembered::position(key, audience);
         let known = &self.remembered[position];
-        if known.is_for(self.actor, key, view) {
+        if known.is_for(self.actor, key, audience) {
             return Some(known.record);
         }
-        let record = self.look_up(base, view, Acked::NONE)?;
+        let record = self.look_up(base, audience, Acked::NONE)?;
         if !record.is_large() {
-            self.remembered[position] = Remembered::new(self.actor, key, view, record);
+            self.remembered[position] = Remembered::new(self.actor, key, audience, record);
         }
         Some(record)
     }
 
     #[inline(never)]
-    fn look_up(&mut self, base: Option<Tick>, view: View, acked: Acked) -> Option<CachedRecord> {
-        self.records.get(self.context, self.actor, self.cache_hint, view, base, acked)
+    fn look_up(
+        &mut self,
+        base: Option<Tick>,
+        audience: Audience,
+        acked: Acked,
+    ) -> Option<CachedRecord> {
+        self.records.get(self.context, self.actor, self.cache_hint, audience, base, acked)
     }
 
     /// Notes that a pair is not sent this change.

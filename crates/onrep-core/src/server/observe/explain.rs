@@ -8,6 +8,7 @@ use crate::row::{Mode, Row, Rows};
 use crate::schema::{ActorLayout, Condition, Field, Property};
 use crate::send::PairState;
 use crate::server::Server;
+use crate::versions::{Step, TypePlan};
 use crate::world::Withheld;
 
 /// What holds an actor back, most serious first.
@@ -64,8 +65,17 @@ impl Server {
                 Some(pair) if ruling.is_visible => {
                     let mut current = Rows::single(layout.size());
                     world.store(index, current.all_mut(), Mode::WIRE);
-                    let held =
-                        HeldActor { server: self, index, layout, current: current.all(), pair };
+                    let plan = world
+                        .dialect_of(client)
+                        .and_then(|it| it.plan(world.entry(index).type_index));
+                    let held = HeldActor {
+                        server: self,
+                        index,
+                        layout,
+                        current: current.all(),
+                        pair,
+                        plan,
+                    };
                     deliveries =
                         properties.iter().map(|property| held.delivery(property)).collect();
                     explanation.delivery = held.worst_delay(&deliveries);
@@ -105,6 +115,7 @@ impl Server {
             Verdict::NotReplicating => Relevance::Undecided,
             Verdict::Withheld(Withheld::NotPlaced) => Relevance::LevelNotPlaced,
             Verdict::Withheld(Withheld::Unconfirmed) => Relevance::PlacedAgain,
+            Verdict::Withheld(Withheld::UnknownType) => Relevance::UnknownType,
             Verdict::Hidden => Relevance::Hidden,
             Verdict::Shown => Relevance::Shown,
             Verdict::Owned => Relevance::Owned,
@@ -142,6 +153,8 @@ struct HeldActor<'a> {
     /// The actor as the game has it, which may be ahead of its shadow.
     current: Row<'a>,
     pair: PairState,
+    /// How it is converted, for a client with an older schema.
+    plan: Option<&'a TypePlan>,
 }
 
 impl HeldActor<'_> {
@@ -158,6 +171,12 @@ impl HeldActor<'_> {
         if let Some(attribute) = fields().find_map(|field| self.withheld_by(field)) {
             return Delivery::Withheld(attribute);
         }
+        let leaves = property.field.node.leaves.clone();
+        let is_read =
+            |step: &Step| leaves.contains(&step.from.start) || step.from.contains(&leaves.start);
+        if self.plan.is_some_and(|plan| !plan.steps.iter().any(is_read)) {
+            return Delivery::UnknownField;
+        }
         if let Some(attribute) = fields().find_map(|field| self.fixed_by(field)) {
             let has_arrived = self.pair.base.is_some();
             return if has_arrived { Delivery::Initial(attribute) } else { self.on_the_way() };
@@ -166,7 +185,6 @@ impl HeldActor<'_> {
         let shadows = &self.server.shadows;
         let entry = self.server.world.entry(self.index);
         let shadow = shadows.row(self.layout, entry);
-        let leaves = property.field.node.leaves.clone();
         let mut sent = self.layout.leaves[leaves.clone()].iter().filter(|leaf| leaf.is_sent());
         if sent.any(|leaf| leaf.of(self.current) != leaf.of(shadow)) {
             let status = shadows.status(self.index);
@@ -189,13 +207,8 @@ impl HeldActor<'_> {
                 let is_withheld = self.current.bytes[field.node.start().bytes] == 0;
                 return is_withheld.then_some("when");
             }
-            Condition::Always | Condition::InitialOnly | Condition::InitialOrOwner => return None,
-            Condition::OwnerOnly => "owner_only",
-            Condition::SkipOwner => "skip_owner",
-            Condition::SimulatedOnly => "simulated_only",
-            Condition::AutonomousOnly => "autonomous_only",
-            Condition::SaveOnly => "save_only",
-            Condition::Group(_) => "group",
+            Condition::InitialOnly | Condition::InitialOrOwner => return None,
+            condition => condition.attribute()?,
         };
         (!self.pair.view.sees(field)).then_some(attribute)
     }

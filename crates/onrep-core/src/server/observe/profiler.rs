@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::ids::SessionIndex;
 use crate::link::tapped::Tapped;
 use crate::profile::Profile;
-use crate::profile::ledger::Ledger;
+use crate::profile::ledger::{Ledger, LedgerTap};
 use crate::server::Server;
 
 impl Server {
@@ -59,7 +59,8 @@ impl Server {
             && let Some(session) = self.sessions.get_mut(index)
             && let Some(link) = session.downlink.connection.take()
         {
-            session.downlink.connection = Some(Box::new(Tapped { link, tap: ledger.clone() }));
+            let tap = LedgerTap { ledger: ledger.clone(), dialect: session.downlink.dialect };
+            session.downlink.connection = Some(Box::new(Tapped { link, tap }));
         }
     }
 

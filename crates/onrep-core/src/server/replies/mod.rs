@@ -110,7 +110,9 @@ impl Server {
     /// frequency holds back of their actors.
     pub(super) fn gather_answers(&mut self) {
         self.answering.retain(|&index| {
-            let Some(Session { replies, .. }) = self.sessions.get_mut(index) else { return false };
+            let Some(Session { replies, client, .. }) = self.sessions.get_mut(index) else {
+                return false;
+            };
             for answer in replies.questions.take_answers() {
                 let is_whole = answer
                     .cause
@@ -121,9 +123,14 @@ impl Server {
                 actors.sort_unstable();
                 let written = actors.len();
                 let out = &mut self.scratch.out;
-                let message =
-                    write_answer(self.world.schema(), &answer, out, &mut |id| actors.push(id))
-                        .to_vec();
+                let schema = self.world.schema();
+                let message = write_answer(schema, &answer, out, &mut |id| actors.push(id));
+                let message = match self.world.dialect_of(*client) {
+                    None => message.to_vec(),
+                    Some(dialect) => dialect
+                        .reply_to_client(schema, message)
+                        .expect("the client has the call that it made"),
+                };
                 for &id in &actors {
                     if let Some(actor) = self.world.index_of(id)
                         && self.shadows.may_hold_back(&self.world, actor)
@@ -161,9 +168,14 @@ impl Server {
     pub(super) fn take_reply(&mut self, id: SessionId, message: &[u8]) -> Option<Decoded<()>> {
         let session = self.sessions.by_id(id)?;
         session.intake.release(message);
-        let reply = ReceivedReply::read(&self.world, message, &mut self.scratch.arguments);
-        Some(reply.and_then(|reply| {
-            session.intake.count_work(reply.work, self.clock.now(), &self.config)?;
+        let mut work = 0;
+        let dialect = self.world.dialect_of(session.client);
+        let converted =
+            dialect.map(|it| it.reply_from_client(self.world.schema(), message, &mut work));
+        Some(converted.transpose().and_then(|converted| {
+            let message = converted.as_deref().unwrap_or(message);
+            let reply = ReceivedReply::read(&self.world, message, &mut self.scratch.arguments)?;
+            session.intake.count_work(work + reply.work, self.clock.now(), &self.config)?;
             reply.resolve(&mut self.world, Some(session.client))
         }))
     }

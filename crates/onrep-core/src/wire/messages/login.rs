@@ -36,6 +36,8 @@ pub(crate) struct Resume {
 /// The client's first message.
 pub(crate) struct Hello {
     pub(crate) version: u64,
+    /// The game's own number for its release.
+    pub(crate) release: u32,
     pub(crate) manifest: Vec<ManifestPart>,
     /// For the game's login.
     pub(crate) token: String,
@@ -46,6 +48,7 @@ impl Hello {
     pub(crate) fn write<'o>(&self, out: &'o mut BitWriter) -> &'o [u8] {
         Kind::Hello.begin(out);
         out.number(self.version);
+        out.sized(self.release.into(), 4);
         out.count(self.manifest.len() as u64);
         for part in &self.manifest {
             out.blob(part.name.as_bytes());
@@ -63,10 +66,12 @@ impl Hello {
     /// Reads nothing past the version if that is not ours, since the rest may mean anything.
     pub(crate) fn read(reader: &mut BitReader<'_>) -> Decoded<Self> {
         let version = reader.number()?;
-        let mut hello = Self { version, manifest: Vec::new(), token: String::new(), resume: None };
+        let mut hello =
+            Self { version, release: 0, manifest: Vec::new(), token: String::new(), resume: None };
         if version != VERSION {
             return Ok(hello);
         }
+        hello.release = reader.sized(4)? as u32;
         for _ in 0..reader.count()? {
             let name = reader.text()?;
             hello.manifest.push(ManifestPart { name, fingerprint: reader.wide(64)? });

@@ -14,15 +14,16 @@ use crate::wire::{Decoded, Fault};
 const MAX_REASON: usize = 1024;
 
 /// The errors that have no text, by their code. The next code is a drop, which has.
-const PLAIN_ERRORS: [ReplyError; 6] = [
+const PLAIN_ERRORS: [ReplyError; 7] = [
     ReplyError::Unanswered,
     ReplyError::Unsendable,
     ReplyError::Rejected(RejectReason::Gone),
     ReplyError::Rejected(RejectReason::NotOwner),
     ReplyError::Rejected(RejectReason::NonFinite),
     ReplyError::Rejected(RejectReason::Busy),
+    ReplyError::Rejected(RejectReason::Unsupported),
 ];
-const DROPPED: u64 = 6;
+const DROPPED: u64 = 7;
 
 const CODE_BITS: u32 = 3;
 

@@ -126,7 +126,7 @@ impl World {
     fn find_attachable<C>(&self, child: Ref<C>) -> Result<ActorIndex, Error> {
         let index = self.find_with_authority(child)?;
         if !self.type_of(index).options.can_attach {
-            let name = self.type_of(index).name;
+            let name = &self.type_of(index).name;
             return Err(Error::NotAttachable(format!(
                 "`{name}` cannot be attached; make its `#[rep(position)]` field a `Placement`"
             )));
@@ -142,7 +142,7 @@ impl World {
     ) -> Result<Pose, Error> {
         let index = self.find(parent)?;
         if !self.protocol.spec(self.entry(index).type_index).has_position {
-            let name = self.type_of(index).name;
+            let name = &self.type_of(index).name;
             return Err(Error::NotAttachable(format!(
                 "nothing can be attached to `{name}`; mark a field `#[rep(position)]`"
             )));

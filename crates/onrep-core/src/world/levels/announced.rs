@@ -58,6 +58,10 @@ impl World {
         self.levels.announcements.by_level.iter().map(|(level, it)| (*level, it.placing))
     }
 
+    pub(crate) fn is_announced(&self, placing: Placing) -> bool {
+        self.levels.announcements.by_placing.contains_key(&placing)
+    }
+
     pub(crate) fn announced_placing(&self, level: Level) -> Option<Placing> {
         Some(self.levels.announcements.by_level.get(&level)?.placing)
     }

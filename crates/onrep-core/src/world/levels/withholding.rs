@@ -35,6 +35,8 @@ pub(crate) enum Withheld {
     NotPlaced,
     /// It may still have an earlier actor with the same id.
     Unconfirmed,
+    /// Its version of the game lacks the actor's type.
+    UnknownType,
 }
 
 impl Levels {
@@ -96,9 +98,12 @@ impl World {
         known.is_some_and(|(state, loaded)| state.reports.get(&loaded.tag.placing) == Some(&true))
     }
 
-    /// Why the levels keep an actor from a client, if they do.
+    /// Why the levels or its version keep an actor from a client, if they do.
     #[inline]
     pub(crate) fn withheld(&self, index: ActorIndex, client: ClientId) -> Option<Withheld> {
+        if self.lacks_type_of(index, client) {
+            return Some(Withheld::UnknownType);
+        }
         let member = self.levels.member(index)?;
         let state = self.levels.authority.clients.get(&client);
         // A new session starts after the end of an actor whose id another may have.

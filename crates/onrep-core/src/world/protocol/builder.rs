@@ -11,11 +11,12 @@ use crate::collections::Map;
 use crate::error::Error;
 use crate::row::{Floats, Mode, Rows};
 use crate::schema::{
-    ActorLayout, ActorSchema, CallSchema, InputSchema, Limits, Node, Options, Schema,
+    ActorLayout, ActorSchema, CallSchema, InputSchema, Limits, Node, Options, Schema, names,
 };
 use crate::value::components::ComponentType;
 use crate::value::describe::Describer;
 use crate::value::replicate::flatten;
+use crate::versions::Dialects;
 
 /// A longer history would only take memory: no client's claim reaches so far back.
 const MAX_HISTORY_SECONDS: f32 = 10.0;
@@ -28,6 +29,9 @@ pub struct ProtocolBuilder {
     registrations: Vec<Registration>,
     save_version: u32,
     limits: Limits,
+    version: u32,
+    /// The exported schemas of older builds.
+    accepted: Vec<Vec<u8>>,
 }
 
 /// Describes a predicted type's input, and gives the code that steps the type.
@@ -54,7 +58,14 @@ struct Description {
 
 impl ProtocolBuilder {
     pub(super) fn new(name: String) -> Self {
-        Self { name, registrations: Vec::new(), save_version: 0, limits: Limits::default() }
+        Self {
+            name,
+            registrations: Vec::new(),
+            save_version: 0,
+            limits: Limits::default(),
+            version: 0,
+            accepted: Vec::new(),
+        }
     }
 
     /// Adds an actor type, with its calls.
@@ -80,6 +91,24 @@ impl ProtocolBuilder {
         Self { save_version, ..self }
     }
 
+    /// Numbers this release of the game, from 0 at first. Raise it with each release that changes a type.
+    ///
+    /// A client that cannot play is then told whether it is too old or too new, and the server's game can ask
+    /// for a [client's version](crate::World::client_version).
+    pub fn version(self, version: u32) -> Self {
+        Self { version, ..self }
+    }
+
+    /// Lets the clients and feed readers of an older release play on this one. `schema` is the text that its
+    /// [`Protocol::export_schema`] gave. Call it once for each release. Only a server needs it.
+    ///
+    /// Each client is served in its own schema, under this protocol's conditions. [`build`](Self::build) fails
+    /// if a change cannot be served, and names the field and the cure.
+    pub fn accept(mut self, schema: impl AsRef<[u8]>) -> Self {
+        self.accepted.push(schema.as_ref().to_vec());
+        self
+    }
+
     /// Adding a type twice is harmless.
     fn register<T: Actor>(&mut self) -> &mut Registration {
         let type_id = TypeId::of::<T>();
@@ -95,7 +124,8 @@ impl ProtocolBuilder {
         }
     }
 
-    /// Checks the types. Fails if two share a name, or an attribute cannot apply where it stands.
+    /// Checks the types. Fails if two share a name, if an attribute cannot apply where it stands, or if an
+    /// [accepted](Self::accept) schema cannot be served.
     pub fn build(mut self) -> Result<Protocol, Error> {
         // Local types come last, so that the others have the same numbers with or without them.
         self.registrations.sort_by_key(|Registration { spec, .. }| (spec.is_local, spec.name));
@@ -119,13 +149,19 @@ impl ProtocolBuilder {
         let mut schema = describer.finish();
         schema.name = self.name;
         schema.limits = self.limits;
-        let mut shared =
-            Shared { schema, code: Default::default(), save_version: self.save_version };
+        schema.version = self.version;
+        let mut shared = Shared {
+            schema,
+            code: Default::default(),
+            save_version: self.save_version,
+            dialects: Dialects::default(),
+        };
         for description in descriptions {
             let (actor, code) = description.check(&shared.schema).map_err(Error::Protocol)?;
             shared.schema.add_actor(actor);
             shared.code.push(code);
         }
+        shared.dialects = Dialects::new(&self.accepted, &shared.schema).map_err(Error::Protocol)?;
         Ok(Protocol(Arc::new(shared)))
     }
 
@@ -213,6 +249,7 @@ impl Description {
         }
         // The layout has onrep's own fields after the game's, and they start as zero.
         default.resize(1, layout.size());
-        Ok((ActorSchema { name, is_local, layout, options, default, calls, input }, code))
+        let (name, aliases) = (name.into(), names(code.spec.aliases));
+        Ok((ActorSchema { name, aliases, is_local, layout, options, default, calls, input }, code))
     }
 }

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::Actor;
 use crate::ids::{ActorIndex, AnyActor, ClientId};
 use crate::row::{Floats, Mode, Row};
-use crate::schema::{CallSchema, CallSpec, LayoutId};
+use crate::schema::{CallSchema, CallSpec, LayoutId, names};
 use crate::value::describe::Describer;
 use crate::value::replicate::Replicate;
 use crate::world::{CallSender, Context, Erased, ReplyTo, Responder, World};
@@ -190,7 +190,17 @@ impl<S: 'static, A: 'static> Calls<'_, S, A> {
     fn add_schema<P: Replicate>(&mut self, spec: CallSpec, reply: Option<LayoutId>) {
         let name = format!("{}::{}", self.name, spec.name);
         let arguments = self.table.describer.layout::<P>(Floats::Exact);
-        self.table.schemas.push(CallSchema { spec, name, arguments, reply });
+        let argument_names =
+            spec.arguments.iter().map(|it| names(&[&[it.name], it.aliases].concat())).collect();
+        let aliases = names(spec.aliases);
+        self.table.schemas.push(CallSchema {
+            spec,
+            name,
+            aliases,
+            argument_names,
+            arguments,
+            reply,
+        });
     }
 
     fn add_code<P: Replicate, R: 'static, E: Send + Sync + 'static>(

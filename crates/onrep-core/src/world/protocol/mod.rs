@@ -19,6 +19,7 @@ pub use calls::{Calls, ComponentRpcs, NoCalls, Rpcs, Verdict};
 use crate::error::Error;
 use crate::ids::{ByType, TypeIndex};
 use crate::schema::{ActorSchema, Limits, Schema};
+use crate::versions::{Dialects, export};
 
 /// The actor types of a game. Build the same one on the server and on clients; cloning is cheap.
 #[derive(Clone)]
@@ -28,13 +29,25 @@ struct Shared {
     schema: Schema,
     code: ByType<ActorCode>,
     save_version: u32,
+    dialects: Dialects,
 }
 
 impl Protocol {
-    /// Starts a protocol. A client whose `name` differs from the server's is refused, so put a
-    /// version in it to turn away old builds.
+    /// Starts a protocol. A client whose `name` differs from the server's is refused.
     pub fn builder(name: impl Into<String>) -> ProtocolBuilder {
         ProtocolBuilder::new(name.into())
+    }
+
+    /// The schema as JSON: every type, field and call that travels. Commit it with each release, for later ones
+    /// to [accept](ProtocolBuilder::accept). The same protocol always gives the same text.
+    pub fn export_schema(&self) -> String {
+        export(self.schema())
+    }
+
+    /// The older schemas that it accepts.
+    #[inline]
+    pub(crate) fn dialects(&self) -> &Dialects {
+        &self.0.dialects
     }
 
     #[inline]
@@ -85,7 +98,7 @@ impl Protocol {
 
 impl fmt::Debug for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let actors: Vec<_> = self.types().iter().map(|actor| actor.name).collect();
+        let actors: Vec<_> = self.types().iter().map(|actor| &actor.name).collect();
         f.debug_struct("Protocol").field("name", &self.name()).field("actors", &actors).finish()
     }
 }

@@ -1,10 +1,10 @@
-//! The text of a file, however an editor encoded it. Nothing is guessed: a save starts with ASCII,
+//! The text of a file, however an editor encoded it. Nothing is guessed: JSON starts with ASCII,
 //! so its first two bytes tell UTF-16 from UTF-8.
 
 use std::borrow::Cow;
 
 /// An error holds the text before the first byte that is wrong.
-pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+pub(crate) fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
