@@ -3,11 +3,13 @@
 use super::{CHANGE, INSERT, REMOVE, is_byte, sent};
 use crate::recording::bytes::{Mask, Reader};
 use crate::recording::error::{Flaw, Parsed};
-use crate::row::{RowMut, Rows, Size};
+use crate::row::{RowMut, Rows};
 use crate::schema::{Cell, Field, Kind, List, Node, Schema};
 
 /// Values are read by recursion, and this many structs, enums and lists fit a thread's stack.
 const MAX_DEPTH: usize = 1024;
+const TOO_DEEP: Flaw =
+    Flaw::Limit("its own `Limits::depth`, which no recording passes; use another copy");
 const MISFIT: Flaw = Flaw::Invalid("an edit does not fit its collection");
 
 pub(in crate::recording) struct ValueReader<'a, 'b> {
@@ -17,6 +19,8 @@ pub(in crate::recording) struct ValueReader<'a, 'b> {
     pub(in crate::recording) room: usize,
     limit: &'static str,
     depth: usize,
+    /// How many lists the value being read is inside.
+    open_lists: usize,
 }
 
 impl<'a, 'b> ValueReader<'a, 'b> {
@@ -26,7 +30,7 @@ impl<'a, 'b> ValueReader<'a, 'b> {
         reader: &'a mut Reader<'b>,
         (room, limit): (usize, &'static str),
     ) -> Self {
-        Self { schema, reader, room, limit, depth: 0 }
+        Self { schema, reader, room, limit, depth: 0, open_lists: 0 }
     }
 
     /// Adds a difference to a cell.
@@ -46,6 +50,12 @@ impl<'a, 'b> ValueReader<'a, 'b> {
         read(self)?;
         self.depth -= 1;
         Ok(())
+    }
+
+    /// All else that walks a value recurses through its lists too, and counts on the limit of their depth.
+    fn enter_list(&mut self) -> Parsed<()> {
+        self.open_lists += 1;
+        if self.open_lists <= self.schema.limits.depth { Ok(()) } else { Err(TOO_DEEP) }
     }
 
     fn variant<'n>(&mut self, variants: &'n [Field]) -> Parsed<(u64, &'n Node)> {
@@ -72,14 +82,22 @@ impl<'a, 'b> ValueReader<'a, 'b> {
                 this.whole(variant, row)
             }
             Kind::List(list) => this.whole_list(*list, &mut row.lists[node.at.lists]),
-            _ => sent(node.children()).try_for_each(|field| this.whole(field, row)),
+            // Loops take far less stack than `try_for_each` does in a debug build.
+            _ => {
+                for field in sent(node.children()) {
+                    this.whole(field, row)?;
+                }
+                Ok(())
+            }
         })
     }
 
     /// Reads into an empty list.
     pub(in crate::recording) fn whole_list(&mut self, list: List, rows: &mut Rows) -> Parsed<()> {
         let len = self.reader.count()?;
+        self.enter_list()?;
         self.push_items(self.schema.layout(list.item), rows, len)?;
+        self.open_lists -= 1;
         check_len(list, rows)
     }
 
@@ -97,8 +115,9 @@ impl<'a, 'b> ValueReader<'a, 'b> {
         if is_byte(item) {
             rows.bytes[first..].copy_from_slice(self.reader.bytes(count)?);
         } else if !item.leaves.is_empty() {
-            (first..rows.len)
-                .try_for_each(|index| self.whole(item, &mut rows.row_mut(index, size)))?;
+            for index in first..rows.len {
+                self.whole(item, &mut rows.row_mut(index, size))?;
+            }
         }
         Ok(())
     }
@@ -113,6 +132,7 @@ impl<'a, 'b> ValueReader<'a, 'b> {
         let advance = |at: usize, count: usize| {
             at.checked_add(count).filter(|end| *end <= old_len).ok_or(MISFIT)
         };
+        self.enter_list()?;
         for _ in 0..self.reader.number()? {
             let (code, count) = (self.reader.number()?, self.reader.count()?);
             let start = advance(old_at, (code >> 2).try_into().unwrap_or(usize::MAX))?;
@@ -128,7 +148,9 @@ impl<'a, 'b> ValueReader<'a, 'b> {
             match (op, &rest) {
                 (CHANGE, _) => {
                     let first = if rest.is_some() { rows.len - count } else { start };
-                    self.change_items(item, rows, first..first + count, size)?;
+                    for index in first..first + count {
+                        self.change(item, &mut rows.row_mut(index, size))?;
+                    }
                 }
                 (REMOVE, Some(rest)) => self.room += rest.weight_of(start..end, size),
                 (INSERT, _) => self.push_items(item, rows, count)?,
@@ -136,20 +158,11 @@ impl<'a, 'b> ValueReader<'a, 'b> {
             }
             old_at = end;
         }
+        self.open_lists -= 1;
         if let Some(rest) = &mut rest {
             rows.take_from(rest, old_at..old_len, size);
         }
         check_len(list, rows)
-    }
-
-    fn change_items(
-        &mut self,
-        item: &Node,
-        rows: &mut Rows,
-        range: std::ops::Range<usize>,
-        size: Size,
-    ) -> Parsed<()> {
-        range.into_iter().try_for_each(|index| self.change(item, &mut rows.row_mut(index, size)))
     }
 
     fn change(&mut self, node: &Node, row: &mut RowMut<'_>) -> Parsed<()> {
@@ -158,9 +171,12 @@ impl<'a, 'b> ValueReader<'a, 'b> {
             Kind::Struct { fields, .. } => {
                 let mut changed = Mask::default();
                 this.reader.mask(sent(fields).count(), &mut changed)?;
-                let mut changed =
-                    sent(fields).enumerate().filter(|(position, _)| changed.contains(*position));
-                changed.try_for_each(|(_, field)| this.change(field, row))
+                for (position, field) in sent(fields).enumerate() {
+                    if changed.contains(position) {
+                        this.change(field, row)?;
+                    }
+                }
+                Ok(())
             }
             Kind::Enum { tag, variants, .. } => {
                 let (index, variant) = this.variant(variants)?;
