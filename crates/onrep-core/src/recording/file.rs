@@ -204,6 +204,9 @@ impl Replay {
         if head.kind != Kind::Head || head.len > MAX_HEAD_BYTES {
             return Err(Flaw::Invalid("it does not start with its schema").at(offset));
         }
+        if source.is_unwritten(offset, head)? {
+            return Err(ReplayError::NotAReplay);
+        }
         let mut payload = Vec::new();
         source.payload(offset, head, &mut payload)?;
         let mut reader = Reader(&payload);
