@@ -43,7 +43,7 @@ pub(super) struct Header {
     pub(super) len: usize,
     pub(super) start: Micros,
     pub(super) end: Micros,
-    checksum: u32,
+    pub(super) checksum: u32,
 }
 
 pub(super) fn preamble() -> Vec<u8> {

@@ -22,6 +22,7 @@ const MAX_MARKERS: usize = 1 << 18;
 const MAX_KEYFRAMES: usize = 1 << 22;
 /// The schema's limit, and the viewer.
 const MAX_HEAD_BYTES: usize = (16 << 20) + 16;
+const BLOCK_BYTES: usize = 1 << 16;
 
 /// A named point of a replay, from [`Recording::mark`](super::Recording::mark).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +76,7 @@ impl Source {
 
     /// When the power fails, a file system may leave zeros in place of the last blocks.
     fn is_zeros_from(&mut self, mut offset: u64) -> Result<bool, ReplayError> {
-        let mut block = vec![0; 1 << 16];
+        let mut block = vec![0; BLOCK_BYTES];
         while offset < self.len {
             block.truncate((self.len - offset).try_into().unwrap_or(usize::MAX));
             self.read_at(offset, &mut block)?;
@@ -100,8 +101,19 @@ impl Source {
 
     /// Whether the end of a chunk, and all that follows it, has been left as zeros.
     fn is_unwritten(&mut self, offset: u64, header: Header) -> Result<bool, ReplayError> {
-        let ends_in_zeros = header.len > 0 && self.is_zeros_from(offset + header.size() - 1)?;
-        Ok(ends_in_zeros && self.payload(offset, header, &mut Vec::new()).is_err())
+        let end = offset + header.size();
+        if header.len == 0 || !self.is_zeros_from(end - 1)? {
+            return Ok(false);
+        }
+        // In blocks, since no limit on memory is known yet.
+        let mut hasher = crc32fast::Hasher::new();
+        let mut block = vec![0; BLOCK_BYTES];
+        for at in (offset + HEADER_BYTES as u64..end).step_by(BLOCK_BYTES) {
+            block.truncate((end - at) as usize);
+            self.read_at(at, &mut block)?;
+            hasher.update(&block);
+        }
+        Ok(hasher.finalize() != header.checksum)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::row::Rows;
 use crate::schema::{ActorLayout, LeafKind, Schema, View};
 use crate::wire::messages::{DespawnReason, TimeScale};
 
-const WORLD_LIMIT: &str = "`ClientConfig::max_world_bytes`; raise that";
+pub(super) const WORLD_LIMIT: &str = "`ClientConfig::max_world_bytes`; raise that";
 const VALUE_LIMIT: &str = "its own `Limits`, which no recording passes; use another copy";
 /// A client holds its defaults in the fields that it does not see, which its server does not count.
 const VALUE_SLACK: usize = 1 << 20;

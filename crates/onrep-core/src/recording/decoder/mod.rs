@@ -4,12 +4,16 @@ mod entries;
 
 use std::time::Duration;
 
-use self::entries::{Entries, Read};
+use self::entries::{Entries, Read, WORLD_LIMIT};
 pub(crate) use self::entries::{Entry, RecordedCall};
 use super::bytes::Reader;
 use super::chunk::{Header, Kind, MAX_TIME, Micros, micros};
+use super::encoder::CHUNK_BYTES;
 use super::error::ReplayError;
 use super::file::Replay;
+
+/// No entry takes more bytes in a file than this many times what its actor does in memory.
+const MAX_EXPANSION: usize = 4;
 
 /// Its times count from the start of the replay, as a game sees them.
 pub(crate) struct Decoder {
@@ -20,13 +24,24 @@ pub(crate) struct Decoder {
     position: usize,
     offset: u64,
     next_offset: u64,
+    max_payload: usize,
 }
 
 impl Decoder {
     /// It has no state until the first [`seek`](Self::seek). That may take up to `max_bytes`.
     pub(crate) fn new(replay: Replay, max_bytes: usize) -> Self {
         let entries = Entries::new(replay.schema.clone(), max_bytes);
-        Self { replay, entries, payload: Vec::new(), position: 0, offset: 0, next_offset: u64::MAX }
+        // A chunk ends with the entry that fills it.
+        let max_payload = max_bytes.saturating_mul(MAX_EXPANSION).saturating_add(CHUNK_BYTES);
+        Self {
+            replay,
+            entries,
+            payload: Vec::new(),
+            position: 0,
+            offset: 0,
+            next_offset: u64::MAX,
+            max_payload,
+        }
     }
 
     fn stored_time(&self, at: Duration) -> Micros {
@@ -118,6 +133,9 @@ impl Decoder {
         self.offset = self.next_offset;
         self.next_offset += header.size();
         if is_wanted {
+            if header.len > self.max_payload {
+                return Err(ReplayError::OverLimit(WORLD_LIMIT));
+            }
             let read = self.replay.payload(self.offset, header, &mut self.payload);
             self.position = if read.is_ok() { 0 } else { self.payload.len() };
             self.entries.last_slot = 0;
