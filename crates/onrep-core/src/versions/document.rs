@@ -9,6 +9,9 @@ use crate::text::Escaped;
 
 pub(super) const FORMAT: u64 = 1;
 pub(super) const MAX_BYTES: usize = 16 << 20;
+/// Parsed, an object takes hundreds of bytes and any other value tens, so the length alone would allow gigabytes.
+const MAX_BRACKETS: usize = 1 << 18;
+const MAX_COMMAS: usize = 1 << 20;
 /// The most of a parser's message that goes into an error.
 const MAX_FAULT_CHARS: usize = 300;
 
@@ -205,6 +208,13 @@ impl Document {
             return Err("is over 16 MiB, the limit for a schema".into());
         }
         let text = decode_text(bytes).map_err(|_| "is not text")?;
+        let count = |marks: &[u8]| text.bytes().filter(|byte| marks.contains(byte)).count();
+        if count(b"{[") > MAX_BRACKETS || count(b",") > MAX_COMMAS {
+            return Err(
+                "has over 262,144 objects and arrays or 1,048,576 commas, the limits for a schema"
+                    .into(),
+            );
+        }
         let malformed = |error: serde_json::Error| {
             format!("is malformed: {}", Escaped::truncated(&error.to_string(), MAX_FAULT_CHARS))
         };
