@@ -56,6 +56,8 @@ struct Feed {
     /// The client's clock less the position. It grows with each seek back, so that the clock never goes back.
     offset: Duration,
     next_marker: usize,
+    /// The position may be at the end before this is true, since a client does only so much in a frame.
+    has_played_all: bool,
     /// The last whose arrival the client was told of.
     when: Option<When>,
     /// A seek has failed, and the game has yet to hear.
@@ -89,6 +91,7 @@ impl Playback {
             position: Duration::ZERO,
             offset: Duration::ZERO,
             next_marker: 0,
+            has_played_all: false,
             when: None,
             failure: None,
         };
@@ -120,10 +123,9 @@ impl Playback {
 
     /// Whether it has played and drawn all of the replay. The world then stays as it is.
     pub fn is_finished(&self) -> bool {
-        let last_state = Duration::from_millis(self.feed.decoder.entries.state.when.millis);
-        matches!(self.feed.phase, Phase::Playing)
-            && self.feed.is_at_end()
-            && self.client.has_drawn(last_state)
+        // Only a forged stamp is not drawn by the time that the clock stops.
+        let is_overdue = self.feed.position >= self.replay().duration() + MAX_OVERRUN;
+        self.feed.has_played_all && (self.client.has_drawn_all() || is_overdue)
     }
 
     /// Goes to a time, either way, or to the end if it is past that. The world follows as the next events are
@@ -136,6 +138,7 @@ impl Playback {
         feed.offset += feed.position.saturating_sub(position);
         feed.position = position;
         feed.phase = Phase::Starting;
+        feed.has_played_all = false;
         feed.next_marker =
             feed.decoder.replay.markers().partition_point(|marker| marker.at < position);
         feed.failure = feed.decoder.seek(position).err();
@@ -249,7 +252,10 @@ impl Feed {
                         self.next_marker += 1;
                         client.play_event(ClientEvent::Marker(name));
                     }
-                    None => return Ok(client.play_level_sync()),
+                    None => {
+                        self.has_played_all = self.is_at_end();
+                        return Ok(client.play_level_sync());
+                    }
                 }
             }
         }
