@@ -13,6 +13,7 @@ use crate::wire::Decoded;
 use crate::wire::messages::{DespawnReason, LevelSynced, TimeScale};
 use crate::wire::packet::Moment;
 use crate::wire::record::FullHeader;
+use crate::world::TickInterval;
 
 impl Client {
     /// False before the first [`begin_playing`](Self::begin_playing), and after an error.
@@ -27,10 +28,12 @@ impl Client {
         start: Start,
         scale: TimeScale,
         steady: Duration,
+        interval: TickInterval,
     ) {
         self.drop_session();
         self.is_playing = true;
         self.replicas.set_synced(false);
+        self.replicas.interpolation.set_interval(interval);
         self.world.set_time(Duration::ZERO);
         self.world.restart_clocks(scale, steady);
         self.events.push_back(ClientEvent::Connected { client, start });

@@ -15,6 +15,8 @@ use crate::world::{Protocol, World, clamp_setting};
 const MAX_SPEED: f32 = 1000.0;
 /// The clock runs on for this long past the end at most, which is longer than any state waits to be drawn.
 const MAX_OVERRUN: Duration = Duration::from_secs(120);
+/// This holds a few ticks of even a slow server.
+const LOOK_AHEAD: Duration = Duration::from_millis(500);
 
 /// Plays a [`Replay`] into a client's world of its own, so a live session can go on beside it.
 ///
@@ -97,6 +99,7 @@ impl Playback {
         };
         let client = Client::unconnected(protocol, config);
         let mut playback = Self { client, feed, speed: 1.0, is_paused: false, now: None };
+        playback.feed.look_ahead();
         playback.seek(Duration::ZERO)?;
         Ok(playback)
     }
@@ -201,6 +204,13 @@ impl Playback {
 }
 
 impl Feed {
+    /// Has the decoder measure the server's ticks. Damage is left for playing to meet.
+    fn look_ahead(&mut self) {
+        if self.decoder.seek(Duration::ZERO).is_ok() {
+            while let Ok(Some(_)) = self.decoder.next(LOOK_AHEAD) {}
+        }
+    }
+
     fn is_at_end(&self) -> bool {
         self.position >= self.decoder.replay.duration()
     }
@@ -265,7 +275,8 @@ impl Feed {
     fn begin_session(&mut self, client: &mut Client, start: Start) {
         let state = &self.decoder.entries.state;
         let viewer = self.decoder.replay.viewer().unwrap_or(ClientId::new(0));
-        client.begin_playing(viewer, start, state.scale, self.steady_time());
+        let interval = self.decoder.entries.interval;
+        client.begin_playing(viewer, start, state.scale, self.steady_time(), interval);
         self.phase = Phase::Joining {
             levels: state.levels.iter().rev().map(|(placing, level)| (*placing, *level)).collect(),
             removed: state.removed.iter().rev().map(|(id, placing)| (*id, *placing)).collect(),

@@ -12,6 +12,7 @@ use crate::recording::values::ValueReader;
 use crate::row::Rows;
 use crate::schema::{ActorLayout, LeafKind, Schema, View};
 use crate::wire::messages::{DespawnReason, TimeScale};
+use crate::world::TickInterval;
 
 pub(super) const WORLD_LIMIT: &str = "`ClientConfig::max_world_bytes`; raise that";
 const VALUE_LIMIT: &str = "its own `Limits`, which no recording passes; use another copy";
@@ -61,6 +62,8 @@ pub(crate) struct Entries {
     pub(crate) state: State,
     pub(crate) changed: Mask,
     pub(crate) arguments: Rows,
+    /// Of the ticks that have been read, whatever seeks lay between them.
+    pub(crate) interval: TickInterval,
     pub(super) last_slot: usize,
     /// The memory of the actors.
     weight: usize,
@@ -94,8 +97,8 @@ fn read_scale(reader: &mut Reader<'_>) -> Parsed<TimeScale> {
 
 impl Entries {
     pub(super) fn new(schema: Arc<Schema>, max_weight: usize) -> Self {
-        let (state, changed, arguments) = Default::default();
-        Self { schema, state, changed, arguments, last_slot: 0, weight: 0, max_weight }
+        let (state, changed, arguments, interval) = Default::default();
+        Self { schema, state, changed, arguments, interval, last_slot: 0, weight: 0, max_weight }
     }
 
     pub(super) fn clear(&mut self) {
@@ -145,10 +148,19 @@ impl Entries {
                 self.state.when =
                     When { tick: reader.difference(tick)?, millis: reader.difference(millis)? };
                 time(self.state.when.millis.saturating_mul(1000))?;
+                self.measure_interval(When { tick, millis });
             }
             code => return self.other(code, reader).map(Read::Entry),
         }
         Ok(Read::Time)
+    }
+
+    fn measure_interval(&mut self, before: When) {
+        let now = self.state.when;
+        if before.tick != 0 && now.tick > before.tick && now.millis >= before.millis {
+            let seconds = (now.millis - before.millis) as f64 / 1000.0;
+            self.interval.observe(seconds / (now.tick - before.tick) as f64);
+        }
     }
 
     fn other(&mut self, code: u64, reader: &mut Reader<'_>) -> Parsed<Entry> {

@@ -69,6 +69,10 @@ impl Delay {
         self.interval.seconds()
     }
 
+    pub(super) fn set_interval(&mut self, interval: TickInterval) {
+        self.interval = interval;
+    }
+
     pub(super) fn last_frame(&self) -> Option<DrawnFrame> {
         self.last_frame
     }

@@ -33,7 +33,7 @@ use crate::ids::ActorIndex;
 use crate::row::{Row, Rows};
 use crate::schema::ActorSchema;
 use crate::wire::packet::Moment;
-use crate::world::{Motion, Stamp, World};
+use crate::world::{Motion, Stamp, TickInterval, World};
 
 /// The most that drawn time runs fast or slow while a delay adapts. The eye does not notice this much.
 const SLEW: f64 = 0.1;
@@ -81,6 +81,11 @@ impl Interpolation {
 
     pub(crate) fn set_max_extrapolation(&mut self, time: Duration) {
         self.max_extrapolation = time.as_secs_f64();
+    }
+
+    /// For a session whose ticks are known beforehand, so that its first frames are drawn far enough back.
+    pub(crate) fn set_interval(&mut self, interval: TickInterval) {
+        self.delay.set_interval(interval);
     }
 
     pub(crate) fn is_enabled(&self) -> bool {
