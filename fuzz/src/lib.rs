@@ -2,6 +2,8 @@
 
 #[path = "../../crates/onrep/tests/api/bad_input/action_zoo.rs"]
 pub mod action_zoo;
+#[path = "../../crates/onrep/tests/replays/chunks.rs"]
+pub mod chunks;
 #[path = "../../crates/onrep/tests/api/bad_input/script.rs"]
 pub mod script;
 #[path = "../../crates/onrep/tests/api/bad_input/zoo.rs"]
