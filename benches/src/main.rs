@@ -34,6 +34,8 @@ enum Own {
     Growth(growth::Growth),
     /// Plays a game over QUIC on bad links, in simulated time
     Links(links::Links),
+    /// Records battle, and seeks in a long recording of it
+    Replay(game::replay::Replays),
     /// Churns clients and actors over QUIC with loss, checks every client, and tracks memory
     Soak(soak::Soak),
     /// The second process of `load`
@@ -53,6 +55,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
             Own::Galaxy(options) => Ok((galaxy::run(&options)?, options.json)),
             Own::Growth(growth) => Ok((growth::run(&growth)?, growth.json)),
             Own::Links(links) => Ok((links::run(&links)?, links.json)),
+            Own::Replay(replays) => Ok((game::replay::run(&replays)?, replays.json)),
             Own::Soak(soak) => Ok((soak::run(&soak)?, soak.json)),
             Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
         };

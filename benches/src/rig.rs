@@ -17,6 +17,8 @@ pub const PATIENCE: usize = 30 * 120;
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub cpu: Duration,
+    /// The part of `cpu` that was spent on the thread that ticks.
+    pub game_thread: Duration,
     pub wall: Duration,
     pub allocations: usize,
     /// For the first client.
@@ -27,9 +29,10 @@ pub struct Cost {
 impl Cost {
     fn add(&mut self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let (allocations, start) = (heap::allocations(), Instant::now());
-        let (result, cpu) = process_cpu(work);
+        let ((result, game_thread), cpu) = process_cpu(|| thread_cpu(work));
         self.wall += start.elapsed();
         self.cpu += cpu;
+        self.game_thread += game_thread;
         self.allocations += heap::allocations() - allocations;
         result
     }
@@ -84,6 +87,10 @@ impl Rig {
             carriers: Vec::new(),
             now: Duration::ZERO,
         }
+    }
+
+    pub fn protocol(&self) -> &Protocol {
+        &self.protocol
     }
 
     /// Adds a client, whose id is its place among them.

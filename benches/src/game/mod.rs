@@ -5,6 +5,7 @@
 //! every client has to come to equal the server.
 
 mod actors;
+pub mod replay;
 mod table;
 #[cfg(test)]
 mod tests;

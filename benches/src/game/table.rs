@@ -29,6 +29,19 @@ struct Watch {
     places: HashMap<usize, usize>,
 }
 
+/// Every actor of the server, at one tick.
+pub struct Snapshot(Vec<(Handle, Body)>);
+
+impl Snapshot {
+    /// Whether a world has these actors and no other, with every field.
+    pub fn is_in(&self, world: &World) -> bool {
+        let has = |(handle, body): &(Handle, Body)| {
+            handle.read(world).is_some_and(|replica| body.matches(&replica, true))
+        };
+        world.len() == self.0.len() && self.0.iter().all(has)
+    }
+}
+
 pub struct Table<'a> {
     pub rig: Rig,
     /// Counts the ticks that have been played.
@@ -163,6 +176,12 @@ impl<'a> Table<'a> {
             }
         }
         Ok(cost)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(
+            self.game.bodies().map(|(key, body)| (self.cast.handles[key], body.clone())).collect(),
+        )
     }
 
     /// Stops the game, and ticks until every client is right. False if they never are.

@@ -13,5 +13,7 @@
 #![doc = "[Levels]: crate::Level"]
 #![doc = "[pull feed]: crate::feed"]
 #![doc = "[saved]: crate::save"]
+#![doc = "[replays]: crate::replay"]
+#![doc = "[Older clients]: crate::ProtocolBuilder::accept"]
 #![doc = ""]
 #![doc = include_str!("guide.md")]

@@ -89,7 +89,7 @@ pub use onrep_core::{feed, link, profile, replay, save, testing};
 /// | `predicted_spawn` | [`Predict::predict_spawns`] may spawn it. |
 /// | `local` | Every actor of it is [local](Spawn::local), so the other side's protocol need not have the type. |
 /// | `name = "Name"` | Its name in the protocol and in saves. The default is the struct's. |
-/// | `alias = "OldName"` | A name that older saves use. May be repeated. |
+/// | `alias = "OldName"` | A name that older saves, [clients](ProtocolBuilder::accept) and replays use. May be repeated. |
 ///
 /// The first four exclude each other; with none, every client receives the actor. Numbers may be
 /// constants. [`Spawn`] overrides these settings for one actor.
@@ -138,7 +138,8 @@ pub use onrep_derive::Actor;
 /// compared field by field, and has conditions, notifications and [calls](rpcs) of its own.
 ///
 /// The settings below go in `#[rep(..)]` on a field of an actor or of a struct. A field of an enum
-/// takes only an encoding, `alias` and `skip`, and a variant only `alias`.
+/// takes only an encoding, `alias` and `skip`, and a variant only `alias` and `fallback = Older`, which names
+/// the variant that an [older client](ProtocolBuilder::accept) gets in its place.
 ///
 /// # Conditions
 ///
@@ -157,6 +158,8 @@ pub use onrep_derive::Actor;
 /// | `when = method` | All, while `fn(&self) -> bool` gives true. |
 /// | `group = method` | The members of the group that `fn(&self) -> Group` gives. An actor may use four such methods. |
 /// | `save_only` | Nobody. It is saved. |
+/// | `replay_only` | No client. It is in the [replays](replay) that the server records. |
+/// | `replay_or_owner` | As `owner_only`, and it is in every replay that the server records. |
 ///
 /// ```
 /// # use onrep::prelude::*;
@@ -237,7 +240,8 @@ pub use onrep_derive::Actor;
 /// | `position` | Where the actor is, for relevancy and priority. On one field of an actor, whose type is a [`Position`]. |
 /// | `interpolate` | Clients move it smoothly between updates. Its type implements [`Interpolate`]. Inside a collection, box, option, enum or array of more than 8 it makes [`ProtocolBuilder::build`] fail, unless an enclosing field has it too. |
 /// | `from_owner = validator` | The client that owns the actor directly writes it on its replica. The server takes each value that `fn(&self, &Context<Self>, new: &T) -> Verdict` accepts. On a field of an actor that takes no inputs. |
-/// | `alias = "old_name"` | A name that older saves use. May be repeated. |
+/// | `alias = "old_name"` | A name that older saves, [clients](ProtocolBuilder::accept) and replays use. May be repeated. |
+/// | `skip_replay` | It is in no [replay]. It goes beside any condition. |
 /// | `skip` | Neither sent nor saved. It starts as its type's `Default`. |
 ///
 /// ```
@@ -286,13 +290,15 @@ pub use onrep_derive::Replicate;
 /// | `unreliable` | Runs at most once, in any order, and has to fit a datagram. Each call says one of the two. |
 /// | `validate = method` | Checks a call from the other side: `fn(&self, cx: &Context<Self>, ..) -> Verdict`, with a reference to each argument. A `server` call must have one. |
 /// | `non_finite` | Lets NaN and infinities through in the arguments. |
+/// | `alias = "old_name"` | A name that [older clients](ProtocolBuilder::accept) and replays use. May be repeated. |
 ///
 /// Both sides must give the arguments the same names, but for leading underscores, or the client is
 /// refused at login.
 ///
-/// An argument may have one [encoding](macro@Replicate#encodings) in a `#[rep(..)]` of its own, and
-/// no other setting. The validator and the receiver get the value as it arrives. A call that stays
-/// on its side is not encoded.
+/// An argument may have one [encoding](macro@Replicate#encodings) in a `#[rep(..)]` of its own. The
+/// validator and the receiver get the value as it arrives. A call that stays on its side is not encoded.
+/// It may also have an `alias = "old_name"`, and a `default = value` for the older clients and replays that
+/// lack it.
 ///
 /// A call with a body runs by itself. One that ends in `;` reaches the game as a [`Call`] event.
 /// For an actor `Player` the macro declares, beside the block:

@@ -129,7 +129,8 @@ impl Playback {
     /// Goes to a time, either way, or to the end if it is past that. The world follows as the next events are
     /// taken, and then has the state of the last tick up to that time. Calls before it do not run.
     ///
-    /// It costs about as much as a few joins, wherever it goes.
+    /// It costs about as much as a few joins, wherever it goes. If it meets damage, it fails, and the replicas go with a
+    /// [`ClientEvent::Disconnected`].
     pub fn seek(&mut self, position: Duration) -> Result<(), ReplayError> {
         let position = position.min(self.replay().duration());
         let feed = &mut self.feed;

@@ -105,7 +105,7 @@ fn fingerprint(bytes: &[u8]) -> u64 {
 
 fn hello(name: &str, parts: &[(&str, &str)]) -> Bits {
     let first = [("the protocol's name", name), ("the limits", "16777216,1048576,64,16777216,32")];
-    let mut out = Bits::kind(1).number(2).count(parts.len() as u64 + 2);
+    let mut out = Bits::kind(1).number(2).bits(0, 2).bits(0, 8).count(parts.len() as u64 + 2);
     for (name, text) in first.iter().chain(parts) {
         out = out.text(name).bits(fingerprint(text.as_bytes()), 64);
     }

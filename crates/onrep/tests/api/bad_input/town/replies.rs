@@ -106,7 +106,6 @@ fn a_reply_that_could_not_have_been_asked_for_or_read_drops_its_sender() {
         answer(NAME, 0).count(1).bits(0xff, 8),
         answer(NAME, 0).count(9),
         failure(NAME, 0, DROPPED).count(1).bits(0xff, 8),
-        failure(NAME, 0, DROPPED + 1),
         Bits::kind(43),
     ];
     for message in forged {

@@ -99,7 +99,7 @@ pub fn answer(call: u64, number: u64) -> Bits {
 pub const GONE: u64 = 2;
 pub const NOT_OWNER: u64 = 3;
 pub const BUSY: u64 = 5;
-pub const DROPPED: u64 = 6;
+pub const DROPPED: u64 = 7;
 
 pub fn failure(call: u64, number: u64, code: u64) -> Bits {
     Bits::kind(43).bits(SHOP, 2).bits(call, 3).number(number).bits(1, 1).bits(code, 3)
