@@ -1,5 +1,5 @@
 //! A headless 3D shooter in simulated time. `game/` is the game, as a studio would write it, and the
-//! rest plays it over bad links and measures what the players draw.
+//! rest plays it over bad links and measures what the players draw. `recorder.rs` writes a replay.
 
 // The standard macros panic when a reader such as `head` closes the pipe.
 #[macro_use(println, eprintln)]
@@ -8,9 +8,11 @@ extern crate anstream;
 mod game;
 mod measure;
 mod player;
+mod recorder;
 mod report;
 mod scene;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -35,6 +37,9 @@ struct Options {
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
+    /// Write a replay of everything in the first match, with markers for the flag and the car
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -45,10 +50,12 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<()> {
     let length = Duration::from_secs(options.seconds);
-    let play = |offset| measure::play(options.seed.wrapping_add(offset), options.hz, length);
-    let mut figures = play(0)?;
+    let play = |offset, record| {
+        measure::play(options.seed.wrapping_add(offset), options.hz, length, record)
+    };
+    let mut figures = play(0, options.record.as_deref())?;
     for offset in 1..options.seeds {
-        figures = figures.worst(play(offset)?);
+        figures = figures.worst(play(offset, None)?);
     }
     if options.json {
         let mut object = serde_json::to_value(&figures)?;

@@ -7,6 +7,7 @@ mod agreement;
 mod effects;
 mod riding;
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,6 +18,7 @@ use self::effects::{EffectWatch, Truth};
 use self::riding::RideWatch;
 use crate::game::Shots;
 use crate::player::Part;
+use crate::recorder::Recorder;
 use crate::report::Figures;
 use crate::scene::Scene;
 
@@ -30,6 +32,7 @@ struct Match {
     truth: Truth,
     /// For each player.
     watches: Vec<(EffectWatch, RideWatch)>,
+    recorder: Option<Recorder>,
 }
 
 impl Match {
@@ -64,8 +67,17 @@ impl Match {
                     result = self.turn(net, turn);
                 }
             });
+            if let Some(recorder) = &mut self.recorder {
+                recorder.mark_changes(net.server_world());
+            }
         }
         result
+    }
+
+    fn mark(&self, name: &str) {
+        if let Some(recorder) = &self.recorder {
+            recorder.mark(name);
+        }
     }
 
     /// The rider's corrections and the idler's bytes so far.
@@ -87,11 +99,12 @@ impl Match {
     }
 }
 
-/// Plays one match for `length`, after the warm-up.
-pub fn play(seed: u64, hz: u32, length: Duration) -> Result<Figures> {
+/// Plays one match for `length`, after the warm-up. `record` is where to write its replay.
+pub fn play(seed: u64, hz: u32, length: Duration, record: Option<&Path>) -> Result<Figures> {
     let (scene, mut net) = Scene::new(seed, hz)?;
     let watches = scene.players.iter().map(|_| Default::default()).collect();
-    let mut game = Match { scene, truth: Truth::default(), watches };
+    let recorder = record.map(|path| Recorder::start(net.server(), path)).transpose()?;
+    let mut game = Match { scene, truth: Truth::default(), watches, recorder };
     game.play_for(&mut net, WARM_UP)?;
     for (player, _) in &mut game.scene.players {
         player.is_armed = player.part != Part::Idler;
@@ -101,13 +114,18 @@ pub fn play(seed: u64, hz: u32, length: Duration) -> Result<Figures> {
         riding.reset();
     }
     let before = game.counts(&mut net);
+    game.mark("shooting starts");
     game.play_for(&mut net, length)?;
+    game.mark("shooting stops");
     let after = game.counts(&mut net);
     let [corrections, bytes] =
         [0, 1].map(|at| (after[at] - before[at]) as f64 / length.as_secs_f64());
 
     net.run_for(COOL_DOWN);
     net.run_until_synced();
+    if let Some(recorder) = game.recorder.take() {
+        recorder.finish()?;
+    }
     let (worst_target, head_hits) = game.worst_hits(&net)?;
     let mut errors: Vec<f64> = game.watches.iter().flat_map(|(it, _)| it.errors.clone()).collect();
     errors.sort_by(f64::total_cmp);
