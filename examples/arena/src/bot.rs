@@ -27,7 +27,8 @@ pub fn decide(world: &World, me: &Player) -> Input {
     let way = ways.find(|way| open(way.clamp_length_max(40.0), RADIUS));
     let run = way.unwrap_or_default().normalize_or_zero() * 0.7;
 
-    let others = world.iter::<Player>().filter(|(_, other)| other.number != me.number);
+    let others =
+        world.iter::<Player>().filter(|(_, other)| other.is_alive() && other.number != me.number);
     let others = others.map(|(_, other)| offset(other.position));
     let target = others.filter(|way| way.length() < RANGE && open(*way, 1.0)).min_by(nearer);
     let turn = Vec2::from_angle(me.aim).angle_between(target.unwrap_or(goal));

@@ -25,12 +25,15 @@ pub const FULL_AMMO: u8 = 20;
 /// In steps.
 pub const RELOAD: u8 = 16;
 pub const RECHARGE: u8 = 90;
+/// How long the dead wait, which is time for a kill-cam.
+pub const RESPAWN: Duration = Duration::from_millis(4500);
 pub const KILL_SCORE: u32 = 3;
 const RUN_SPEED: f32 = 230.0;
 const BULLET_SPEED: f32 = 560.0;
 const BEAM_RANGE: f32 = 500.0;
 const ITEMS: [Kind; 7] =
     [Kind::Gem, Kind::Gem, Kind::Gem, Kind::Ammo, Kind::Ammo, Kind::Ammo, Kind::Health];
+const NAMES: [&str; 8] = ["Sky", "Coral", "Lime", "Violet", "Orange", "Mint", "Pink", "Blue"];
 
 pub fn protocol() -> Result<Protocol> {
     Ok(Protocol::builder("arena")
@@ -62,8 +65,12 @@ pub struct Player {
     pub position: [f32; 2],
     #[rep(interpolate, angle = 10)]
     pub aim: f32,
+    /// Zero while the player is dead.
     #[rep]
     pub health: u8,
+    /// The number of whoever last killed it.
+    #[rep]
+    pub killer: u32,
     #[rep]
     pub score: u32,
     #[rep(owner_only)]
@@ -73,6 +80,8 @@ pub struct Player {
     /// Everyone gets it, and draws the beam while it is fresh.
     #[rep]
     pub recharge: u8,
+    /// Only the server has this.
+    pub respawn_at: Duration,
 }
 
 impl Predict for Player {
@@ -84,6 +93,11 @@ impl Predict for Player {
     }
 
     fn step(&mut self, input: &Input, _: &World) {
+        self.reload = self.reload.saturating_sub(1);
+        self.recharge = self.recharge.saturating_sub(1);
+        if !self.is_alive() {
+            return;
+        }
         let stride = Vec2::from(input.run) * RUN_SPEED * Self::STEP.as_secs_f32();
         // One axis at a time, to slide along walls.
         for part in [stride * Vec2::X, stride * Vec2::Y] {
@@ -93,11 +107,9 @@ impl Predict for Player {
             }
         }
         self.aim = input.aim;
-        self.reload = self.reload.saturating_sub(1);
         if input.fire && self.reload == 0 && self.ammo > 0 {
             (self.reload, self.ammo) = (RELOAD, self.ammo - 1);
         }
-        self.recharge = self.recharge.saturating_sub(1);
         if input.beam && self.recharge == 0 {
             self.recharge = RECHARGE;
         }
@@ -119,11 +131,11 @@ impl Predict for Player {
         let is_in_beam = |(_, seen): &(Ref<Player>, Player)| {
             let at = Vec2::from(seen.position);
             let along = (at - from).dot(to - from) / (to - from).length_squared().max(1.0);
-            from.lerp(to, along.clamp(0.0, 1.0)).distance(at) < RADIUS
+            seen.is_alive() && from.lerp(to, along.clamp(0.0, 1.0)).distance(at) < RADIUS
         };
         // Where the shooter drew them, and not where they are by now.
         for victim in cx.all_as_seen().filter(is_in_beam).map(|(id, _)| id).collect::<Vec<_>>() {
-            if wound(cx, victim).expect("the victim is there") {
+            if wound(cx, victim, self.number).expect("the victim is there") {
                 self.score += KILL_SCORE;
             }
         }
@@ -131,6 +143,10 @@ impl Predict for Player {
 }
 
 impl Player {
+    pub fn is_alive(&self) -> bool {
+        self.health > 0
+    }
+
     /// Where its beam meets a wall, or fades.
     pub fn beam_end(&self) -> Vec2 {
         let from = Vec2::from(self.position);
@@ -183,6 +199,19 @@ pub struct Item {
     pub kind: Kind,
 }
 
+/// What the player with this number is called.
+pub fn name(number: u32) -> String {
+    match (NAMES[number as usize % NAMES.len()], number as usize / NAMES.len()) {
+        (name, 0) => name.into(),
+        (name, round) => format!("{name} {}", round + 1),
+    }
+}
+
+/// The player that a client owns, live or in its replay.
+pub fn own_player(world: &World) -> Option<&Player> {
+    world.iter::<Player>().find(|(id, _)| world.is_mine(*id)).map(|(_, player)| player)
+}
+
 /// Whether a circle is inside the arena and touches no wall.
 pub fn is_clear(at: Vec2, radius: f32) -> bool {
     let touches =
@@ -200,7 +229,7 @@ fn free_place(random: &mut Rng) -> [f32; 2] {
 }
 
 fn player_at(world: &World, at: Vec2, reach: f32, except: Option<u32>) -> Option<Ref<Player>> {
-    let near = |player: &Player| at.distance(player.position.into()) < reach;
+    let near = |player: &Player| player.is_alive() && at.distance(player.position.into()) < reach;
     world.iter::<Player>().find(|(_, it)| Some(it.number) != except && near(it)).map(|(id, _)| id)
 }
 
@@ -226,6 +255,11 @@ pub fn add_player(world: &mut World, client: ClientId) -> Result<Ref<Player>> {
 
 /// Runs one tick of everything that no input drives.
 pub fn tick(world: &mut World) -> Result<()> {
+    for player in world.iter::<Player>().map(|(id, _)| id).collect::<Vec<_>>() {
+        if !world[player].is_alive() && world.time() >= world[player].respawn_at {
+            respawn(world, player)?;
+        }
+    }
     for bullet in world.iter::<Bullet>().map(|(id, _)| id).collect::<Vec<_>>() {
         fly(world, bullet)?;
     }
@@ -265,7 +299,7 @@ fn fly(world: &mut World, bullet: Ref<Bullet>) -> Result<()> {
     }
     let Some(victim) = player_at(world, at, RADIUS + 4.0, Some(shooter)) else { return Ok(()) };
     world.despawn(bullet)?;
-    if wound(world, victim)? {
+    if wound(world, victim, shooter)? {
         // The shooter may have left while the bullet flew.
         world.each::<Player>(|_, player| {
             if player.number == shooter {
@@ -276,16 +310,23 @@ fn fly(world: &mut World, bullet: Ref<Bullet>) -> Result<()> {
     Ok(())
 }
 
-/// Takes one point of health. True if that was the last, and the victim has started again.
-fn wound(world: &mut World, victim: Ref<Player>) -> Result<bool> {
-    world[victim].health -= 1;
-    let Player { position, health, .. } = world[victim];
+/// Takes one point of health. True if that was the last.
+fn wound(world: &mut World, victim: Ref<Player>, shooter: u32) -> Result<bool> {
+    // A beam can hit someone who has died since the shooter saw them.
+    let Some(health) = world[victim].health.checked_sub(1) else { return Ok(false) };
+    world[victim].health = health;
+    let position = world[victim].position;
     world.call(victim).hit(position, health == 0)?;
     if health == 0 {
-        let place = free_place(world.resource_mut()?);
-        let player = &mut world[victim];
-        (player.position, player.health, player.ammo) = (place, FULL_HEALTH, FULL_AMMO);
-        world.teleport(victim)?;
+        world[victim].killer = shooter;
+        world[victim].respawn_at = world.time() + RESPAWN;
     }
     Ok(health == 0)
+}
+
+fn respawn(world: &mut World, player: Ref<Player>) -> Result<()> {
+    world[player].position = free_place(world.resource_mut()?);
+    world[player].health = FULL_HEALTH;
+    world[player].ammo = FULL_AMMO;
+    Ok(world.teleport(player)?)
 }

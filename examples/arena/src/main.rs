@@ -1,7 +1,9 @@
 //! A small top-down shooter that shows prediction, interpolation, lag compensation, predicted shots
-//! and effects in step.
+//! and effects in step, a kill-cam and replays.
 //!
-//! Read `game.rs` first, then `server.rs` and `pilot.rs`. The rest is bots, keys and drawing.
+//! Read `game.rs` first, then `server.rs` and `pilot.rs`. For replays, read `recorder.rs`,
+//! `viewer.rs` and `kill_cam.rs`. The rest is bots, keys and drawing. Live play, the kill-cam and
+//! replays all give their events to `sparks.rs`, and their world to `draw.rs`.
 
 // The standard macros panic when a reader such as `head` closes the pipe.
 #[macro_use(println, eprintln)]
@@ -10,10 +12,15 @@ extern crate anstream;
 mod bot;
 mod draw;
 mod game;
+mod hud;
+mod kill_cam;
 mod pilot;
+mod recorder;
 mod server;
+mod sparks;
 #[cfg(test)]
 mod tests;
+mod viewer;
 mod window;
 
 use std::path::{Path, PathBuf};
@@ -26,10 +33,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, Subcommand};
 use onrep::link::{self, Conditioned, Conditions};
 use onrep::prelude::*;
+use onrep::replay::Sink;
 use parking_lot::Mutex;
 
+use crate::kill_cam::KillCam;
 use crate::pilot::Pilot;
+use crate::recorder::Recorder;
 use crate::server::Arena;
+use crate::viewer::Viewer;
 
 const GAME: &str = "arena";
 const LOCAL: &str = "127.0.0.1:7777";
@@ -38,6 +49,8 @@ const LOCAL: &str = "127.0.0.1:7777";
 static STOP: AtomicBool = AtomicBool::new(false);
 
 /// A small top-down shooter. With no command, it hosts a game with three bots.
+///
+/// When you die, a kill-cam shows how, and Enter skips it. The window lists the other keys.
 #[derive(Parser)]
 struct Cli {
     #[command(subcommand)]
@@ -48,6 +61,10 @@ struct Cli {
     /// On exit, write where the server's bytes went to this page
     #[arg(long, global = true, value_name = "FILE.html")]
     profile: Option<PathBuf>,
+    /// Write a replay, with a marker for each kill: of everything on a server, and with `join` of
+    /// what you are sent
+    #[arg(long, global = true, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -71,6 +88,15 @@ enum Mode {
         #[arg(long)]
         fingerprint: Option<quic::Fingerprint>,
     },
+    /// Watch a replay
+    ///
+    /// Space pauses, Up and Down change the speed, Left and Right seek by 5 s, Home restarts, P and
+    /// N go to the previous and the next kill, F chooses whom to follow, and a click on the
+    /// timeline seeks.
+    Replay {
+        /// A file that --record wrote
+        file: PathBuf,
+    },
 }
 
 fn main() {
@@ -83,20 +109,36 @@ fn exit(result: Result<()>) -> ! {
     process::exit(1)
 }
 
-fn run(Cli { mode, bots, profile }: Cli) -> Result<()> {
+fn run(Cli { mode, bots, profile, record }: Cli) -> Result<()> {
     let bots = 0..bots.unwrap_or(if mode.is_none() { 3 } else { 0 });
     let mode = mode.unwrap_or(Mode::Host { addr: LOCAL.into() });
     let (protocol, windowed) = (game::protocol()?, !matches!(mode, Mode::Dedicated { .. }));
     ctrlc::set_handler(|| STOP.store(true, Relaxed))?;
 
+    let mut client_recorder = None;
     // The person's link has conditions laid over it, for the lag and loss keys.
     let (arena, person, bots): (_, _, Vec<_>) = match mode {
+        Mode::Replay { file } => {
+            ensure!(
+                bots.is_empty() && profile.is_none() && record.is_none(),
+                "--bots, --profile and --record need a live game; leave them out of `replay`"
+            );
+            let viewer = Viewer::open(&protocol, &file)?;
+            window::open(hud::REPLAY_CANVAS, async move {
+                window::watch(viewer).await;
+                exit(Ok(()));
+            });
+            return Ok(());
+        }
         Mode::Host { addr } | Mode::Dedicated { addr } => {
             let mut arena = Arena::new(&protocol, pinned::listen(GAME, &addr)?)?;
             if let Some(path) = &profile {
                 // Better to fail now than after the game.
                 write_page(path, "")?;
                 arena.server.start_profiling();
+            }
+            if let Some(path) = record {
+                arena.recorder = Some(Recorder::new(arena.server.record(Sink::file(path)?)));
             }
             let person = windowed.then(|| {
                 let (ours, theirs, control) = link::simulated(Conditions::default());
@@ -113,7 +155,10 @@ fn run(Cli { mode, bots, profile }: Cli) -> Result<()> {
             );
             let connect = || pinned::connect(GAME, &addr, fingerprint);
             let (connection, control) = Conditioned::new(connect()?, Conditions::default());
-            let person = Client::new(&protocol, connection, ClientConfig::default());
+            let mut person = Client::new(&protocol, connection, ClientConfig::default());
+            if let Some(path) = record {
+                client_recorder = Some(Recorder::new(person.record(Sink::file(path)?)));
+            }
             let bots =
                 bots.map(|_| Ok(Client::new(&protocol, connect()?, ClientConfig::default())));
             (None, Some((person, control)), bots.collect::<Result<_>>()?)
@@ -131,20 +176,26 @@ fn run(Cli { mode, bots, profile }: Cli) -> Result<()> {
     let finish = move || {
         background.join().map_err(|_| anyhow!("the server's thread panicked"))??;
         let Some(arena) = hosted else { return Ok(()) };
-        let server = &mut arena.lock().server;
-        server.shutdown("the game is over");
-        let Some((path, profile)) = profile.zip(server.profile()) else { return Ok(()) };
+        let mut arena = arena.lock();
+        let recorded = arena.recorder.take().map_or(Ok(()), Recorder::finish);
+        arena.server.shutdown("the game is over");
+        let Some((path, profile)) = profile.zip(arena.server.profile()) else { return recorded };
         println!("{profile}");
-        write_page(&path, &profile.to_html())
+        write_page(&path, &profile.to_html()).and(recorded)
     };
-    let Some((client, link)) = person else {
+    let Some((mut client, link)) = person else {
         drop(arena);
         return finish();
     };
-    window::open(async move {
-        let played = window::play(start, Pilot::new(client), link, arena).await;
+    window::open(hud::CANVAS, async move {
+        let kill_cam = KillCam::new(&protocol, &mut client);
+        let pilot = Pilot::new(client);
+        let played =
+            window::play(start, pilot, kill_cam, link, arena, client_recorder.as_mut()).await;
         STOP.store(true, Relaxed);
-        exit(finish().and(played));
+        // `exit` drops nothing, so a recording has to be finished first.
+        let recorded = client_recorder.map_or(Ok(()), Recorder::finish);
+        exit(finish().and(recorded).and(played));
     });
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::game::{self, Input, Player};
 
 pub struct Pilot {
     pub client: Client,
-    pub me: Ref<Player>,
+    me: Ref<Player>,
     steps: FixedStep,
     /// How far the last step moved the player.
     stride: Vec2,
@@ -63,9 +63,8 @@ impl Pilot {
         Ok(events)
     }
 
-    /// Where to draw a player. Our own moves in steps, so it is drawn between the last two.
-    pub fn position(&self, player: Ref<Player>, now: Duration) -> Vec2 {
-        let behind = if player == self.me { 1.0 - self.steps.fraction(now) } else { 0.0 };
-        Vec2::from(self.client.world()[player].position) - self.stride * behind
+    /// Our own player moves in steps, so it is drawn between the last two: this far from its position.
+    pub fn own_offset(&self, now: Duration) -> Vec2 {
+        -self.stride * (1.0 - self.steps.fraction(now))
     }
 }

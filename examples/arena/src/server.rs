@@ -7,9 +7,11 @@ use fastrand::Rng;
 use onrep::prelude::*;
 
 use crate::game;
+use crate::recorder::Recorder;
 
 pub struct Arena {
     pub server: Server,
+    pub recorder: Option<Recorder>,
     clients: u64,
 }
 
@@ -19,7 +21,7 @@ impl Arena {
         server.listen(listener);
         server.world_mut().insert_resource(Rng::with_seed(std::process::id().into()));
         game::scatter_items(server.world_mut())?;
-        Ok(Self { server, clients: 0 })
+        Ok(Self { server, recorder: None, clients: 0 })
     }
 
     fn next_id(&mut self) -> ClientId {
@@ -54,6 +56,10 @@ impl Arena {
             }
         }
         self.server.send(now);
+        // After `send`, since a marker goes at the last tick that was recorded.
+        if let Some(recorder) = &mut self.recorder {
+            recorder.mark_kills(self.server.world());
+        }
         Ok(())
     }
 }

@@ -1,5 +1,9 @@
-//! The rules, played over a bad simulated link with no window.
+//! The rules, the kill-cam and replays, played over a bad simulated link with no window.
 
+mod kill_cam;
+mod replays;
+
+use std::f32::consts::PI;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -85,10 +89,27 @@ fn four_hits_score_a_kill_and_the_victim_starts_again() {
     assert_eq!(game.seen_by(0, 1).health, FULL_HEALTH - 1);
     game.hold(3 * u32::from(RELOAD) / 2, FIRE);
     assert_eq!(game.seen_by(1, 0).score, KILL_SCORE);
+    assert!(!game.seen_by(1, 1).is_alive());
+    game.hold(RESPAWN.div_duration_f32(TICK) as u32, Input::default());
     assert_eq!(game.seen_by(1, 1).health, FULL_HEALTH);
     assert_ne!(game.seen_by(1, 1).position, [300.0, 50.0]);
     assert_eq!(game.seen_by(0, 0).ammo, FULL_AMMO - 4);
     assert_eq!(game.seen_by(1, 0).ammo, 0, "ammo is the owner's secret");
+}
+
+#[test]
+fn the_dead_cannot_act_be_hit_or_take_items() {
+    let mut game = Match::new(&[[50.0, 50.0], [300.0, 50.0]]);
+    game.hold(2 * u32::from(RELOAD), FIRE);
+    game.net.world().spawn(Item { position: [300.0, 50.0], kind: Kind::Health }).unwrap();
+    game.play(40, |_, me| match me.number {
+        0 => Input { beam: true, ..FIRE },
+        _ => Input { aim: PI, fire: true, beam: true, ..RIGHT },
+    });
+    let [killer, victim] = [0, 1].map(|at| game.players[at].1);
+    let world = game.net.world();
+    assert_eq!((world[victim].health, world[victim].position), (0, [300.0, 50.0]));
+    assert_eq!((world[killer].health, world[killer].score), (FULL_HEALTH, KILL_SCORE));
 }
 
 #[test]
@@ -159,4 +180,13 @@ fn bots_play_a_fair_game_and_all_agree_on_the_score() {
         assert!(score > 0 && is_clear(Vec2::from(position), RADIUS - 0.1));
         assert!((0..4).all(|viewer| game.seen_by(viewer, player).score == score));
     }
+}
+
+/// Checks that each frame moves about one `stride`. After a start or a seek, motion waits out the
+/// interpolation delay, so the first `waiting` frames may move less.
+#[track_caller]
+fn assert_steady(xs: &[f32], stride: f32, waiting: usize) {
+    let strides: Vec<_> = xs.windows(2).map(|pair| (pair[1] - pair[0]) / stride).collect();
+    assert!(strides.iter().all(|it| (0.0..1.3).contains(it)), "{strides:.2?}");
+    assert!(strides[waiting..].iter().all(|it| *it > 0.7), "{strides:.2?}");
 }
