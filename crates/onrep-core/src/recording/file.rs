@@ -117,7 +117,7 @@ pub struct Replay {
     pub(super) start: Micros,
     pub(super) end: Micros,
     /// Where its chunks after the head start, and where the last whole one ends.
-    first_offset: u64,
+    pub(super) first_offset: u64,
     end_offset: u64,
     /// The time and the offset of each.
     keyframes: Vec<(Micros, u64)>,
@@ -182,6 +182,20 @@ impl Replay {
     /// The [version](crate::ProtocolBuilder::version) that recorded it.
     pub fn version(&self) -> u32 {
         self.schema.version
+    }
+
+    /// Checks each chunk against its checksum. Playing does not, since it passes over keyframes. An error comes
+    /// with the time at which the chunk starts.
+    pub(crate) fn verify(&mut self) -> Result<(), (Duration, ReplayError)> {
+        let mut offset = self.first_offset;
+        let mut at = Duration::ZERO;
+        let mut payload = Vec::new();
+        while let Some(header) = self.header(offset).map_err(|error| (at, error))? {
+            at = Duration::from_micros(header.start.saturating_sub(self.start));
+            self.payload(offset, header, &mut payload).map_err(|error| (at, error))?;
+            offset += header.size();
+        }
+        Ok(())
     }
 
     pub(crate) fn schema(&self) -> &Arc<Schema> {

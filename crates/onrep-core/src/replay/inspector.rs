@@ -54,10 +54,10 @@ pub struct InspectedActor<'a> {
     actor: &'a RecordedActor,
 }
 
-/// A value too deep to write has `null` in its place.
+/// An integer that JavaScript would round is quoted. A value too deep to write has `null` in its place.
 fn json(schema: &Schema, node: &Node, row: Row<'_>, shows: &dyn Fn(&Field) -> bool) -> String {
     let mut text = Vec::new();
-    _ = Writer::new(schema, Mode::WIRE, Quoting::None, &mut text)
+    _ = Writer::new(schema, Mode::WIRE, Quoting::Integers, &mut text)
         .filter(shows)
         .write(node, row, None);
     String::from_utf8(text).unwrap_or_default()
@@ -109,9 +109,22 @@ impl Inspector {
 
     /// Goes to the state of the last tick up to `at`.
     pub fn seek(&mut self, at: Duration) -> Result<(), ReplayError> {
+        self.seek_by(Decoder::seek, at)
+    }
+
+    /// Goes to the state just before `at`, so that the next events are those of that time, with its calls.
+    pub fn seek_before(&mut self, at: Duration) -> Result<(), ReplayError> {
+        self.seek_by(Decoder::seek_before, at)
+    }
+
+    fn seek_by(
+        &mut self,
+        seek: fn(&mut Decoder, Duration) -> Result<(), ReplayError>,
+        at: Duration,
+    ) -> Result<(), ReplayError> {
         self.at = at.min(self.replay().duration());
         self.slots.clear();
-        self.decoder.seek(self.at)?;
+        seek(&mut self.decoder, self.at)?;
         let actors = self.decoder.entries.state.actors.iter().enumerate();
         self.slots.extend(actors.filter_map(|(slot, actor)| Some((actor.as_ref()?.id.0, slot))));
         Ok(())
@@ -119,13 +132,27 @@ impl Inspector {
 
     /// Applies the next entry, and gives its time. `None` at the end.
     pub fn next_event(&mut self) -> Result<Option<(Duration, Inspected)>, ReplayError> {
-        while let Some(entry) = self.decoder.next(self.replay().duration())? {
+        self.next_event_until(self.replay().duration())
+    }
+
+    /// As [`next_event`](Self::next_event), but leaves an entry that is later than `until`. After `None` the state
+    /// is that of `until`.
+    pub fn next_event_until(
+        &mut self,
+        until: Duration,
+    ) -> Result<Option<(Duration, Inspected)>, ReplayError> {
+        while let Some(entry) = self.decoder.next(until.min(self.replay().duration()))? {
             self.at = self.decoder.at();
             if let Some(inspected) = self.inspect(entry) {
                 return Ok(Some((self.at, inspected)));
             }
         }
         Ok(None)
+    }
+
+    /// Checks every checksum, which stepping through does not. An error comes with the time of the damage.
+    pub fn verify(&mut self) -> Result<(), (Duration, ReplayError)> {
+        self.decoder.replay.verify()
     }
 
     fn inspect(&mut self, entry: Entry) -> Option<Inspected> {

@@ -50,11 +50,29 @@ impl Decoder {
 
     /// Gives the state all that is up to `at`, from the last keyframe before it.
     pub(crate) fn seek(&mut self, at: Duration) -> Result<(), ReplayError> {
-        let until = self.stored_time(at);
-        let mut is_in_keyframe;
-        (self.next_offset, is_in_keyframe) = self.replay.entry_point(until);
+        self.seek_stored(self.stored_time(at))
+    }
+
+    /// As [`seek`](Self::seek), but leaves the entries of `at` itself to be read.
+    pub(crate) fn seek_before(&mut self, at: Duration) -> Result<(), ReplayError> {
+        match self.stored_time(at).checked_sub(1) {
+            Some(until) => self.seek_stored(until),
+            None => {
+                self.restart_from(self.replay.first_offset);
+                Ok(())
+            }
+        }
+    }
+
+    fn restart_from(&mut self, offset: u64) {
+        self.next_offset = offset;
         self.entries.clear();
         self.position = self.payload.len();
+    }
+
+    fn seek_stored(&mut self, until: Micros) -> Result<(), ReplayError> {
+        let (offset, mut is_in_keyframe) = self.replay.entry_point(until);
+        self.restart_from(offset);
         while is_in_keyframe && let Some(header) = self.replay.header(self.next_offset)? {
             is_in_keyframe = header.kind != Kind::Keyframe;
             self.enter(header, header.kind != Kind::Marker)?;
