@@ -30,7 +30,7 @@ pub enum Origin {
 pub struct Source {
     pub modules: BTreeSet<String>,
     pub imports: Vec<Import>,
-    /// The modules and the re-exports of `lib.rs`.
+    /// The modules and the re-exports of `lib.rs`, or of `main.rs` in a crate with no library.
     pub root_names: BTreeMap<String, Origin>,
     /// `crate`, and any name from `extern crate self as name`.
     own_names: Vec<String>,
@@ -47,7 +47,9 @@ struct Place {
 
 impl Source {
     pub fn read(src: &Path) -> Self {
-        let root = Place { module: Vec::new(), file: src.join("lib.rs"), folder: src.into() };
+        let library = src.join("lib.rs");
+        let file = if library.exists() { library } else { src.join("main.rs") };
+        let root = Place { module: Vec::new(), file, folder: src.into() };
         let items = parse(&root.file);
         let mut source = Self { own_names: vec!["crate".into()], ..Self::default() };
         for item in &items {

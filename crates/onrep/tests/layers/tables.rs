@@ -11,6 +11,11 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["guide", "http", "manual", "quic"],
         &["prelude"],
     ]),
+    ("onrep-cli", &[
+        &["json", "output", "replay_file", "seconds"],
+        &["args"],
+        &["info", "report", "schema", "state"],
+    ]),
     ("onrep-core", &[
         &["collections", "hash", "prefetch", "secret", "text", "timestep"],
         &["ids"],
