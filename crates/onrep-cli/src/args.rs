@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::seconds::Seconds;
 
-/// A browser opens a page of this many megabytes in a second or two.
+/// A browser opens a page of this many megabytes in a few seconds.
 const DEFAULT_PAGE_SIZE: u16 = 32;
 /// The page's data is one string, and Chromium has none longer than 512 MiB.
 const MAX_PAGE_SIZE: i64 = 400;

@@ -91,8 +91,8 @@ fn long_match() -> Folder {
         } else if tick % 10 == 0 {
             world.spawn(Rocket::default()).unwrap();
         }
-        let name = if tick == 300 { "half time".into() } else { tick.to_string() };
-        world[onrep::Ref::<Player>::from_id(1)].name = name;
+        let words = if tick == 300 { "half time" } else { "hello" };
+        world.call(onrep::Ref::<Player>::from_id(1)).said(words.into()).unwrap();
         None
     })
 }

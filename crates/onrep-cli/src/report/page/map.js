@@ -5,8 +5,8 @@ const DOT_RADIUS = 3.5;
 const PICK_DISTANCE = 14;
 const DRAG_DISTANCE = 4;
 const GRID_PIXELS = 70;
-/** How many of its earlier positions the selected actor trails. */
-const TRAIL_LENGTH = 60;
+/** How far back the selected actor's trail goes. Longer, it would be a scribble on a thinned page. */
+const TRAIL_TIME = 10 * SECOND;
 
 class WorldMap {
   #canvas = byId("map");
@@ -181,11 +181,12 @@ class WorldMap {
 
   #drawSelection(context, ink, { life, pixel }) {
     const track = life.tracks[PLACE];
-    const passed = countWhile(track, (change) => change.at <= this.view.time);
+    const countUntil = (time) => countWhile(track, (change) => change.at <= time);
+    const first = Math.max(0, countUntil(this.view.time - TRAIL_TIME) - 1);
     context.strokeStyle = ink;
     context.globalAlpha = 0.45;
     context.beginPath();
-    for (const { value } of track.slice(Math.max(0, passed - TRAIL_LENGTH), passed)) {
+    for (const { value } of track.slice(first, countUntil(this.view.time))) {
       if (value) context.lineTo(...this.#camera.project(value));
     }
     context.stroke();
