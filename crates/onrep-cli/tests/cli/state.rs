@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::game::{self, DOCKS, Door, Rocket, UNRULY, is_plain};
+use crate::game::{self, DOCKS, Door, Player, Rocket, UNRULY, is_plain};
 
 fn types(state: &Value) -> Vec<&str> {
     let actors = state["actors"].as_array().unwrap();
@@ -50,6 +50,17 @@ fn text_is_harmless_on_a_terminal_and_reads_back_exactly() {
     let state = folder.json("replay state game.replay --at 0");
     assert_eq!(state["actors"][0]["fields"]["name"], UNRULY);
     assert_eq!(state["actors"][0]["fields"]["bag"], json!({UNRULY: i64::MIN.to_string()}));
+}
+
+#[test]
+fn start_has_its_levels_though_the_first_tick_has_a_call() {
+    let folder = game::record(1, |net, _| {
+        net.world().load_level(DOCKS);
+        let player = net.world().spawn(Player::default()).unwrap();
+        net.world().call(player).scored(1).unwrap();
+        None
+    });
+    assert_eq!(folder.json("replay state game.replay --at 0")["levels"], json!(["docks"]));
 }
 
 #[test]

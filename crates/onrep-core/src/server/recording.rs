@@ -103,6 +103,10 @@ impl Camera<'_> {
         let (steady, scale) = (self.world.steady_time(), self.world.anchored_scale());
         if is_new_world {
             self.capture.begin_world(self.viewer, [steady; 2], scale);
+            // Ahead of the calls, since what follows a call of the first tick is dated after the start.
+            for tag in self.world.levels().tags() {
+                self.capture.loaded(tag.level, tag.placing);
+            }
         } else {
             self.capture.advance([steady; 2], scale);
         }
@@ -227,11 +231,10 @@ impl Camera<'_> {
         }
     }
 
-    /// A new recording is told how the levels stand, in place of this tick's news.
+    /// A new recording has its levels already. It is told of every destroyed actor, in place of this tick's news.
     fn levels(&mut self, is_new_world: bool) {
         let levels = self.world.levels();
         if is_new_world {
-            levels.tags().for_each(|tag| self.capture.loaded(tag.level, tag.placing));
             self.world
                 .placed()
                 .removed()
