@@ -63,7 +63,7 @@ pub(crate) fn write(options: &ReportOptions) -> Result<()> {
 
     // This goes to standard error, since the page itself may be going to standard output.
     let megabytes = page.len() as f64 / MEGABYTE as f64;
-    _ = writeln!(io::stderr(), "wrote {} ({megabytes:.1} MB)", Escaped(&name.to_string()));
+    _ = writeln!(io::stderr(), "wrote {} ({megabytes:.2} MB)", Escaped(&name.to_string()));
     for note in &notes {
         _ = writeln!(io::stderr(), "note: {}", Escaped(note));
     }

@@ -169,8 +169,10 @@ class WorldMap {
         if (side === 0) context.fillRect(pixel, 0, 1, height);
         else context.fillRect(0, pixel, width, 1);
         context.fillStyle = "#888";
-        if (side === 0) context.fillText(label, pixel + 3, height - 4);
-        else if (pixel < height - 16) context.fillText(label, 3, pixel - 3);
+        // A label that the edge cut short would read as another number.
+        const fits = pixel >= 0 && pixel + 3 + context.measureText(label).width <= width;
+        if (side === 0 && fits) context.fillText(label, pixel + 3, height - 4);
+        if (side === 1 && pixel < height - 16) context.fillText(label, 3, pixel - 3);
       }
     }
     const [across, along] = camera.axes.map((axis) => AXIS_NAMES[axis]);
