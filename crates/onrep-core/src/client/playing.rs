@@ -45,10 +45,6 @@ impl Client {
         self.world.advance_timeouts(now);
         self.needs_smoothing = true;
         self.replicas.work = 0;
-        // Nobody hears the answers to a replay's calls.
-        for _ in self.questions.take_answers() {
-            self.questions.note_sent();
-        }
     }
 
     /// Past the last state there is nothing to come, so nothing is extrapolated.
@@ -209,6 +205,10 @@ impl Client {
     }
 
     pub(crate) fn play_call(&mut self, message: Vec<u8>) -> Decoded<()> {
+        // Nobody hears the answers to a replay's calls. A fast frame may hold more than may be owed at once.
+        for _ in self.questions.take_answers() {
+            self.questions.note_sent();
+        }
         self.message = message;
         self.run_call(0..self.message.len(), false).map(|applied| self.tell(applied))
     }
