@@ -80,6 +80,8 @@ pub(crate) struct State {
     pub(super) clock: Clock,
     /// That of the entries which follow.
     pub(crate) when: When,
+    /// The clock when that was set, which is when its tick arrived. Calls and drift move the clock on from there.
+    pub(super) arrival: Clock,
 }
 
 impl State {
@@ -101,6 +103,12 @@ impl State {
 
     /// Forgets all but the time.
     pub(super) fn reset(&mut self, scale: TimeScale) {
-        *self = Self { scale, clock: self.clock, when: self.when, ..Self::default() };
+        *self = Self {
+            scale,
+            clock: self.clock,
+            when: self.when,
+            arrival: self.arrival,
+            ..Self::default()
+        };
     }
 }

@@ -148,6 +148,7 @@ impl Entries {
                 self.state.when =
                     When { tick: reader.difference(tick)?, millis: reader.difference(millis)? };
                 time(self.state.when.millis.saturating_mul(1000))?;
+                self.state.arrival = self.state.clock;
                 self.measure_interval(When { tick, millis });
             }
             code => return self.other(code, reader).map(Read::Entry),

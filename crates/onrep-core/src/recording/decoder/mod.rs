@@ -53,12 +53,12 @@ impl Decoder {
         Duration::from_micros(self.entries.state.clock.at.saturating_sub(self.replay.start))
     }
 
-    /// How long before `at` that entry was.
+    /// How long before `at` the last tick arrived.
     pub(crate) fn age_at(&self, at: Duration) -> Duration {
-        Duration::from_micros(self.stored_time(at).saturating_sub(self.entries.state.clock.at))
+        Duration::from_micros(self.stored_time(at).saturating_sub(self.entries.state.arrival.at))
     }
 
-    /// The server's steady time at a time that is not before that entry.
+    /// The server's steady time at a time that is not before the last entry.
     pub(crate) fn steady_at(&self, at: Duration) -> Duration {
         Duration::from_micros(self.entries.state.clock.steady_at(self.stored_time(at)))
     }

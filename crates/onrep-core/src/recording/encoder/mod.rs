@@ -171,6 +171,7 @@ impl Encoder {
         }
         if self.state.when != self.when {
             self.entries.when(std::mem::replace(&mut self.state.when, self.when), self.when);
+            self.state.arrival = self.clock;
         }
     }
 
@@ -300,7 +301,7 @@ impl Encoder {
                 entries.clear();
             }
         };
-        entries.clock(Clock::default(), state.clock);
+        entries.clock(Clock::default(), state.arrival);
         entries.scale(code::SCALE, state.scale);
         for (placing, level) in &state.levels {
             entries.loaded(*level, *placing);
@@ -320,6 +321,7 @@ impl Encoder {
             split_if_full(entries);
         }
         entries.when(when, state.when);
+        entries.clock(state.arrival, state.clock);
         chunk::write(&mut output.bytes, Kind::Keyframe, times, &entries.out.0);
         entries.clear();
         // The estimate is what counts from here, or one that is too low would ask for another at once.
