@@ -50,8 +50,10 @@ impl Replicas {
         let sent =
             || world.entries().keys().filter(|index| self.received.status(*index).slot.is_some());
         let tick = sent().map(|index| self.received.status(index).tick).max().unwrap_or(Tick::ZERO);
-        // When each was sent is not kept. The time that is drawn is before all that is still to come.
-        capture.set_moment(Moment { tick, time: world.drawn_at() });
+        // When each was sent is not kept. What moves is of the newest tick, and after a rest the time that is
+        // drawn is nearer.
+        let time = self.interpolation.newest_time().max(world.drawn_at());
+        capture.set_moment(Moment { tick, time });
         for index in sent() {
             self.capture_state(capture, world, index, |_| true);
         }

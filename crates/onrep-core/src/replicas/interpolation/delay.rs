@@ -73,6 +73,10 @@ impl Delay {
         self.interval = interval;
     }
 
+    pub(super) fn newest_time(&self) -> Option<f64> {
+        self.newest.map(|newest| newest.time)
+    }
+
     pub(super) fn last_frame(&self) -> Option<DrawnFrame> {
         self.last_frame
     }

@@ -150,6 +150,11 @@ impl Interpolation {
         Duration::try_from_secs_f64(self.delay.last_frame()?.drawn()).ok()
     }
 
+    /// The time of the newest tick that has arrived.
+    pub(crate) fn newest_time(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.delay.newest_time()?).ok()
+    }
+
     /// Notes when a state packet arrived.
     pub(crate) fn observe(&mut self, moment: Moment, at: Duration) {
         if let Some(time) = moment.time {
