@@ -215,7 +215,7 @@ fn calls_that_await_replies_run_however_many_there_are() {
         // They are more than a client runs in one frame.
         screen.playback.set_speed(1000.0);
         let mut events = screen.play_to_end();
-        assert_eq!(names(&events), ["Call"], "{:?}", events.first());
+        assert_eq!(events.len(), 1, "{:?}", events.first());
         let Some(ClientEvent::Call(call)) = events.pop() else { panic!() };
         assert_eq!(heard(&mut screen).len(), 3000);
         let Ok((_, HeroCall::Poll { responder })) = call.take::<Hero>() else { panic!() };

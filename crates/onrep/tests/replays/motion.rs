@@ -349,6 +349,33 @@ fn nothing_is_drawn_across_a_teleport_or_before_a_start_from_rest() {
 }
 
 #[test]
+fn an_actor_with_a_frequency_moves_evenly_after_a_seek() {
+    for kind in Kind::ALL {
+        let (mut net, player) = kind.game(&protocol());
+        let ball = net.world().spawn_with(Ball::default(), Spawn::new().frequency(5.0)).unwrap();
+        let take = kind.record(&mut net, player);
+        for _ in 0..160 {
+            net.world()[ball].x += 1.0;
+            net.step();
+        }
+        let mut screen = Screen::started(&protocol(), &take.finish());
+        for tick in [80, 43, 87] {
+            screen.seek(TICK * tick);
+            for frame in 0..60 {
+                let before = screen.world()[ball].x;
+                screen.frame(TICK);
+                let moved = screen.world()[ball].x - before;
+                let is_waiting = frame < 12 && (0.0..1.0).contains(&moved);
+                assert!(
+                    is_waiting || EVEN.contains(&moved),
+                    "{moved} in frame {frame} from {tick}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_long_rest_before_the_start_or_a_seek_adds_no_delay() {
     for kind in Kind::ALL {
         for (rest_before, rest_within) in [(10 * SECOND, 4 * TICK), (TICK, 10 * SECOND)] {

@@ -31,8 +31,6 @@ fn state(world: &World) -> State {
     // A live client has its own predicted actor's floats exactly, and a replay has them quantised.
     let walkers = world.iter::<Walker>().filter(|(actor, _)| !world.is_mine(*actor));
     state.extend(walkers.map(|(at, it)| (at.id(), (format!("{it:?}"), None))));
-    // One that is torn off is the game's own, which a seek neither removes nor brings back.
-    state.retain(|id, _| !world.has_authority(AnyRef::from_id(*id)));
     state
 }
 
@@ -81,7 +79,13 @@ fn screen(bytes: &[u8]) -> Screen {
 /// The state once the levels that are new have been placed.
 fn settled(screen: &mut Screen) -> State {
     screen.frame(Duration::ZERO);
-    state(screen.world())
+    let mut state = state(screen.world());
+    if screen.playback.replay().viewer().is_some() {
+        // A respawned door that goes out of sight is despawned, and after a seek is placed, as on a late join.
+        let as_placed = format!("{:?}", Door::default());
+        state.retain(|_, (text, _)| *text != as_placed);
+    }
+    state
 }
 
 fn lossy(seed: u64) -> Conditions {

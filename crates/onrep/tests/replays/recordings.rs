@@ -147,6 +147,27 @@ fn a_view_has_every_change_in_its_own_tick_whatever_the_link() {
 }
 
 #[test]
+fn an_actor_with_a_frequency_is_recorded_as_often_as_it_is_sent() {
+    for kind in Kind::ALL {
+        let (mut net, player) = kind.game(&protocol());
+        let unit = net.world().spawn_with(Unit::default(), Spawn::new().frequency(5.0)).unwrap();
+        let take = kind.record(&mut net, player);
+        let mut live = Vec::new();
+        for _ in 0..40 {
+            net.world()[unit].health += 1;
+            net.step();
+            live.push(net.client_world(player)[unit].health);
+        }
+        assert!(live.windows(2).any(|pair| pair[0] == pair[1]));
+        let mut screen = Screen::started(&protocol(), &take.finish());
+        for health in live {
+            screen.frame(TICK);
+            assert_eq!(screen.world()[unit].health, health);
+        }
+    }
+}
+
+#[test]
 fn recordings_run_at_once_and_end_apart() {
     let (mut net, player) = Kind::Client.game(&protocol());
     let unit = net.world().spawn(Unit::default()).unwrap();

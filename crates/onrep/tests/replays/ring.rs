@@ -46,6 +46,13 @@ fn a_ring_of_no_length_gives_the_present() {
 }
 
 #[test]
+fn a_clip_before_the_first_tick_is_an_error() {
+    let mut server = Server::new(&protocol(), ServerConfig::default());
+    let error = server.record(Sink::ring(SECOND)).clip().unwrap_err();
+    assert!(error.to_string().contains("before its first tick"), "{error}");
+}
+
+#[test]
 fn a_ring_takes_no_more_memory_as_the_game_goes_on() {
     let games: [fn(&mut World, Ref<Unit>, u32); 3] = [
         |_, _, _| {},
