@@ -50,6 +50,19 @@ pub fn write(kind: u8, times: [u64; 2], payload: &[u8]) -> Vec<u8> {
     [&header(kind, payload.len() as u32, times, crc32fast::hash(payload)), payload].concat()
 }
 
+/// As LEB128.
+pub fn numbers(numbers: impl IntoIterator<Item = u64>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for mut number in numbers {
+        while number >= 0x80 {
+            bytes.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        bytes.push(number as u8);
+    }
+    bytes
+}
+
 /// The same file, with every checksum right.
 pub fn repair(file: &[u8]) -> Vec<u8> {
     let mut repaired = file[..file.len().min(PREAMBLE.len())].to_vec();

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use onrep::prelude::*;
 use onrep::replay::{Playback, Replay};
+use onrep_core::__internal::Inspector;
 use serde_json::{Value, json};
 
 use crate::chunks;
@@ -93,14 +94,7 @@ fn head(schema: &str) -> Vec<u8> {
 
 /// A replay whose entries are these numbers, one microsecond in.
 fn file(schema: &Value, numbers: &[u64]) -> Vec<u8> {
-    let mut payload = Vec::new();
-    for mut number in [CLOCK, 1, 0].iter().chain(numbers).copied() {
-        while number >= 0x80 {
-            payload.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        payload.push(number as u8);
-    }
+    let payload = chunks::numbers([CLOCK, 1, 0].iter().chain(numbers).copied());
     [head(&schema.to_string()), chunks::write(chunks::ENTRIES, [0, 1], &payload)].concat()
 }
 
@@ -245,6 +239,29 @@ fn a_value_that_its_type_cannot_hold_is_refused() {
     assert_refused(&blob(BOXED, &[1, 2 * 0xd800]), "");
     assert_refused(&blob(BOXED, &[2, 2, 2]), "not fit");
     assert_refused(&blob(BOXED, &[0]), "");
+}
+
+#[test]
+fn the_inspector_survives_a_value_that_its_type_cannot_hold() {
+    let three = json!({ "enum": [{ "name": "A" }, { "name": "B" }, { "name": "C" }] });
+    let cases: [(Value, &[u64]); 6] = [
+        (three, &[6]),
+        (json!("char"), &[2 * 0xd800]),
+        (json!("text"), &[2, 200]),
+        (json!({ "box": "u32" }), &[0]),
+        (json!({ "array": { "len": 9, "of": "u32" } }), &[0]),
+        (json!({ "serde": "u32" }), &[0]),
+    ];
+    for (ty, values) in cases {
+        let mut schema = schema();
+        schema["actors"][0]["fields"] = json!([{ "name": "odd", "type": ty }]);
+        let replay = Replay::from_bytes(file(&schema, &blob(1, values))).unwrap();
+        let mut inspector = Inspector::new(replay);
+        if inspector.seek(SECOND).is_ok() {
+            let fields = inspector.actor(1).unwrap().fields();
+            assert!(serde_json::from_str::<Value>(&fields).is_ok(), "{ty}: {fields}");
+        }
+    }
 }
 
 #[test]
