@@ -17,6 +17,7 @@ mod load;
 mod rig;
 mod soak;
 mod staged;
+mod versions;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,8 @@ enum Own {
     Replay(game::replay::Replays),
     /// Churns clients and actors over QUIC with loss, checks every client, and tracks memory
     Soak(soak::Soak),
+    /// Serves clients of two schemas, beside a server that has one
+    Versions(versions::Versions),
     /// The second process of `load`
     #[command(hide = true)]
     LoadPeer(load::Peer),
@@ -57,6 +60,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
             Own::Links(links) => Ok((links::run(&links)?, links.json)),
             Own::Replay(replays) => Ok((game::replay::run(&replays)?, replays.json)),
             Own::Soak(soak) => Ok((soak::run(&soak)?, soak.json)),
+            Own::Versions(options) => Ok((versions::run(&options)?, options.json)),
             Own::LoadPeer(peer) => Ok((load::peer(&peer)?, true)),
         };
     }

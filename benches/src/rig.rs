@@ -6,7 +6,9 @@ use anyhow::{Result, bail, ensure};
 use onrep::link::{self, Conditions, Connection};
 use onrep::prelude::*;
 use onrep_meter::Meter;
-use onrep_workloads::{Options, Report, Samples, TICK, Workload, heap, process_cpu, thread_cpu};
+use onrep_workloads::{
+    Link, Options, Report, Samples, TICK, Workload, heap, process_cpu, thread_cpu,
+};
 
 use crate::staged::Carrier;
 
@@ -98,7 +100,7 @@ impl Rig {
         let Options { rtt, loss, seed, .. } = self.options;
         let id = self.clients.len() as u64;
         if rtt == 0 && loss == 0.0 {
-            self.add(link::memory());
+            self.add(&self.protocol.clone(), link::memory());
         } else {
             let conditions = Conditions::default().delay(Duration::from_millis(rtt.into()) / 2);
             self.connect_over(conditions.loss(loss / 100.0).seed(seed.wrapping_mul(1 << 20) ^ id));
@@ -108,16 +110,21 @@ impl Rig {
 
     /// Adds a client on a simulated link.
     pub fn connect_over(&mut self, conditions: Conditions) {
+        self.connect_as(&self.protocol.clone(), conditions);
+    }
+
+    /// The same, for a client of another build than the server's.
+    pub fn connect_as(&mut self, protocol: &Protocol, conditions: Conditions) {
         let (ours, theirs, _) = link::simulated(conditions);
         let (carrier, staged) = Carrier::new(ours);
         self.carriers.push(carrier);
-        self.add((staged, theirs));
+        self.add(protocol, (staged, theirs));
     }
 
-    fn add(&mut self, (ours, theirs): (impl Connection, impl Connection)) {
+    fn add(&mut self, protocol: &Protocol, (ours, theirs): (impl Connection, impl Connection)) {
         self.server.add_connection(self.meter.wrap(ours));
         let config = ClientConfig::default().token(self.clients.len().to_string());
-        self.clients.push(Client::new(&self.protocol, theirs, config));
+        self.clients.push(Client::new(protocol, theirs, config));
     }
 
     /// Runs a tick in which the game does `write`, which is not timed.
@@ -185,6 +192,10 @@ impl Rig {
         }
         Ok(costs)
     }
+}
+
+pub fn conditions(link: Link) -> Conditions {
+    Conditions::default().delay(link.delay).jitter(link.jitter).loss(link.loss).seed(link.seed)
 }
 
 /// Receives, and lets in each client under the id in its token.

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use anyhow::{Context as _, Result};
-use onrep::link::Conditions;
+
 use onrep::prelude::*;
 use onrep_workloads::{Action, Body, Game, GameOptions, Staleness};
 
 use super::actors::{Handle, Input, is_kill, protocol};
-use crate::rig::{Cost, PATIENCE, Rig};
+use crate::rig::{Cost, PATIENCE, Rig, conditions};
 
 /// A check of every client is slow, so it is made only this often while they settle.
 const CHECK_TICKS: usize = 15;
@@ -99,9 +99,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn connect(&mut self) {
-        let link = self.options.link(self.rig.clients.len());
-        let conditions = Conditions::default().delay(link.delay).jitter(link.jitter);
-        self.rig.connect_over(conditions.loss(link.loss).seed(link.seed));
+        self.rig.connect_over(conditions(self.options.link(self.rig.clients.len())));
         self.kills_heard.push(0);
         self.kills_excused.push(0);
     }

@@ -430,7 +430,7 @@ fn replies_components_and_local_types_have_their_documented_bytes() {
 
     let [down, _] = session.step("");
     assert_sent(&down, reply(0, 0).bits(0, 1).bits(0, 1).bits(5, 8));
-    assert_sent(&down, reply(0, 1).bits(1, 1).bits(6, 3).text("sold out"));
+    assert_sent(&down, reply(0, 1).bits(1, 1).bits(7, 3).text("sold out"));
     assert_eq!(replies[0].try_take(), Some(Ok(Ok(5))));
 }
 
@@ -445,13 +445,14 @@ fn each_code_of_a_reply_gives_its_documented_error() {
         RejectReason::NotOwner,
         RejectReason::NonFinite,
         RejectReason::Busy,
+        RejectReason::Unsupported,
         RejectReason::Dropped("why".into()),
     ];
     let errors = [ReplyError::Unanswered, ReplyError::Unsendable].into_iter();
     for (code, error) in (0..).zip(errors.chain(rejections.map(ReplyError::Rejected))) {
         let mut reply = session.client.world_mut().call(stall).buy(1).unwrap();
         let forged = Bits::kind(43).bits(0, 1).number(code).bits(1, 1).bits(code, 3);
-        let forged = if code < 6 { forged } else { forged.text("why") };
+        let forged = if code < 7 { forged } else { forged.text("why") };
         session.down.forge(Channel::Ordered, &forged.bytes());
         session.step("");
         assert_eq!(reply.try_take(), Some(Err(error)));
