@@ -18,7 +18,6 @@ impl Player {
         #[rep(skip)] a: f32,
         #[rep(quantise = 0.1, interpolate)] b: f32,
         #[rep(notify = on_c)] c: f32,
-        #[rep(alias = "old")] d: f32,
     );
 
     #[client(reliable)]
