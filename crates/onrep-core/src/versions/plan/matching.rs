@@ -15,9 +15,14 @@ impl Matching {
         Self { new_of_old: vec![None; old], old_of_new: vec![None; new] }
     }
 
-    pub(super) fn by_position(old: usize, new: usize) -> Self {
-        let mut matching = Self::empty(old, new);
-        (0..old.min(new)).for_each(|position| matching.join(position, position));
+    /// Pairs the items that have one place in their tuples. Each list of places is in order.
+    pub(super) fn by_place(old: &[usize], new: &[usize]) -> Self {
+        let mut matching = Self::empty(old.len(), new.len());
+        for (position, place) in old.iter().enumerate() {
+            if let Ok(partner) = new.binary_search(place) {
+                matching.join(position, partner);
+            }
+        }
         matching
     }
 

@@ -85,7 +85,16 @@ pub(super) struct Planner<'s> {
 
 /// The fields of a struct that a game has declared and that are sent.
 pub(super) fn members(node: &Node) -> Vec<&Field> {
-    node.children().iter().filter(|field| field.is_sent() && !field.is_internal()).collect()
+    node.children().iter().filter(|field| is_member(field)).collect()
+}
+
+fn is_member(field: &Field) -> bool {
+    field.is_sent() && !field.is_internal()
+}
+
+/// Where each of the [`members`] stands among all the fields, since a `save_only` one keeps its place.
+fn places(node: &Node) -> Vec<usize> {
+    (0..node.children().len()).filter(|place| is_member(&node.children()[*place])).collect()
 }
 
 pub(super) fn ops(steps: Vec<Step>) -> Vec<Op> {
@@ -243,7 +252,7 @@ impl<'s> Planner<'s> {
             _ if has_array && old.len() != new.len() => None,
             (Some(true), Some(true)) => Some(match_names(&old, &new)),
             (Some(true), Some(false)) | (Some(false), Some(true)) => None,
-            _ => Some(Matching::by_position(old.len(), new.len())),
+            _ => Some(Matching::by_place(&places(nodes.old), &places(nodes.new))),
         }
     }
 
