@@ -124,9 +124,25 @@ fn plain_style(node: &Node) -> Option<Style> {
 
 /// The field that a newtype stands for, unless `other` is matched with it field by field.
 fn unwrapped<'n>(node: &'n Node, other: &Node) -> Option<&'n Field> {
-    let is_by_position = matches!(plain_style(other), Some(Style::Tuple | Style::Newtype));
     let is_newtype = plain_style(node) == Some(Style::Newtype);
-    members(node).first().copied().filter(|_| is_newtype && !is_by_position)
+    let inner = members(node).first().copied().filter(|_| is_newtype)?;
+    let is_by_position = match plain_style(other) {
+        Some(Style::Newtype) => true,
+        // `Id(u8)` is the start of `(u8, u8)`, and `Cell((u8, u8))` is the whole of it.
+        Some(Style::Tuple) => leading_tuples(node) < leading_tuples(other),
+        _ => false,
+    };
+    (!is_by_position).then_some(inner)
+}
+
+/// How many tuples are around a node's first value. A newtype is not counted.
+fn leading_tuples(node: &Node) -> usize {
+    let inside = || members(node).first().map_or(0, |first| leading_tuples(&first.node));
+    match plain_style(node) {
+        Some(Style::Newtype) => inside(),
+        Some(Style::Tuple) => 1 + inside(),
+        _ => 0,
+    }
 }
 
 /// The leaves of a node that are sent, in order.
