@@ -208,6 +208,9 @@ impl Document {
         let malformed = |error: serde_json::Error| {
             format!("is malformed: {}", Escaped::truncated(&error.to_string(), MAX_FAULT_CHARS))
         };
+        if text.trim().is_empty() {
+            return Err("is empty".into());
+        }
         // The format comes first, since a later one may hold what this one would call a mistake.
         match serde_json::from_str::<Head>(&text).map_err(malformed)?.onrep_schema {
             Some(FORMAT) => serde_json::from_str(&text).map_err(malformed),
