@@ -2,6 +2,7 @@
 
 mod browsers;
 mod proxies;
+mod versions;
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
