@@ -79,8 +79,10 @@ impl New {
     }
 }
 
+type Change = fn(&mut New);
+
 /// The profile of one change to a store of 1,000 items, with one client that is older or not.
-fn profile(is_older: bool, change: fn(&mut New)) -> Profile {
+fn profile(is_older: bool, change: Change) -> Profile {
     let releases = Releases::of::<Old, New>();
     let mut net = Harness::new(&releases.new);
     let protocol = if is_older { &releases.old } else { &releases.new };
@@ -106,7 +108,7 @@ fn bits(profile: &Profile, name: &str) -> u64 {
 
 #[test]
 fn a_collection_whose_elements_have_changed_is_still_sent_as_edits() {
-    let edits: [(&str, fn(&mut New)); 5] = [
+    let edits: [(&str, Change); 5] = [
         ("stock", |store| store.stock[500].count = 1),
         ("stock", |store| store.stock.insert(3, NewItem::default())),
         ("stock", |store| _ = store.stock.remove(0)),

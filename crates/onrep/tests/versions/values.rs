@@ -278,8 +278,10 @@ fn a_newtype_comes_or_goes_and_a_tuple_goes_by_position() {
     struct Gold(u32);
     #[derive(Replicate, Clone, Debug, Default, PartialEq)]
     struct Wrapped<T>(T);
-    carrier!(Old, (u16, Gold, (u8, u8), Wrapped<String>, (u8, bool)));
-    carrier!(New, (Gold, u32, Wrapped<(u8, u8)>, String, (u8,), u8));
+    type Was = (u16, Gold, (u8, u8), Wrapped<String>, (u8, bool));
+    type Is = (Gold, u32, Wrapped<(u8, u8)>, String, (u8,), u8);
+    carrier!(Old, Was);
+    carrier!(New, Is);
 
     let old = |flag| (1, Gold(2), (3, 4), Wrapped("five".to_owned()), (6, flag));
     let new = |last| (Gold(1), 2, Wrapped((3, 4)), "five".to_owned(), (6,), last);
