@@ -85,7 +85,16 @@ pub(super) struct Planner<'s> {
 
 /// The fields of a struct that a game has declared and that are sent.
 pub(super) fn members(node: &Node) -> Vec<&Field> {
-    node.children().iter().filter(|field| field.is_sent() && !field.is_internal()).collect()
+    node.children().iter().filter(|field| is_member(field)).collect()
+}
+
+fn is_member(field: &Field) -> bool {
+    field.is_sent() && !field.is_internal()
+}
+
+/// Where each of the [`members`] stands among all the fields, since a `save_only` one keeps its place.
+fn places(node: &Node) -> Vec<usize> {
+    (0..node.children().len()).filter(|place| is_member(&node.children()[*place])).collect()
 }
 
 pub(super) fn ops(steps: Vec<Step>) -> Vec<Op> {
@@ -115,9 +124,25 @@ fn plain_style(node: &Node) -> Option<Style> {
 
 /// The field that a newtype stands for, unless `other` is matched with it field by field.
 fn unwrapped<'n>(node: &'n Node, other: &Node) -> Option<&'n Field> {
-    let is_by_position = matches!(plain_style(other), Some(Style::Tuple | Style::Newtype));
     let is_newtype = plain_style(node) == Some(Style::Newtype);
-    members(node).first().copied().filter(|_| is_newtype && !is_by_position)
+    let inner = members(node).first().copied().filter(|_| is_newtype)?;
+    let is_by_position = match plain_style(other) {
+        Some(Style::Newtype) => true,
+        // `Id(u8)` is the start of `(u8, u8)`, and `Cell((u8, u8))` is the whole of it.
+        Some(Style::Tuple) => leading_tuples(node) < leading_tuples(other),
+        _ => false,
+    };
+    (!is_by_position).then_some(inner)
+}
+
+/// How many tuples are around a node's first value. A newtype is not counted.
+fn leading_tuples(node: &Node) -> usize {
+    let inside = || members(node).first().map_or(0, |first| leading_tuples(&first.node));
+    match plain_style(node) {
+        Some(Style::Newtype) => inside(),
+        Some(Style::Tuple) => 1 + inside(),
+        _ => 0,
+    }
 }
 
 /// The leaves of a node that are sent, in order.
@@ -243,7 +268,7 @@ impl<'s> Planner<'s> {
             _ if has_array && old.len() != new.len() => None,
             (Some(true), Some(true)) => Some(match_names(&old, &new)),
             (Some(true), Some(false)) | (Some(false), Some(true)) => None,
-            _ => Some(Matching::by_position(old.len(), new.len())),
+            _ => Some(Matching::by_place(&places(nodes.old), &places(nodes.new))),
         }
     }
 
