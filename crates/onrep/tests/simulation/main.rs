@@ -26,6 +26,7 @@ mod player;
 mod prediction;
 #[cfg(feature = "quic")]
 mod quic;
+mod replays;
 mod replica;
 mod run;
 mod saves;
@@ -34,6 +35,7 @@ mod secrets;
 mod streams;
 mod tap;
 mod travel;
+mod versions;
 
 use std::ops::Range;
 use std::panic::catch_unwind;
@@ -116,6 +118,11 @@ fn random_games_of_travel_keep_rounds_apart_and_resolve_each_reply() {
     if std::env::var_os("ONREP_SEEDS").is_none() {
         travel::check_all_were_reached();
     }
+}
+
+#[test]
+fn random_games_of_three_versions_serve_each_and_play_back() {
+    for_each_seed(0..40, versions::play);
 }
 
 #[test]
