@@ -1,11 +1,12 @@
 //! Random action games: every feature of the timeline at once, on bad links.
 //!
 //! The actors and the players check each call, input and frame as it comes. At the end the links
-//! heal, and each client has to come to the server's world.
+//! heal, and each client has to come to the server's world. So does each replay.
 
 mod actors;
 mod authority;
 mod player;
+mod takes;
 
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ use onrep::testing::{Harness, Turn};
 use self::actors::{Head, Pawn, Prop, Rocket, protocol};
 use self::authority::{all, placed};
 use self::player::Player;
+use self::takes::Crew;
 use crate::network::conditions;
 
 /// Long enough for the slowest link to empty, and for a client's clock to wait for the server's.
@@ -29,6 +31,7 @@ struct Game {
     clients: Vec<ClientId>,
     players: Vec<Player>,
     calls: u32,
+    crew: Crew,
 }
 
 pub fn play(seed: u64) {
@@ -41,16 +44,18 @@ pub fn play(seed: u64) {
     net.set_frame(clients[1], Duration::from_millis(rng.choice([7, 20, 70]).unwrap()));
     authority::set_up(net.world(), &clients);
     let players = clients.iter().map(|_| Player::new()).collect();
-    let mut game = Game { rng, clients, players, calls: 0 };
+    let mut game = Game { rng, clients, players, calls: 0, crew: Crew::new(seed) };
 
     for _ in 0..game.rng.u32(100..300) {
         game.tend_links(&mut net);
+        game.crew.tend(&mut net, &game.clients);
         net.step_with(|net, turn| game.turn(net, turn, true));
     }
     game.heal(&mut net);
     for &client in &game.clients {
         check_the_end(&mut net, client);
     }
+    game.crew.check(&net);
 }
 
 /// A link that an action game could be played on.

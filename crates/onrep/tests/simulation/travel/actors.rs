@@ -70,23 +70,29 @@ impl Core {
 
     #[multicast(reliable)]
     fn ring(&mut self, cx: &mut Context, life: u32) {
-        shared(cx).lock().check_meant(side(cx), cx.this(), self, life);
+        if let Some(side) = side(cx) {
+            shared(cx).lock().check_meant(side, cx.this(), self, life);
+        }
     }
 
     #[multicast(unreliable)]
     fn flash(&mut self, cx: &mut Context, life: u32) {
-        shared(cx).lock().check_flashed(side(cx), cx.this(), self, life);
+        if let Some(side) = side(cx) {
+            shared(cx).lock().check_flashed(side, cx.this(), self, life);
+        }
     }
 }
 
-fn side(world: &World) -> Side {
-    *world.resource().unwrap()
+/// `None` in a playback.
+fn side(world: &World) -> Option<Side> {
+    world.resource().ok().copied()
 }
 
 fn confirm(world: &World, this: AnyRef, core: &Core, order: Order) -> Receipt {
+    let Some(side) = side(world) else { return Receipt::default() };
     let shared: Shared = shared(world);
     let mut model = shared.lock();
-    model.check_meant(side(world), this, core, order.life);
+    model.check_meant(side, this, core, order.life);
     model.ledger.note_run(order);
     model.ledger.answer(order, None)
 }

@@ -7,6 +7,7 @@
 //! | `ledger.rs`, `promise.rs` | How each reply resolves, and the state that it comes with. |
 //! | `player.rs`, `reader.rs`, `stage.rs` | The games of clients and feed readers, and their levels. |
 //! | `replicas.rs`, `mirror.rs` | What a world has to hold, and a copy kept from its changes. |
+//! | `takes.rs` | What a replay of the game has to play as. |
 //! | `cases.rs` | What the default seeds have to reach. |
 
 mod actors;
@@ -21,6 +22,7 @@ mod promise;
 mod reader;
 mod replicas;
 mod stage;
+mod takes;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -38,6 +40,7 @@ use self::mirror::Mirror;
 use self::model::{CLIENTS, Model, Shared};
 use self::player::Player;
 use self::reader::Reader;
+use self::takes::Crew;
 use crate::authority::client_id;
 use crate::network::{Line, Reach};
 use crate::player::check_reason;
@@ -63,24 +66,26 @@ struct Game {
     /// Each connection, with the session that was opened on it.
     lines: Vec<(Line, Option<usize>)>,
     readers: Vec<Reader>,
+    crew: Crew,
     /// The server does up to this many things in a tick.
     pace: u8,
 }
 
 pub fn play(seed: u64) {
-    let mut game = Game::new(Rng::with_seed(seed ^ 0x7_2a7e1).fork());
+    let mut game = Game::new(Rng::with_seed(seed ^ 0x7_2a7e1).fork(), Crew::new(seed));
     let tick = Duration::from_millis(game.rng.choice([33, 50, 100]).unwrap());
     for _ in 0..game.rng.u32(60..200) {
         game.step(tick);
     }
     game.settle();
+    game.crew.check(&game.protocol, &game.shared.lock(), &mut game.players);
     for player in game.players.into_iter().flatten() {
         player.call_and_leave(game.now, &mut game.rng);
     }
 }
 
 impl Game {
-    fn new(mut rng: Rng) -> Self {
+    fn new(mut rng: Rng, crew: Crew) -> Self {
         let protocol = protocol(rng.choice([2, 4, 1024]).unwrap());
         let grace = Duration::from_millis(rng.choice([0, 700, 30_000, 30_000]).unwrap());
         let config = ServerConfig::default().cull_margin(0.0).resume_grace(grace);
@@ -116,6 +121,7 @@ impl Game {
             players: Default::default(),
             lines: Vec::new(),
             readers,
+            crew,
             pace: rng.choice([1, 2, 5]).unwrap(),
             rng,
         }
@@ -134,10 +140,12 @@ impl Game {
         self.server.receive(self.now);
         self.take_events();
         self.act();
+        self.crew.tend(&mut self.server, &mut self.players);
         self.server.send(self.now);
         {
             let model = &mut *self.shared.lock();
             model.finish_tick(&self.server);
+            self.crew.shoot_server(self.server.world(), model);
             if self.rng.u8(..3) == 0 {
                 model.check_server(self.server.world());
                 self.mirror.follow(self.server.world_mut());
@@ -153,6 +161,7 @@ impl Game {
             player.client.receive(self.now);
             let session = player.line.and_then(|line| self.lines[line].1);
             player.take_events(session, self.now, &mut self.rng);
+            player.shoot();
             player.act(self.now, &mut self.rng);
             if self.rng.u16(..300) == 0 && self.shared.lock().is_playing {
                 player.client.disconnect("at random");

@@ -12,7 +12,9 @@ use super::mirror::Mirror;
 use super::model::{Model, Shared, Side};
 use super::replicas::Share;
 use super::stage::Stage;
+use super::takes::Shot;
 use crate::player::check_reason;
+use crate::replays::Tape;
 
 pub struct Player {
     pub number: usize,
@@ -21,6 +23,7 @@ pub struct Player {
     pub line: Option<usize>,
     pub replies: Replies,
     pub owed: Vec<Owed>,
+    pub tape: Option<Tape<Shot>>,
     mirror: Mirror,
     shared: Shared,
 }
@@ -30,8 +33,17 @@ impl Player {
         shared.lock().stages[number] = Stage::default();
         client.world_mut().insert_resource(shared.clone());
         client.world_mut().insert_resource(Side(number));
-        let (replies, owed, mirror) = Default::default();
-        Self { number, client, line: Some(line), replies, owed, mirror, shared: shared.clone() }
+        let (replies, owed, tape, mirror) = Default::default();
+        Self {
+            number,
+            client,
+            line: Some(line),
+            replies,
+            owed,
+            tape,
+            mirror,
+            shared: shared.clone(),
+        }
     }
 
     pub fn share(&self) -> Share {
@@ -115,6 +127,15 @@ impl Player {
                 if rng.bool() { owed.settle(&mut model.ledger, None) } else { self.owed.push(owed) }
             }
             event => follow_event(event, share, world, model, rng),
+        }
+    }
+
+    /// Follows a frame's events.
+    pub fn shoot(&mut self) {
+        if let Some(tape) = &mut self.tape {
+            let stage = &self.shared.lock().stages[self.number];
+            let rounds = stage.levels.map(|level| level.map(|(round, _)| round));
+            tape.shoot(self.client.id().map(|_| Shot { rounds, actors: None }));
         }
     }
 

@@ -152,7 +152,7 @@ impl Model {
         }
     }
 
-    fn is_sent(&self, share: Share, life: usize) -> bool {
+    pub fn is_sent(&self, share: Share, life: usize) -> bool {
         let is_open = |round: usize| {
             let session = self.stages[share.side.0].session;
             let Some(session) = session.map(|session| &self.sessions[session]) else { return true };

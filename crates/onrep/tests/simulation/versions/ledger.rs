@@ -158,7 +158,8 @@ impl Ledger {
             }
             RejectReason::Unsupported => {
                 let position = self.reports.iter().position(|it| *it == (client, name));
-                self.reports.remove(position.unwrap_or_else(|| panic!("{rejection} for no reason")));
+                self.reports
+                    .remove(position.unwrap_or_else(|| panic!("{rejection} for no reason")));
             }
             // `Due` and `check_replies` find out if the client was there after all.
             RejectReason::Unreachable => {}
@@ -179,7 +180,11 @@ impl Ledger {
                 Ok(value) => assert_eq!(Some(value), *answer, "guarantee 10: reply {number}"),
                 Err(ReplyError::Rejected(RejectReason::Unsupported)) => assert_eq!(*answer, None),
                 Err(ReplyError::Rejected(RejectReason::Unreachable)) => assert_eq!(*line, None),
-                Err(error @ (ReplyError::Rejected(_) | ReplyError::Unsendable | ReplyError::Unanswered)) => {
+                Err(
+                    error @ (ReplyError::Rejected(_)
+                    | ReplyError::Unsendable
+                    | ReplyError::Unanswered),
+                ) => {
                     panic!("reply {number}: {error}")
                 }
                 Err(error) => {

@@ -134,7 +134,8 @@ impl Game {
         self.take_events();
         let calls = if self.is_playing { self.act() } else { Vec::new() };
         self.model.note_tick(self.server.world_mut());
-        let made: Vec<_> = calls.into_iter().map(|(call, reply)| self.expect(call, reply)).collect();
+        let made: Vec<_> =
+            calls.into_iter().map(|(call, reply)| self.expect(call, reply)).collect();
         self.server.send(self.now);
         self.shoot(&made);
         for (line, build) in &self.lines {
@@ -264,7 +265,8 @@ impl Game {
 
     /// A client's lines that the server has welcomed, oldest first.
     fn welcomed(&self, client: usize) -> Vec<usize> {
-        let is_welcomed = |line: &Line| line.client == client && line.watch.lock().unwrap().welcomed;
+        let is_welcomed =
+            |line: &Line| line.client == client && line.watch.lock().unwrap().welcomed;
         (0..self.lines.len()).filter(|line| is_welcomed(&self.lines[*line].0)).collect()
     }
 
@@ -315,9 +317,13 @@ impl Game {
         for client in 0..self.players.len() {
             // A host's line is not watched, so only its last can be open.
             let is_open = |line: &usize| !self.lines[*line].0.watch.lock().unwrap().dropped;
-            let Some(line) = self.welcomed(client).into_iter().rev().find(is_open) else { continue };
+            let Some(line) = self.welcomed(client).into_iter().rev().find(is_open) else {
+                continue;
+            };
             let build = self.lines[line].1;
-            let Some(version) = self.server.world().client_version(client_id(client)) else { continue };
+            let Some(version) = self.server.world().client_version(client_id(client)) else {
+                continue;
+            };
             assert_eq!(Build::of_version(version), build);
             if !self.is_for(&call, Viewer::Client(client), build) {
                 continue;
@@ -350,7 +356,10 @@ impl Game {
             };
             let is_heard = |call: &&Heard| session.is_some_and(|it| self.is_for(call, viewer, it));
             let calls = calls.iter().filter(is_heard).cloned().collect();
-            take.shoot(Some(Shot { scene: self.model.scene_in(viewer, session, Build::V3), calls }));
+            take.shoot(Some(Shot {
+                scene: self.model.scene_in(viewer, session, Build::V3),
+                calls,
+            }));
         }
         self.takes = takes;
     }

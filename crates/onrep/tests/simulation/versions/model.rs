@@ -17,8 +17,8 @@ pub type Scene = BTreeMap<AnyRef, (State, bool)>;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Viewer {
     Client(usize),
-    /// The feed's public view.
-    Public,
+    /// A reader of the feed, of a client's view or the public one.
+    Reader(Option<usize>),
     /// A recording of a client's view.
     Camera(usize),
     /// A recording of everything.
@@ -41,7 +41,7 @@ impl Frame {
     fn rights(&self, viewer: Viewer, build: Build) -> Option<Rights> {
         let client = match viewer {
             Viewer::Client(client) | Viewer::Camera(client) => Some(client),
-            Viewer::Public => None,
+            Viewer::Reader(client) => client,
             Viewer::Everything => {
                 return Some(Rights { is_owner: true, is_teammate: true, is_replay: true });
             }
@@ -50,7 +50,8 @@ impl Frame {
         let has_type = match self.truth {
             Any::Dial(_) => build >= Build::V2,
             Any::Drone(_) => build == Build::V3,
-            _ => !self.is_carried || build == Build::V3,
+            // The feed has one index for all releases, so it leaves out only the types that a reader lacks.
+            _ => !self.is_carried || build == Build::V3 || matches!(viewer, Viewer::Reader(_)),
         };
         (has_type && !is_among(&self.hidden_from)).then(|| Rights {
             is_owner: is_among(self.owner.as_slice()),
@@ -107,13 +108,17 @@ impl Model {
                     hero.birth = first.birth;
                 }
                 let group = Group::new(hero.team.into());
-                teammates.extend((0..self.clients).filter(|it| world.is_in_group(client_id(*it), group)));
+                teammates.extend(
+                    (0..self.clients).filter(|it| world.is_in_group(client_id(*it), group)),
+                );
             }
             let frame = Frame {
                 truth,
                 owner: world.owning_client(id).map(|client| client.get() as usize),
                 teammates,
-                hidden_from: (0..self.clients).filter(|it| self.hidden.contains(&(id, *it))).collect(),
+                hidden_from: (0..self.clients)
+                    .filter(|it| self.hidden.contains(&(id, *it)))
+                    .collect(),
                 is_carried: matches!(world.owner(id), Some(Owner::Actor(_))),
             };
             if history.last() == Some(&frame) {
@@ -182,9 +187,11 @@ impl Model {
             return;
         }
         let frames = &self.histories[&id][*floor..];
-        let Some(found) = frames.iter().position(|it| it.seen(viewer, build).as_ref() == Some(held))
+        let Some(found) =
+            frames.iter().position(|it| it.seen(viewer, build).as_ref() == Some(held))
         else {
-            let differences = frames.iter().map(|it| differ(&Some(held), &it.seen(viewer, build).as_ref()));
+            let differences =
+                frames.iter().map(|it| differ(&Some(held), &it.seen(viewer, build).as_ref()));
             let differences: Vec<_> = differences.collect();
             panic!(
                 "guarantee 2: {viewer:?}, of {build:?}, has a state of {id:?} that is none of those from {floor} on:\n{}",

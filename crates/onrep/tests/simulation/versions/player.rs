@@ -56,10 +56,10 @@ impl Player {
             }
         }
         if self.take.is_some() {
-            let shot = self.client.id().map(|_| Shot {
-                scene: self.received(),
-                calls: std::mem::take(&mut self.heard),
-            });
+            let shot = self
+                .client
+                .id()
+                .map(|_| Shot { scene: self.received(), calls: std::mem::take(&mut self.heard) });
             self.take.as_mut().unwrap().shoot(shot);
         }
     }
@@ -119,7 +119,8 @@ impl Player {
             self.inputs.push(self.input.number);
         }
         if rng.bool()
-            && let Some(expected) = in_build!(build, it => it::steer(&mut self.client, kit.pawn, &self.input))
+            && let Some(expected) =
+                in_build!(build, it => it::steer(&mut self.client, kit.pawn, &self.input))
         {
             ledger.note_input(expected);
         }

@@ -39,7 +39,7 @@ impl Reader {
         if rng.u8(..6) == 0 {
             return false;
         }
-        let (build, viewer) = (self.build, self.client.map_or(Viewer::Public, Viewer::Client));
+        let (build, viewer) = (self.build, Viewer::Reader(self.client));
         trace!("{viewer:?} of {build:?} reads {}", String::from_utf8_lossy(&page));
         self.replica.apply(&page, Duration::ZERO).unwrap();
 

@@ -79,7 +79,12 @@ impl Screening {
         let passed = theatre.go_on(rng, |world, event| heard.extend(self.follow(world, event)));
         let calls = theatre.shots[passed].iter().flat_map(|shot| &shot.calls);
         let due: Vec<_> = calls.map(|call| self.played(call)).collect();
-        assert_eq!(heard, due, "replay: the calls of {self:?} up to shot {}", theatre.shot_number());
+        assert_eq!(
+            heard,
+            due,
+            "replay: the calls of {self:?} up to shot {}",
+            theatre.shot_number()
+        );
         self.check_scene(theatre);
     }
 

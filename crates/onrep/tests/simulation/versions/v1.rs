@@ -18,7 +18,10 @@ pub fn protocol() -> Protocol {
 #[derive(Replicate, Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weapon {
     Club(u8),
-    Blade { is_rusty: bool, edge: u8 },
+    Blade {
+        is_rusty: bool,
+        edge: u8,
+    },
     #[default]
     Fist,
 }
@@ -298,7 +301,11 @@ impl Any {
                 health: it.hp.into(),
                 held: v3::Item { grade: 8, label: "held".into(), ..it.held.upgraded() },
                 gold: it.gold,
-                stash: it.stash.iter().map(|(key, item)| ((*key).into(), item.upgraded())).collect(),
+                stash: it
+                    .stash
+                    .iter()
+                    .map(|(key, item)| ((*key).into(), item.upgraded()))
+                    .collect(),
                 weapon: it.weapon.upgraded(),
                 loot: it.loot,
                 log: it.log.iter().copied().map(u32::from).collect(),

@@ -17,11 +17,19 @@ pub fn protocol() -> Protocol {
 #[derive(Replicate, Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weapon {
     Mace(i16),
-    Whip { length: u8 },
-    Sword { runes: Vec<u8>, edge: u16 },
+    Whip {
+        length: u8,
+    },
+    Sword {
+        runes: Vec<u8>,
+        edge: u16,
+    },
     #[default]
     Fist,
-    Katana { edge: u16, folds: u16 },
+    Katana {
+        edge: u16,
+        folds: u16,
+    },
 }
 
 impl Weapon {

@@ -325,7 +325,9 @@ impl Any {
     /// What a replay of this release has of a client's replica.
     pub fn upgraded(&self, _is_mine: bool) -> Any {
         match self {
-            Self::Hero(hero) => Self::Hero(Hero { whisper: Hero::default().whisper, ..hero.clone() }),
+            Self::Hero(hero) => {
+                Self::Hero(Hero { whisper: Hero::default().whisper, ..hero.clone() })
+            }
             other => other.clone(),
         }
     }
