@@ -54,12 +54,11 @@ impl Client {
         self.replicas.interpolation.set_max_extrapolation(time);
     }
 
-    /// Whether every actor is drawn at its newest state, with all that waited for it. The drawn time does not
-    /// tell, since a player or an actor with a frequency is drawn behind that.
-    pub(crate) fn has_drawn_all(&self) -> bool {
-        self.replicas.interpolation.is_settled()
-            && !self.replicas.has_waiting_effects()
-            && self.events.is_empty()
+    /// Whether the drawn motion has got to a point of the timeline, with all that waited for it.
+    pub(crate) fn has_drawn(&self, time: Duration) -> bool {
+        let is_drawn =
+            self.replicas.interpolation.is_settled() || self.world.drawn_at() >= Some(time);
+        is_drawn && !self.replicas.has_waiting_effects() && self.events.is_empty()
     }
 
     /// As [`next_event`](Self::next_event). `play` gives this client one more thing, or false if none is due.

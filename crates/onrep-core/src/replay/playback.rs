@@ -120,10 +120,10 @@ impl Playback {
 
     /// Whether it has played and drawn all of the replay. The world then stays as it is.
     pub fn is_finished(&self) -> bool {
-        let has_stopped = self.feed.position >= self.replay().duration() + MAX_OVERRUN;
+        let last_state = Duration::from_millis(self.feed.decoder.entries.state.when.millis);
         matches!(self.feed.phase, Phase::Playing)
             && self.feed.is_at_end()
-            && (has_stopped || self.client.has_drawn_all())
+            && self.client.has_drawn(last_state)
     }
 
     /// Goes to a time, either way, or to the end if it is past that. The world follows as the next events are
