@@ -13,6 +13,7 @@ use crate::wire::Decoded;
 use crate::wire::messages::{DespawnReason, LevelSynced, TimeScale};
 use crate::wire::packet::Moment;
 use crate::wire::record::FullHeader;
+use crate::world::TickInterval;
 
 impl Client {
     /// False before the first [`begin_playing`](Self::begin_playing), and after an error.
@@ -27,10 +28,12 @@ impl Client {
         start: Start,
         scale: TimeScale,
         steady: Duration,
+        interval: TickInterval,
     ) {
         self.drop_session();
         self.is_playing = true;
         self.replicas.set_synced(false);
+        self.replicas.interpolation.set_interval(interval);
         self.world.set_time(Duration::ZERO);
         self.world.restart_clocks(scale, steady);
         self.events.push_back(ClientEvent::Connected { client, start });
@@ -42,10 +45,6 @@ impl Client {
         self.world.advance_timeouts(now);
         self.needs_smoothing = true;
         self.replicas.work = 0;
-        // Nobody hears the answers to a replay's calls.
-        for _ in self.questions.take_answers() {
-            self.questions.note_sent();
-        }
     }
 
     /// Past the last state there is nothing to come, so nothing is extrapolated.
@@ -54,11 +53,11 @@ impl Client {
         self.replicas.interpolation.set_max_extrapolation(time);
     }
 
-    /// Whether the drawn motion has got to a point of the timeline, with all that waited for it.
-    pub(crate) fn has_drawn(&self, time: Duration) -> bool {
-        let is_drawn =
-            self.replicas.interpolation.is_settled() || self.world.drawn_at() >= Some(time);
-        is_drawn && !self.replicas.has_waiting_effects() && self.events.is_empty()
+    /// Whether every actor is drawn at its last state, and all that waited for that has happened.
+    pub(crate) fn has_drawn_all(&self) -> bool {
+        self.replicas.interpolation.is_settled()
+            && !self.replicas.has_waiting_effects()
+            && self.events.is_empty()
     }
 
     /// As [`next_event`](Self::next_event). `play` gives this client one more thing, or false if none is due.
@@ -206,6 +205,10 @@ impl Client {
     }
 
     pub(crate) fn play_call(&mut self, message: Vec<u8>) -> Decoded<()> {
+        // Nobody hears the answers to a replay's calls. A fast frame may hold more than may be owed at once.
+        for _ in self.questions.take_answers() {
+            self.questions.note_sent();
+        }
         self.message = message;
         self.run_call(0..self.message.len(), false).map(|applied| self.tell(applied))
     }

@@ -15,6 +15,8 @@ use crate::world::{Protocol, World, clamp_setting};
 const MAX_SPEED: f32 = 1000.0;
 /// The clock runs on for this long past the end at most, which is longer than any state waits to be drawn.
 const MAX_OVERRUN: Duration = Duration::from_secs(120);
+/// This holds a few ticks of even a slow server.
+const LOOK_AHEAD: Duration = Duration::from_millis(500);
 
 /// Plays a [`Replay`] into a client's world of its own, so a live session can go on beside it.
 ///
@@ -56,6 +58,8 @@ struct Feed {
     /// The client's clock less the position. It grows with each seek back, so that the clock never goes back.
     offset: Duration,
     next_marker: usize,
+    /// The position may be at the end before this is true, since a client does only so much in a frame.
+    has_played_all: bool,
     /// The last whose arrival the client was told of.
     when: Option<When>,
     /// A seek has failed, and the game has yet to hear.
@@ -89,11 +93,13 @@ impl Playback {
             position: Duration::ZERO,
             offset: Duration::ZERO,
             next_marker: 0,
+            has_played_all: false,
             when: None,
             failure: None,
         };
         let client = Client::unconnected(protocol, config);
         let mut playback = Self { client, feed, speed: 1.0, is_paused: false, now: None };
+        playback.feed.look_ahead();
         playback.seek(Duration::ZERO)?;
         Ok(playback)
     }
@@ -120,10 +126,9 @@ impl Playback {
 
     /// Whether it has played and drawn all of the replay. The world then stays as it is.
     pub fn is_finished(&self) -> bool {
-        let last_state = Duration::from_millis(self.feed.decoder.entries.state.when.millis);
-        matches!(self.feed.phase, Phase::Playing)
-            && self.feed.is_at_end()
-            && self.client.has_drawn(last_state)
+        // Only a forged stamp is not drawn by the time that the clock stops.
+        let is_overdue = self.feed.position >= self.replay().duration() + MAX_OVERRUN;
+        self.feed.has_played_all && (self.client.has_drawn_all() || is_overdue)
     }
 
     /// Goes to a time, either way, or to the end if it is past that. The world follows as the next events are
@@ -137,6 +142,7 @@ impl Playback {
         feed.offset += feed.position.saturating_sub(position);
         feed.position = position;
         feed.phase = Phase::Starting;
+        feed.has_played_all = false;
         feed.next_marker =
             feed.decoder.replay.markers().partition_point(|marker| marker.at < position);
         feed.failure = feed.decoder.seek(position).err();
@@ -199,6 +205,13 @@ impl Playback {
 }
 
 impl Feed {
+    /// Has the decoder measure the server's ticks. Damage is left for playing to meet.
+    fn look_ahead(&mut self) {
+        if self.decoder.seek(Duration::ZERO).is_ok() {
+            while let Ok(Some(_)) = self.decoder.next(LOOK_AHEAD) {}
+        }
+    }
+
     fn is_at_end(&self) -> bool {
         self.position >= self.decoder.replay.duration()
     }
@@ -250,7 +263,10 @@ impl Feed {
                         self.next_marker += 1;
                         client.play_event(ClientEvent::Marker(name));
                     }
-                    None => return Ok(client.play_level_sync()),
+                    None => {
+                        self.has_played_all = self.is_at_end();
+                        return Ok(client.play_level_sync());
+                    }
                 }
             }
         }
@@ -260,7 +276,8 @@ impl Feed {
     fn begin_session(&mut self, client: &mut Client, start: Start) {
         let state = &self.decoder.entries.state;
         let viewer = self.decoder.replay.viewer().unwrap_or(ClientId::new(0));
-        client.begin_playing(viewer, start, state.scale, self.steady_time());
+        let interval = self.decoder.entries.interval;
+        client.begin_playing(viewer, start, state.scale, self.steady_time(), interval);
         self.phase = Phase::Joining {
             levels: state.levels.iter().rev().map(|(placing, level)| (*placing, *level)).collect(),
             removed: state.removed.iter().rev().map(|(id, placing)| (*id, *placing)).collect(),

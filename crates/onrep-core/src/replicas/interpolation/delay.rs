@@ -69,6 +69,14 @@ impl Delay {
         self.interval.seconds()
     }
 
+    pub(super) fn set_interval(&mut self, interval: TickInterval) {
+        self.interval = interval;
+    }
+
+    pub(super) fn newest_time(&self) -> Option<f64> {
+        self.newest.map(|newest| newest.time)
+    }
+
     pub(super) fn last_frame(&self) -> Option<DrawnFrame> {
         self.last_frame
     }
