@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::Client;
 use crate::calls::{Delivered, Origin, ReceivedReply, RejectReason, run_received_call};
+use crate::ids::ActorId;
 use crate::link::{Disconnect, DisconnectKind};
 use crate::replicas::{Applied, ClientEvent, Due};
 use crate::wire::Decoded;
@@ -20,7 +21,7 @@ impl Client {
     pub(super) fn run_call(&mut self, bytes: Range<usize>, is_overtaken: bool) -> Decoded<Applied> {
         let message = std::mem::take(&mut self.message);
         let call = &message[bytes];
-        if !is_overtaken {
+        if !self.replicas.recorders.is_empty() && !(is_overtaken && self.names_level_actor(call)) {
             self.replicas.record(|capture| capture.call(call));
         }
         let may_wait = self.protocol.schema().has_action_types() && !is_overtaken;
@@ -31,6 +32,16 @@ impl Client {
         };
         self.message = message;
         applied
+    }
+
+    /// Whether a call is on a level actor or has one in its arguments, and so does not run if it is overtaken.
+    fn names_level_actor(&mut self, message: &[u8]) -> bool {
+        let schema = self.protocol.schema();
+        let Ok((header, mut reader)) = CallHeader::read(schema, message) else { return false };
+        let node = schema.layout(header.declared(schema).arguments);
+        header.actor.is_level()
+            || (read_arguments(schema, node, &mut reader, &mut self.arguments).is_ok()
+                && schema.any_ref(node, self.arguments.all(), ActorId::is_level))
     }
 
     /// False if the call does not wait. One that is malformed does not, so it is refused in turn.
