@@ -35,7 +35,7 @@ impl Client {
         self.replicas.set_synced(false);
         self.replicas.interpolation.set_interval(interval);
         self.world.set_time(Duration::ZERO);
-        self.world.restart_clocks(scale, steady);
+        self.world.restart_clocks(scale, steady, Duration::ZERO);
         self.events.push_back(ClientEvent::Connected { client, start });
     }
 

@@ -58,6 +58,8 @@ struct Feed {
     /// The client's clock less the position. It grows with each seek back, so that the clock never goes back.
     offset: Duration,
     next_marker: usize,
+    /// The game time of the last frame of this session, which no later one may go back past.
+    last_time: Duration,
     /// The position may be at the end before this is true, since a client does only so much in a frame.
     has_played_all: bool,
     /// The last whose arrival the client was told of.
@@ -93,6 +95,7 @@ impl Playback {
             position: Duration::ZERO,
             offset: Duration::ZERO,
             next_marker: 0,
+            last_time: Duration::ZERO,
             has_played_all: false,
             when: None,
             failure: None,
@@ -194,6 +197,7 @@ impl Playback {
                 .saturating_add(played)
                 .min(self.replay().duration() + MAX_OVERRUN);
         }
+        self.feed.last_time = self.client.world().time();
         self.feed.begin_frame(&mut self.client);
     }
 
@@ -284,6 +288,7 @@ impl Feed {
             next_slot: 0,
         };
         self.when = None;
+        self.last_time = Duration::ZERO;
         self.begin_frame(client);
         if start == Start::Fresh {
             self.note_arrival(client);
@@ -340,7 +345,7 @@ impl Feed {
             Entry::Unloaded(_, placing) => client.play_unloading(placing),
             Entry::Scale => {
                 // The frame's game time was worked out before this was known.
-                client.world_mut().restart_clocks(state.scale, self.steady_time());
+                client.world_mut().restart_clocks(state.scale, self.steady_time(), self.last_time);
             }
             Entry::Reset => self.begin_session(client, Start::NewWorld),
         }

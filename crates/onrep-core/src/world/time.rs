@@ -144,11 +144,12 @@ impl World {
         self.set_steady_time(steady);
     }
 
-    /// Takes a replay's scale, which is never late, so the game time is simply what it gives.
-    pub(crate) fn restart_clocks(&mut self, scale: TimeScale, steady: Duration) {
+    /// Takes a replay's scale. The game time is what that gives, but no less than `floor`: a client's recording
+    /// has each scale as late as that client did.
+    pub(crate) fn restart_clocks(&mut self, scale: TimeScale, steady: Duration, floor: Duration) {
         self.follow_scale(scale);
         self.clocks.steady = steady;
-        self.clocks.game = scale.game_time(steady);
+        self.clocks.game = scale.game_time(steady).max(floor);
     }
 
     /// The scale, if clients have yet to be told of it.
