@@ -55,7 +55,7 @@ pub fn play(seed: u64) {
     for &client in &game.clients {
         check_the_end(&mut net, client);
     }
-    game.crew.check(&net);
+    game.crew.check(&mut net);
 }
 
 /// A link that an action game could be played on.

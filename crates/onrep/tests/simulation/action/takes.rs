@@ -44,8 +44,12 @@ impl Crew {
     }
 
     /// Plays each recording, once the game has settled.
-    pub fn check(mut self, net: &Harness) {
+    pub fn check(mut self, net: &mut Harness) {
         for (client, mut tape) in self.tapes {
+            // The harness cannot let a host back in after a load.
+            if client.is_some_and(|client| !net.client(client).is_connected()) {
+                continue;
+            }
             trace!("a replay of {client:?} is played");
             tape.shoot(Some(()));
             let mut theatre = tape.play(&protocol(), true).unwrap();

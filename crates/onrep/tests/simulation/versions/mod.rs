@@ -24,8 +24,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use onrep::feed::FeedConfig;
 use onrep::prelude::*;
+use onrep::profile::Relevance;
 
-use self::builds::{BUILDS, Build, Heard, Pending};
+use self::builds::{BUILDS, Build, Heard, Pending, is_chest};
 use self::deeds::{Kit, TRIM};
 use self::ledger::{Account, Ledger, is_multicast};
 use self::model::{Model, Viewer};
@@ -356,10 +357,17 @@ impl Game {
             };
             let is_heard = |call: &&Heard| session.is_some_and(|it| self.is_for(call, viewer, it));
             let calls = calls.iter().filter(is_heard).cloned().collect();
-            take.shoot(Some(Shot {
-                scene: self.model.scene_in(viewer, session, Build::V3),
-                calls,
-            }));
+            let scene = self.model.scene_in(viewer, session, Build::V3);
+            // A view gets a chest's next round only once its client has acknowledged the end of the last.
+            let may_wait = |id: &AnyRef| {
+                let Viewer::Camera(client) = viewer else { return false };
+                let relevance = self.server.explain(client_id(client), *id).relevance;
+                session.is_some()
+                    && matches!(relevance, Relevance::PlacedAgain | Relevance::NotConnected)
+            };
+            let unsure =
+                scene.keys().copied().filter(|id| is_chest(*id)).filter(may_wait).collect();
+            take.shoot(Some(Shot { scene, calls, unsure }));
         }
         self.takes = takes;
     }

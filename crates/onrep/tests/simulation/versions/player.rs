@@ -56,10 +56,11 @@ impl Player {
             }
         }
         if self.take.is_some() {
-            let shot = self
-                .client
-                .id()
-                .map(|_| Shot { scene: self.received(), calls: std::mem::take(&mut self.heard) });
+            let shot = self.client.id().map(|_| Shot {
+                scene: self.received(),
+                calls: std::mem::take(&mut self.heard),
+                unsure: Vec::new(),
+            });
             self.take.as_mut().unwrap().shoot(shot);
         }
     }

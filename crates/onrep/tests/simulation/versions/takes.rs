@@ -18,6 +18,8 @@ pub enum Source {
 pub struct Shot {
     pub scene: Scene,
     pub calls: Vec<Heard>,
+    /// The actors that are left out of the comparison.
+    pub unsure: Vec<AnyRef>,
 }
 
 pub struct Take {
@@ -103,6 +105,9 @@ impl Screening {
             for (state, is_mine) in due.values_mut() {
                 *state = state.upgraded(*is_mine).into();
             }
+        }
+        for id in &theatre.shot().unsure {
+            assert_eq!(held.remove(id).is_some(), due.remove(id).is_some(), "replay: {id:?}");
         }
         if self.is_smooth {
             held.retain(|_, (state, _)| !state.is_interpolated());
