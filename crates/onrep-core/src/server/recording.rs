@@ -152,6 +152,10 @@ impl Camera<'_> {
                 changed.iter().filter(|actor| self.capture.view_of(key(**actor)).is_some()),
             );
         }
+        if is_new_world {
+            // It starts with the levels as they now stand, so these would pass for actors of the next round.
+            reviewed.retain(|actor| !levels.is_unloaded(*actor));
+        }
         reviewed.sort();
         reviewed.dedup();
 
