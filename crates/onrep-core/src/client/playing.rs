@@ -198,12 +198,6 @@ impl Client {
         true
     }
 
-    /// Whether the recorded player owns an actor, even one that the game has yet to be shown.
-    pub(crate) fn owns(&self, id: ActorId) -> bool {
-        let index = self.replicas.index_of(&self.world, id);
-        index.is_some_and(|index| self.world.entry(index).view.has_owners_fields())
-    }
-
     pub(crate) fn play_call(&mut self, message: Vec<u8>) -> Decoded<()> {
         // Nobody hears the answers to a replay's calls. A fast frame may hold more than may be owed at once.
         for _ in self.questions.take_answers() {

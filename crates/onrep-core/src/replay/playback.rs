@@ -89,7 +89,7 @@ impl Playback {
         config: ClientConfig,
     ) -> Result<Self, ReplayError> {
         let feed = Feed {
-            stage: Stage::new(protocol, replay.schema())?,
+            stage: Stage::new(protocol, &replay)?,
             decoder: Decoder::new(replay, config.max_world_bytes),
             phase: Phase::Starting,
             position: Duration::ZERO,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::client::Client;
 use crate::ids::{Era, Tick};
-use crate::recording::{Mask, RecordedActor, RecordedCall, ReplayError, When};
+use crate::recording::{Mask, RecordedActor, RecordedCall, Replay, ReplayError, When};
 use crate::replicas::Leaves;
 use crate::row::Rows;
 use crate::schema::{Limits, Route, Schema, View};
@@ -21,13 +21,16 @@ pub(super) struct Stage {
     protocol: Protocol,
     recorded: Arc<Schema>,
     translation: Translation,
+    /// If so, each client call was for that player, even if a newer state has since given its actor away.
+    has_viewer: bool,
     /// Scratch: an actor as this build has it, and the leaves of that which have been filled.
     row: Rows,
     ranges: Vec<Range<usize>>,
 }
 
 impl Stage {
-    pub(super) fn new(protocol: &Protocol, recorded: &Arc<Schema>) -> Result<Self, ReplayError> {
+    pub(super) fn new(protocol: &Protocol, replay: &Replay) -> Result<Self, ReplayError> {
+        let recorded = replay.schema();
         let translation = Translation::new(recorded, protocol.schema(), Translating::Playing)
             .map_err(|refusals| {
                 let (theirs, ours) = (recorded.version, protocol.schema().version);
@@ -40,6 +43,7 @@ impl Stage {
             protocol: protocol.clone(),
             recorded: recorded.clone(),
             translation,
+            has_viewer: replay.viewer().is_some(),
             row: Rows::default(),
             ranges: Vec::new(),
         })
@@ -88,7 +92,7 @@ impl Stage {
         client.play_state(actor.id, plan.new, self.moment(actor.when), &leaves)
     }
 
-    /// A call that this build lacks is passed over, and so is a client call for anyone but the recorded player.
+    /// A call that this build lacks is passed over, and so is a client call in a replay of everything.
     pub(super) fn call(
         &self,
         client: &mut Client,
@@ -99,7 +103,7 @@ impl Stage {
         let Some(plan) = self.translation.of_old(call.type_index) else { return Ok(()) };
         let Some(crossing) = plan.calls.of_old(call.call) else { return Ok(()) };
         let route = self.recorded.actor(plan.old).calls[usize::from(call.call)].spec.route;
-        if route == Route::Client && !client.owns(call.actor) {
+        if route == Route::Client && !self.has_viewer {
             return Ok(());
         }
         let schema = self.protocol.schema();
