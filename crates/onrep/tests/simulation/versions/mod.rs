@@ -25,6 +25,7 @@ use fastrand::Rng;
 use onrep::feed::FeedConfig;
 use onrep::prelude::*;
 use onrep::profile::Relevance;
+use onrep::save::Load;
 
 use self::builds::{BUILDS, Build, Heard, Pending, is_chest};
 use self::deeds::{Kit, TRIM};
@@ -98,6 +99,10 @@ impl Game {
         let config = config.threads(_threads);
         let mut server = Server::new(Build::V3.protocol(), config);
         server.world_mut().insert_resource(Stepped::default());
+
+        if rng.u8(..4) == 0 {
+            server.start_profiling();
+        }
 
         let mut model = Model::default();
         model.clients = if rng.u8(..12) == 0 { CROWD } else { rng.usize(3..=5) };
@@ -285,6 +290,13 @@ impl Game {
         }
         if let Some(take) = self.takes.pop_if(|_| rng.u8(..100) == 0) {
             take.check(rng);
+        }
+
+        if rng.u16(..400) == 0 {
+            trace!("the server loads a save");
+            let text = server.snapshot().to_json().unwrap();
+            server.load_json(text, Load::new()).unwrap();
+            model.births.clear();
         }
 
         let world = server.world_mut();

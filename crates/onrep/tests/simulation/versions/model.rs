@@ -81,6 +81,8 @@ pub struct Model {
     pub hidden: BTreeSet<(AnyRef, usize)>,
     /// The actors that end in this tick, once their final states have been noted.
     pub doomed: BTreeSet<AnyRef>,
+    /// Each hero's `initial_only` field, as of its spawn or the last load.
+    pub births: BTreeMap<AnyRef, u32>,
     /// Oldest first. The rounds of a chest share one history.
     histories: BTreeMap<AnyRef, Vec<Frame>>,
     living: Vec<AnyRef>,
@@ -104,9 +106,7 @@ impl Model {
             let mut truth = Any::read(world, id).unwrap();
             let mut teammates = Vec::new();
             if let Any::Hero(hero) = &mut truth {
-                if let Some(Frame { truth: Any::Hero(first), .. }) = history.first() {
-                    hero.birth = first.birth;
-                }
+                hero.birth = *self.births.entry(id).or_insert(hero.birth);
                 let group = Group::new(hero.team.into());
                 teammates.extend(
                     (0..self.clients).filter(|it| world.is_in_group(client_id(*it), group)),

@@ -232,9 +232,10 @@ impl Predict for Pawn {
     }
 }
 
-/// It moves in most ticks, so with few clients it gets exact records.
+/// It moves in most ticks, so with few clients it gets exact records. Its history is new, and has put it on
+/// the timeline.
 #[derive(Actor, Clone, Debug, Default, PartialEq)]
-#[actor(on_leave = keep)]
+#[actor(history = 0.5, on_leave = keep)]
 pub struct Mote {
     #[rep(quantise = 0.125)]
     pub spin: [f32; 2],
