@@ -10,6 +10,7 @@ mod later_builds;
 mod levels;
 mod motion;
 mod notifications;
+mod races;
 mod random_games;
 mod recordings;
 mod ring;
