@@ -35,7 +35,7 @@ impl Client {
         self.replicas.set_synced(false);
         self.replicas.interpolation.set_interval(interval);
         self.world.set_time(Duration::ZERO);
-        self.world.restart_clocks(scale, steady);
+        self.world.restart_clocks(scale, steady, Duration::ZERO);
         self.events.push_back(ClientEvent::Connected { client, start });
     }
 
@@ -196,12 +196,6 @@ impl Client {
             self.tell(applied);
         }
         true
-    }
-
-    /// Whether the recorded player owns an actor, even one that the game has yet to be shown.
-    pub(crate) fn owns(&self, id: ActorId) -> bool {
-        let index = self.replicas.index_of(&self.world, id);
-        index.is_some_and(|index| self.world.entry(index).view.has_owners_fields())
     }
 
     pub(crate) fn play_call(&mut self, message: Vec<u8>) -> Decoded<()> {
