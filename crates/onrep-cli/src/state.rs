@@ -33,6 +33,8 @@ fn write_state(out: &mut dyn Write, inspector: &Inspector, at: Duration) -> io::
     writeln!(out, r#"  "game_time": {},"#, inspector.game_time().as_secs_f64())?;
     writeln!(out, r#"  "tick": {},"#, json::integer(inspector.tick()))?;
     writeln!(out, r#"  "levels": {},"#, Visible(&Value::from(levels).to_string()))?;
+    let destroyed: Vec<_> = inspector.destroyed().map(|id| json::integer(id).to_string()).collect();
+    writeln!(out, r#"  "destroyed": [{}],"#, destroyed.join(", "))?;
     write!(out, r#"  "actors": ["#)?;
     let mut separator = "";
     for id in ids {

@@ -56,6 +56,33 @@ fn new_field_is_listed_and_passes() {
 }
 
 #[test]
+fn rename_with_no_alias_is_pointed_out() {
+    #[derive(Actor, Default)]
+    struct Player {
+        #[rep]
+        title: String,
+    }
+
+    #[derive(Actor, Default)]
+    struct Hero {
+        #[rep]
+        name: String,
+    }
+
+    for (new, old_name) in [(schema::<Player>(2), "name"), (schema::<Hero>(2), "Player")] {
+        let text = folder_with(new).text("schema check old.json new.json");
+        assert!(text.contains(&format!("`{old_name}` renamed, give it `alias")), "{text}");
+    }
+}
+
+#[test]
+fn swapped_files_are_told_only_of_their_order() {
+    let run = folder_with(schema::<retyped::Player>(2)).run("schema check new.json old.json");
+    assert_eq!(run.status, Some(1), "{run:?}");
+    assert!(run.stdout.contains("which is the older") && !run.stdout.contains("Player"), "{run:?}");
+}
+
+#[test]
 fn breaking_change_exits_with_one_and_gives_a_cure() {
     let run = folder_with(schema::<retyped::Player>(2)).run("schema check old.json new.json");
     assert_eq!(run.status, Some(1), "{run:?}");

@@ -64,6 +64,23 @@ fn start_has_its_levels_though_the_first_tick_has_a_call() {
 }
 
 #[test]
+fn destroyed_level_actor_is_listed() {
+    let gate = DOCKS.actor::<Door>("gate");
+    let folder = game::record(10, |net, tick| {
+        if tick == 0 {
+            let placed = onrep::Spawn::new().level_key("gate").in_level(DOCKS);
+            net.world().spawn_with(Door::default(), placed).unwrap();
+        } else if net.world().contains(gate) {
+            net.world().despawn(gate).unwrap();
+        }
+        None
+    });
+    let destroyed =
+        |at| folder.json(&format!("replay state game.replay --at {at}"))["destroyed"].clone();
+    assert_eq!([destroyed(0), destroyed(1)], [json!([]), json!([gate.id().to_string()])]);
+}
+
+#[test]
 fn empty_world_is_valid_json() {
     let state = game::record(1, |_, _| None).json("replay state game.replay --at 0");
     assert_eq!(state["actors"], json!([]));

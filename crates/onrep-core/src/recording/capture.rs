@@ -153,6 +153,9 @@ impl Capture {
         if is_first {
             // Ahead of any marker.
             self.batch.items.insert(0, Item::Begin(viewer));
+        } else {
+            // The new world's clock is not the old one's. This keeps the last state of the old within a seek's reach.
+            self.elapsed += Duration::from_millis(1);
         }
         self.last_reading = None;
         self.scale = scale;

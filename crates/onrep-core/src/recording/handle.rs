@@ -116,16 +116,17 @@ impl Recording {
 
     /// What a [ring](Sink::ring) holds now, as a replay of its own. The recording goes on.
     pub fn clip(&self) -> Result<Replay, ReplayError> {
-        let bytes = match &mut *self.shared.lock() {
-            Some(running @ Running { outlet: Outlet::Ring(_), .. }) => {
-                if running.capture.has_begun {
-                    running.flush();
-                }
-                if let Outlet::Ring(ring) = &mut running.outlet { ring.clip() } else { None }
-            }
-            _ => return Err(ReplayError::NotARing),
+        let mut shared = self.shared.lock();
+        let Some(running @ Running { outlet: Outlet::Ring(_), .. }) = &mut *shared else {
+            return Err(ReplayError::NotARing);
         };
-        Replay::from_bytes(bytes.unwrap_or_default())
+        if running.capture.has_begun {
+            running.flush();
+        }
+        match &mut running.outlet {
+            Outlet::Ring(ring) => Replay::from_bytes(ring.clip()),
+            Outlet::Thread(_) => Err(ReplayError::NotARing),
+        }
     }
 
     /// The error that has ended the recording, if any has. The game is not disturbed by one, and what was

@@ -95,13 +95,13 @@ impl Ring {
     }
 
     /// A whole replay of what it keeps.
-    pub(super) fn clip(&mut self) -> Option<Vec<u8>> {
+    pub(super) fn clip(&mut self) -> Vec<u8> {
         self.encoder.end_chunk();
         self.store();
-        let mut bytes = self.encoder.opening(self.start())?;
+        let mut bytes = self.encoder.opening(self.start());
         bytes.extend(self.segments.iter().flat_map(|(_, segment)| segment));
         bytes.extend(self.encoder.closing());
-        Some(bytes)
+        bytes
     }
 }
 
@@ -174,7 +174,7 @@ fn write_all(
     let mut is_open = false;
     let mut write = |encoder: &mut Encoder, closing: &[u8]| {
         if !std::mem::replace(&mut is_open, true) {
-            writer.write_all(&encoder.opening(0).unwrap_or_default())?;
+            writer.write_all(&encoder.opening(0))?;
         }
         writer.write_all(&std::mem::take(&mut encoder.output).bytes)?;
         writer.write_all(closing)?;

@@ -205,6 +205,11 @@ impl Inspector {
         self.decoder.entries.state.actors.iter().flatten().map(|actor| actor.id.0)
     }
 
+    /// The ids of the level actors that are destroyed, in order.
+    pub fn destroyed(&self) -> impl Iterator<Item = u64> {
+        self.decoder.entries.state.removed.keys().map(|id| id.0)
+    }
+
     /// The names of the loaded levels.
     pub fn levels(&self) -> impl Iterator<Item = &str> {
         self.decoder.entries.state.levels.values().map(|level| level.name())

@@ -127,11 +127,13 @@ impl Playback {
         self.feed.position.min(self.replay().duration())
     }
 
-    /// Whether it has played and drawn all of the replay. The world then stays as it is.
+    /// Whether it has played and drawn all of the replay, or has stopped at damage. The world then stays as it is.
     pub fn is_finished(&self) -> bool {
         // Only a forged stamp is not drawn by the time that the clock stops.
         let is_overdue = self.feed.position >= self.replay().duration() + MAX_OVERRUN;
-        self.feed.has_played_all && (self.client.has_drawn_all() || is_overdue)
+        let has_failed = !self.client.is_playing()
+            && matches!(self.feed.phase, Phase::Playing | Phase::Joining { .. });
+        has_failed || self.feed.has_played_all && (self.client.has_drawn_all() || is_overdue)
     }
 
     /// Goes to a time, either way, or to the end if it is past that. The world follows as the next events are

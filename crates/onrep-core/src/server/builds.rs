@@ -60,6 +60,10 @@ impl Builds {
         {
             format!("the client is not version {theirs} as that was exported: {difference}")
         } else if theirs < ours {
+            tracing::info!(
+                version = theirs,
+                "refused an older client; give its schema to `ProtocolBuilder::accept` to serve it"
+            );
             format!(
                 "your game is too old for this server (version {theirs}, and the server has {ours}); update the game"
             )

@@ -6,6 +6,7 @@
 use super::Server;
 use super::sessions::SessionId;
 use crate::changes::Shadows;
+use crate::collections::Set;
 use crate::ids::{ActorIndex, ClientId, Tick};
 use crate::recording::{Capture, Key, Recorder, Recording, Scope, Seen, Sink};
 use crate::relevancy::PairStore;
@@ -107,6 +108,7 @@ impl Camera<'_> {
             for tag in self.world.levels().tags() {
                 self.capture.loaded(tag.level, tag.placing);
             }
+            self.removals(false);
         } else {
             self.capture.advance([steady; 2], scale);
         }
@@ -235,16 +237,22 @@ impl Camera<'_> {
         }
     }
 
-    /// A new recording has its levels already. It is told of every destroyed actor, in place of this tick's news.
+    /// Tells a new recording of the level actors that are destroyed: those of this tick, which have a last state and
+    /// calls ahead of that, or the earlier ones.
+    fn removals(&mut self, are_new: bool) {
+        let new: Set<_> = self.world.levels().destroyed().iter().map(|(id, _)| *id).collect();
+        for (id, placing) in self.world.placed().removed() {
+            if new.contains(&id) == are_new {
+                self.capture.removed(id, placing);
+            }
+        }
+    }
+
+    /// A new recording has its levels already. Of this tick's news it lacks only the actors that are ending.
     fn levels(&mut self, is_new_world: bool) {
         let levels = self.world.levels();
         if is_new_world {
-            self.world
-                .placed()
-                .removed()
-                .into_iter()
-                .for_each(|(id, placing)| self.capture.removed(id, placing));
-            return;
+            return self.removals(true);
         }
         for LevelNews { tag, unloaded, .. } in levels.news() {
             match unloaded {

@@ -30,8 +30,13 @@ impl ExportedSchema {
     /// How this schema differs from an older one. That can be served unless a difference has a cure.
     pub fn differences_from(&self, old: &Self) -> Vec<Difference> {
         let (old, new) = (&old.0, &self.0);
+        let disorder = super::dialect::check_order(old, new);
+        // They have been swapped, and all else would be said backwards.
+        if old.version > new.version && disorder.is_some() {
+            return Vec::from_iter(disorder);
+        }
         let (_, mut differences) = Translation::with_differences(old, new, Purpose::Serving);
-        differences.extend(super::dialect::check_order(old, new));
+        differences.extend(disorder);
         if differences.iter().all(|difference| difference.cure.is_none()) {
             let (_, for_replays) = Translation::with_differences(old, new, Purpose::Playing);
             differences.extend(for_replays.into_iter().filter_map(
@@ -46,4 +51,5 @@ impl ExportedSchema {
     }
 }
 
-pub(super) const UNCHANGED: &str = "give the text of `Protocol::export_schema` unchanged";
+pub(super) const UNCHANGED: &str =
+    "give the text of `Protocol::export_schema` unchanged, as this or an earlier onrep wrote it";

@@ -41,7 +41,7 @@ pub(super) fn check_order(old: &Schema, new: &Schema) -> Option<Difference> {
     (!is_in_order).then(|| Difference {
         place: new.name.clone(),
         change: format!("has the version {}, which is not above {}", new.version, old.version),
-        cure: Some("give the newer build a higher `ProtocolBuilder::version`".into()),
+        cure: Some("check which is the older, and give the newer build a higher `ProtocolBuilder::version`".into()),
     })
 }
 

@@ -221,6 +221,11 @@ impl Document {
         if text.trim().is_empty() {
             return Err("is empty".into());
         }
+        if !text.trim_start().starts_with(['{', '[']) {
+            return Err(
+                "is not JSON, and may be a path or a text that was read in another encoding".into(),
+            );
+        }
         // The format comes first, since a later one may hold what this one would call a mistake.
         match serde_json::from_str::<Head>(&text).map_err(malformed)?.onrep_schema {
             Some(FORMAT) => serde_json::from_str(&text).map_err(malformed),

@@ -145,7 +145,7 @@ fn a_seek_past_damage_goes_on() {
 }
 
 #[test]
-fn a_playback_that_damage_has_stopped_does_not_claim_to_have_played_it_all() {
+fn a_playback_that_damage_has_stopped_is_finished_once_it_has_said_why() {
     let (mut bytes, _) = replay();
     let damaged = chunks::read(&bytes).into_iter().rfind(|it| it.kind == chunks::ENTRIES).unwrap();
     bytes[damaged.payload.start] ^= 1;
@@ -154,8 +154,7 @@ fn a_playback_that_damage_has_stopped_does_not_claim_to_have_played_it_all() {
         while !names(&screen.try_frame(elapsed)).contains(&"Disconnected".into()) {
             assert!(!screen.playback.is_finished());
         }
-        screen.try_frame(elapsed);
-        assert!(!screen.playback.is_finished());
+        assert!(screen.playback.is_finished());
     }
 }
 

@@ -351,7 +351,7 @@ fn what_cannot_be_converted_is_refused_with_the_field_and_the_cure() {
     let error = refusal::<Ways>(&build::<OneWay>(3));
     assert!(error.contains("Right") && error.contains("alias"), "{error}");
 
-    let error = refusal::<Wide>(&build::<Narrow>(1));
+    let error = refusal::<Narrow>(&build::<Wide>(1));
     assert!(error.contains("version 2") && error.contains("update the game"), "{error}");
     let error = refusal::<Wide>(&Protocol::builder("other").actor::<Wide>().build().unwrap());
     assert!(error.contains("another protocol"), "{error}");

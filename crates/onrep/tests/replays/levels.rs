@@ -154,3 +154,36 @@ fn actors_with_a_key_and_no_level_come_back_on_a_seek() {
         }
     }
 }
+
+#[test]
+fn a_call_in_the_first_tick_does_not_put_off_the_news_of_destroyed_actors() {
+    #[derive(Actor, Default)]
+    struct Horn;
+
+    #[onrep::rpcs]
+    impl Horn {
+        #[multicast(reliable)]
+        fn blow(&mut self, cx: &mut Context<Self>);
+    }
+
+    let protocol = Protocol::builder("port").actor::<Unit>().actor::<Horn>().build().unwrap();
+    let (mut net, player) = Kind::Everything.game(&protocol);
+    let [gate, barrel] = ["gate", "barrel"].map(|key| DOCKS.actor::<Unit>(key));
+    place(net.world(), DOCKS);
+    net.world().despawn(barrel).unwrap();
+    net.step();
+    let horn = net.world().spawn(Horn).unwrap();
+    net.world().call(horn).blow().unwrap();
+    net.world()[gate].health = 0;
+    net.world().despawn(gate).unwrap();
+    let take = Kind::Everything.record(&mut net, player);
+    net.step();
+
+    let mut screen = Screen::new(&protocol, &take.finish());
+    screen.place = place;
+    screen.frame(<_>::default());
+    screen.frame(<_>::default());
+    assert!(!screen.world().contains(barrel));
+    assert!(names(&screen.frame(TICK)).contains(&"Call".into()));
+    assert_eq!(screen.world().iter::<Unit>().count(), 1);
+}

@@ -4,6 +4,7 @@ mod calls;
 mod chunks;
 mod conditions;
 mod damage;
+mod earlier_builds;
 mod forged;
 mod game;
 mod later_builds;

@@ -46,13 +46,6 @@ fn a_ring_of_no_length_gives_the_present() {
 }
 
 #[test]
-fn a_clip_before_the_first_tick_is_an_error() {
-    let mut server = Server::new(&protocol(), ServerConfig::default());
-    let error = server.record(Sink::ring(SECOND)).clip().unwrap_err();
-    assert!(error.to_string().contains("before its first tick"), "{error}");
-}
-
-#[test]
 fn a_ring_takes_no_more_memory_as_the_game_goes_on() {
     let games: [fn(&mut World, Ref<Unit>, u32); 3] = [
         |_, _, _| {},
@@ -78,4 +71,13 @@ fn a_ring_takes_no_more_memory_as_the_game_goes_on() {
         let grown = allocation_counter::measure(|| run(1000..6000)).bytes_current;
         assert!(grown < 64 << 10, "game {index} took {grown} more bytes");
     }
+}
+
+#[test]
+fn a_clip_before_the_first_tick_is_an_empty_replay() {
+    let (mut net, _) = Kind::Everything.game(&protocol());
+    let ring = net.server().record(Sink::ring(SECOND));
+    let screen = Screen::started(&protocol(), &bytes_of(ring.clip().unwrap()));
+    assert!(screen.playback.replay().duration().is_zero());
+    assert_eq!(screen.world().len(), 0);
 }

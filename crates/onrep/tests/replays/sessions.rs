@@ -93,6 +93,10 @@ fn a_recording_goes_on_across_a_loaded_save() {
         assert!(time.abs_diff(net.world().time()) < 4 * TICK, "{kind:?}: {time:?}");
         screen.seek(4 * SECOND);
         assert_eq!(all(screen.world()), before, "{kind:?}");
+        if kind.is_on_server() {
+            screen.seek(5 * SECOND);
+            assert_eq!(all(screen.world()), before, "{kind:?}: the last tick before the load");
+        }
         screen.seek(Duration::MAX);
         assert_eq!(all::<Unit>(screen.world()), all(net.world()), "{kind:?}");
     }

@@ -49,7 +49,7 @@ fn a_file_that_is_no_schema_is_refused_with_the_cause() {
     assert_refused("", "is empty");
     assert_refused("\u{feff}\r\n", "is empty");
     assert_refused(&COMMITTED[..COMMITTED.len() / 2], "EOF");
-    assert_refused("schemas/1.json", "line 1");
+    assert_refused("schemas/1.json", "may be a path");
     assert_refused(COMMITTED.replace("\"actors\"", "<<<<<<< HEAD\n\"actors\""), "at line");
     assert_refused([0xc3, 0x28, 0xff], "is not text");
     assert_refused(include_bytes!("../api/saves_format_2.json"), "is not a schema");

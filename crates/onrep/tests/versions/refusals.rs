@@ -306,3 +306,43 @@ fn the_protocol_keeps_its_name_and_raises_its_version() {
     // A game may list the file of the release that it is.
     assert!(with::<Old>().version(2).accept(&schema).build().is_ok());
 }
+
+#[test]
+fn a_position_may_not_become_relative_to_a_parent_under_its_old_name() {
+    player!(Old {
+        #[rep(position, interpolate)]
+        at: Movement
+    });
+    player!(New {
+        #[rep(position, interpolate)]
+        at: Placement
+    });
+    let expected: [(_, &[_]); _] = [("Player.at", &["has become a `Placement`", "new name"])];
+    assert_refused(with::<Old>(), with::<New>(), &expected);
+}
+
+#[test]
+fn a_renamed_variant_is_told_of_alias() {
+    #[derive(Replicate, Default)]
+    enum Before {
+        #[default]
+        Fist,
+        Club,
+    }
+    #[derive(Replicate, Default)]
+    enum After {
+        #[default]
+        Fist,
+        Mace,
+    }
+    player!(Old {
+        #[rep]
+        arm: Before
+    });
+    player!(New {
+        #[rep]
+        arm: After
+    });
+    let expected: [(_, &[_]); _] = [("Player.arm::Mace", &["fallback", "alias = \"Club\""])];
+    assert_refused(with::<Old>(), with::<New>(), &expected);
+}

@@ -48,8 +48,7 @@ pub(super) struct Output {
 pub(super) struct Encoder {
     protocol: Protocol,
     leaves: Arc<ByType<Leaves>>,
-    /// The payload of the first chunk, once the viewer is known.
-    head: Option<Vec<u8>>,
+    viewer: Option<ClientId>,
     state: State,
     /// These two are written only when an entry needs them.
     clock: Clock,
@@ -74,7 +73,7 @@ impl Encoder {
         Self {
             protocol: protocol.clone(),
             leaves,
-            head: None,
+            viewer: None,
             state: State::default(),
             clock: Clock::default(),
             when: When::default(),
@@ -91,11 +90,14 @@ impl Encoder {
         self.clock.at
     }
 
-    /// The first bytes of a replay that plays from `start`. `None` until the first batch.
-    pub(super) fn opening(&self, start: Micros) -> Option<Vec<u8>> {
+    /// The first bytes of a replay that plays from `start`.
+    pub(super) fn opening(&self, start: Micros) -> Vec<u8> {
+        let mut head = Writer::default();
+        head.optional(self.viewer.map(ClientId::get));
+        head.0.extend(export_for_replay(self.protocol.schema()));
         let mut bytes = chunk::preamble();
-        chunk::write(&mut bytes, Kind::Head, [start; 2], self.head.as_ref()?);
-        Some(bytes)
+        chunk::write(&mut bytes, Kind::Head, [start; 2], &head.0);
+        bytes
     }
 
     /// The last bytes of a replay. Call [`end_chunk`](Self::end_chunk) first.
@@ -111,7 +113,7 @@ impl Encoder {
         let mut whole = None;
         for item in items {
             match item {
-                Item::Begin(viewer) => self.begin(viewer),
+                Item::Begin(viewer) => self.viewer = viewer,
                 Item::Clock(clock) => self.set_clock(clock),
                 Item::When(when) => self.when = when,
                 Item::Whole(identity) => whole = Some(*identity),
@@ -136,13 +138,6 @@ impl Encoder {
         if self.now() >= self.chunk_start + CHUNK_TIME {
             self.end_chunk();
         }
-    }
-
-    fn begin(&mut self, viewer: Option<ClientId>) {
-        let mut head = Writer::default();
-        head.optional(viewer.map(ClientId::get));
-        head.0.extend(export_for_replay(self.protocol.schema()));
-        self.head = Some(head.0);
     }
 
     /// A keyframe goes between two ticks, and only where time has passed, so that a seek can stop at it.

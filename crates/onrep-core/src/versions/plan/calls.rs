@@ -3,6 +3,7 @@
 use super::Purpose;
 use super::matching::Matching;
 use super::values::{Both, NEW_NAME, Place, Planner, Way, match_names, members, ops};
+use super::words::or_renamed;
 use crate::schema::{ActorSchema, CallSchema, Kind, Node, Route, Schema, Style};
 use crate::versions::convert::Op;
 
@@ -85,7 +86,10 @@ impl Planner<'_> {
             plans.plans.push(CallPlan { old: old as u16, new: new as u16, arguments, reply });
         }
         for position in matching.added() {
-            self.note(&actors.new.calls[position].name, "is a new call");
+            let like = matching
+                .displaces(position)
+                .then(|| actors.old.calls[position].holder_and_method().1);
+            self.note(&actors.new.calls[position].name, or_renamed("is a new call", like));
         }
         for position in matching.removed() {
             self.note(&actors.old.calls[position].name, "is removed");
@@ -100,10 +104,10 @@ impl Planner<'_> {
     fn call(&mut self, calls: Both<&CallSchema>) -> Option<(Vec<Op>, Vec<Op>)> {
         let Both { old, new } = calls;
         let is_to_server = [old, new].map(|call| call.spec.route == Route::Server);
-        if self.purpose == Purpose::Playing {
+        if self.purpose != Purpose::Serving {
             // A replay holds no server calls, and nobody hears an answer.
             return (is_to_server == [false; 2])
-                .then(|| (self.arguments(calls, Way::ToNew), Vec::new()));
+                .then(|| (self.arguments(calls, self.purpose.way()), Vec::new()));
         }
         if old.holder_and_method().1 != new.holder_and_method().1 {
             self.note(&new.name, format!("was named `{}`", old.holder_and_method().1));
@@ -146,7 +150,7 @@ impl Planner<'_> {
         let matching = match_names(&old, &new);
 
         // Rust lets a parameter be renamed freely. Its value would then be dropped, and a zero take its place.
-        for position in matching.added().filter(|it| matching.new_of_old.get(*it) == Some(&None)) {
+        for position in matching.added().filter(|added| matching.displaces(*added)) {
             let spec = calls.new.spec.arguments.get(position);
             let has_default = spec.is_some_and(|it| it.default.is_some())
                 || new[position].exported_default.is_some();

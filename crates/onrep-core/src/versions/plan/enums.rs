@@ -3,8 +3,12 @@
 use super::Purpose;
 use super::matching::Matching;
 use super::values::{Both, Place, Planner, Way, match_names, members, ops};
+use crate::collections::Map;
 use crate::schema::{Cell, Field, Kind, Node};
 use crate::versions::convert::{Integer, Op};
+
+/// A chain of fallbacks is followed this far, since it can lead in a circle. No protocol accepts more releases.
+const MAX_FALLBACKS: usize = 256;
 
 /// The target's tag, and what fills that variant.
 type Variant = (u16, Vec<Op>);
@@ -12,6 +16,13 @@ type Variant = (u16, Vec<Op>);
 fn tag_of(node: &Node) -> Option<Integer> {
     let Kind::Enum { tag: Cell { at, width, .. }, .. } = node.kind else { return None };
     Some(Integer { at: at as usize, width: width.into(), is_signed: false })
+}
+
+/// The position of each variant's fallback.
+fn fallbacks(variants: &[&Field]) -> Vec<Option<usize>> {
+    let positions: Map<&str, usize> =
+        variants.iter().enumerate().map(|(position, variant)| (&*variant.name, position)).collect();
+    variants.iter().map(|variant| positions.get(variant.fallback.as_deref()?).copied()).collect()
 }
 
 impl Planner<'_> {
@@ -35,12 +46,14 @@ impl Planner<'_> {
             let (from, to) = Both { old: old_position, new: new_position }.along(place.way);
             variants[from] = (to as u16, self.whole(pair.map(|it| &it.node), &place));
         }
+        let fallbacks = fallbacks(new);
         for position in matching.added() {
             let place = at(new[position]);
             self.note(&place.path, "is new");
             if place.way == Way::ToOld {
-                variants[position] =
-                    self.fall_back(nodes, &matching, position, &place).unwrap_or_default();
+                variants[position] = self
+                    .fall_back(nodes, (&matching, &fallbacks), position, &place)
+                    .unwrap_or_default();
             }
         }
         for position in matching.removed() {
@@ -61,19 +74,21 @@ impl Planner<'_> {
     fn fall_back(
         &mut self,
         nodes: Both<&Node>,
-        matching: &Matching,
+        (matching, fallbacks): (&Matching, &[Option<usize>]),
         added: usize,
         place: &Place<'_>,
     ) -> Option<Variant> {
         let new = nodes.new.children();
-        let next = |position: &usize| {
-            let fallback = new[*position].fallback.as_deref()?;
-            new.iter().position(|variant| variant.name == fallback)
-        };
-        // Fallbacks can lead in a circle.
-        let mut chain = std::iter::successors(Some(added), next).take(new.len());
+        let mut chain =
+            std::iter::successors(Some(added), |position| fallbacks[*position]).take(MAX_FALLBACKS);
         let Some(old) = chain.find_map(|position| matching.old_of_new[position]) else {
-            let cure = "mark it `#[rep(fallback = Variant)]`, naming one that the older build has";
+            let mut cure =
+                "mark it `#[rep(fallback = Variant)]`, naming one that the older build has"
+                    .to_owned();
+            if matching.displaces(added) {
+                let old = &nodes.old.children()[added].name;
+                cure += &format!(", or `#[rep(alias = \"{old}\")]` if it is that one renamed");
+            }
             self.refuse(
                 &place.path,
                 "is new, and the older build has nothing to take for it",

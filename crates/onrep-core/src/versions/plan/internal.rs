@@ -4,7 +4,8 @@
 //! feature, and may not lose one that older clients count on.
 
 use super::Purpose;
-use super::values::{Both, Place, Planner, Way, match_names, members};
+use super::matching::Matching;
+use super::values::{Both, NEW_NAME, Place, Planner, Way, match_names, members};
 use crate::schema::{ActorSchema, Field, Node};
 use crate::versions::convert::{Op, Step};
 
@@ -85,6 +86,30 @@ impl Planner<'_> {
         }
         // One that cannot be converted, such as a copy of a `Placement` of another release, only refines drawing.
         self.differences.truncate(noted);
+    }
+
+    /// A `Placement` is relative to its parent. A build that cannot attach would take it for a place in the world.
+    pub(super) fn placement(&mut self, actors: Both<&ActorSchema>, matching: &Matching) {
+        let way = self.purpose.way();
+        let (from, to) = actors.along(way);
+
+        if !from.options.can_attach || to.options.can_attach {
+            return;
+        }
+        let fields = actors.map(|actor| members(&actor.layout.root));
+        for (old, new) in matching.pairs() {
+            let pair = Both { old: fields.old[old], new: fields.new[new] };
+            if pair.along(way).0.is_position {
+                let change = if way == Way::ToOld {
+                    "has become a `Placement`"
+                } else {
+                    "is a `Placement` no more"
+                };
+                let change =
+                    format!("{change}, so an attached actor would be drawn in the wrong place");
+                self.refuse(&format!("{}.{}", actors.new.name, pair.new.name), change, NEW_NAME);
+            }
+        }
     }
 
     fn copy(&mut self, fields: Both<&Field>, way: Way, steps: &mut Vec<Step>) {

@@ -69,6 +69,11 @@ impl Matching {
         (0..self.old_of_new.len()).filter(|new| self.old_of_new[*new].is_none())
     }
 
+    /// Whether the older item at an added one's position has been removed, as after a rename with no alias.
+    pub(super) fn displaces(&self, added: usize) -> bool {
+        self.new_of_old.get(added) == Some(&None)
+    }
+
     pub(super) fn is_reordered(&self) -> bool {
         !self.pairs().map(|(_, new)| new).is_sorted()
     }

@@ -16,7 +16,8 @@ use self::calls::CallPlans;
 pub(crate) use self::calls::named_arguments;
 use self::internal::WritePlan;
 use self::matching::Matching;
-use self::values::{Both, NEW_NAME, Place, Planner, Way};
+use self::values::{Both, NEW_NAME, Place, Planner, Way, members};
+use self::words::or_renamed;
 use super::convert::{Converter, Op, Step};
 use crate::collections::Set;
 use crate::ids::{ByType, TypeIndex};
@@ -33,6 +34,15 @@ pub(crate) enum Purpose {
     Serving,
     /// A newer build and an older replay. All goes to the newer schema.
     Playing,
+    /// An older build and a newer replay, such as a kill-cam from its server. All goes to the older schema.
+    PlayingNewer,
+}
+
+impl Purpose {
+    /// The way that actors' states and the server's calls go.
+    fn way(self) -> Way {
+        if self == Self::Playing { Way::ToNew } else { Way::ToOld }
+    }
 }
 
 /// One way in which two schemas differ.
@@ -110,7 +120,15 @@ impl Translation {
             old_of_new[indexes.new] = Some(indexes.old);
         }
         for position in matching.added() {
-            planner.note(&types.new[position].name, "is a new actor type");
+            let added = &types.new[position];
+            let is_alike = |old: &&ActorSchema| {
+                field_names(old).next().is_some() && field_names(old).eq(field_names(added))
+            };
+            // This search is quadratic, and a replay's schema is untrusted.
+            let mut removed = matching.removed().map(|old| &types.old[old]);
+            let like = (purpose == Purpose::Serving).then(|| removed.find(is_alike)).flatten();
+            planner
+                .note(&added.name, or_renamed("is a new actor type", like.map(|old| &*old.name)));
         }
         for position in matching.removed() {
             planner.note(&types.old[position].name, "is removed");
@@ -134,6 +152,10 @@ impl Translation {
     }
 }
 
+fn field_names(actor: &ActorSchema) -> impl Iterator<Item = &str> {
+    members(&actor.layout.root).into_iter().map(|field| &*field.name)
+}
+
 impl Planner<'_> {
     fn settings(&mut self) {
         let Both { old, new } = self.schemas;
@@ -153,13 +175,14 @@ impl Planner<'_> {
             self.note(name, format!("was named `{}`", actors.old.name));
         }
         let is_serving = self.purpose == Purpose::Serving;
-        let way = if is_serving { Way::ToOld } else { Way::ToNew };
+        let way = self.purpose.way();
         let roots = actors.map(|actor| &actor.layout.root);
         let mut steps = Vec::new();
         match self.match_fields(roots) {
             Some(matching) => {
                 let place = Place { is_in_actor: true, is_overlay: true, ..Place::new(name, way) };
                 self.fields(roots, &matching, &place, &mut steps);
+                self.placement(actors, &matching);
             }
             None => self.refuse(name, "has changed between named and unnamed fields", NEW_NAME),
         }

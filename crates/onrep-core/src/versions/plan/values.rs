@@ -1,7 +1,7 @@
 //! Planning the conversion of one value, and noting how its two types differ.
 
 use super::matching::Matching;
-use super::words::describe;
+use super::words::{describe, or_renamed};
 use super::{Difference, Purpose};
 use crate::collections::Map;
 use crate::json::is_signed_wide;
@@ -11,7 +11,8 @@ use crate::schema::{Cell, Field, Form, Kind, LayoutId, List, Node, Number, Schem
 use crate::versions::convert::{Converter, Float, Integer, Items, ItemsId, Op, Step};
 use crate::versions::defaults::{Defaults, Source};
 
-pub(super) const NEW_NAME: &str = "give it a new name, so that older builds treat it as added";
+pub(super) const NEW_NAME: &str =
+    "give it a new name and no alias, so that older builds treat it as added";
 
 /// Which way a value travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -301,7 +302,8 @@ impl<'s> Planner<'s> {
         }
         for position in matching.added() {
             let place = at(new[position], position);
-            self.note(&place.path, "is new");
+            let like = matching.displaces(position).then(|| &*old[position].name);
+            self.note(&place.path, or_renamed("is new", like.filter(|name| !name.is_empty())));
             steps.extend(
                 (place.way == Way::ToNew).then(|| self.fill(new[position], &place)).flatten(),
             );

@@ -45,3 +45,11 @@ fn number(number: Number, size: u8) -> String {
         Number::Float(Floats::Angle(bits)) => format!("`f{size}` as an angle of {bits} bits"),
     }
 }
+
+/// Says that something is new. If it is `like` something that was removed, an alias may have been forgotten.
+pub(super) fn or_renamed(is_new: &str, like: Option<&str>) -> String {
+    match like {
+        Some(old) => format!("{is_new} (if it is `{old}` renamed, give it `alias = \"{old}\"`)"),
+        None => is_new.into(),
+    }
+}
