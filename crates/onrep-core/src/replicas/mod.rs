@@ -16,6 +16,7 @@
 //! | `kept.rs` | Holds the past states that exact records start from. |
 //! | `notify.rs`, `references.rs` | Run notifications, and again when a reference resolves. |
 //! | `level.rs` | Joins the level that the game places with what the server says of it. |
+//! | `loading.rs` | Follows the server as it loads and unloads named levels. |
 //! | `interpolation/` | Draws simulated proxies between received states. |
 //! | `drawing.rs` | Joins that with prediction and attachment, at the end of a frame. |
 //! | `in_step.rs`, `effects.rs` | Hold back what happens to a replica with `with_motion`. |
@@ -35,6 +36,7 @@ mod intact;
 mod interpolation;
 mod kept;
 mod level;
+mod loading;
 mod notify;
 mod received;
 mod recording;

@@ -2,7 +2,8 @@
 
 use super::Purpose;
 use super::matching::Matching;
-use super::values::{Both, NEW_NAME, Place, Planner, Way, match_names, members, ops};
+use super::planner::{Both, Place, Planner, Way};
+use super::values::{NEW_NAME, match_names, members, ops};
 use super::words::or_renamed;
 use crate::schema::{ActorSchema, CallSchema, Kind, Node, Route, Schema, Style};
 use crate::versions::convert::Op;

@@ -2,7 +2,8 @@
 
 use super::Purpose;
 use super::matching::Matching;
-use super::values::{Both, Place, Planner, Way, match_names, members, ops};
+use super::planner::{Both, Place, Planner, Way};
+use super::values::{match_names, members, ops};
 use crate::collections::Map;
 use crate::schema::{Cell, Field, Kind, Node};
 use crate::versions::convert::{Integer, Op};

@@ -5,7 +5,8 @@
 
 use super::Purpose;
 use super::matching::Matching;
-use super::values::{Both, NEW_NAME, Place, Planner, Way, match_names, members};
+use super::planner::{Both, Place, Planner, Way};
+use super::values::{NEW_NAME, match_names, members};
 use crate::schema::{ActorSchema, Field, Node};
 use crate::versions::convert::{Op, Step};
 

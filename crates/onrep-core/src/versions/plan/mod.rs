@@ -7,6 +7,7 @@ mod calls;
 mod enums;
 mod internal;
 mod matching;
+mod planner;
 mod values;
 mod words;
 
@@ -16,7 +17,8 @@ use self::calls::CallPlans;
 pub(crate) use self::calls::named_arguments;
 use self::internal::WritePlan;
 use self::matching::Matching;
-use self::values::{Both, NEW_NAME, Place, Planner, Way, members};
+use self::planner::{Both, Place, Planner, Way};
+use self::values::{NEW_NAME, members};
 use self::words::or_renamed;
 use super::convert::{Converter, Op, Step};
 use crate::collections::Set;
