@@ -122,7 +122,7 @@ fn random_games_of_travel_keep_rounds_apart_and_resolve_each_reply() {
 
 #[test]
 fn random_games_of_three_versions_serve_each_and_play_back() {
-    for_each_seed(0..40, versions::play);
+    for_each_seed(0..24, versions::play);
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub fn play(seed: u64) {
     game.settle();
     let of_clients = game.players.iter_mut().flatten().filter_map(|player| player.take.take());
     for take in of_clients.chain(game.takes) {
-        take.check(&mut game.rng);
+        take.check(true, &mut game.rng);
     }
 }
 
@@ -206,7 +206,7 @@ impl Game {
         {
             trace!("client {number} quits");
             if let Some(take) = player.take {
-                take.check(&mut self.rng);
+                take.check(false, &mut self.rng);
             }
         }
         if reach == Reach::Host {
@@ -289,7 +289,7 @@ impl Game {
             self.takes.push(Take::start(Source::Server(viewer), record, rng));
         }
         if let Some(take) = self.takes.pop_if(|_| rng.u8(..100) == 0) {
-            take.check(rng);
+            take.check(false, rng);
         }
 
         if rng.u16(..400) == 0 {

@@ -38,8 +38,8 @@ impl Take {
         self.tape.shoot(shot);
     }
 
-    /// Plays it in its own release, or in the newest.
-    pub fn check(self, rng: &mut Rng) {
+    /// Plays it in its own release, or in the newest. It `is_settled` if the game had come to rest by its end.
+    pub fn check(self, is_settled: bool, rng: &mut Rng) {
         let Self { source, tape } = self;
         let build = match source {
             Source::Client(build) if rng.u8(..3) == 0 => build,
@@ -53,7 +53,9 @@ impl Take {
             screening.watch(&mut theatre, rng);
         }
         if theatre.run_out(|world, event| _ = screening.follow(world, event)) {
-            Screening { is_smooth: false, ..screening }.check_scene(&theatre);
+            // A client's recording that ends in a gap leaves an actor extrapolated, as that client drew it.
+            let may_end_in_gap = matches!(source, Source::Client(_)) && !is_settled;
+            Screening { is_smooth: is_smooth && may_end_in_gap, ..screening }.check_scene(&theatre);
         }
     }
 }
