@@ -21,7 +21,8 @@ impl Client {
     pub(super) fn run_call(&mut self, bytes: Range<usize>, is_overtaken: bool) -> Decoded<Applied> {
         let message = std::mem::take(&mut self.message);
         let call = &message[bytes];
-        if !self.replicas.recorders.is_empty() && !(is_overtaken && self.names_level_actor(call)) {
+        let is_recording = !self.replicas.recorders.is_empty();
+        if is_recording && !(is_overtaken && self.names_level_actor(call)) {
             self.replicas.record(|capture| capture.call(call));
         }
         let may_wait = self.protocol.schema().has_action_types() && !is_overtaken;
