@@ -15,6 +15,8 @@ use onrep::replay::{Playback, Recording, Replay, Sink};
 const MAX_STRIDE: usize = 4;
 /// Then it makes this many more moves, of which about half are seeks.
 const WANDERING_MOVES: usize = 12;
+/// A call at the very start is dated this late, though the states of its tick are not.
+const FIRST_CALL: Duration = Duration::from_micros(1);
 /// Far longer than any state waits to be drawn.
 const MAX_RUN_OUT: Duration = Duration::from_secs(60);
 
@@ -77,8 +79,8 @@ impl<S> Tape<S> {
         let markers: Vec<(Duration, usize)> = markers.collect();
         let first = if file.is_some() { 0 } else { shots.len() - markers.len() };
         assert!(markers.iter().map(|it| it.1).eq(first..shots.len()), "replay: {markers:?}");
-        // Between a client's sessions the time stands still, and a playback shows the last shot of a time.
-        let last_of_time = markers.chunk_by(|one, other| one.0 == other.0);
+        // The time stands still across a load or a new session, and a playback shows the last shot of a time.
+        let last_of_time = markers.chunk_by(|one, other| other.0 - one.0 <= FIRST_CALL);
         let mut stops: Vec<_> = last_of_time.map(|same| same[same.len() - 1]).collect();
         stops.pop_if(|_| !has_end);
         if stops.is_empty() {
