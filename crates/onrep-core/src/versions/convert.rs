@@ -148,7 +148,7 @@ pub(super) struct Items {
 }
 
 impl Items {
-    /// Whether each element is one number that stays as it is, as in a string.
+    /// Whether each element is numbers that stay as they are, as in a string.
     fn is_copy(&self) -> bool {
         matches!(self.ops[..], [Op::Copy { bytes, .. }] if [self.from, self.to] == [Size::bytes(bytes); 2])
     }
@@ -196,7 +196,23 @@ impl Converter {
         _ = self.run(op, from, to, &mut { usize::MAX });
     }
 
+    #[inline]
     pub(crate) fn run(
+        &self,
+        op: &Op,
+        row: Row<'_>,
+        out: &mut RowMut<'_>,
+        budget: &mut usize,
+    ) -> Result<(), TooLarge> {
+        // Most operations copy one such number, and this spares them two calls.
+        if let Op::Copy { from, to, bytes: 4 } = *op {
+            out.bytes[to..][..4].copy_from_slice(&row.bytes[from..][..4]);
+            return Ok(());
+        }
+        self.run_any(op, row, out, budget)
+    }
+
+    fn run_any(
         &self,
         op: &Op,
         row: Row<'_>,

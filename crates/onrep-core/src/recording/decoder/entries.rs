@@ -65,6 +65,8 @@ pub(crate) struct Entries {
     /// Of the ticks that have been read, whatever seeks lay between them.
     pub(crate) interval: TickInterval,
     pub(super) last_slot: usize,
+    /// During a seek, the actors from before it. Taking over their rows spares an allocation for each.
+    pub(super) spare: Vec<Option<Actor>>,
     /// The memory of the actors.
     weight: usize,
     max_weight: usize,
@@ -98,11 +100,21 @@ fn read_scale(reader: &mut Reader<'_>) -> Parsed<TimeScale> {
 impl Entries {
     pub(super) fn new(schema: Arc<Schema>, max_weight: usize) -> Self {
         let (state, changed, arguments, interval) = Default::default();
-        Self { schema, state, changed, arguments, interval, last_slot: 0, weight: 0, max_weight }
+        Self {
+            schema,
+            state,
+            changed,
+            arguments,
+            interval,
+            last_slot: 0,
+            spare: Vec::new(),
+            weight: 0,
+            max_weight,
+        }
     }
 
     pub(super) fn clear(&mut self) {
-        self.state = State::default();
+        self.spare = std::mem::take(&mut self.state).actors;
         self.weight = 0;
     }
 
@@ -236,7 +248,12 @@ impl Entries {
         let slots = new_slots.saturating_mul(2 * size_of::<Option<Actor>>());
         self.room_after(slots.saturating_add(layout.size().weight()))?;
 
-        let (row, when) = (Rows::single(layout.size()), self.state.when);
+        let spare = self.spare.get_mut(slot).and_then(Option::take);
+        let mut row =
+            spare.filter(|it| it.type_index == type_index).map_or_else(Rows::default, |it| it.row);
+        row.clear();
+        row.resize(1, layout.size());
+        let when = self.state.when;
         let mut actor = Actor { id, type_index, view, held: Mask::default(), row, when, weight: 0 };
         reader.mask(layout.leaves.len(), &mut actor.held)?;
         let room = self.room_for_value(self.schema.limits.actor_bytes, 0)?;

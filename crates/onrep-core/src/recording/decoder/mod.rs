@@ -93,6 +93,7 @@ impl Decoder {
             self.enter(header, header.kind != Kind::Marker)?;
             self.skip_to(MAX_TIME)?;
         }
+        self.entries.spare = Vec::new();
         while self.skip_to(until)? && self.next_chunk(until)? {}
         Ok(())
     }

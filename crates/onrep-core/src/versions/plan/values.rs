@@ -27,8 +27,19 @@ fn places(node: &Node) -> Vec<usize> {
     (0..node.children().len()).filter(|place| is_member(&node.children()[*place])).collect()
 }
 
+/// Neighbouring copies become one, so a list of plain elements that have not changed is copied in one piece.
 pub(super) fn ops(steps: Vec<Step>) -> Vec<Op> {
-    steps.into_iter().map(|step| step.op).collect()
+    let mut ops: Vec<_> = steps.into_iter().map(|step| step.op).collect();
+    ops.dedup_by(|next, last| match (last, next) {
+        (Op::Copy { from, to, bytes }, Op::Copy { from: next_from, to: next_to, bytes: more })
+            if (*from + *bytes, *to + *bytes) == (*next_from, *next_to) =>
+        {
+            *bytes += *more;
+            true
+        }
+        _ => false,
+    });
+    ops
 }
 
 fn integer(node: &Node) -> Option<Integer> {
