@@ -31,7 +31,7 @@ pub struct Cost {
 impl Cost {
     fn add(&mut self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let (allocations, start) = (heap::allocations(), Instant::now());
-        let ((result, game_thread), cpu) = process_cpu(|| thread_cpu(work));
+        let ((result, cpu), game_thread) = thread_cpu(|| process_cpu(work));
         self.wall += start.elapsed();
         self.cpu += cpu;
         self.game_thread += game_thread;

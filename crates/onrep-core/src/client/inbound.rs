@@ -186,7 +186,7 @@ impl Client {
     /// more is to be applied in this frame.
     ///
     /// What the last thing set off comes first, so that the game sees effects next to their causes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply_first(&mut self) -> Option<Decoded<Option<Applied>>> {
         if let Some(delivered) = run_local_call(&mut self.world) {
             return Some(Ok(Some(self.report_call(delivered))));

@@ -70,7 +70,7 @@ impl Offer<'_> {
             }
             for at in set_bits(free & !delayed & !out_of_step) {
                 let (pair, queue) = with_queue(chunk, at, queues);
-                if !visit_in_step(self.remembered, self.actor, pair, queue) {
+                if !visit_in_step(self.remembered, self.actor, (pair, queue.dialect), queue) {
                     self.visit_apart(pair, queue);
                 }
             }

@@ -22,6 +22,7 @@ use crate::changes::Status;
 use crate::ids::{ActorIndex, ByActor};
 use crate::prefetch::{AHEAD, prefetch_at, prefetch_slice};
 use crate::relevancy::Subject;
+use crate::versions::DialectIndex;
 
 type Queues = TiSlice<RecipientIndex, SendQueue>;
 
@@ -44,6 +45,7 @@ impl Shard {
     /// Puts each change in the queue of each client that has room, and has the other pairs wait.
     /// Also sends the pairs that are booked for this tick.
     pub(super) fn offer_changes(&mut self, context: &TickContext<'_>) {
+        let has_dialects = !context.world.protocol().dialects().all().is_empty();
         let mut seen = std::mem::take(&mut self.seen_changes);
         self.list_seen_changes(context, &mut seen);
         let mut changed = &seen[..];
@@ -78,7 +80,10 @@ impl Shard {
             if has_changed && self.has_full_link {
                 offer.offer_with_full_links(list, queues, &mut self.calendar, next_pairs);
             } else if has_changed {
-                offer.offer_with_room(list, queues, next_pairs);
+                match has_dialects {
+                    true => offer.offer_with_room::<true>(list, queues, next_pairs),
+                    false => offer.offer_with_room::<false>(list, queues, next_pairs),
+                }
             }
             // After the changes, so that a pair that is sent here is not offered as well.
             if is_due {
@@ -131,12 +136,20 @@ impl Offer<'_> {
     ///
     /// Also prefetches the next actor's pairs, one per iteration, so the loads overlap this loop.
     #[inline(never)]
-    fn offer_with_room(&mut self, pairs: &mut [Pair], queues: &mut Queues, next_pairs: &[Pair]) {
+    fn offer_with_room<const HAS_DIALECTS: bool>(
+        &mut self,
+        pairs: &mut [Pair],
+        queues: &mut Queues,
+        next_pairs: &[Pair],
+    ) {
         let actor = self.actor;
         for (position, pair) in pairs.iter_mut().enumerate() {
             prefetch_at(next_pairs, position);
             let queue = &mut queues[pair.recipient];
-            if !visit_in_step(self.remembered, actor, pair, queue) && !pair.has(PairFlags::WAITING)
+            // This loop is over a quarter of a tick, so a server with one schema has a copy that never looks.
+            let dialect = if HAS_DIALECTS { queue.dialect } else { DialectIndex::CURRENT };
+            if !visit_in_step(self.remembered, actor, (pair, dialect), queue)
+                && !pair.has(PairFlags::WAITING)
             {
                 self.visit_apart(pair, queue);
             }

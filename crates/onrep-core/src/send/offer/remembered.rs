@@ -2,8 +2,8 @@
 
 use crate::ids::ActorIndex;
 use crate::schema::View;
-use crate::send::pair::{Pair, StepKey};
-use crate::send::queue::SendQueue;
+use crate::send::pair::StepKey;
+
 use crate::send::record_cache::{Audience, CachedRecord, RecordIndex};
 use crate::versions::DialectIndex;
 
@@ -63,8 +63,7 @@ impl Remembered {
 
     /// Whether a pair is in step, and is to be sent this record.
     #[inline(always)]
-    pub(super) fn is_for_in_step(&self, actor: ActorIndex, queue: &SendQueue, pair: &Pair) -> bool {
-        self.key == key(actor, queue.resolved)
-            && self.step_key == pair.step_key().in_dialect(queue.dialect)
+    pub(super) fn is_for_in_step(&self, actor: ActorIndex, resolved: u32, pair: StepKey) -> bool {
+        self.key == key(actor, resolved) && self.step_key == pair
     }
 }

@@ -9,22 +9,23 @@ use crate::changes::Acked;
 use crate::ids::{ActorIndex, Tick};
 use crate::prefetch::prefetch_after;
 use crate::relevancy::Subject;
-
 use crate::send::pair::{Pair, PairFlags};
 use crate::send::queue::{NewUpdate, QueuedRecord, SendQueue};
 use crate::send::record_cache::{Audience, CachedRecord};
+use crate::versions::DialectIndex;
 
 /// Queues the record of a pair in step, if it is remembered and fits. False if it did nothing.
 #[inline(always)]
 pub(super) fn visit_in_step(
     remembered: &[Remembered; REMEMBERED],
     actor: ActorIndex,
-    pair: &Pair,
+    (pair, dialect): (&Pair, DialectIndex),
     queue: &mut SendQueue,
 ) -> bool {
-    let known = &remembered[Remembered::position(queue.resolved, pair.audience(queue.dialect))];
+    let known = &remembered[Remembered::position(queue.resolved, pair.audience(dialect))];
     let bits_left = queue.direct_bits - known.record.cost();
-    let is_sent = known.is_for_in_step(actor, queue, pair) && bits_left >= 0;
+    let is_sent = known.is_for_in_step(actor, queue.resolved, pair.step_key().in_dialect(dialect))
+        && bits_left >= 0;
     if is_sent {
         queue.direct_bits = bits_left;
         prefetch_after(&queue.records);
