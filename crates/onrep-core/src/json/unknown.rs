@@ -115,7 +115,12 @@ mod tests {
         for (index, letter) in read.bytes().enumerate() {
             let fields = [(index.to_string(), String::new())].into();
             let inner = Box::new(Unknown { fields, ..Unknown::default() });
-            unknown.parts.push(Part { index, name: "", identity: vec![letter], unknown: inner });
+            unknown.parts.push(Part {
+                index,
+                name: String::new(),
+                identity: vec![letter],
+                unknown: inner,
+            });
         }
         let identities: Vec<_> = now.bytes().map(|letter| vec![letter]).collect();
         let matched = unknown.match_elements(&identities, keyed).into_iter();
