@@ -65,7 +65,7 @@ impl<'a, 'b> ValueReader<'a, 'b> {
     }
 
     /// Reads into a part of a row that is zeros.
-    #[inline(always)]
+    #[inline]
     pub(in crate::recording) fn whole(&mut self, node: &Node, row: &mut RowMut<'_>) -> Parsed<()> {
         match node.kind {
             // Most values are numbers, and this spares them a call.
@@ -74,7 +74,6 @@ impl<'a, 'b> ValueReader<'a, 'b> {
         }
     }
 
-    #[inline(never)]
     fn whole_compound(&mut self, node: &Node, row: &mut RowMut<'_>) -> Parsed<()> {
         self.deeper(|this| match &node.kind {
             Kind::Enum { tag, variants, .. } => {
