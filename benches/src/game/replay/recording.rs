@@ -41,20 +41,18 @@ pub fn measure(options: &GameOptions, folder: &Path, report: &mut Report) -> Res
     };
     let mut tables = [seated()?, seated()?, seated()?, seated()?];
     let path = folder.join("battle.onrep");
+    // Dropping a recording waits for its writer. So it is declared first, and an error drops `stall` before it.
+    let to_stalled;
     let (stall, stalled) = mpsc::channel();
     let to_file = tables[1].rig.server.record(Sink::file(&path)?);
     let to_ring = tables[2].rig.server.record(Sink::ring(RING_LENGTH));
-    let to_stalled = tables[3].rig.server.record(Sink::writer(Stalled(stalled)));
+    to_stalled = tables[3].rig.server.record(Sink::writer(Stalled(stalled)));
 
-    let played = play(&mut tables, WARM_UP_TICKS).map(|_| {
-        let (played, process) =
-            process_cpu(|| thread_cpu(|| play(&mut tables, options.tick_count())));
-        (played.0, process.saturating_sub(played.1))
-    });
-    // Ahead of any return, since dropping a recording waits for its writer.
+    play(&mut tables, WARM_UP_TICKS)?;
+    let ((costs, this_thread), all_threads) =
+        process_cpu(|| thread_cpu(|| play(&mut tables, options.tick_count())));
+    let (costs, other_threads) = (costs?, all_threads.saturating_sub(this_thread));
     drop(stall);
-    let (costs, other_threads) = played?;
-    let costs = costs?;
 
     // Means, because a recording hands its work on only every few ticks.
     let mean_ms = |time: Duration| time.as_secs_f64() * 1000.0 / options.tick_count() as f64;

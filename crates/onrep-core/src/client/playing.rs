@@ -132,15 +132,9 @@ impl Client {
         let body = Body::Leaves(leaves);
         let applied = match replicas.index_of(world, id) {
             None => {
-                replicas
-                    .spawn(
-                        protocol,
-                        world,
-                        FullHeader { type_index, view: leaves.view, id },
-                        moment,
-                        body,
-                    )?
-                    .1
+                let header = FullHeader { type_index, view: leaves.view, id };
+                let (_, applied) = replicas.spawn(protocol, world, header, moment, body)?;
+                applied
             }
             // A later build may place another type under the key.
             Some(index) if world.entry(index).type_index != type_index => Applied::Nothing,

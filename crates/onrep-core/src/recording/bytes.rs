@@ -64,7 +64,7 @@ impl FromIterator<usize> for Mask {
     }
 }
 
-/// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3.
+/// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3. The wire has its own, which a new wire version may change.
 #[inline]
 pub(super) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64

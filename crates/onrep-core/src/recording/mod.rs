@@ -3,10 +3,10 @@
 //! | file | job |
 //! | --- | --- |
 //! | `capture.rs` | On the game's thread, copies what changed into a batch. |
-//! | `encoder.rs` | Compares each batch with its own copy of the world, and writes chunks and keyframes. |
+//! | `encoder/` | Compares each batch with its own copy of the world, and writes chunks and keyframes. |
 //! | `sink.rs`, `handle.rs` | Where the encoder runs and its chunks go, and the game's hold on that. |
 //! | `file.rs` | Finds the keyframes and markers of a replay, and reads its chunks. |
-//! | `decoder.rs` | Follows the entries of those, from any keyframe. |
+//! | `decoder/` | Follows the entries of those, from any keyframe. |
 //! | `chunk.rs`, `bytes.rs`, `values/`, `leaves.rs`, `state.rs` | What both directions share. |
 //!
 //! Nothing here uses the wire format, so a replay outlives wire versions. No file can make a reader panic, or

@@ -132,37 +132,33 @@ impl Stage {
         arguments: &Rows,
         when: When,
     ) -> Decoded<()> {
-        let Some((plan, ours)) = plan_of(&self.translation, self.is_newer, call.type_index) else {
-            return Ok(());
-        };
         let crossing = match self.is_newer {
-            true => plan.calls.of_new(call.call).map(|crossing| (crossing, crossing.old)),
-            false => plan.calls.of_old(call.call).map(|crossing| (crossing, crossing.new)),
+            true => self.translation.call_to_old(call.type_index, call.call),
+            false => self.translation.call_to_new(call.type_index, call.call),
         };
-        let Some((crossing, our_call)) = crossing else { return Ok(()) };
+        let Some(crossing) = crossing else { return Ok(()) };
         let route = self.recorded.actor(call.type_index).calls[usize::from(call.call)].spec.route;
         if route == Route::Client && !self.has_viewer {
             return Ok(());
         }
         let schema = self.protocol.schema();
-        let declared = &schema.actor(ours).calls[usize::from(our_call)];
+        let declared = &schema.actor(crossing.type_index).calls[usize::from(crossing.call)];
         let size = schema.layout(declared.arguments).stride();
+        let mut budget = schema.limits.call_bytes;
         let converted =
-            self.translation
-                .converter
-                .row(&crossing.arguments, arguments.all(), size, &mut { schema.limits.call_bytes });
+            self.translation.converter.row(crossing.arguments, arguments.all(), size, &mut budget);
         let converted = converted.map_err(|_| Fault::Limit(Limits::CALL_BYTES))?;
 
         let question = declared.reply.map(|_| 0);
         let header = CallHeader {
             actor: call.actor,
-            type_index: ours,
-            call: our_call,
+            type_index: crossing.type_index,
+            call: crossing.call,
             question,
             era: Era(0),
         };
         let mut message = header.write(schema, converted.all(), &mut BitWriter::default()).to_vec();
-        if CallTime::is_carried(schema, ours, true) {
+        if CallTime::is_carried(schema, crossing.type_index, true) {
             message.extend([0; CallTime::BYTES]);
             CallTime::write(&mut message, call.time.unwrap_or(Duration::from_millis(when.millis)));
         }

@@ -77,7 +77,9 @@ impl Replicas {
             self.received.status_mut(index).intact = IntactLists::all(&actor.layout);
         }
 
-        self.record_state(world, index, moment);
+        if !self.recorders.is_empty() {
+            self.record_state(world, index, moment);
+        }
         let mut waits = None;
         if actor.layout.has_action_fields {
             if let Some(local_spawn) = self.local_spawn_for(world, index) {

@@ -5,8 +5,9 @@
 
 use super::convert::Op;
 use super::dialect::Dialect;
+use super::plan::Crossing;
 use crate::error::{RejectReason, ReplyError};
-use crate::ids::TypeIndex;
+
 use crate::row::{Row, Rows};
 use crate::schema::{Limits, Node, Route, Schema};
 use crate::wire::bits::{BitReader, BitWriter};
@@ -23,37 +24,7 @@ pub(crate) enum FromClient {
     Removed(CallHeader),
 }
 
-/// Which call a message is about, and how to convert the value in it.
-struct Crossing<'a> {
-    type_index: TypeIndex,
-    call: u16,
-    arguments: &'a [Op],
-    reply: &'a [Op],
-}
-
 impl Dialect {
-    fn to_old(&self, type_index: TypeIndex, call: u16) -> Option<Crossing<'_>> {
-        let plan = self.translation.of_new(type_index)?;
-        let call = plan.calls.of_new(call)?;
-        Some(Crossing {
-            type_index: plan.old,
-            call: call.old,
-            arguments: &call.arguments,
-            reply: &call.reply,
-        })
-    }
-
-    fn to_new(&self, type_index: TypeIndex, call: u16) -> Option<Crossing<'_>> {
-        let plan = self.translation.of_old(type_index)?;
-        let call = plan.calls.of_old(call)?;
-        Some(Crossing {
-            type_index: plan.new,
-            call: call.new,
-            arguments: &call.arguments,
-            reply: &call.reply,
-        })
-    }
-
     /// Converts a value into a row of `target`, within the limits of a call. Its cost is added to `work`.
     pub(crate) fn convert(
         &self,
@@ -100,7 +71,7 @@ impl Dialect {
     /// `None` if the client lacks the call, or could not take these arguments.
     pub(crate) fn call_to_client(&self, current: &Schema, message: &[u8]) -> Option<Vec<u8>> {
         let (header, reader) = CallHeader::read(current, message).ok()?;
-        let crossing = self.to_old(header.type_index, header.call)?;
+        let crossing = self.translation.call_to_old(header.type_index, header.call)?;
         let has_time = CallTime::is_carried(&self.schema, crossing.type_index, true);
         let mut converted =
             self.cross_call([current, &self.schema], (header, reader), crossing, &mut 0).ok()?;
@@ -121,7 +92,7 @@ impl Dialect {
         if header.declared(&self.schema).spec.route != Route::Server {
             return Err(UNKNOWN_CALL);
         }
-        let Some(crossing) = self.to_new(header.type_index, header.call) else {
+        let Some(crossing) = self.translation.call_to_new(header.type_index, header.call) else {
             return Ok(FromClient::Removed(header));
         };
         self.cross_call([&self.schema, current], (header, reader), crossing, work)
@@ -136,7 +107,8 @@ impl Dialect {
 
     /// A value that the client could not take counts as unsendable.
     pub(crate) fn reply_to_client(&self, current: &Schema, message: &[u8]) -> Decoded<Vec<u8>> {
-        let find = |header: ReplyHeader| self.to_old(header.type_index, header.call);
+        let find =
+            |header: ReplyHeader| self.translation.call_to_old(header.type_index, header.call);
         self.cross_reply([current, &self.schema], message, find, &mut 0)
     }
 
@@ -148,7 +120,9 @@ impl Dialect {
     ) -> Decoded<Vec<u8>> {
         let find = |header: ReplyHeader| {
             let is_asked_of_clients = header.declared(&self.schema).spec.route != Route::Server;
-            self.to_new(header.type_index, header.call).filter(|_| is_asked_of_clients)
+            self.translation
+                .call_to_new(header.type_index, header.call)
+                .filter(|_| is_asked_of_clients)
         };
         self.cross_reply([&self.schema, current], message, find, work)
     }

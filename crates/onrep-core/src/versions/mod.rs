@@ -3,7 +3,7 @@
 //! | file | job |
 //! | --- | --- |
 //! | `document.rs` | The JSON of an exported schema, which is stored data. |
-//! | `export.rs`, `import.rs` | A [`Schema`](crate::schema::Schema) to and from that. |
+//! | `export.rs`, `import/` | A [`Schema`](crate::schema::Schema) to and from that. |
 //! | `defaults.rs` | The value of a field that the sender lacks. |
 //! | `plan/` | Matching two schemas by name, which gives conversions and a list of differences. |
 //! | `convert.rs` | Running a conversion on rows. |

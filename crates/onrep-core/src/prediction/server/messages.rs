@@ -152,15 +152,15 @@ impl InputRunner {
                 self.input.times = controlled.last.times;
                 count_work(self.input.row.lists.iter().map(Rows::weight).sum())?;
             }
-            let older =
-                dialect.as_deref().map(|it| OlderInput::of(it, world.entry(index).type_index));
+            let type_index = world.entry(index).type_index;
+            let older = dialect.as_deref().and_then(|dialect| OlderInput::of(dialect, type_index));
             let read = match older {
-                None => self.input.read_next(schema, input, &mut reader)?,
-                Some(Some(older)) => {
+                Some(older) => {
                     self.input.read_next(&older.dialect.schema, older.declared, &mut reader)?
                 }
                 // Its client's build takes no inputs for the type.
-                Some(None) => break,
+                None if dialect.is_some() => break,
+                None => self.input.read_next(schema, input, &mut reader)?,
             };
             count_work(read.work)?;
             if !is_next {
@@ -186,7 +186,6 @@ impl InputRunner {
             std::mem::swap(&mut controlled.last, &mut self.input);
             let mut times = controlled.last.times;
             let converted = older
-                .flatten()
                 .map(|it| {
                     it.convert(&controlled.last.row, schema.layout(input.layout), &mut count_work)
                 })

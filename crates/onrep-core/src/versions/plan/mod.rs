@@ -79,6 +79,14 @@ pub(crate) struct TypePlan {
     pub(crate) writes: Vec<WritePlan>,
 }
 
+/// A call as the other schema numbers it, and how to convert its values.
+pub(crate) struct Crossing<'a> {
+    pub(crate) type_index: TypeIndex,
+    pub(crate) call: u16,
+    pub(crate) arguments: &'a [Op],
+    pub(crate) reply: &'a [Op],
+}
+
 /// How to convert all that passes between two schemas.
 #[derive(Debug)]
 pub(crate) struct Translation {
@@ -151,6 +159,30 @@ impl Translation {
     #[inline]
     pub(crate) fn of_new(&self, new: TypeIndex) -> Option<&TypePlan> {
         self.of_old(self.old_of_new[new]?)
+    }
+
+    /// `None` if the older schema lacks the call.
+    pub(crate) fn call_to_old(&self, type_index: TypeIndex, call: u16) -> Option<Crossing<'_>> {
+        let plan = self.of_new(type_index)?;
+        let call = plan.calls.of_new(call)?;
+        Some(Crossing {
+            type_index: plan.old,
+            call: call.old,
+            arguments: &call.arguments,
+            reply: &call.reply,
+        })
+    }
+
+    /// `None` if the newer schema lacks the call.
+    pub(crate) fn call_to_new(&self, type_index: TypeIndex, call: u16) -> Option<Crossing<'_>> {
+        let plan = self.of_old(type_index)?;
+        let call = plan.calls.of_old(call)?;
+        Some(Crossing {
+            type_index: plan.new,
+            call: call.new,
+            arguments: &call.arguments,
+            reply: &call.reply,
+        })
     }
 }
 
