@@ -5,6 +5,7 @@
 mod reactor;
 mod requests;
 mod socket;
+mod wait;
 
 use std::io;
 use std::net::ToSocketAddrs;

@@ -112,7 +112,8 @@ impl Reactor {
             if self.engine.should_stop() {
                 return self.engine.abort();
             }
-            if let Err(error) = self.poll.poll(&mut events, self.sleep_time())
+            let timeout = self.sleep_time();
+            if let Err(error) = super::wait::wait(&mut self.poll, &mut events, timeout)
                 && error.kind() != io::ErrorKind::Interrupted
             {
                 return tracing::error!(%error, "the network thread cannot wait for packets");
