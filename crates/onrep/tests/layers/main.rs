@@ -49,6 +49,10 @@ fn modules_import_only_from_lower_layers() {
     let mut report = String::new();
     for folder in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/..")).unwrap() {
         let folder = folder.unwrap();
+        // macOS leaves a `.DS_Store` in any folder that it shows.
+        if !folder.path().is_dir() {
+            continue;
+        }
         let name = folder.file_name().into_string().unwrap();
         match TABLES.iter().find(|(listed, _)| *listed == name) {
             Some((_, layers)) => {
