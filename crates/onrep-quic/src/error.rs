@@ -45,8 +45,15 @@ pub enum Error {
     /// The system refused a thread or a file descriptor.
     #[error("cannot start the network thread: {0}; check the limits on threads and open files")]
     Thread(io::Error),
+    /// The settings for browsers cannot be used, or the WebSocket's TCP port cannot be had.
+    #[error("cannot take browsers: {0}")]
+    Browsers(String),
+    /// A page cannot do this.
+    #[error("{0}")]
+    Unsupported(String),
 }
 
+#[cfg(not(target_family = "wasm"))]
 impl Error {
     pub(crate) fn file(path: impl Into<PathBuf>, problem: impl ToString) -> Self {
         Self::File { path: path.into(), problem: problem.to_string() }

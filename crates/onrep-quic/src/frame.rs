@@ -6,6 +6,8 @@ use std::mem;
 
 use onrep_core::link::{Channel, Disconnect, DisconnectKind};
 
+use crate::config::{RECEIVE_WINDOW, UNORDERED_WINDOW};
+
 const HEADER: usize = size_of::<u32>();
 
 /// Appends a frame, unless the message is too long for one.
@@ -16,6 +18,12 @@ pub fn encode(message: &[u8], stream: &mut Vec<u8>) -> Result<(), Disconnect> {
     stream.extend_from_slice(&len.to_le_bytes());
     stream.extend_from_slice(message);
     Ok(())
+}
+
+/// A frame that holds a message far too short to be refused.
+#[cfg(any(feature = "web", target_family = "wasm"))]
+pub(crate) fn of_short(message: &[u8]) -> Vec<u8> {
+    [&(message.len() as u32).to_le_bytes(), message].concat()
 }
 
 /// Decodes a whole stream that arrives in the given chunks.
@@ -37,18 +45,28 @@ pub(crate) struct Decoder {
     header: [u8; HEADER],
     header_len: usize,
     body: Vec<u8>,
-    /// The one message of an `Unordered` stream has been read.
+    /// The stream holds exactly one message.
+    is_single: bool,
+    /// That message has been read.
     spent: bool,
 }
 
 impl Decoder {
+    /// For a QUIC stream, where an unordered message has a stream to itself.
     pub fn new(channel: Channel) -> Self {
-        Self { channel, header: [0; HEADER], header_len: 0, body: Vec::new(), spent: false }
+        Self { is_single: channel == Channel::Unordered, ..Self::of_many(channel) }
     }
 
-    /// Bytes held of a message that is not yet whole.
-    pub fn partial(&self) -> usize {
-        self.body.len()
+    /// For a stream of any number of messages.
+    pub fn of_many(channel: Channel) -> Self {
+        Self {
+            channel,
+            header: [0; HEADER],
+            header_len: 0,
+            body: Vec::new(),
+            is_single: false,
+            spent: false,
+        }
     }
 
     pub fn feed(
@@ -82,7 +100,7 @@ impl Decoder {
             self.body.extend_from_slice(part);
             if needed == len {
                 self.header_len = 0;
-                self.spent = self.channel == Channel::Unordered;
+                self.spent = self.is_single;
                 deliver(mem::take(&mut self.body));
             }
         }
@@ -91,8 +109,41 @@ impl Decoder {
 
     /// Checks that the stream may end here.
     pub fn finish(&self) -> Result<(), Disconnect> {
-        let whole = self.header_len == 0 && (self.spent || self.channel != Channel::Unordered);
+        let whole = self.header_len == 0 && self.spent == self.is_single;
         if whole { Ok(()) } else { Err(malformed("a stream ends inside a message")) }
+    }
+}
+
+/// Bounds the memory of unordered messages that have begun and not ended, over all streams.
+#[derive(Default)]
+pub(crate) struct Unfinished {
+    bytes: usize,
+    /// The highest limit there has been, which a message in progress may have been let in under.
+    largest_allowed: usize,
+}
+
+impl Unfinished {
+    /// [`Decoder::feed`], within the bound.
+    pub fn feed(
+        &mut self,
+        decoder: &mut Decoder,
+        bytes: &[u8],
+        max_message: usize,
+        deliver: impl FnMut(Vec<u8>),
+    ) -> Result<(), Disconnect> {
+        let before = decoder.body.len();
+        decoder.feed(bytes, max_message, deliver)?;
+        if decoder.channel == Channel::Unordered {
+            self.bytes = self.bytes + decoder.body.len() - before;
+        }
+        self.largest_allowed = self.largest_allowed.max(max_message);
+        // What a sender counts as acknowledged may still lie unread in the receive window.
+        let limit = self.largest_allowed.saturating_add(UNORDERED_WINDOW + RECEIVE_WINDOW);
+        if self.bytes > limit {
+            let text = format!("unfinished unordered messages are over the limit of {limit} bytes");
+            return Err(Disconnect::new(DisconnectKind::LimitExceeded, text));
+        }
+        Ok(())
     }
 }
 

@@ -28,7 +28,7 @@
 //! | To | See |
 //! | --- | --- |
 //! | Declare state and calls | [`Actor`](macro@Actor), [`Replicate`](macro@Replicate), [`rpcs`], [`Protocol`] |
-//! | Run each tick: `receive`, `next_event`, your game, `send` | [`Server`], [`Client`], [`FixedStep`] |
+//! | Run each tick: `receive`, `next_event`, your game, `send` | [`Server`], [`Client`], [`FixedStep`], [`Clock`] |
 //! | Spawn, find, change and own actors | [`World`], [`Ref`], [`Spawn`] |
 //! | Get an answer, share a component, or change the map | [`Reply`], [`World::component`], [`Level`] |
 //! | Mirror a world into an engine or a tool | [`World::drain_changes`], [`World::actor_type`] |
@@ -40,18 +40,21 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `quic` (default) | The module `quic`: the transport for real networks. |
-//! | `http` | The module `http`: the pull feed's server and client. |
+//! | `web` | A server's side of WebTransport and WebSockets, so that browsers can join. A page needs only `quic`. |
+//! | `http` | The module `http`: the pull feed's server and client. A page does not get it. |
 //! | `threads` | Sending to clients in parallel. See [`ServerConfig::threads`]. |
 //! | `glam`, `mint` | Their vectors and quaternions as fields. |
 
+mod clock;
 #[cfg(doc)]
 pub mod guide;
-#[cfg(feature = "http")]
+#[cfg(all(feature = "http", not(target_family = "wasm")))]
 pub mod http;
 mod manual;
 #[cfg(feature = "quic")]
 pub mod quic;
 
+pub use clock::Clock;
 // Each export is named, since the crates below also open items to each other that are not API.
 #[doc(hidden)]
 pub use onrep_core::__private;
@@ -352,7 +355,7 @@ pub use onrep_derive::rpcs;
 
 /// What most games need: `use onrep::prelude::*;`.
 pub mod prelude {
-    #[cfg(feature = "http")]
+    #[cfg(all(feature = "http", not(target_family = "wasm")))]
     pub use crate::http;
     #[cfg(feature = "quic")]
     pub use crate::quic;

@@ -14,12 +14,17 @@
 //! # Ok::<(), onrep::quic::Error>(())
 //! ```
 //!
-//! In the repository, `docs/deploying.md` covers certificates, ports and shutdown, and
-//! `docs/wire.md` says how messages travel on QUIC.
+//! In a browser the same [`connect`] uses WebTransport, or a WebSocket where UDP is blocked.
+//!
+//! In the repository, `docs/deploying.md` covers certificates, ports and shutdown,
+//! `docs/browsers.md` what a page and its server need, and `docs/wire.md` how messages travel.
 
 // For the fuzz target.
+#[cfg(feature = "web")]
+pub use onrep_quic::Browsers;
 #[doc(hidden)]
 pub use onrep_quic::frame;
 pub use onrep_quic::{
-    Config, Connection, Error, Fingerprint, Identity, Listener, Trust, connect, connect_with,
+    Config, Connection, Error, Fingerprint, Fingerprints, Identity, IdentityHandle, Listener,
+    Transport, TransportHandle, Trust, connect, connect_with,
 };

@@ -2,43 +2,22 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, mem};
 
 use bytes::BytesMut;
 use onrep_core::link::{self, Arrival, Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
+use web_time::Instant;
 
-use crate::config::{Config, DATAGRAM_QUEUE};
-use crate::error::Error;
+use crate::config::DATAGRAM_QUEUE;
 use crate::frame;
-use crate::mailbox::{Close, Inbox, Mailbox, Outgoing, Status};
-use crate::protocol::{Command, Dial, Driver};
-use crate::thread::NetworkThread;
-use crate::tls::Trust;
+use crate::mailbox::{Close, Driver, Inbox, Mailbox, Outgoing, Status, TransportHandle};
 
-/// Starts connecting to `addr`, a host name or IP address with a port, and returns at once.
-///
-/// Every address of the host is tried. What is sent meanwhile waits. A failure to resolve, reach
-/// or trust the server comes later, through [`closed`](link::Connection::closed), and says what
-/// became of each address.
-pub fn connect(addr: &str, trust: Trust) -> Result<Connection, Error> {
-    connect_with(addr, trust, Config::default())
-}
-
-/// [`connect`] with other limits than the default.
-pub fn connect_with(addr: &str, trust: Trust, config: Config) -> Result<Connection, Error> {
-    let mut dial = Dial::new(addr, trust, config, Instant::now())?;
-    let thread = NetworkThread::for_clients().map_err(Error::Thread)?;
-    if dial.needs_lookup() {
-        dial.await_lookup(thread.look_up(addr).map_err(Error::Thread)?);
-    }
-    Ok(Connection::dial(dial, thread))
-}
-
-/// One end of a QUIC connection.
+/// One end of a connection.
 ///
 /// The network thread finishes closing it after it is dropped. Dropping the last connection or
-/// listener of a thread waits for that, up to [`Config::linger`], so the process may then exit.
+/// listener of a thread waits for that, up to [`Config::linger`](crate::Config::linger), so the
+/// process may then exit. In a browser nothing waits.
 pub struct Connection {
     mailbox: Mailbox,
     driver: Arc<dyn Driver>,
@@ -76,10 +55,9 @@ struct Moment {
 }
 
 impl Connection {
-    pub(crate) fn dial(dial: Dial, driver: Arc<dyn Driver>) -> Self {
-        let connection = Self::new(dial.mailbox.clone(), driver, dial.config.linger);
-        connection.driver.command(Command::Dial(Box::new(dial)));
-        connection
+    /// Tells what carries the connection, which a browser finds out only as it connects.
+    pub fn transport(&self) -> TransportHandle {
+        self.mailbox.lock().transport.clone()
     }
 
     pub(crate) fn new(mailbox: Mailbox, driver: Arc<dyn Driver>, linger: Duration) -> Self {
@@ -169,7 +147,7 @@ impl Connection {
         drop(mail);
         match session {
             Some(session) => self.driver.wake(session),
-            None => self.driver.command(Command::CheckDials),
+            None => self.driver.check_dials(),
         }
     }
 }

@@ -4,9 +4,9 @@
 //! crossed the limit. They are in separate queues because only datagrams may be dropped.
 
 use std::collections::VecDeque;
-use std::time::Instant;
 
 use onrep_core::link::Channel;
+use web_time::Instant;
 
 /// What a queued message costs beyond its bytes, so that empty ones are bounded too.
 const OVERHEAD: usize = 64;

@@ -2,29 +2,52 @@
 //!
 //! Each side holds the lock only to move queues and copy numbers.
 
+#[cfg(not(target_family = "wasm"))]
 mod accept_queue;
 mod inbox;
+mod transport;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use onrep_core::link::Disconnect;
 use parking_lot::Mutex;
+use web_time::Instant;
 
+#[cfg(not(target_family = "wasm"))]
 pub use self::accept_queue::AcceptQueue;
 pub use self::inbox::{Inbox, Received};
+pub use self::transport::{Transport, TransportHandle};
 use crate::config::{FIRST_MAX_MESSAGE, FIRST_RTT, FIRST_WINDOW};
 
 /// Names a session on its network thread. No id is used twice, so a late wake-up is harmless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionId(pub usize);
 
+/// Whatever serves connections, as their holders see it: a network thread, or a browser's events.
+pub trait Driver: Send + Sync {
+    /// The time on its clock.
+    fn now(&self) -> Instant;
+
+    /// Asks for a session's mailbox to be looked at.
+    fn wake(&self, session: SessionId);
+
+    /// Says that a connection was closed before it was established.
+    fn check_dials(&self);
+
+    /// Lets closing sessions go on for this long from now, though all their holders are dropped.
+    fn linger(&self, time: Duration);
+}
+
 pub type Mailbox = Arc<Mutex<Mail>>;
 
 pub struct Mail {
     /// The session that serves this connection, once a handshake has succeeded.
     pub session: Option<SessionId>,
+    /// Set along with `session`.
+    pub transport: TransportHandle,
     /// The network thread has been asked to look here and has not yet done so.
     pub wake_pending: bool,
     pub outgoing: Vec<Outgoing>,
@@ -42,6 +65,7 @@ impl Default for Mail {
     fn default() -> Self {
         Self {
             session: None,
+            transport: TransportHandle::new(),
             wake_pending: false,
             outgoing: Vec::new(),
             max_message: FIRST_MAX_MESSAGE,
@@ -55,6 +79,31 @@ impl Default for Mail {
 }
 
 impl Mail {
+    pub fn establish(&mut self, session: SessionId, transport: Transport) {
+        self.session = Some(session);
+        self.transport.set(transport);
+    }
+
+    /// Puts a message in the inbox, unless the holder has closed.
+    pub fn deliver(&mut self, message: Received, max_queued_bytes: usize) {
+        if self.close.is_none() {
+            self.inbox.push(message, max_queued_bytes);
+        }
+    }
+
+    /// Tells the holder that the connection has ended, unless it has been told.
+    pub fn finish(&mut self, reason: Disconnect) {
+        self.end.get_or_insert(reason);
+        self.outgoing = Vec::new();
+    }
+
+    /// The holder's reason, if it has closed with nothing to deliver. A dial then need not go on.
+    pub fn abandonment(&self) -> Option<Disconnect> {
+        let close = self.close.as_ref()?;
+        let has_to_deliver = close.drain && self.outgoing.iter().any(Outgoing::is_reliable);
+        (!has_to_deliver).then(|| close.reason.clone())
+    }
+
     /// The session that the caller has to wake, unless a wake-up is already on its way.
     pub fn session_to_wake(&mut self) -> Option<SessionId> {
         if self.wake_pending {

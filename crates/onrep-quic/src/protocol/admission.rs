@@ -12,6 +12,7 @@ use std::sync::Arc;
 use quinn_proto::{EndpointConfig, Incoming, ServerConfig};
 
 use super::congestion::Congestion;
+use super::session::OpenTunnel;
 use super::transport_config;
 use crate::config::Config;
 use crate::error::Error;
@@ -27,9 +28,10 @@ pub struct Admission {
     pub identity: IdentityHandle,
     pub config: Config,
     pub accept_queue: AcceptQueue,
+    /// Only a listener that takes browsers has it.
+    pub open_tunnel: Option<OpenTunnel>,
     server: ServerConfig,
-    /// How many handshaking and closing sessions each source has.
-    transient: HashMap<Source, usize>,
+    pub transients: Transients,
 }
 
 /// Whom a session is counted against.
@@ -75,7 +77,18 @@ impl Admission {
     ) -> Result<Self, Error> {
         let mut server = ServerConfig::with_crypto(Arc::new(identity.crypto()?));
         server.max_incoming(MAX_INCOMING);
-        Ok(Self { identity, config, accept_queue, server, transient: HashMap::new() })
+        #[cfg(feature = "web")]
+        let open_tunnel = super::webtransport::opener(&config)?;
+        #[cfg(not(feature = "web"))]
+        let open_tunnel = None;
+        Ok(Self {
+            identity,
+            config,
+            accept_queue,
+            open_tunnel,
+            server,
+            transients: Transients::default(),
+        })
     }
 
     pub fn endpoint_config(&self) -> EndpointConfig {
@@ -103,23 +116,33 @@ impl Admission {
             return Verdict::Refuse;
         }
         let source = Source::of_incoming(incoming);
-        let held = self.transient.get(&source).copied().unwrap_or(0);
+        let held = self.transients.of(source);
         match source {
             Source::Unproved if held >= RETRY_ABOVE.min(limit / 4) => Verdict::Retry,
             Source::Network(_) if held >= (limit / 2).max(1) => Verdict::Ignore,
             _ => Verdict::Accept,
         }
     }
+}
+
+/// How many handshaking and closing sessions each source has.
+#[derive(Default)]
+pub struct Transients(HashMap<Source, usize>);
+
+impl Transients {
+    pub fn of(&self, source: Source) -> usize {
+        self.0.get(&source).copied().unwrap_or(0)
+    }
 
     /// Counts a session that has begun to handshake or to close.
     pub fn charge(&mut self, source: Source) {
-        *self.transient.entry(source).or_default() += 1;
+        *self.0.entry(source).or_default() += 1;
     }
 
     pub fn release(&mut self, source: Source) {
-        match self.transient.get_mut(&source) {
+        match self.0.get_mut(&source) {
             Some(count) if *count > 1 => *count -= 1,
-            _ => _ = self.transient.remove(&source),
+            _ => _ = self.0.remove(&source),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The messages of an established `onrep/1` connection, between its mailbox and quinn.
+//! The messages of an established connection, between its mailbox and quinn.
 //!
 //! A graceful close waits here until the peer has every reliable message, or has taken none for
 //! the length of the timeout.
@@ -6,14 +6,17 @@
 use std::mem;
 use std::time::Instant;
 
-use onrep_core::link::Disconnect;
-use quinn_proto::{Connection, StreamEvent};
+use onrep_core::link::{Channel, Disconnect};
+use quinn_proto::{Connection, Dir, StreamEvent};
 
 use super::path::Path;
-use super::reason;
+
 use super::receiver::Receiver;
 use super::sender::Sender;
+use super::tunnel::{Headers, Tunnel};
 use crate::config::Config;
+use crate::ending::Drain;
+use crate::frame::Decoder;
 use crate::mailbox::{Close, Mailbox, Outgoing};
 
 pub struct Channels {
@@ -23,40 +26,35 @@ pub struct Channels {
     config: Config,
     /// Swapped with the mailbox's list, so that neither is allocated again.
     outgoing: Vec<Outgoing>,
-    drain: Option<Drain>,
-}
-
-/// The delivery of the last messages before a close.
-struct Drain {
-    /// The sender's progress when it last changed.
-    progress: u64,
-    deadline: Instant,
+    drain: Drain,
+    /// See [`Tunnel::is_absent`].
+    is_absent: bool,
 }
 
 impl Channels {
     pub fn new(
         quic: &mut Connection,
+        headers: Headers,
         mailbox: Mailbox,
         config: Config,
     ) -> Result<Self, Disconnect> {
         Ok(Self {
-            sender: Sender::new(quic)?,
-            receiver: Receiver::default(),
+            receiver: Receiver::new(headers.datagram.clone()),
+            sender: Sender::new(quic, headers)?,
             mailbox,
             config,
             outgoing: Vec::new(),
-            drain: None,
+            drain: Drain::default(),
+            is_absent: false,
         })
     }
 
-    pub fn on_stream_event(&mut self, event: StreamEvent) -> Result<(), Disconnect> {
+    pub fn on_stream_event(&mut self, event: StreamEvent) {
         match event {
             StreamEvent::Readable { id } => self.receiver.on_readable(id),
             StreamEvent::Finished { id } => self.sender.on_finished(id),
-            StreamEvent::Stopped { .. } => return Err(reason::stopped()),
             _ => {}
         }
-        Ok(())
     }
 
     /// Reads from quinn, and gives it what the holder has flushed. Fails with the reason to close
@@ -65,6 +63,7 @@ impl Channels {
         &mut self,
         quic: &mut Connection,
         path: &mut Path,
+        tunnel: &mut Option<Box<dyn Tunnel>>,
         now: Instant,
     ) -> Result<(), Disconnect> {
         let mut mail = self.mailbox.lock();
@@ -80,7 +79,7 @@ impl Channels {
         };
         drop(mail);
 
-        self.receiver.read(quic, now, max_message, space)?;
+        self.read(quic, tunnel, now, max_message, space)?;
         if path.has_gap() {
             self.sender.drop_datagrams();
         }
@@ -90,32 +89,42 @@ impl Channels {
         for message in self.outgoing.drain(..) {
             self.sender.push(message);
         }
-        self.sender.write(quic, path.congestion())?;
-        match close {
-            Some(close) => self.drain(quic, close.reason, now),
-            None => Ok(()),
-        }
-    }
-
-    fn drain(
-        &mut self,
-        quic: &mut Connection,
-        reason: Disconnect,
-        now: Instant,
-    ) -> Result<(), Disconnect> {
-        if self.sender.finish(quic) {
+        let credit = tunnel.as_ref().map_or(u64::MAX, |tunnel| tunnel.credit());
+        self.sender.write(quic, path.congestion(), credit)?;
+        self.is_absent = tunnel.as_ref().is_some_and(|tunnel| tunnel.is_absent(now));
+        let Some(Close { reason, .. }) = close else { return Ok(()) };
+        if let Some(tunnel) = tunnel {
+            // A browser acknowledges data before its page has it, so only the page can say that.
+            if let Some(frame_bytes) = self.sender.all_written() {
+                tunnel.close_after(frame_bytes, &reason);
+            }
+        } else if self.sender.finish(quic) {
             return Err(reason);
         }
-        let progress = self.sender.progress();
-        match &self.drain {
-            Some(drain) if drain.progress == progress => {
-                if now >= drain.deadline {
-                    return Err(reason::undelivered(&reason));
-                }
+        self.drain.check(self.sender.progress(), &reason, self.config.timeout, now)
+    }
+
+    fn read(
+        &mut self,
+        quic: &mut Connection,
+        tunnel: &mut Option<Box<dyn Tunnel>>,
+        now: Instant,
+        max_message: usize,
+        space: usize,
+    ) -> Result<(), Disconnect> {
+        let Some(tunnel) = tunnel else {
+            while let Some(id) = quic.streams().accept(Dir::Uni) {
+                let channel = if id.index() == 0 { Channel::Ordered } else { Channel::Unordered };
+                self.receiver.add(id, Decoder::new(channel));
             }
-            _ => self.drain = Some(Drain { progress, deadline: now + self.config.timeout }),
+            return self.receiver.read(quic, now, max_message, space);
+        };
+        tunnel.read(quic, now)?;
+        while let Some((id, decoder)) = tunnel.accept() {
+            self.receiver.add(id, decoder);
         }
-        Ok(())
+        self.receiver.read(quic, now, max_message, space)?;
+        tunnel.on_received(self.receiver.totals(), now)
     }
 
     /// Gives quinn the datagrams that have starved. True if a packet has to go past the window.
@@ -126,28 +135,30 @@ impl Channels {
 
     /// When a graceful close gives up, or datagrams starve.
     pub fn deadline(&self, quic: &Connection) -> Option<Instant> {
-        let drain = self.drain.as_ref().map(|drain| drain.deadline);
-        drain.into_iter().chain(self.sender.starves_at(quic)).min()
+        self.drain.deadline().into_iter().chain(self.sender.starves_at(quic)).min()
     }
 
     /// Reads what the streams of a lost connection still hold, however full the inbox is, since
     /// the peer was told that it had arrived.
-    pub fn read_rest(&mut self, quic: &mut Connection, now: Instant) -> Result<(), Disconnect> {
+    pub fn read_rest(
+        &mut self,
+        quic: &mut Connection,
+        tunnel: &mut Option<Box<dyn Tunnel>>,
+        now: Instant,
+    ) -> Result<(), Disconnect> {
         let max_message = self.mailbox.lock().max_message;
-        self.receiver.read(quic, now, max_message, usize::MAX)
+        self.read(quic, tunnel, now, max_message, usize::MAX)
     }
 
     /// Shows the holder what has been received, and how sending stands.
     pub fn publish(&mut self, quic: &mut Connection, path: &Path, now: Instant) {
         let mut status = self.sender.status(quic, path.congestion(), now);
-        status.no_room |= path.is_out();
+        status.no_room |= path.is_out() || self.is_absent;
         let mut mail = self.mailbox.lock();
         mail.status = status;
         mail.paused = self.receiver.is_paused();
         for message in self.receiver.take_messages() {
-            if mail.close.is_none() {
-                mail.inbox.push(message, self.config.max_queued_bytes);
-            }
+            mail.deliver(message, self.config.max_queued_bytes);
         }
     }
 }

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::crypto::rustls::QuicClientConfig;
-use rustls::pki_types::DnsName;
 
+use crate::address;
 use crate::config::Config;
 use crate::error::Error;
-use crate::mailbox::{Mailbox, Outgoing, SessionId};
+use crate::mailbox::{Mailbox, SessionId};
 use crate::tls::Trust;
 
 /// The head start that each address has over the next, unless there are too many for that.
@@ -67,7 +67,7 @@ pub enum Step {
 
 impl Dial {
     pub fn new(addr: &str, trust: Trust, config: Config, now: Instant) -> Result<Self, Error> {
-        let (host, literal) = parse(addr).ok_or_else(|| Error::Address(addr.to_owned()))?;
+        let (host, literal) = address::parse(addr)?;
         Ok(Self {
             host,
             crypto: Arc::new(trust.into_crypto(addr)?),
@@ -161,11 +161,8 @@ impl Dial {
         if mail.session.is_some() {
             return true;
         }
-        if let Some(close) = &mail.close {
-            let has_to_deliver = close.drain && mail.outgoing.iter().any(Outgoing::is_reliable);
-            if !has_to_deliver {
-                mail.end = Some(close.reason.clone());
-            }
+        if let Some(reason) = mail.abandonment() {
+            mail.finish(reason);
         }
         mail.end.is_some()
     }
@@ -216,18 +213,6 @@ impl Dial {
     fn end(&self, kind: DisconnectKind, cause: &str) {
         let reason = Disconnect::new(kind, format!("cannot connect to {}: {cause}", self.addr));
         tracing::debug!(%reason, "connection failed");
-        let mut mail = self.mailbox.lock();
-        mail.end = Some(reason);
-        mail.outgoing = Vec::new();
+        self.mailbox.lock().finish(reason);
     }
-}
-
-/// The name that the certificate must have, and the address if no lookup is needed.
-fn parse(addr: &str) -> Option<(String, Option<SocketAddr>)> {
-    if let Ok(literal) = addr.parse::<SocketAddr>() {
-        return (literal.port() != 0).then(|| (literal.ip().to_string(), Some(literal)));
-    }
-    let (host, port) = addr.rsplit_once(':')?;
-    DnsName::try_from(host).ok()?;
-    (port.parse::<u16>().ok()? != 0).then(|| (host.to_owned(), None))
 }

@@ -205,9 +205,11 @@ impl<H: Host> Engine<H> {
             if session.is_open()
                 && let Some(source) = entry.charged.take()
             {
-                admission.release(source);
+                admission.transients.release(source);
             } else if was_open && !session.is_open() {
-                admission.charge(*entry.charged.insert(Source::of_proved(session.peer())));
+                admission
+                    .transients
+                    .charge(*entry.charged.insert(Source::of_proved(session.peer())));
             }
         } else if was_handshaking && !session.is_handshaking() {
             if let Some(failure) = session.failure() {
@@ -237,7 +239,7 @@ impl<H: Host> Engine<H> {
         endpoint.quic.handle_event(entry.session.handle(), EndpointEvent::drained());
         endpoint.sessions.remove(&entry.session.handle());
         match (&mut endpoint.admission, entry.charged) {
-            (Some(admission), Some(source)) => admission.release(source),
+            (Some(admission), Some(source)) => admission.transients.release(source),
             (Some(_), None) => {}
             (None, _) => _ = self.endpoints.remove(&entry.endpoint),
         }
@@ -262,10 +264,13 @@ impl<H: Host> Engine<H> {
                 let server = admission.connection_config(&congestion);
                 match quic.accept(incoming, now, buffer, Some(server)) {
                     Ok(connection) => {
-                        let role = Role::Server(admission.accept_queue.clone());
+                        let role = Role::Server(
+                            admission.accept_queue.clone(),
+                            admission.open_tunnel.clone(),
+                        );
                         let config = admission.config.clone();
                         let session = Session::new(id, connection, congestion, role, config, now);
-                        admission.charge(source);
+                        admission.transients.charge(source);
                         sessions.insert(session.handle(), id);
                         self.sessions.insert(id, Entry::new(session, endpoint_id, Some(source)));
                         self.heard.push(id);

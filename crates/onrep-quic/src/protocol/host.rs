@@ -1,13 +1,12 @@
-//! What an engine needs from whatever runs it, and how a connection's holder reaches that.
+//! What an engine needs from whatever runs it.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use quinn_proto::{EcnCodepoint, Transmit};
 
 use super::Dial;
-use crate::mailbox::SessionId;
 
 /// Names an endpoint and its socket within an engine. No id is used twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,20 +53,7 @@ pub struct Packet<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Whatever runs an engine, as the holders of its connections see it.
-pub trait Driver: Send + Sync {
-    /// The time on the engine's clock.
-    fn now(&self) -> Instant;
-
-    /// Asks for a session's mailbox to be looked at.
-    fn wake(&self, session: SessionId);
-
-    fn command(&self, command: Command);
-
-    /// Lets closing sessions go on for this long from now, though all their holders are dropped.
-    fn linger(&self, time: Duration);
-}
-
+/// What an engine is told by other threads.
 pub enum Command {
     Dial(Box<Dial>),
     /// A name has been resolved, or a connection closed before it was established.

@@ -3,7 +3,7 @@
 //!
 //! An engine has endpoints, one for each socket, and an endpoint has sessions, one for each QUIC
 //! connection. An established session moves messages through its `Channels`, which alone know how
-//! messages lie on streams and datagrams.
+//! messages lie on streams and datagrams. A browser's session does so inside a `Tunnel`.
 
 mod admission;
 mod black_hole;
@@ -19,17 +19,22 @@ mod reason;
 mod receiver;
 mod sender;
 mod session;
+mod tunnel;
+#[cfg(feature = "web")]
+mod webtransport;
 
 use std::sync::Arc;
 
 use quinn_proto::{TransportConfig, VarInt};
 
 pub use self::admission::Admission;
+#[cfg(feature = "web")]
+pub use self::admission::{Source, Transients};
 use self::congestion::Congestion;
 pub use self::dial::{Dial, Lookup};
 pub use self::engine::Engine;
-pub use self::host::{Command, Driver, EndpointId, Host, Packet, Socket};
-pub use self::reason::not_listening;
+pub use self::host::{Command, EndpointId, Host, Packet, Socket};
+
 use crate::config::{Config, DATAGRAM_QUEUE, FIRST_RTT, RECEIVE_WINDOW};
 
 /// The settings of one connection. Its keep-alives are not quinn's, but come from `liveness`.
@@ -53,5 +58,9 @@ fn transport_config(config: &Config, congestion: &Congestion) -> Arc<TransportCo
         .datagram_receive_buffer_size(Some(DATAGRAM_QUEUE))
         .datagram_send_buffer_size(DATAGRAM_QUEUE)
         .congestion_controller_factory(Arc::new(congestion.clone()));
+    #[cfg(feature = "web")]
+    if config.browsers.is_some() {
+        webtransport::allow_streams(&mut transport, config);
+    }
     Arc::new(transport)
 }

@@ -11,6 +11,7 @@ use super::black_hole::{ALWAYS_FITS, BlackHole};
 use super::congestion::Congestion;
 use super::liveness::Liveness;
 use super::{Socket, reason};
+use crate::ending;
 
 /// Transmits in one turn, after which other sessions get theirs.
 const TRANSMITS_PER_TURN: usize = 16;
@@ -110,7 +111,7 @@ impl Path {
     }
 
     fn silence(&self) -> Disconnect {
-        let silence = reason::silence(self.timeout);
+        let silence = ending::silence(self.timeout);
         let Some(error) = &self.send_error else { return silence };
         let text = format!("{}, and this machine cannot send: {error}", silence.text());
         Disconnect::new(DisconnectKind::TimedOut, text)

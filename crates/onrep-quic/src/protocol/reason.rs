@@ -5,6 +5,8 @@ use std::time::Duration;
 use onrep_core::link::{Disconnect, DisconnectKind as Kind};
 use quinn_proto::{ConnectionError, TransportErrorCode as Code};
 
+use crate::ending;
+
 /// TLS alerts from `bad_certificate` to `access_denied` that fault the certificate, and
 /// `decrypt_error`, which faults the handshake's signature.
 const CERTIFICATE_ALERTS: [u8; 8] = [42, 43, 44, 45, 46, 48, 49, 51];
@@ -15,7 +17,7 @@ pub fn of_error(error: ConnectionError, timeout: Duration) -> Disconnect {
     let other_protocol = || Disconnect::new(Kind::Mismatch, "the peer does not speak onrep/1");
     match error {
         ConnectionError::ApplicationClosed(close) => Disconnect::from_bytes(&close.reason),
-        ConnectionError::TimedOut => silence(timeout),
+        ConnectionError::TimedOut => ending::silence(timeout),
         ConnectionError::Reset => Disconnect::new(
             Kind::Transport,
             "the peer no longer knows this connection; it has restarted, or had timed out",
@@ -23,8 +25,7 @@ pub fn of_error(error: ConnectionError, timeout: Duration) -> Disconnect {
         ConnectionError::ConnectionClosed(close)
             if close.error_code == Code::CONNECTION_REFUSED =>
         {
-            let text = "the server is at its limit of connections, or has stopped listening";
-            Disconnect::new(Kind::LimitExceeded, text)
+            ending::full()
         }
         ConnectionError::ConnectionClosed(close) if is_alpn(close.error_code) => other_protocol(),
         ConnectionError::TransportError(error) if is_alpn(error.code) => other_protocol(),
@@ -46,10 +47,6 @@ fn unwrapped(reason: &str) -> String {
     }
 }
 
-pub fn silence(timeout: Duration) -> Disconnect {
-    Disconnect::new(Kind::TimedOut, format!("the peer went silent; the timeout is {timeout:?}"))
-}
-
 pub fn too_large(size: u64) -> Disconnect {
     let text = format!(
         "UDP packets of {size} bytes do not get through, though smaller ones do; the path's MTU \
@@ -68,14 +65,4 @@ pub fn one_way(time: Duration) -> Disconnect {
 
 pub fn stopped() -> Disconnect {
     Disconnect::new(Kind::Malformed, "the peer stopped or reset a stream")
-}
-
-/// A graceful reason promises that every message came before it, so it cannot be used as it is.
-pub fn undelivered(reason: &Disconnect) -> Disconnect {
-    let text = format!("closed before the last messages could be delivered ({reason})");
-    Disconnect::new(Kind::TimedOut, text)
-}
-
-pub fn not_listening() -> Disconnect {
-    Disconnect::new(Kind::Shutdown, "the server stopped listening")
 }

@@ -6,12 +6,14 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
-use onrep_core::link::{Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
-use quinn_proto::{Connection, Dir, ReadError, StreamId};
+use bytes::Bytes;
+use onrep_core::link::{Channel, Disconnect, MAX_DATAGRAM};
+use quinn_proto::{Connection, ReadError, StreamId};
 
 use super::reason::stopped;
-use crate::config::{RECEIVE_WINDOW, UNORDERED_WINDOW};
-use crate::frame::{Decoder, malformed};
+use super::tunnel::Totals;
+use crate::ending;
+use crate::frame::{Decoder, Unfinished};
 use crate::mailbox::Received;
 
 /// Bounds how far one read of tiny messages can take the inbox past its limit.
@@ -21,10 +23,9 @@ const CHUNK: usize = 4096;
 pub struct Receiver {
     streams: HashMap<StreamId, Stream>,
     readable: VecDeque<StreamId>,
-    /// Bytes held of unfinished unordered messages.
-    partial: usize,
-    /// The highest limit there has been, which a message in progress may have been let in under.
-    largest_allowed: usize,
+    unfinished: Unfinished,
+    datagram_header: Bytes,
+    totals: Totals,
     /// Messages for the inbox.
     whole: Vec<Received>,
 }
@@ -36,6 +37,20 @@ struct Stream {
 }
 
 impl Receiver {
+    pub fn new(datagram_header: Bytes) -> Self {
+        Self { datagram_header, ..Self::default() }
+    }
+
+    /// Takes a new stream of frames from the peer.
+    pub fn add(&mut self, id: StreamId, decoder: Decoder) {
+        self.streams.insert(id, Stream { decoder, listed: false });
+        self.on_readable(id);
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.totals
+    }
+
     pub fn on_readable(&mut self, id: StreamId) {
         if let Some(stream) = self.streams.get_mut(&id).filter(|stream| !stream.listed) {
             stream.listed = true;
@@ -62,28 +77,19 @@ impl Receiver {
         mut space: usize,
     ) -> Result<(), Disconnect> {
         while let Some(bytes) = quic.datagrams().recv() {
+            // Another header is for another session, and there is none.
+            let Some(bytes) = bytes.strip_prefix(&self.datagram_header[..]) else { continue };
             if bytes.len() > MAX_DATAGRAM {
-                return Err(malformed(&format!("a datagram is over {MAX_DATAGRAM} bytes")));
+                return Err(ending::large_datagram());
             }
+            self.totals.datagrams += 1;
             // A copy, since a slice would keep its whole packet in memory.
             self.whole.push(Received { channel: Channel::Datagram, bytes: bytes.to_vec(), at });
         }
-        while let Some(id) = quic.streams().accept(Dir::Uni) {
-            let channel = if id.index() == 0 { Channel::Ordered } else { Channel::Unordered };
-            self.streams.insert(id, Stream { decoder: Decoder::new(channel), listed: false });
-            self.on_readable(id);
-        }
-        self.largest_allowed = self.largest_allowed.max(max_message);
         while space > 0
             && let Some(id) = self.readable.pop_front()
         {
             self.read_stream(quic, id, at, max_message, &mut space)?;
-        }
-        // What a sender counts as acknowledged may still lie unread in the receive window.
-        let limit = self.largest_allowed.saturating_add(UNORDERED_WINDOW + RECEIVE_WINDOW);
-        if self.partial > limit {
-            let text = format!("unfinished unordered messages are over the limit of {limit} bytes");
-            return Err(Disconnect::new(DisconnectKind::LimitExceeded, text));
         }
         Ok(())
     }
@@ -114,15 +120,12 @@ impl Receiver {
                 }
                 Err(ReadError::Reset(_)) => return Err(stopped()),
             };
-            let before = decoder.partial();
-            decoder.feed(&chunk.bytes, max_message, |bytes| {
+            self.totals.frame_bytes += chunk.bytes.len() as u64;
+            self.unfinished.feed(decoder, &chunk.bytes, max_message, |bytes| {
                 let message = Received { channel, bytes, at };
                 *space = space.saturating_sub(message.cost());
                 self.whole.push(message);
             })?;
-            if channel == Channel::Unordered {
-                self.partial = self.partial + decoder.partial() - before;
-            }
         }
         self.readable.push_back(id);
         Ok(())

@@ -22,14 +22,10 @@ use quinn_proto::{Connection, Dir, StreamId, WriteError};
 
 use super::congestion::Congestion;
 use super::reason::stopped;
-use crate::config::UNORDERED_WINDOW;
+use super::tunnel::Headers;
+use crate::config::{AHEAD_OF_DATAGRAMS, AHEAD_OF_UNORDERED, TURN, UNORDERED_WINDOW};
 use crate::mailbox::{Outgoing, Status};
 
-/// What one stream writes in its turn. A chunk of a byte stream fits, so those finish in order.
-const TURN: usize = 20 << 10;
-/// The longest ordered backlogs that go ahead of datagrams, and of unordered messages.
-const AHEAD_OF_DATAGRAMS: usize = 2400;
-const AHEAD_OF_UNORDERED: usize = 64 << 10;
 /// Datagrams go before most stream data, so their queue has to empty this often.
 const MAX_HOGGING: Duration = Duration::from_millis(100);
 /// Packets go past the window no more often than this, however short the round trip.
@@ -40,6 +36,7 @@ const MAX_STARVATION: Duration = Duration::from_millis(200);
 const MIN_RTT: Duration = Duration::from_micros(500);
 
 pub struct Sender {
+    datagram_header: Bytes,
     ordered: Ordered,
     unordered: Unordered,
     /// What a very long ordered backlog has earned, by the bytes that unordered messages wrote.
@@ -60,6 +57,8 @@ pub struct Sender {
 
 struct Ordered {
     id: StreamId,
+    /// What is still to be written of its header.
+    header: Bytes,
     frames: VecDeque<Bytes>,
     /// The bytes in `frames`.
     backlog: usize,
@@ -69,6 +68,7 @@ struct Ordered {
 
 #[derive(Default)]
 struct Unordered {
+    header: Bytes,
     /// Frames without a stream. A large one waits until the window is nearly empty, so the small
     /// ones have a queue of their own.
     large: VecDeque<Bytes>,
@@ -81,13 +81,14 @@ struct Unordered {
 
 struct Turn {
     id: StreamId,
+    header: Bytes,
     rest: Bytes,
     /// What it may write before it goes to the back.
     allowance: usize,
 }
 
 impl Sender {
-    pub fn new(quic: &mut Connection) -> Result<Self, Disconnect> {
+    pub fn new(quic: &mut Connection, headers: Headers) -> Result<Self, Disconnect> {
         let id = quic.streams().open(Dir::Uni);
         let Some(id) = id.filter(|_| quic.datagrams().max_size().is_some()) else {
             let text = "the peer has to allow QUIC datagrams and unidirectional streams";
@@ -96,8 +97,15 @@ impl Sender {
         // This puts its lost data ahead of the others'.
         quic.send_stream(id).set_priority(1).map_err(|_| stopped())?;
         Ok(Self {
-            ordered: Ordered { id, frames: VecDeque::new(), backlog: 0, is_open: false },
-            unordered: Unordered::default(),
+            datagram_header: headers.datagram,
+            ordered: Ordered {
+                id,
+                header: headers.ordered,
+                frames: VecDeque::new(),
+                backlog: 0,
+                is_open: false,
+            },
+            unordered: Unordered { header: headers.unordered, ..Unordered::default() },
             ordered_credit: 0,
             datagrams: VecDeque::new(),
             datagram_bytes: 0,
@@ -141,26 +149,28 @@ impl Sender {
         self.starved_since = None;
     }
 
-    /// Gives quinn as much as the window and flow control allow.
+    /// Gives quinn as much as the window and flow control allow, up to `credit` bytes of frames ever.
     pub fn write(
         &mut self,
         quic: &mut Connection,
         congestion: &Congestion,
+        credit: u64,
     ) -> Result<(), Disconnect> {
         if self.written == self.pushed && self.datagrams.is_empty() {
             return Ok(());
         }
         let mut room = congestion.room();
+        let credit = usize::try_from(credit - self.written).unwrap_or(usize::MAX);
         let mut calls = 0;
         if self.ordered.backlog <= AHEAD_OF_DATAGRAMS {
-            calls = self.ordered.write(quic, room.urgent)?;
+            calls = self.ordered.write(quic, room.urgent.min(credit))?;
             room.take(calls);
         }
         // Bulk data makes up for what datagrams overdraw. With none, they keep to the window.
         let has_bulk = self.ordered.backlog > 0 || !self.unordered.unacked.is_empty();
         let datagrams = self.write_datagrams(quic, if has_bulk { room.urgent } else { room.bulk });
         room.take(datagrams);
-        let bulk = self.write_bulk(quic, room.bulk)?;
+        let bulk = self.write_bulk(quic, room.bulk.min(credit - calls))?;
         self.written += (calls + bulk) as u64;
         congestion.on_given(calls + datagrams + bulk);
         Ok(())
@@ -195,11 +205,14 @@ impl Sender {
     fn write_datagrams(&mut self, quic: &mut Connection, room: usize) -> usize {
         let mut given = 0;
         while given < room
-            && let Some(datagram) = self.datagrams.pop_front()
+            && let Some(mut datagram) = self.datagrams.pop_front()
         {
             let cost = datagram.len().max(1);
             self.datagram_bytes -= cost;
             self.starved_since = None;
+            if !self.datagram_header.is_empty() {
+                datagram = [&self.datagram_header[..], &datagram].concat().into();
+            }
             match quic.datagrams().send(datagram, true) {
                 Ok(()) => given += cost,
                 Err(error) => tracing::debug!(%error, "dropped a datagram"),
@@ -245,6 +258,11 @@ impl Sender {
         !self.ordered.is_open && self.written == self.pushed && self.unordered.unacked.is_empty()
     }
 
+    /// How many bytes of frames have been written, if none waits.
+    pub fn all_written(&self) -> Option<u64> {
+        (self.written == self.pushed).then_some(self.written)
+    }
+
     /// A number that grows whenever reliable data moves.
     pub fn progress(&self) -> u64 {
         self.written + self.finished_streams
@@ -276,7 +294,7 @@ impl Ordered {
     fn write(&mut self, quic: &mut Connection, most: usize) -> Result<usize, Disconnect> {
         let mut total = 0;
         while let Some(frames) = self.frames.front_mut() {
-            let written = write_some(quic, self.id, frames, most - total)?;
+            let written = write_some(quic, self.id, &mut self.header, frames, most - total)?;
             total += written;
             if !frames.is_empty() {
                 break;
@@ -302,6 +320,7 @@ impl Unordered {
                 self.unacked.push((id, len));
                 self.turns.extend(frames.pop_front().map(|rest| Turn {
                     id,
+                    header: self.header.clone(),
                     rest,
                     allowance: TURN,
                 }));
@@ -313,7 +332,8 @@ impl Unordered {
     fn write_turn(&mut self, quic: &mut Connection, most: usize) -> Result<usize, Disconnect> {
         for index in 0..self.turns.len() {
             let turn = &mut self.turns[index];
-            let written = write_some(quic, turn.id, &mut turn.rest, turn.allowance.min(most))?;
+            let most = turn.allowance.min(most);
+            let written = write_some(quic, turn.id, &mut turn.header, &mut turn.rest, most)?;
             if written == 0 {
                 continue;
             }
@@ -332,16 +352,30 @@ impl Unordered {
     }
 }
 
-/// Moves up to `most` bytes from the front of `bytes` to a stream, and returns how many.
+/// Moves up to `most` bytes from the front of `frames` to a stream, and returns how many. What is
+/// left of the stream's header goes first, and is not counted.
 fn write_some(
+    quic: &mut Connection,
+    id: StreamId,
+    header: &mut Bytes,
+    frames: &mut Bytes,
+    most: usize,
+) -> Result<usize, Disconnect> {
+    if most > 0 && !header.is_empty() {
+        write_front(quic, id, header, usize::MAX)?;
+    }
+    if most == 0 || !header.is_empty() {
+        return Ok(0);
+    }
+    write_front(quic, id, frames, most)
+}
+
+fn write_front(
     quic: &mut Connection,
     id: StreamId,
     bytes: &mut Bytes,
     most: usize,
 ) -> Result<usize, Disconnect> {
-    if most == 0 {
-        return Ok(0);
-    }
     let part = bytes.slice(..bytes.len().min(most));
     let written = match quic.send_stream(id).write_chunks(&mut [part]) {
         Ok(written) => written.bytes,

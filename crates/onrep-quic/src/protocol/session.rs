@@ -3,26 +3,33 @@
 //! A session that has taken a mailbox always leaves a reason there, after the last message.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Instant;
 
 use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::{
-    Connection, ConnectionError, ConnectionEvent, ConnectionHandle, Endpoint, Event, VarInt,
+    Connection, ConnectionError, ConnectionEvent, ConnectionHandle, Endpoint, Event, StreamEvent,
+    VarInt,
 };
 
 use super::channels::Channels;
 use super::closing::Closing;
 use super::congestion::Congestion;
 use super::path::Path;
+use super::tunnel::{Headers, Tunnel};
 use super::{Socket, reason};
 use crate::config::Config;
-use crate::mailbox::{AcceptQueue, Mailbox, SessionId};
+use crate::ending;
+use crate::mailbox::{AcceptQueue, Mailbox, SessionId, Transport};
+
+/// Makes the tunnel of a connection whose TLS handshake is over, if its protocol has one.
+pub type OpenTunnel = Arc<dyn Fn(&Connection, Instant) -> Option<Box<dyn Tunnel>> + Send + Sync>;
 
 /// Who gets the connection once it is established.
 pub enum Role {
     /// The holder of this mailbox, unless another address of its dial answers first.
     Client(Mailbox),
-    Server(AcceptQueue),
+    Server(AcceptQueue, Option<OpenTunnel>),
 }
 
 pub struct Session {
@@ -34,6 +41,7 @@ pub struct Session {
     config: Config,
     path: Path,
     phase: Phase,
+    tunnel: Option<Box<dyn Tunnel>>,
     /// The peer closed in the very flight that ended the handshake.
     is_turned_away: bool,
     /// Why the handshake failed, unless by silence.
@@ -41,8 +49,12 @@ pub struct Session {
 }
 
 enum Phase {
+    /// This includes a tunnel's own handshake.
     Handshaking,
     Open(Box<Channels>),
+    /// The peer has been told the reason through the tunnel. QUIC goes on until it has ended its side,
+    /// or until this time.
+    Parting(Instant, Disconnect),
     Closing(Closing),
 }
 
@@ -57,7 +69,7 @@ impl Session {
     ) -> Self {
         let mailbox = match &role {
             Role::Client(mailbox) => mailbox.clone(),
-            Role::Server(_) => Mailbox::default(),
+            Role::Server(..) => Mailbox::default(),
         };
         let path = Path::new(config.timeout, congestion, now);
         Self {
@@ -69,6 +81,7 @@ impl Session {
             config,
             path,
             phase: Phase::Handshaking,
+            tunnel: None,
             is_turned_away: false,
             failure: None,
         }
@@ -140,12 +153,16 @@ impl Session {
         if self.is_open() && self.path.has_new_loss() {
             self.path.transmit(&mut self.quic, now, socket, buffer);
         }
-        if let Err(reason) = self.advance(now) {
+        if let Err(reason) = self.advance(now)
+            && let Some(reason) = self.part(reason, now)
+        {
             return self.close(reason, now, socket);
         }
         let Phase::Open(channels) = &mut self.phase else {
             let more = self.path.transmit(&mut self.quic, now, socket, buffer);
-            return [Some(self.path.deadline()), more, self.quic.poll_timeout()]
+            let parting =
+                if let Phase::Parting(until, _) = self.phase { Some(until) } else { None };
+            return [Some(self.path.deadline()), parting, more, self.quic.poll_timeout()]
                 .into_iter()
                 .flatten()
                 .min();
@@ -156,22 +173,50 @@ impl Session {
         channels.publish(&mut self.quic, &self.path, now);
         let watch = Some(self.path.deadline().min(self.path.next_probe()));
         let sending = channels.deadline(&self.quic);
-        [watch, sending, more, self.quic.poll_timeout()].into_iter().flatten().min()
+        let tunnel = self.tunnel.as_ref().map(|tunnel| tunnel.deadline());
+        [watch, sending, tunnel, more, self.quic.poll_timeout()].into_iter().flatten().min()
     }
 
     /// Takes quinn's events and moves messages. Fails with the reason to close with.
     fn advance(&mut self, now: Instant) -> Result<(), Disconnect> {
         while let Some(event) = self.quic.poll() {
             match (event, &mut self.phase) {
-                (Event::Connected, _) => self.establish(now)?,
+                (Event::Connected, _) => self.on_connected(now)?,
                 (Event::ConnectionLost { reason }, _) => return Err(self.lost(reason, now)),
-                (Event::Stream(event), Phase::Open(channels)) => channels.on_stream_event(event)?,
+                // A browser may stop a stream that it has read whole. If it has not, writing fails.
+                (Event::Stream(StreamEvent::Stopped { .. }), Phase::Open(_))
+                    if self.tunnel.is_none() =>
+                {
+                    return Err(reason::stopped());
+                }
+                (Event::Stream(event), phase) => {
+                    if let (Some(tunnel), StreamEvent::Readable { id }) = (&mut self.tunnel, &event)
+                    {
+                        tunnel.on_readable(*id);
+                    }
+                    if let Phase::Open(channels) = phase {
+                        channels.on_stream_event(event);
+                    }
+                }
                 _ => {}
             }
         }
         self.path.check(&mut self.quic, now)?;
+        if let (Phase::Handshaking, Some(tunnel)) = (&self.phase, &mut self.tunnel) {
+            tunnel.read(&mut self.quic, now)?;
+            if let Some(headers) = tunnel.negotiate(&mut self.quic)? {
+                self.establish(headers, Transport::WebTransport, now)?;
+            }
+        }
         match &mut self.phase {
-            Phase::Open(channels) => channels.exchange(&mut self.quic, &mut self.path, now),
+            Phase::Open(channels) => {
+                channels.exchange(&mut self.quic, &mut self.path, &mut self.tunnel, now)?;
+                self.tunnel.as_mut().map_or(Ok(()), |tunnel| tunnel.write(&mut self.quic, now))
+            }
+            Phase::Parting(until, reason) => {
+                let has_ended = self.tunnel.as_mut().is_none_or(|it| it.has_ended(&mut self.quic));
+                if has_ended || now >= *until { Err(reason.clone()) } else { Ok(()) }
+            }
             _ => self.check_race(),
         }
     }
@@ -185,34 +230,78 @@ impl Session {
         Ok(())
     }
 
-    fn establish(&mut self, now: Instant) -> Result<(), Disconnect> {
+    fn on_connected(&mut self, now: Instant) -> Result<(), Disconnect> {
         self.check_race()?;
         if self.quic.is_closed() {
             self.is_turned_away = true;
             return Ok(());
         }
+        if let Role::Server(_, Some(open_tunnel)) = &self.role {
+            self.tunnel = open_tunnel(&self.quic, now);
+        }
+        match self.tunnel {
+            Some(_) => Ok(()),
+            None => self.establish(Headers::default(), Transport::Quic, now),
+        }
+    }
+
+    fn establish(
+        &mut self,
+        headers: Headers,
+        transport: Transport,
+        now: Instant,
+    ) -> Result<(), Disconnect> {
         let mut channels =
-            Channels::new(&mut self.quic, self.mailbox.clone(), self.config.clone())?;
+            Channels::new(&mut self.quic, headers, self.mailbox.clone(), self.config.clone())?;
         channels.publish(&mut self.quic, &self.path, now);
-        self.mailbox.lock().session = Some(self.id);
+        self.mailbox.lock().establish(self.id, transport);
         self.phase = Phase::Open(Box::new(channels));
         self.path.on_packet(now);
-        tracing::debug!(peer = %self.quic.remote_address(), "connected");
-        if let Role::Server(accept_queue) = &self.role
+        tracing::debug!(peer = %self.quic.remote_address(), %transport, "connected");
+        if let Role::Server(accept_queue, _) = &self.role
             && !accept_queue.push(self.mailbox.clone())
         {
-            return Err(reason::not_listening());
+            return Err(ending::not_listening());
         }
         Ok(())
     }
 
     fn lost(&mut self, error: ConnectionError, now: Instant) -> Disconnect {
         if let Phase::Open(channels) = &mut self.phase
-            && let Err(reason) = channels.read_rest(&mut self.quic, now)
+            && let Err(reason) = channels.read_rest(&mut self.quic, &mut self.tunnel, now)
         {
             return reason;
         }
-        reason::of_error(error, self.config.timeout)
+        match (&self.tunnel, error) {
+            (
+                Some(tunnel),
+                ConnectionError::ApplicationClosed(_) | ConnectionError::ConnectionClosed(_),
+            ) => tunnel.departure(),
+            (_, error) => reason::of_error(error, self.config.timeout),
+        }
+    }
+
+    /// Starts to tell the peer of the end through the tunnel. Gives the reason back if there is nothing
+    /// to wait for, and QUIC is to be closed.
+    fn part(&mut self, mut reason: Disconnect, now: Instant) -> Option<Disconnect> {
+        let Some(tunnel) = &mut self.tunnel else { return Some(reason) };
+        // A browser gives up all of a session's streams when its page leaves.
+        if reason == reason::stopped() {
+            reason = tunnel.departure();
+        }
+        let peer_listens = now < self.path.deadline() && !self.quic.is_closed();
+        if matches!(self.phase, Phase::Parting(..))
+            || !peer_listens
+            || !tunnel.say_goodbye(&mut self.quic, &reason)
+        {
+            return Some(reason);
+        }
+        if let Phase::Open(channels) = &mut self.phase {
+            channels.publish(&mut self.quic, &self.path, now);
+        }
+        self.mailbox.lock().finish(reason.clone());
+        self.phase = Phase::Parting(now + self.config.timeout, reason);
+        None
     }
 
     /// Closes at once, because the engine is about to end.
@@ -221,8 +310,8 @@ impl Session {
             return;
         }
         let reason = match &self.mailbox.lock().close {
-            Some(close) => reason::undelivered(&close.reason),
-            None => reason::not_listening(),
+            Some(close) => ending::undelivered(&close.reason),
+            None => ending::not_listening(),
         };
         self.close(reason, now, socket);
     }
@@ -240,13 +329,13 @@ impl Session {
         }
         let established = !self.is_handshaking();
         let peer_listens = established && now < self.path.deadline() && !self.quic.is_closed();
-        self.quic.close(now, VarInt::from_u32(0), reason.to_bytes().into());
+        let code = self.tunnel.as_ref().map_or(0, |tunnel| tunnel.close_code());
+        self.quic.close(now, VarInt::from_u32(code), reason.to_bytes().into());
 
         let mut mail = self.mailbox.lock();
         // A server that finished the handshake and then closed has spoken for the whole dial.
         if established || (self.is_turned_away && mail.session.is_none()) {
-            mail.end.get_or_insert(reason);
-            mail.outgoing = Vec::new();
+            mail.finish(reason);
         } else if reason.kind() != DisconnectKind::TimedOut {
             self.failure = Some(reason);
         }

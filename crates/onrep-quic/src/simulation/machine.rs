@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use quinn_proto::Transmit;
 
 use super::PathId;
-use crate::mailbox::SessionId;
-use crate::protocol::{Admission, Command, Driver, EndpointId, Engine, Host, Packet, Socket};
+use crate::mailbox::{Driver, SessionId};
+use crate::protocol::{Admission, Command, Dial, EndpointId, Engine, Host, Packet, Socket};
 
 /// A client's endpoint has the port `first_port + id`. A change of address moves on by this many.
 const PORTS: u16 = 1024;
@@ -139,8 +139,8 @@ impl Driver for SimulatedDriver {
         self.woken.lock().push(session);
     }
 
-    fn command(&self, command: Command) {
-        self.commands.lock().push(command);
+    fn check_dials(&self) {
+        self.commands.lock().push(Command::CheckDials);
     }
 
     /// The machine runs for as long as the network does.
@@ -178,6 +178,10 @@ impl Machine {
 
     pub fn driver(&self) -> Arc<dyn Driver> {
         self.driver.clone()
+    }
+
+    pub fn dial(&self, dial: Dial) {
+        self.driver.commands.lock().push(Command::Dial(Box::new(dial)));
     }
 
     pub fn path(&self) -> Option<PathId> {

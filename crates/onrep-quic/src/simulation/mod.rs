@@ -26,7 +26,7 @@ use rustls::pki_types::PrivateKeyDer;
 pub use self::controller::Controller;
 pub use self::link::{Bursts, Conditions, Link, Path};
 use self::machine::{Clock, Datagram, Machine};
-use crate::api::{Connection, Listener};
+use crate::api::{Connection, Listener, Port};
 use crate::config::Config;
 use crate::error::Error;
 use crate::mailbox::AcceptQueue;
@@ -91,11 +91,13 @@ impl Network {
     pub fn listen(&mut self, addr: SocketAddr, identity: Identity, config: Config) -> Listener {
         let linger = config.linger;
         let accept_queue = AcceptQueue::default();
-        let identity = IdentityHandle::new(identity, b"simulated", addr);
+        let identity =
+            IdentityHandle::new(identity, b"simulated", addr, &config).expect("ring has P-256");
         let admission = Admission::new(identity.clone(), config, accept_queue.clone());
-        let admission = admission.expect("ring supports TLS 1.3");
+        let admission = admission.expect("ring supports TLS 1.3, and the origins are valid");
         let machine = Machine::server(addr, admission, self.clock.clone(), self.rng.fork());
-        let listener = Listener::new(accept_queue, machine.driver(), identity, addr, linger);
+        let listener =
+            Listener::new(Port { addr, accept_queue, driver: machine.driver() }, identity, linger);
         match self.machines.iter_mut().find(|old| old.endpoint_at(addr).is_some()) {
             Some(old) => *old = machine,
             None => self.machines.push(machine),
@@ -128,7 +130,11 @@ impl Network {
         let (answer, lookup) = mpsc::channel();
         answer.send(Ok(addrs.to_vec())).expect("the receiver is at hand");
         dial.await_lookup(lookup);
-        Ok(Connection::dial(dial, self.machines[client.0].driver()))
+        let machine = &self.machines[client.0];
+        let connection =
+            Connection::new(dial.mailbox.clone(), machine.driver(), dial.config.linger);
+        machine.dial(dial);
+        Ok(connection)
     }
 
     /// Carries out what has been flushed, and lets `time` pass.

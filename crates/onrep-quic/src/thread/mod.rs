@@ -5,6 +5,8 @@
 mod reactor;
 mod requests;
 mod socket;
+#[cfg(feature = "web")]
+mod websocket_port;
 
 use std::io;
 use std::net::ToSocketAddrs;
@@ -17,8 +19,25 @@ use parking_lot::Mutex;
 use self::reactor::Reactor;
 use self::requests::Requests;
 pub use self::socket::UdpSocket;
-use crate::mailbox::SessionId;
-use crate::protocol::{Admission, Command, Driver, Lookup};
+#[cfg(feature = "web")]
+pub use self::websocket_port::WebSocketPort;
+use crate::config::Config;
+use crate::error::Error;
+use crate::mailbox::{Driver, Mailbox, SessionId};
+use crate::protocol::{Admission, Command, Dial, Lookup};
+use crate::tls::Trust;
+
+/// Starts a client's connection, on the thread that all of them share.
+pub fn dial(addr: &str, trust: Trust, config: Config) -> Result<(Mailbox, Arc<dyn Driver>), Error> {
+    let mut dial = Dial::new(addr, trust, config, Instant::now())?;
+    let thread = NetworkThread::for_clients().map_err(Error::Thread)?;
+    if dial.needs_lookup() {
+        dial.await_lookup(thread.look_up(addr).map_err(Error::Thread)?);
+    }
+    let mailbox = dial.mailbox.clone();
+    thread.requests.command(Command::Dial(Box::new(dial)));
+    Ok((mailbox, thread))
+}
 
 pub struct NetworkThread {
     requests: Arc<Requests>,
@@ -31,11 +50,11 @@ impl NetworkThread {
     pub fn for_listener(socket: UdpSocket, admission: Admission) -> io::Result<Arc<Self>> {
         let mut reactor = Reactor::new()?;
         reactor.listen(socket, admission)?;
-        Self::start("onrep-server", reactor)
+        Self::start("onrep-server", reactor.requests(), || reactor.run())
     }
 
     /// The thread that all client connections share.
-    pub fn for_clients() -> io::Result<Arc<Self>> {
+    fn for_clients() -> io::Result<Arc<Self>> {
         static CURRENT: Mutex<Weak<NetworkThread>> = Mutex::new(Weak::new());
         let mut current = CURRENT.lock();
         if let Some(thread) = current.upgrade()
@@ -43,14 +62,18 @@ impl NetworkThread {
         {
             return Ok(thread);
         }
-        let thread = Self::start("onrep-client", Reactor::new()?)?;
+        let reactor = Reactor::new()?;
+        let thread = Self::start("onrep-client", reactor.requests(), || reactor.run())?;
         *current = Arc::downgrade(&thread);
         Ok(thread)
     }
 
-    fn start(name: &str, reactor: Reactor) -> io::Result<Arc<Self>> {
-        let requests = reactor.requests();
-        let handle = Builder::new().name(name.into()).spawn(|| reactor.run())?;
+    fn start(
+        name: &str,
+        requests: Arc<Requests>,
+        run: impl FnOnce() + Send + 'static,
+    ) -> io::Result<Arc<Self>> {
+        let handle = Builder::new().name(name.into()).spawn(run)?;
         Ok(Arc::new(Self { requests, deadline: Mutex::new(Instant::now()), handle: Some(handle) }))
     }
 
@@ -59,7 +82,7 @@ impl NetworkThread {
     }
 
     /// Looks up a host name. The system's resolver blocks, so it gets a short-lived thread.
-    pub fn look_up(&self, addr: &str) -> io::Result<Lookup> {
+    fn look_up(&self, addr: &str) -> io::Result<Lookup> {
         let (answer, lookup) = mpsc::channel();
         let addr = addr.to_owned();
         let requests = self.requests.clone();
@@ -81,8 +104,8 @@ impl Driver for NetworkThread {
         self.requests.wake(session);
     }
 
-    fn command(&self, command: Command) {
-        self.requests.command(command);
+    fn check_dials(&self) {
+        self.requests.command(Command::CheckDials);
     }
 
     fn linger(&self, time: Duration) {

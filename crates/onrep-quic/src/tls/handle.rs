@@ -20,7 +20,11 @@ use ring::hmac;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 
+#[cfg(feature = "web")]
+use super::short_lived::ShortLived;
+use crate::config::Config;
 use crate::error::Error;
+use crate::fingerprint::Fingerprints;
 use crate::tls::{self, Identity};
 
 /// A connection id is random bytes and then a tag over them, so that stray packets get no reset.
@@ -28,7 +32,8 @@ use crate::tls::{self, Identity};
 const ID_RANDOM: usize = 5;
 const ID_LEN: usize = 8;
 
-/// Replaces the identity of a running [`Listener`](crate::Listener), from any thread.
+/// Replaces the identity of a running [`Listener`](crate::Listener), and tells its fingerprints,
+/// from any thread.
 ///
 /// ```
 /// # use onrep_quic::{Identity, Listener};
@@ -45,6 +50,11 @@ struct Shared {
     /// The listener's address, and the name of its host.
     place: Vec<u8>,
     keys: RwLock<Keys>,
+    /// The protocols of its QUIC port, the preferred one first.
+    protocols: Vec<Vec<u8>>,
+    /// What browsers are shown, if not the identity.
+    #[cfg(feature = "web")]
+    short_lived: Option<ShortLived>,
 }
 
 struct Keys {
@@ -78,10 +88,43 @@ impl IdentityHandle {
         self.0.keys.read().identity.clone()
     }
 
-    pub(crate) fn new(identity: Identity, host_name: &[u8], addr: SocketAddr) -> Self {
+    /// What a client passes to [`Trust::fingerprints`](crate::Trust::fingerprints): the identity's
+    /// fingerprint, and those of any short-lived certificates that browsers are shown.
+    ///
+    /// Those change as time passes. A list is good for at least six days, unless the identity is
+    /// replaced. It outlasts a restart if the identity does and has a P-256 key, as the one from
+    /// [`Identity::load_or_create`] has.
+    pub fn fingerprints(&self) -> Fingerprints {
+        let identity = self.current();
+        let all = [identity.fingerprint()].into_iter();
+        #[cfg(feature = "web")]
+        let all = all.chain(
+            self.0.short_lived.iter().flat_map(|it| it.offered(&identity, SystemTime::now())),
+        );
+        Fingerprints(all.collect())
+    }
+
+    #[cfg_attr(not(feature = "web"), expect(unused_variables))]
+    pub(crate) fn new(
+        identity: Identity,
+        host_name: &[u8],
+        addr: SocketAddr,
+        config: &Config,
+    ) -> Result<Self, Error> {
         let place = [format!("{addr} ").as_bytes(), host_name].concat();
         let keys = RwLock::new(Keys::derive(identity, &place));
-        Self(Arc::new(Shared { place, keys }))
+        let protocols = [tls::ALPN].into_iter();
+        #[cfg(feature = "web")]
+        let protocols = protocols.chain(config.browsers.is_some().then_some(tls::ALPN_HTTP3));
+        #[cfg(feature = "web")]
+        let is_pinned = config.browsers.as_ref().is_some_and(|browsers| browsers.is_pinned);
+        Ok(Self(Arc::new(Shared {
+            place,
+            keys,
+            protocols: protocols.map(Vec::from).collect(),
+            #[cfg(feature = "web")]
+            short_lived: is_pinned.then(ShortLived::new).transpose()?,
+        })))
     }
 
     pub(crate) fn warn_of_dates(&self) {
@@ -96,14 +139,18 @@ impl IdentityHandle {
     }
 
     pub(crate) fn crypto(&self) -> Result<QuicServerConfig, Error> {
+        self.tls(self.0.protocols.clone())?.try_into().map_err(Error::tls)
+    }
+
+    pub(crate) fn tls(&self, protocols: Vec<Vec<u8>>) -> Result<rustls::ServerConfig, Error> {
         let mut config = rustls::ServerConfig::builder_with_provider(tls::PROVIDER.clone())
             .with_protocol_versions(&[&rustls::version::TLS13])
             .map_err(Error::tls)?
             .with_no_client_auth()
             .with_cert_resolver(self.0.clone());
-        config.alpn_protocols = vec![tls::ALPN.to_vec()];
+        config.alpn_protocols = protocols;
         config.send_tls13_tickets = 0;
-        config.try_into().map_err(Error::tls)
+        Ok(config)
     }
 
     pub(crate) fn endpoint_config(&self) -> EndpointConfig {
@@ -130,8 +177,16 @@ impl fmt::Debug for Shared {
 }
 
 impl ResolvesServerCert for Shared {
-    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(self.keys.read().identity.certified_key())
+    #[cfg_attr(not(feature = "web"), expect(unused_variables))]
+    fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let identity = &self.keys.read().identity;
+        #[cfg(feature = "web")]
+        if let Some(short_lived) = &self.short_lived
+            && !hello.alpn()?.any(|protocol| protocol == tls::ALPN)
+        {
+            return Some(short_lived.shown(identity, SystemTime::now()));
+        }
+        Some(identity.certified_key())
     }
 }
 

@@ -14,7 +14,8 @@ use rustls::sign::CertifiedKey;
 
 use super::validity::Validity;
 use crate::error::Error;
-use crate::tls::{self, Fingerprint};
+use crate::fingerprint::Fingerprint;
+use crate::tls;
 
 /// What a server proves itself with: a certificate chain and its private key.
 #[derive(Clone)]

@@ -1,9 +1,10 @@
 //! Certificates and trust, and the TLS choices that both sides share. No process-wide provider is
 //! read or installed.
 
-mod fingerprint;
 mod handle;
 mod identity;
+#[cfg(feature = "web")]
+mod short_lived;
 mod trust;
 mod validity;
 
@@ -16,13 +17,15 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::server::ParsedCertificate;
 
-pub use self::fingerprint::Fingerprint;
 pub use self::handle::IdentityHandle;
 pub use self::identity::Identity;
 pub use self::trust::Trust;
 use crate::error::Error;
 
 const ALPN: &[u8] = b"onrep/1";
+/// What a browser asks for on QUIC.
+#[cfg(feature = "web")]
+pub const ALPN_HTTP3: &[u8] = b"h3";
 
 /// The default puts P-384 first, which makes each handshake several times dearer.
 #[allow(

@@ -12,7 +12,8 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, SignatureScheme};
 
 use crate::error::Error;
-use crate::tls::{self, Fingerprint};
+use crate::fingerprint::{Fingerprint, Fingerprints};
+use crate::tls;
 
 /// How a client decides that it has reached the right server.
 ///
@@ -23,7 +24,7 @@ pub struct Trust(Arc<Rule>);
 
 #[derive(Debug)]
 enum Rule {
-    Pinned(Fingerprint),
+    Pinned(Fingerprints),
     Roots { pinned: Vec<Fingerprint>, roots: Arc<dyn ServerCertVerifier> },
     Anyone,
 }
@@ -31,7 +32,13 @@ enum Rule {
 impl Trust {
     /// Trusts one exact certificate, whatever its names and dates.
     pub fn fingerprint(fingerprint: Fingerprint) -> Self {
-        Self(Arc::new(Rule::Pinned(fingerprint)))
+        Self::fingerprints(fingerprint.into())
+    }
+
+    /// Trusts any of several exact certificates. With a server's
+    /// [`fingerprints`](crate::IdentityHandle::fingerprints), it works in a browser too.
+    pub fn fingerprints(fingerprints: Fingerprints) -> Self {
+        Self(Arc::new(Rule::Pinned(fingerprints)))
     }
 
     /// Trusts the certificates in a PEM file. A server may show one of them, as if it were
@@ -63,6 +70,8 @@ impl Trust {
 
     /// Trusts **any** server, so anyone on the path can read and change the traffic, login token
     /// included. For development only. Each connection logs a warning.
+    ///
+    /// A browser has no such mode, so there it pins whatever the server names on its WebSocket.
     pub fn dangerously_unverified() -> Self {
         Self(Arc::new(Rule::Anyone))
     }
@@ -94,8 +103,8 @@ impl ServerCertVerifier for Rule {
     ) -> Result<ServerCertVerified, rustls::Error> {
         let shown = Fingerprint::of(certificate);
         match self {
-            Self::Pinned(pinned) if *pinned != shown => {
-                let error = Arc::new(WrongFingerprint { shown, pinned: *pinned });
+            Self::Pinned(pinned) if !pinned.as_slice().contains(&shown) => {
+                let error = Arc::new(WrongFingerprint { shown, pinned: pinned.clone() });
                 Err(CertificateError::Other(OtherError(error)).into())
             }
             Self::Roots { pinned, roots } if !pinned.contains(&shown) => {
@@ -137,7 +146,7 @@ impl ServerCertVerifier for Rule {
 )]
 struct WrongFingerprint {
     shown: Fingerprint,
-    pinned: Fingerprint,
+    pinned: Fingerprints,
 }
 
 /// rustls words its error with `Debug`.

@@ -11,7 +11,7 @@ const NOTICE: Duration = Duration::from_secs(14 * 24 * 3600);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Validity {
-    not_before: SystemTime,
+    pub not_before: SystemTime,
     pub not_after: SystemTime,
 }
 

@@ -8,7 +8,7 @@ pub type Layers = &'static [&'static [&'static str]];
 #[rustfmt::skip]
 pub const TABLES: &[(&str, Layers)] = &[
     ("onrep", &[
-        &["guide", "http", "manual", "quic"],
+        &["clock", "guide", "http", "manual", "quic"],
         &["prelude"],
     ]),
     ("onrep-cli", &[
@@ -42,10 +42,12 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["client", "server"],
     ]),
     ("onrep-quic", &[
-        &["config", "error", "frame"],
+        &["config", "error"],
+        &["address", "ending", "fingerprint", "frame", "origins"],
         &["mailbox", "tls"],
-        &["protocol"],
-        &["thread"],
+        &["web"],
+        &["protocol", "websocket"],
+        &["browser", "thread"],
         &["api"],
         &["simulation"],
     ]),

@@ -1,8 +1,12 @@
 //! The transport's limits. Every buffer that a peer can fill has a bound here.
 
-use std::time::{Duration, Instant};
+#[cfg(feature = "web")]
+mod browsers;
 
-use quinn_proto::congestion::Controller;
+use std::time::Duration;
+
+#[cfg(feature = "web")]
+pub use self::browsers::Browsers;
 
 /// Stream data that a peer may send ahead of what we have read.
 pub const RECEIVE_WINDOW: usize = 2 << 20;
@@ -16,13 +20,24 @@ pub const FIRST_MAX_MESSAGE: usize = 1 << 20;
 pub const FIRST_RTT: Duration = Duration::from_millis(100);
 /// The congestion window that a connection starts with.
 pub const FIRST_WINDOW: u64 = 16 << 10;
+/// What one unordered message sends in its turn. A chunk of a byte stream fits, so those finish in
+/// order.
+pub const TURN: usize = 20 << 10;
+/// The longest ordered backlogs that go ahead of datagrams, and of unordered messages.
+pub const AHEAD_OF_DATAGRAMS: usize = 2400;
+pub const AHEAD_OF_UNORDERED: usize = 64 << 10;
+/// The shortest timeout.
+pub const MIN_TIMEOUT: Duration = Duration::from_millis(10);
 /// The longest that a QUIC peer holds back an acknowledgement, by default.
+#[cfg(not(target_family = "wasm"))]
 pub const MAX_ACK_DELAY: Duration = Duration::from_millis(25);
 /// Longer times are cut to this, so that adding one to an `Instant` cannot overflow.
 const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Makes a congestion controller from the time and the MTU.
-pub type BuildController = fn(Instant, u16) -> Box<dyn Controller>;
+#[cfg(not(target_family = "wasm"))]
+pub type BuildController =
+    fn(std::time::Instant, u16) -> Box<dyn quinn_proto::congestion::Controller>;
 
 /// The limits of a [`Listener`](crate::Listener) or a client connection.
 ///
@@ -32,6 +47,7 @@ pub type BuildController = fn(Instant, u16) -> Box<dyn Controller>;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
+#[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a page has no listener"))]
 pub struct Config {
     pub(crate) timeout: Duration,
     pub(crate) linger: Duration,
@@ -39,7 +55,12 @@ pub struct Config {
     pub(crate) max_open_streams: u32,
     pub(crate) max_queued_bytes: usize,
     /// Set only by the simulation, to compare controllers.
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) other_controller: Option<BuildController>,
+    #[cfg(feature = "web")]
+    pub(crate) browsers: Option<Browsers>,
+    #[cfg_attr(not(target_family = "wasm"), expect(dead_code, reason = "only a page reads it"))]
+    pub(crate) websocket_url: Option<String>,
 }
 
 impl Default for Config {
@@ -50,7 +71,11 @@ impl Default for Config {
             max_connections: 4096,
             max_open_streams: 128,
             max_queued_bytes: 2 << 20,
+            #[cfg(not(target_family = "wasm"))]
             other_controller: None,
+            #[cfg(feature = "web")]
+            browsers: None,
+            websocket_url: None,
         }
     }
 }
@@ -59,7 +84,7 @@ impl Config {
     /// How long a peer may be silent, and how long connecting may take. The lower of the two
     /// sides' values applies. The default is 10 s and the least is 10 ms.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: timeout.clamp(Duration::from_millis(10), FOREVER), ..self }
+        Self { timeout: timeout.clamp(MIN_TIMEOUT, FOREVER), ..self }
     }
 
     /// How long dropping the last user of a network thread may wait for closing connections to
@@ -85,5 +110,21 @@ impl Config {
     /// It does not limit the size of a message. The default is 2 MiB and the least is 4 KiB.
     pub fn max_queued_bytes(self, bytes: usize) -> Self {
         Self { max_queued_bytes: bytes.max(4096), ..self }
+    }
+
+    /// Lets browsers join a listener, beside native clients. It has no effect on a client.
+    #[cfg(feature = "web")]
+    pub fn browsers(self, browsers: Browsers) -> Self {
+        Self { browsers: Some(browsers), ..self }
+    }
+
+    /// Where a browser finds the server's WebSocket, such as `wss://example.com/game` behind a
+    /// proxy. By default it is at the host and port that were dialled. It has no effect outside a
+    /// browser.
+    ///
+    /// The browser checks a `wss://` server by its own authorities, whatever the
+    /// [`Trust`](crate::Trust), and a `ws://` server not at all.
+    pub fn websocket_url(self, url: impl Into<String>) -> Self {
+        Self { websocket_url: Some(url.into()), ..self }
     }
 }
