@@ -51,4 +51,7 @@ jobs:
       - run: >-
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
           --component clippy,rustfmt
+      # Chromium's sandbox needs user namespaces, which Ubuntu gives only to programs that it knows.
+      - if: endsWith(matrix.script, 'browsers')
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.script }}
