@@ -77,19 +77,19 @@ impl Host {
     }
 
     fn on(addr: &str, config: Config) -> Self {
-        Self::with_identity(addr, Identity::self_signed().unwrap(), config)
+        Self::with_identity(addr, Identity::self_signed().unwrap(), config).unwrap()
     }
 
-    fn with_identity(addr: &str, identity: Identity, config: Config) -> Self {
+    fn with_identity(addr: &str, identity: Identity, config: Config) -> Result<Self, quic::Error> {
         let fingerprint = identity.fingerprint();
-        let listener = Listener::bind_with(addr, identity, config).unwrap();
+        let listener = Listener::bind_with(addr, identity, config)?;
         let port = listener.local_addr().port();
         let mut server = Server::new(&protocol(), ServerConfig::default());
         server.listen(listener);
         let pawn = server
             .world_mut()
             .spawn_with(Pawn::default(), Spawn::new().owner(PLAYER).on_leave(OnLeave::Keep));
-        Self { server, pawn: pawn.unwrap(), port, fingerprint, ends: Vec::new() }
+        Ok(Self { server, pawn: pawn.unwrap(), port, fingerprint, ends: Vec::new() })
     }
 
     fn dial(&self, host: &str) -> quic::Connection {
@@ -448,15 +448,26 @@ fn a_server_that_crashes_and_restarts_tells_its_old_client() {
         Host::with_identity(&format!("127.0.0.1:{port}"), identity, Config::default())
     };
     if let Ok(file) = std::env::var(PEER) {
-        return start(0, &file).serve();
+        return start(0, &file).unwrap().serve();
     }
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("server.pem").to_str().unwrap().to_owned();
-    let mut server =
-        Process::start("a_server_that_crashes_and_restarts_tells_its_old_client", &file);
-    let (mut player, port) = server.join();
-    drop(server);
-    let _restarted = start(port, &file);
+    // Wine frees a killed process's port a moment late, and now and then never. The crash is then
+    // staged again, on another port.
+    let crash_and_restart = |_| {
+        let mut server =
+            Process::start("a_server_that_crashes_and_restarts_tells_its_old_client", &file);
+        let (player, port) = server.join();
+        drop(server);
+        for _ in 0..20 {
+            match start(port, &file) {
+                Err(quic::Error::PortInUse(_)) => std::thread::sleep(Duration::from_millis(50)),
+                restarted => return Some((player, restarted.unwrap())),
+            }
+        }
+        None
+    };
+    let (mut player, _restarted) = (0..10).find_map(crash_and_restart).expect("no port came free");
     let reason = player.wait_for_end();
     assert!(
         reason.kind() == DisconnectKind::Transport && reason.text().contains("restarted"),
