@@ -95,7 +95,7 @@ impl Listener {
         let identity = listener.identity.clone();
         let driver =
             tcp.start(Service { identity, origins, config, accept_queue: accept_queue.clone() })?;
-        listener.ports.push(Port { addr, accept_queue, driver });
+        listener.add_port(Port { addr, accept_queue, driver });
         Ok(listener)
     }
 
@@ -118,6 +118,11 @@ impl Listener {
 
     pub(crate) fn new(port: Port, identity: IdentityHandle, linger: Duration) -> Self {
         Self { ports: vec![port], identity, linger }
+    }
+
+    #[cfg(feature = "web")]
+    pub(crate) fn add_port(&mut self, port: Port) {
+        self.ports.push(port);
     }
 
     /// A handle that replaces the certificate and tells the fingerprints to pin. It still works once

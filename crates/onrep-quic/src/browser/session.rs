@@ -1,7 +1,7 @@
 //! A WebTransport session. Each of its readable streams has a task that always waits to read, and
 //! all of them end when the session does.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use js_sys::Uint8Array;
@@ -25,8 +25,23 @@ const MAX_DATAGRAM_AGE: u32 = 100;
 
 pub struct Session {
     transport: WebTransport,
+    shared: Rc<Shared>,
+}
+
+/// What a session shares with its tasks.
+struct Shared {
+    id: SessionId,
     /// Set before the session is said to be ready.
-    writers: Rc<OnceCell<Writers>>,
+    writers: OnceCell<Writers>,
+    is_closed: Cell<bool>,
+}
+
+impl Shared {
+    fn report(&self, event: Event<'_>) {
+        if !self.is_closed.get() {
+            dispatch(self.id, event);
+        }
+    }
 }
 
 struct Writers {
@@ -51,21 +66,21 @@ impl Session {
         }
         let transport = WebTransport::new_with_options(url, &options);
         let transport = transport.map_err(|error| describe(&error))?;
-        let writers = Rc::new(OnceCell::new());
-        spawn_local(run(id, transport.clone(), writers.clone()));
-        spawn_local(await_end(id, transport.clone()));
-        Ok(Self { transport, writers })
+        let shared = Rc::new(Shared { id, writers: OnceCell::new(), is_closed: Cell::new(false) });
+        spawn_local(run(shared.clone(), transport.clone()));
+        spawn_local(await_end(shared.clone(), transport.clone()));
+        Ok(Self { transport, shared })
     }
 
     /// Writes to a lane's stream, or else to the control stream. Credit bounds what the browser holds.
     pub fn write(&self, lane: Option<Lane>, bytes: &[u8]) {
-        if let Some(writers) = self.writers.get() {
+        if let Some(writers) = self.shared.writers.get() {
             write(lane.map_or(&writers.control, |lane| &writers.lanes[lane as usize]), bytes);
         }
     }
 
     pub fn send_datagram(&self, bytes: &[u8]) {
-        let Some(Writers { datagrams, .. }) = self.writers.get() else { return };
+        let Some(Writers { datagrams, .. }) = self.shared.writers.get() else { return };
         // A stream takes any number of writes, and tells how far behind it is only by this.
         let room = datagrams.desired_size().ok().flatten();
         if room.is_some_and(|room| room > -f64::from(DATAGRAM_QUEUE)) {
@@ -76,6 +91,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        self.shared.is_closed.set(true);
         self.transport.close();
     }
 }
@@ -92,7 +108,7 @@ fn write(writer: &Writer, bytes: &[u8]) {
     ignore(writer.write_with_chunk(&Uint8Array::from(bytes)));
 }
 
-async fn await_end(id: SessionId, transport: WebTransport) {
+async fn await_end(shared: Rc<Shared>, transport: WebTransport) {
     let event = match JsFuture::from(transport.closed()).await {
         Ok(info) => {
             let text = get(&info, "reason").as_string().unwrap_or_default();
@@ -106,28 +122,31 @@ async fn await_end(id: SessionId, transport: WebTransport) {
         }
         Err(error) => Event::SessionFailed(describe(&error)),
     };
-    dispatch(id, event);
+    shared.report(event);
 }
 
 /// Opens the page's streams, and then takes the server's. If the session fails meanwhile,
 /// [`await_end`] says why.
-async fn run(id: SessionId, transport: WebTransport, writers: Rc<OnceCell<Writers>>) {
+async fn run(shared: Rc<Shared>, transport: WebTransport) {
     if JsFuture::from(transport.ready()).await.is_err() {
         return;
     }
     let Ok(opened) = open_writers(&transport).await else { return };
-    writers.get_or_init(|| opened);
-    dispatch(id, Event::SessionReady);
+    shared.writers.get_or_init(|| opened);
+    shared.report(Event::SessionReady);
 
     let datagrams = transport.datagrams().readable();
+    let for_datagrams = shared.clone();
     spawn_local(async move {
-        read_all(&datagrams, |chunk| dispatch(id, Event::Datagram(&bytes_of(chunk)))).await.ok();
+        read_all(&datagrams, |chunk| for_datagrams.report(Event::Datagram(&bytes_of(chunk))))
+            .await
+            .ok();
     });
     let mut number = 0;
     let incoming = transport.incoming_unidirectional_streams();
     let on_stream = |stream: JsValue| {
         number += 1;
-        spawn_local(read_stream(id, number, stream.unchecked_into()));
+        spawn_local(read_stream(shared.clone(), number, stream.unchecked_into()));
     };
     read_all(&incoming, on_stream).await.ok();
 }
@@ -163,10 +182,10 @@ async fn open_writers(transport: &WebTransport) -> Result<Writers, JsValue> {
     })
 }
 
-async fn read_stream(id: SessionId, number: u64, stream: ReadableStream) {
-    let on_chunk = |chunk| dispatch(id, Event::Stream(number, &bytes_of(chunk)));
+async fn read_stream(shared: Rc<Shared>, number: u64, stream: ReadableStream) {
+    let on_chunk = |chunk| shared.report(Event::Stream(number, &bytes_of(chunk)));
     if read_all(&stream, on_chunk).await.is_ok() {
-        dispatch(id, Event::StreamEnd(number));
+        shared.report(Event::StreamEnd(number));
     }
 }
 

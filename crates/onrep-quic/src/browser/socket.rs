@@ -21,7 +21,7 @@ impl Socket {
         let socket = WebSocket::new(url).map_err(|error| describe(&error))?;
         socket.set_binary_type(BinaryType::Arraybuffer);
         let on_message = Closure::<dyn Fn(_)>::new(move |event: MessageEvent| {
-            // Text is from something other than onrep. As a length, it could be of any size.
+            // Text is not from onrep, and `Uint8Array` would take it for a length.
             let data = Some(event.data()).filter(JsValue::is_object);
             let batch = data.map_or(Vec::new(), |data| Uint8Array::new(&data).to_vec());
             dispatch(id, Event::SocketMessage(&batch));

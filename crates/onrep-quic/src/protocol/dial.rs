@@ -17,7 +17,7 @@ use crate::address;
 use crate::config::Config;
 use crate::error::Error;
 use crate::mailbox::{Mailbox, SessionId};
-use crate::tls::Trust;
+use crate::tls::{ALPN, Trust};
 
 /// The head start that each address has over the next, unless there are too many for that.
 const STAGGER: Duration = Duration::from_millis(100);
@@ -70,7 +70,7 @@ impl Dial {
         let (host, literal) = address::parse(addr)?;
         Ok(Self {
             host,
-            crypto: Arc::new(trust.into_crypto(addr)?),
+            crypto: Arc::new(trust.into_crypto(addr, ALPN)?),
             deadline: now + config.timeout,
             config,
             mailbox: Mailbox::default(),

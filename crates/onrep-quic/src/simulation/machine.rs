@@ -3,7 +3,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -13,11 +13,14 @@ use parking_lot::Mutex;
 use quinn_proto::Transmit;
 
 use super::PathId;
+use super::browser::{SocketServer, Surroundings, Tab};
+use super::link::Path;
 use crate::mailbox::{Driver, SessionId};
 use crate::protocol::{Admission, Command, Dial, EndpointId, Engine, Host, Packet, Socket};
 
 /// A client's endpoint has the port `first_port + id`. A change of address moves on by this many.
 const PORTS: u16 = 1024;
+const LAST_ENDPOINT: usize = PORTS as usize - 1;
 
 #[derive(Clone)]
 pub struct Clock {
@@ -35,7 +38,11 @@ impl Clock {
     }
 
     pub fn now(&self) -> Instant {
-        self.start + self.elapsed()
+        self.at(self.elapsed())
+    }
+
+    pub fn at(&self, elapsed: Duration) -> Instant {
+        self.start + elapsed
     }
 
     pub fn set(&self, elapsed: Duration) {
@@ -63,6 +70,12 @@ struct Interface {
     sent: Vec<Datagram>,
 }
 
+impl Interface {
+    fn addr_of(&self, endpoint: EndpointId) -> SocketAddr {
+        SocketAddr::new(self.ip, self.first_port + endpoint.0 as u16)
+    }
+}
+
 struct SimulatedSocket {
     interface: Arc<Mutex<Interface>>,
     endpoint: EndpointId,
@@ -87,7 +100,7 @@ impl Socket for SimulatedSocket {
         if to.is_ipv4() != interface.ip.is_ipv4() {
             return Err(io::ErrorKind::NetworkUnreachable.into());
         }
-        let from = SocketAddr::new(interface.ip, interface.first_port + self.endpoint.0 as u16);
+        let from = interface.addr_of(self.endpoint);
         for packet in bytes[..transmit.size].chunks(transmit.segment_size.unwrap_or(transmit.size))
         {
             interface.sent.push(Datagram { from, to, bytes: Bytes::copy_from_slice(packet) });
@@ -124,10 +137,37 @@ impl Host for SimulatedHost {
 }
 
 /// Requests wait here until time next moves.
-struct SimulatedDriver {
+pub struct SimulatedDriver {
+    last_id: AtomicUsize,
     clock: Clock,
     woken: Mutex<Vec<SessionId>>,
     commands: Mutex<Vec<Command>>,
+}
+
+impl SimulatedDriver {
+    pub fn new(clock: Clock) -> Arc<Self> {
+        Arc::new(Self {
+            last_id: AtomicUsize::new(0),
+            clock,
+            woken: Mutex::default(),
+            commands: Mutex::default(),
+        })
+    }
+
+    /// Names a session that no engine has.
+    pub fn new_id(&self) -> SessionId {
+        SessionId(self.last_id.fetch_add(1, Relaxed))
+    }
+
+    /// Whether that session has been woken since the last call.
+    pub fn take_wake(&self, session: SessionId) -> bool {
+        self.woken.lock().extract_if(.., |woken| *woken == session).count() > 0
+    }
+
+    /// Whether anything has been asked since the last call.
+    pub fn take_requests(&self) -> bool {
+        self.woken.lock().drain(..).count() + self.commands.lock().drain(..).count() > 0
+    }
 }
 
 impl Driver for SimulatedDriver {
@@ -153,6 +193,8 @@ pub struct Machine {
     interface: Arc<Mutex<Interface>>,
     /// Only a client has one.
     path: Option<PathId>,
+    /// Each has an endpoint of its own, counted down from the last.
+    pub tabs: Vec<Tab>,
 }
 
 impl Machine {
@@ -172,8 +214,8 @@ impl Machine {
         let interface = Interface { ip: first.ip(), first_port: first.port(), sent: Vec::new() };
         let interface = Arc::new(Mutex::new(interface));
         let host = SimulatedHost { clock: clock.clone(), rng, interface: interface.clone() };
-        let driver = SimulatedDriver { clock, woken: Mutex::default(), commands: Mutex::default() };
-        Self { engine: Engine::new(host), driver: Arc::new(driver), interface, path }
+        let driver = SimulatedDriver::new(clock);
+        Self { engine: Engine::new(host), driver, interface, path, tabs: Vec::new() }
     }
 
     pub fn driver(&self) -> Arc<dyn Driver> {
@@ -198,7 +240,12 @@ impl Machine {
     pub fn endpoint_at(&self, addr: SocketAddr) -> Option<EndpointId> {
         let interface = self.interface.lock();
         let endpoint = EndpointId(addr.port().checked_sub(interface.first_port)?.into());
-        (addr.ip() == interface.ip && self.engine.socket(endpoint).is_some()).then_some(endpoint)
+        let is_open = self.engine.socket(endpoint).is_some() || self.tab_at(endpoint).is_some();
+        (addr.ip() == interface.ip && is_open).then_some(endpoint)
+    }
+
+    fn tab_at(&self, endpoint: EndpointId) -> Option<usize> {
+        LAST_ENDPOINT.checked_sub(endpoint.0).filter(|tab| *tab < self.tabs.len())
     }
 
     /// Takes in a datagram, if it is for this machine.
@@ -206,7 +253,20 @@ impl Machine {
         if let Some(endpoint) = self.endpoint_at(datagram.to) {
             let packet =
                 Packet { from: datagram.from, to: None, ecn: None, bytes: &datagram.bytes };
-            self.engine.on_packet(endpoint, packet, self.driver.now());
+            match self.tab_at(endpoint) {
+                Some(tab) => self.tabs[tab].on_packet(packet),
+                None => self.engine.on_packet(endpoint, packet, self.driver.now()),
+            }
+        }
+    }
+
+    /// Runs the tabs of a client, whose path this is. [`run`](Self::run) returns what they send.
+    pub fn run_tabs(&mut self, path: &mut Path, servers: &[SocketServer]) {
+        for (index, tab) in self.tabs.iter_mut().enumerate() {
+            let endpoint = EndpointId(LAST_ENDPOINT - index);
+            let addr = self.interface.lock().addr_of(endpoint);
+            let udp = &mut SimulatedSocket { interface: self.interface.clone(), endpoint };
+            tab.run(&mut Surroundings { addr, udp, path, servers });
         }
     }
 
@@ -222,6 +282,8 @@ impl Machine {
     }
 
     pub fn next_timer(&self) -> Option<Duration> {
-        Some(self.engine.next_timer()?.saturating_duration_since(self.driver.clock.start))
+        let next =
+            self.tabs.iter().filter_map(Tab::next_timer).chain(self.engine.next_timer()).min();
+        Some(next?.saturating_duration_since(self.driver.clock.start))
     }
 }

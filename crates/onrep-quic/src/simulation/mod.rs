@@ -11,27 +11,33 @@
 //! client ──┘   └◀─ down ──┘   └── server
 //! ```
 
+mod browser;
 mod controller;
 mod link;
 mod machine;
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use fastrand::Rng;
 use rustls::pki_types::PrivateKeyDer;
 
+use self::browser::SocketServer;
+pub use self::browser::{Browser, Injection, Tab};
 pub use self::controller::Controller;
 pub use self::link::{Bursts, Conditions, Link, Path};
-use self::machine::{Clock, Datagram, Machine};
+use self::machine::{Clock, Datagram, Machine, SimulatedDriver};
 use crate::api::{Connection, Listener, Port};
 use crate::config::Config;
 use crate::error::Error;
 use crate::mailbox::AcceptQueue;
+use crate::origins::Origins;
 use crate::protocol::{Admission, Dial};
 use crate::tls::{Identity, IdentityHandle, Trust};
+pub use crate::web::Pins;
+use crate::websocket::Service;
 
 /// A timer that is already due fires this much later, as it would on a real thread. So time moves
 /// on whatever the engines ask for.
@@ -45,12 +51,17 @@ pub struct PathId(usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClientMachine(usize);
 
+/// A page on a client machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TabId(ClientMachine, usize);
+
 /// Servers, clients, and the paths between them.
 pub struct Network {
     clock: Clock,
     rng: Rng,
     paths: Vec<Path>,
     machines: Vec<Machine>,
+    socket_servers: Vec<SocketServer>,
     /// By the time of arrival, then the order of sending.
     in_flight: BTreeMap<(Duration, u64), Datagram>,
     sent: u64,
@@ -64,6 +75,7 @@ impl Network {
             rng: Rng::with_seed(seed),
             paths: Vec::new(),
             machines: Vec::new(),
+            socket_servers: Vec::new(),
             in_flight: BTreeMap::new(),
             sent: 0,
         }
@@ -93,11 +105,23 @@ impl Network {
         let accept_queue = AcceptQueue::default();
         let identity =
             IdentityHandle::new(identity, b"simulated", addr, &config).expect("ring has P-256");
-        let admission = Admission::new(identity.clone(), config, accept_queue.clone());
+        let admission = Admission::new(identity.clone(), config.clone(), accept_queue.clone());
         let admission = admission.expect("ring supports TLS 1.3, and the origins are valid");
         let machine = Machine::server(addr, admission, self.clock.clone(), self.rng.fork());
-        let listener =
-            Listener::new(Port { addr, accept_queue, driver: machine.driver() }, identity, linger);
+        let port = Port { addr, accept_queue, driver: machine.driver() };
+        let mut listener = Listener::new(port, identity.clone(), linger);
+        if config.browsers.as_ref().is_some_and(|browsers| browsers.has_websocket) {
+            let accept_queue = AcceptQueue::default();
+            let driver = SimulatedDriver::new(self.clock.clone());
+            listener.add_port(Port {
+                addr,
+                accept_queue: accept_queue.clone(),
+                driver: driver.clone(),
+            });
+            let origins = Origins::of(&config).expect("the origins are valid");
+            let service = Arc::new(Service { identity, origins, config, accept_queue });
+            self.socket_servers.push(SocketServer { addr, service, driver });
+        }
         match self.machines.iter_mut().find(|old| old.endpoint_at(addr).is_some()) {
             Some(old) => *old = machine,
             None => self.machines.push(machine),
@@ -137,12 +161,36 @@ impl Network {
         Ok(connection)
     }
 
+    /// Opens a page that dials `addr`. Its WebSocket has no TLS, and outlives a change of address.
+    pub fn open_page(
+        &mut self,
+        client: ClientMachine,
+        addr: SocketAddr,
+        pins: Pins,
+        browser: Browser,
+        config: Config,
+    ) -> (Connection, TabId) {
+        let (tab, connection) =
+            Tab::open(addr, pins, browser, config, self.clock.clone(), self.rng.fork());
+        let tabs = &mut self.machines[client.0].tabs;
+        tabs.push(tab);
+        (connection, TabId(client, tabs.len() - 1))
+    }
+
+    /// A page, to read or change.
+    pub fn tab(&mut self, TabId(client, tab): TabId) -> &mut Tab {
+        &mut self.machines[client.0].tabs[tab]
+    }
+
     /// Carries out what has been flushed, and lets `time` pass.
     pub fn advance(&mut self, time: Duration) {
         let end = self.now() + time;
         loop {
             self.deliver_arrivals();
             for machine in 0..self.machines.len() {
+                if let Some(path) = self.machines[machine].path() {
+                    self.machines[machine].run_tabs(&mut self.paths[path.0], &self.socket_servers);
+                }
                 for datagram in self.machines[machine].run() {
                     self.route(machine, datagram);
                 }

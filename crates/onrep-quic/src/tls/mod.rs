@@ -22,7 +22,7 @@ pub use self::identity::Identity;
 pub use self::trust::Trust;
 use crate::error::Error;
 
-const ALPN: &[u8] = b"onrep/1";
+pub const ALPN: &[u8] = b"onrep/1";
 /// What a browser asks for on QUIC.
 #[cfg(feature = "web")]
 pub const ALPN_HTTP3: &[u8] = b"h3";

@@ -76,7 +76,11 @@ impl Trust {
         Self(Arc::new(Rule::Anyone))
     }
 
-    pub(crate) fn into_crypto(self, addr: &str) -> Result<QuicClientConfig, Error> {
+    pub(crate) fn into_crypto(
+        self,
+        addr: &str,
+        protocol: &[u8],
+    ) -> Result<QuicClientConfig, Error> {
         if matches!(*self.0, Rule::Anyone) {
             tracing::warn!(addr, "connecting without verifying the server; anyone can pose as it");
         }
@@ -86,7 +90,7 @@ impl Trust {
             .dangerous()
             .with_custom_certificate_verifier(self.0)
             .with_no_client_auth();
-        config.alpn_protocols = vec![tls::ALPN.to_vec()];
+        config.alpn_protocols = vec![protocol.to_vec()];
         config.resumption = Resumption::disabled();
         config.try_into().map_err(Error::tls)
     }

@@ -57,6 +57,7 @@ impl Pins {
 }
 
 /// The server that a page dials, and the ways that are open to it.
+#[derive(Clone)]
 pub struct Target {
     /// As the game gave it.
     pub addr: String,
@@ -79,30 +80,34 @@ pub struct Dial {
     socket: Attempt,
     /// What the server's hello named.
     offered: Option<Vec<Fingerprint>>,
-    head_start: Duration,
+    timeout: Duration,
+    /// It restarts only once, or a dial in a tab whose timers are slowed might never end.
+    pub has_restarted: bool,
     /// When the WebSocket may be opened, and taken.
     fall_back_at: Instant,
     deadline: Instant,
 }
 
 impl Dial {
-    pub fn new(mut target: Target, timeout: Duration, now: Instant) -> Self {
-        let socket = target.no_socket.take().map_or(Attempt::Untried, Attempt::Failed);
+    pub fn new(target: Target, timeout: Duration, now: Instant) -> Self {
+        let socket = target.no_socket.clone().map_or(Attempt::Untried, Attempt::Failed);
         Self {
             target,
             session: Attempt::Untried,
             socket,
             offered: None,
-            head_start: HEAD_START.min(timeout / 3),
+            timeout,
+            has_restarted: false,
             fall_back_at: now,
             deadline: now + timeout,
         }
     }
 
-    /// Leaves out of the timeout a time in which the page did not run.
-    pub fn postpone(&mut self, gap: Duration) {
-        self.fall_back_at += gap;
-        self.deadline += gap;
+    /// Begins again after a time in which the page did not run, since the server will have given up
+    /// on what was begun before.
+    pub fn restart(&mut self, now: Instant, actions: &mut Vec<Action>) {
+        actions.extend([Action::CloseSession, Action::CloseSocket]);
+        *self = Self { has_restarted: true, ..Self::new(self.target.clone(), self.timeout, now) };
     }
 
     pub fn on_session_ready(&mut self) {
@@ -187,7 +192,7 @@ impl Dial {
             (Pins::Asked, None) => return,
         };
         self.session = Attempt::Pending;
-        self.fall_back_at = now + self.head_start;
+        self.fall_back_at = now + HEAD_START.min(self.timeout / 3);
         actions.push(Action::OpenSession(pins));
     }
 

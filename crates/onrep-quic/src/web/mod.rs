@@ -22,6 +22,7 @@ pub use self::intake::Grants;
 pub use self::page::{Action, Event, Page};
 pub use self::peer::Peer;
 pub use self::record::{Lane, MAX_BATCH, Record, StreamKind};
+pub use crate::mailbox::SessionId;
 
 /// The version of the records, which each side checks before it sends a message.
 pub const VERSION: u8 = 1;

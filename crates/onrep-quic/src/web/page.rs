@@ -2,6 +2,7 @@
 //! what the browser is to do.
 
 use std::collections::HashMap;
+use std::mem;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -60,13 +61,13 @@ pub enum Action {
     WriteLane(Lane, Bytes),
     /// Sends a datagram of the session.
     SendDatagram(Bytes),
-    /// Closes the session, if there is one.
+    /// Closes the session, if there is one. No event comes from it after that.
     CloseSession,
     /// Opens the WebSocket.
     OpenSocket,
     /// Sends a binary message on it.
     SendSocket(Vec<u8>),
-    /// Closes it, if there is one, after what has been sent.
+    /// Closes it, if there is one, after what has been sent. No event comes from it after that.
     CloseSocket,
 }
 
@@ -116,8 +117,21 @@ impl Page {
     }
 
     /// Takes an event, and adds what is to be done to `actions`.
-    pub fn handle(&mut self, event: Event<'_>, now: Instant, actions: &mut Vec<Action>) {
-        self.excuse_freeze(now);
+    pub fn handle(&mut self, mut event: Event<'_>, now: Instant, actions: &mut Vec<Action>) {
+        let gap = now.saturating_duration_since(mem::replace(&mut self.last_event, now));
+        match &mut self.state {
+            State::Dialling(dial) if gap > self.config.timeout / 2 && !dial.has_restarted => {
+                dial.restart(now, actions);
+                // It is from a transport that has just been closed.
+                event = Event::Tick;
+            }
+            State::Open(open)
+                if gap > (open.peer.timeout() / 2).clamp(3 * Self::TICK, FROZEN_AFTER) =>
+            {
+                open.peer.excuse_silence(now);
+            }
+            _ => {}
+        }
         let result = match &mut self.state {
             State::Dialling(_) => self.dial(event, now, actions),
             State::Open(open) => open.handle(event, now, actions),
@@ -132,17 +146,6 @@ impl Page {
         };
         if let Err(reason) = result {
             self.close(reason, now, actions);
-        }
-    }
-
-    fn excuse_freeze(&mut self, now: Instant) {
-        let gap = now.saturating_duration_since(self.last_event);
-        self.last_event = now;
-        let is_long = |timeout: Duration| gap > (timeout / 2).clamp(3 * Self::TICK, FROZEN_AFTER);
-        match &mut self.state {
-            State::Dialling(dial) if is_long(self.config.timeout) => dial.postpone(gap),
-            State::Open(open) if is_long(open.peer.timeout()) => open.peer.excuse_silence(now),
-            _ => {}
         }
     }
 

@@ -289,6 +289,11 @@ impl Peer {
 
     /// Adds a tick's calls, then datagrams, then other data, as far as the window allows.
     fn load(&mut self, window: &Window, batch: &mut Vec<u8>) -> Load {
+        if window.is_new() {
+            // The first batch is all but empty, so that its round trip is the route's own.
+            Record::Data(Lane::Ordered, &[]).write(batch);
+            return Load { datagrams: 0, streams: RECORD_HEADER };
+        }
         let mut load = Load::default();
         while load.total() < BATCH {
             let has_calls = self.lanes.has_calls() && self.lanes.is_ready();
@@ -344,8 +349,10 @@ impl Peer {
 
     /// Tells the holder of the end. Returns the batch that tells the peer.
     pub fn close(&mut self, reason: Disconnect) -> Vec<u8> {
-        let after = if reason.is_graceful() { self.lanes.written() } else { 0 };
-        self.mailbox.lock().finish(reason.clone());
+        let mut mail = self.mailbox.lock();
+        let is_drained = mail.close.as_ref().is_some_and(|it| it.drain && it.reason == reason);
+        let after = if is_drained { self.lanes.written() } else { 0 };
+        mail.finish(reason.clone());
         Record::Close { after, reason }.to_batch()
     }
 }

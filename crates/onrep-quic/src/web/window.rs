@@ -15,10 +15,13 @@ use super::CREDIT;
 use crate::config::{FIRST_RTT, FIRST_WINDOW};
 use crate::frame::malformed;
 
-const MIN_SIZE: usize = 4 << 10;
+/// Two datagrams.
+const MIN_SIZE: usize = 2400;
 const MAX_SIZE: usize = CREDIT as usize;
 /// The queue that is put up with. It includes the wait for the page's thread, a frame or two.
 const MAX_QUEUE: Duration = Duration::from_millis(60);
+/// The share by which a window that is in use grows in a round trip, however near that queue it is.
+const LEAST_GROWTH: f64 = 0.05;
 /// An acknowledgement that is this late, and half a round trip more, means that TCP has stalled.
 const STALL: Duration = Duration::from_millis(150);
 /// Round trips below this say more about scheduling than about the link.
@@ -46,17 +49,26 @@ pub struct Window {
     /// The round trip with no queue of ours, once one has been measured.
     base_rtt: Option<Duration>,
     smoothed_rtt: Duration,
-    /// A batch from before the last cut cannot show whether the cut was enough.
-    cut_at: Option<Instant>,
+    /// Set while every acknowledgement comes late.
+    late: Option<Late>,
+}
+
+/// A batch in a spell of late acknowledgements, to compare later ones with.
+#[derive(Clone, Copy)]
+struct Late {
+    rtt: Duration,
+    in_flight: usize,
+    /// The window's size before the spell.
+    size: usize,
 }
 
 struct Sent {
     at: Instant,
     load: Load,
-    /// Enough of the window was in use for a larger one to matter.
-    is_pressing: bool,
-    /// So little was on its way that any delay is the route's own.
-    is_quiet: bool,
+    /// The bytes that were on their way, its own included.
+    in_flight: usize,
+    /// The window's size.
+    size: usize,
 }
 
 impl Default for Window {
@@ -68,7 +80,7 @@ impl Default for Window {
             acked: 0,
             base_rtt: None,
             smoothed_rtt: FIRST_RTT,
-            cut_at: None,
+            late: None,
         }
     }
 }
@@ -105,6 +117,11 @@ impl Window {
         Some(self.sent.front()?.at + self.base_rtt.unwrap_or(FIRST_RTT) * 3 / 2 + STALL)
     }
 
+    /// Whether nothing has been sent yet.
+    pub fn is_new(&self) -> bool {
+        self.acked == 0 && self.sent.is_empty()
+    }
+
     /// A number that grows whenever a batch is acknowledged.
     pub fn progress(&self) -> u64 {
         self.acked
@@ -113,12 +130,11 @@ impl Window {
     pub fn on_sent(&mut self, load: Load, now: Instant) {
         self.in_flight.datagrams += load.datagrams;
         self.in_flight.streams += load.streams;
-        let in_flight = self.in_flight.total();
         self.sent.push_back(Sent {
             at: now,
             load,
-            is_pressing: in_flight >= self.size / 2,
-            is_quiet: in_flight <= MIN_SIZE || self.size == MIN_SIZE,
+            in_flight: self.in_flight.total(),
+            size: self.size,
         });
     }
 
@@ -137,29 +153,56 @@ impl Window {
 
     fn adjust(&mut self, sent: &Sent, now: Instant) {
         let rtt = now.saturating_duration_since(sent.at);
-        let mut base = self.base_rtt.map_or(rtt, |base| base.min(rtt));
-        // A stall is no round trip, so one sample moves the averages only so far.
-        let believable = rtt.min(2 * base + STALL);
-        if sent.is_quiet {
-            base += (believable - base) / 8;
-        }
-        self.smoothed_rtt = match self.base_rtt.replace(base) {
-            Some(_) => (7 * self.smoothed_rtt + believable) / 8,
-            None => rtt,
-        };
-
+        let base = self.measure(sent, rtt);
         let queue = rtt - base;
         if queue <= MAX_QUEUE {
-            if sent.is_pressing {
+            self.late = None;
+            // A window that is mostly unused says nothing about a larger one.
+            if sent.in_flight >= sent.size / 2 {
                 // It doubles in a round trip with no queue, and grows less as one builds.
-                let headroom = 1.0 - queue.div_duration_f64(MAX_QUEUE);
+                let headroom = (1.0 - queue.div_duration_f64(MAX_QUEUE)).max(LEAST_GROWTH);
                 self.size += (sent.load.total() as f64 * headroom) as usize;
             }
-        } else if self.cut_at.is_none_or(|cut_at| sent.at >= cut_at) {
-            let share = (base + MAX_QUEUE / 2).div_duration_f64(rtt).max(0.5);
-            self.size = (self.size as f64 * share) as usize;
-            self.cut_at = Some(now);
+        } else {
+            self.on_late(sent, rtt, base);
         }
         self.size = self.size.clamp(MIN_SIZE, MAX_SIZE);
+    }
+
+    fn on_late(&mut self, sent: &Sent, rtt: Duration, base: Duration) {
+        let sample = Late { rtt, in_flight: sent.in_flight, size: self.size };
+        let earlier = self.late.get_or_insert(sample);
+        let has_halved = sent.in_flight <= earlier.in_flight / 2;
+        let is_as_long = rtt.abs_diff(earlier.rtt) < rtt / 10;
+        if has_halved && is_as_long {
+            // Half the data took as long, so the delay is a longer route or someone else's queue.
+            self.base_rtt = Some(rtt);
+            self.size = earlier.size;
+            self.late = None;
+            return;
+        }
+        if has_halved || (rtt > earlier.rtt && !is_as_long) {
+            *earlier = Late { size: earlier.size, ..sample };
+        }
+        // To a little under what the link holds. If `base` has a queue in it, that shows a lower one.
+        let held = sent.in_flight as f64 * base.div_duration_f64(rtt);
+        self.size = self.size.min((0.9 * held) as usize);
+    }
+
+    /// Takes a sample of the round trip, and returns the base, which is no greater.
+    fn measure(&mut self, sent: &Sent, rtt: Duration) -> Duration {
+        let Some(base) = self.base_rtt else {
+            self.smoothed_rtt = rtt;
+            return *self.base_rtt.insert(rtt);
+        };
+        // A stall is no round trip, so one sample moves the averages only so far.
+        let believable = rtt.min(2 * base + STALL);
+        self.smoothed_rtt = (7 * self.smoothed_rtt + believable) / 8;
+        let mut base = base.min(rtt);
+        if sent.size == MIN_SIZE {
+            // So little was on its way that this is the least delay to be had.
+            base += believable.saturating_sub(base + MAX_QUEUE / 2) / 4;
+        }
+        *self.base_rtt.insert(base)
     }
 }

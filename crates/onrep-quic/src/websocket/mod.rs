@@ -9,7 +9,7 @@
 mod request;
 mod wire;
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
 use std::time::Instant;
 
@@ -41,6 +41,8 @@ pub struct Session<S> {
     addr: SocketAddr,
     wire: Wire<S>,
     socket: WebSocketContext,
+    /// Reading has failed, after which `socket` must not be asked to read again.
+    is_unreadable: bool,
     mailbox: Mailbox,
     phase: Phase,
     /// When any phase but `Open` gives up.
@@ -80,6 +82,7 @@ impl<S: Read + Write> Session<S> {
             addr: (addr.ip().to_canonical(), addr.port()).into(),
             wire: Wire::new(stream),
             socket: WebSocketContext::new(Role::Server, Some(limits)),
+            is_unreadable: false,
             mailbox: Mailbox::default(),
             phase: Phase::Request(Vec::new()),
             deadline: now + service.config.timeout,
@@ -114,7 +117,7 @@ impl<S: Read + Write> Session<S> {
             self.close(reason, service, now)?;
         }
         if matches!(self.phase, Phase::Closing) {
-            while self.read_message().ok()?.is_some() {}
+            self.await_close()?;
         }
         if self.wire.send().is_err() {
             // A page that has left resets the connection, and its reason may still be there to read.
@@ -218,7 +221,7 @@ impl<S: Read + Write> Session<S> {
     fn read_message(&mut self) -> Result<Option<Message>, Disconnect> {
         use tungstenite::Error::{Capacity, Io, Protocol, Utf8};
         use tungstenite::error::ProtocolError::ResetWithoutClosingHandshake;
-        match self.socket.read(&mut self.wire) {
+        let result = match self.socket.read(&mut self.wire) {
             Ok(message) => Ok(Some(message)),
             Err(Io(error)) if error.kind() == ErrorKind::WouldBlock => Ok(None),
             Err(Protocol(ResetWithoutClosingHandshake)) => Err(ending::page_left()),
@@ -226,7 +229,20 @@ impl<S: Read + Write> Session<S> {
                 Err(malformed(&error.to_string()))
             }
             Err(_) => Err(ending::page_left()),
+        };
+        self.is_unreadable = result.is_err();
+        result
+    }
+
+    /// Discards what comes. `None` once the browser has closed.
+    fn await_close(&mut self) -> Option<()> {
+        if self.is_unreadable {
+            // Copying ends well only at the end of the stream.
+            let error = io::copy(&mut self.wire, &mut io::sink()).err()?;
+            return (error.kind() == ErrorKind::WouldBlock).then_some(());
         }
+        while self.read_message().ok()?.is_some() {}
+        Some(())
     }
 
     /// It fails only once the browser has closed, which reading reports.

@@ -7,3 +7,4 @@ mod ends;
 mod framing;
 mod relay;
 mod setup;
+mod websocket;

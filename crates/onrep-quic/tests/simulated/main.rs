@@ -2,6 +2,7 @@
 //! are in simulated time, so they do not depend on the machine.
 
 mod admission;
+mod browsers;
 mod congestion;
 mod dialling;
 mod outages;

@@ -48,6 +48,8 @@ pub struct Flow {
     pub client: Box<dyn Connection>,
     pub machine: ClientMachine,
     pub load: Load,
+    /// The client's game loop does not run.
+    pub is_client_stalled: bool,
     /// Bytes that the client has received.
     pub received: usize,
     /// How many ordered messages it has received.
@@ -108,17 +110,7 @@ impl Rig {
         let machine = self.network.add_client(client_ip(self.flows.len()), self.path_id);
         let client = self.dial(machine, &[addr]);
         let server = self.wait(|_| listener.accept());
-        let newest = self.network.now();
-        self.flows.push(Flow {
-            server,
-            client,
-            machine,
-            load,
-            received: 0,
-            ordered: 0,
-            newest,
-            owed: 0.0,
-        });
+        self.flows.push(Flow::new(server, client, machine, load, self.network.now()));
     }
 
     pub fn tick(&mut self) {
@@ -127,7 +119,7 @@ impl Rig {
             flow.send(now);
         }
         self.network.advance(TICK);
-        for flow in &mut self.flows {
+        for flow in self.flows.iter_mut().filter(|flow| !flow.is_client_stalled) {
             flow.receive(now + TICK);
         }
     }
@@ -175,6 +167,26 @@ impl Rig {
 }
 
 impl Flow {
+    pub fn new(
+        server: Box<dyn Connection>,
+        client: Box<dyn Connection>,
+        machine: ClientMachine,
+        load: Load,
+        now: Duration,
+    ) -> Self {
+        Self {
+            server,
+            client,
+            machine,
+            load,
+            is_client_stalled: false,
+            received: 0,
+            ordered: 0,
+            newest: now,
+            owed: 0.0,
+        }
+    }
+
     fn send(&mut self, now: Duration) {
         self.server.poll(now);
         while self.server.recv(&mut Vec::new()).is_some() {}

@@ -208,7 +208,7 @@ impl Tunnel for WebTransport {
 
     fn departure(&self) -> Disconnect {
         match &self.page_close {
-            Some((_, reason)) if reason.is_graceful() => ending::undelivered(reason),
+            Some((1.., reason)) => ending::undelivered(reason),
             Some((_, reason)) => reason.clone(),
             None => ending::page_left(),
         }

@@ -4,9 +4,13 @@
 //! After every tick no client has been dropped, calls and byte streams have come in order both
 //! ways, and a client on a fair path has fresh state. At the end the paths clear, everything
 //! arrives, and each client equals the server.
+//!
+//! In the browser form some clients are pages, on WebTransport or a WebSocket, whose tabs are now and
+//! then hidden or frozen.
 
 mod actors;
 mod player;
+mod tab;
 mod transfer;
 mod weather;
 
@@ -16,10 +20,12 @@ use std::time::Duration;
 use fastrand::Rng;
 use onrep::prelude::*;
 use onrep::quic::{Config, Trust};
-use onrep_quic::simulation::{self, Network};
+use onrep_quic::Browsers;
+use onrep_quic::simulation::{self, Browser, Network, Pins};
 
 use self::actors::{Pawn, Prop, noise, protocol};
 use self::player::Player;
+use self::tab::Tab;
 use self::weather::Weather;
 use crate::for_each_seed;
 
@@ -29,14 +35,26 @@ const SETTLING_TIME: Duration = Duration::from_secs(120);
 
 #[test]
 fn games_over_quic_keep_the_guarantees() {
-    for_each_seed(0..20, |seed| _ = Game::new(seed).play());
+    for_each_seed(0..20, |seed| _ = Game::new(seed, Clients::Native).play());
+}
+
+#[test]
+fn games_in_browsers_keep_the_guarantees() {
+    for_each_seed(0..12, |seed| _ = Game::new(seed, Clients::Mixed).play());
 }
 
 #[test]
 fn a_seed_replays_packet_for_packet() {
-    for seed in 0..2 {
-        assert!(Game::new(seed).play() == Game::new(seed).play(), "seed {seed}");
+    for (seed, clients) in [(0, Clients::Native), (1, Clients::Native), (2, Clients::Mixed)] {
+        assert!(Game::new(seed, clients).play() == Game::new(seed, clients).play(), "seed {seed}");
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Clients {
+    Native,
+    /// The first is a page, and each other one may be.
+    Mixed,
 }
 
 struct Game {
@@ -53,7 +71,7 @@ struct Game {
 }
 
 impl Game {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, clients: Clients) -> Self {
         let mut rng = Rng::with_seed(seed);
         let mut network = Network::new(rng.u64(..));
         let is_v6 = rng.u8(..4) == 0;
@@ -64,7 +82,12 @@ impl Game {
         let addr = SocketAddr::new(ip(100), 7777);
         let identity = simulation::identity();
         let trust = Trust::fingerprint(identity.fingerprint());
-        let config = Config::default().max_open_streams(rng.choice([4, 128, 128]).unwrap());
+        let pins = Pins::Given(identity.fingerprint().into());
+        let mut config = Config::default().max_open_streams(rng.choice([4, 128, 128]).unwrap());
+        if clients == Clients::Mixed {
+            // After an outage a browser waits as long again before it sends, as TCP does.
+            config = config.browsers(Browsers::public()).timeout(Duration::from_secs(30));
+        }
         let mut server = Server::new(&protocol(), ServerConfig::default());
         server.listen(network.listen(addr, identity, config.clone()));
 
@@ -76,11 +99,19 @@ impl Game {
             }
             let path = weathers.len() - 1;
             let machine = weathers[path].add_client(&mut network, ip(index));
-            let connection = network.connect(machine, &[addr], trust.clone(), config.clone());
+            let (connection, tab) = if clients == Clients::Mixed && (index == 0 || rng.bool()) {
+                let browser = Browser { blocks_udp: rng.bool(), ..Browser::default() };
+                let (connection, id) =
+                    network.open_page(machine, addr, pins.clone(), browser, config.clone());
+                let tab = Tab::new(id, connection.transport(), rng.fork());
+                (connection, Some(tab))
+            } else {
+                (network.connect(machine, &[addr], trust.clone(), config.clone()).unwrap(), None)
+            };
             let id = ClientId::new(index.into());
             let rules = Spawn::new().owner(id).on_leave(OnLeave::Keep);
             let pawn = server.world_mut().spawn_with(Pawn::default(), rules).unwrap();
-            players.push(Player::new(id, pawn, path, connection.unwrap()));
+            players.push(Player::new(id, pawn, path, connection, tab));
         }
         let tick = Duration::from_secs(1) / rng.choice([20, 30, 30, 60]).unwrap();
         trace!("{} players on {} paths, a tick of {tick:?}", players.len(), weathers.len());
@@ -103,7 +134,8 @@ impl Game {
             weather.clear(&mut self.network);
         }
         self.settle();
-        if self.rng.u8(..16) == 0 {
+        // A page is not told why its path fails.
+        if self.rng.u8(..16) == 0 && self.players.iter().all(|player| player.tab.is_none()) {
             self.break_the_mtu();
         }
         self.history
@@ -141,6 +173,9 @@ impl Game {
         }
         for player in &mut self.players {
             player.act(&mut self.server, rng);
+            if let Some(tab) = &mut player.tab {
+                tab.maybe_hide(&mut self.network);
+            }
         }
     }
 
@@ -150,7 +185,12 @@ impl Game {
         for player in &mut self.players {
             assert_eq!(player.end, None, "{:?} was dropped at {now:?}", player.id);
             player.check_order(&self.server);
-            if let Some(oldest) = self.weathers[player.path].oldest_allowed(now, self.tick) {
+            let weather = &self.weathers[player.path];
+            let oldest = match &player.tab {
+                Some(tab) => tab.oldest_allowed(weather, now),
+                None => weather.oldest_allowed(now, self.tick),
+            };
+            if let Some(oldest) = oldest {
                 player.check_freshness(oldest, now);
             }
         }
@@ -178,7 +218,9 @@ impl Game {
         self.server.send(now);
         self.network.advance(self.tick / 2);
         for player in &mut self.players {
-            player.frame(self.network.now());
+            if player.tab.as_mut().is_none_or(|tab| tab.has_frame(&mut self.network)) {
+                player.frame(self.network.now());
+            }
         }
         self.network.advance(self.tick / 2);
         for weather in &self.weathers {

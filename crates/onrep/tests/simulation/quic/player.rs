@@ -8,6 +8,7 @@ use onrep::link::Disconnect;
 use onrep::prelude::*;
 
 use super::actors::{Pawn, Prop, noise, protocol};
+use super::tab::Tab;
 use super::transfer::Transfer;
 
 const MAX_TRANSFERS: usize = 3;
@@ -18,6 +19,8 @@ pub struct Player {
     /// The index of its weather.
     pub path: usize,
     pub end: Option<Disconnect>,
+    /// Only a page has one.
+    pub tab: Option<Tab>,
     client: Client,
     calls_up: u32,
     calls_down: u32,
@@ -26,10 +29,26 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(id: ClientId, pawn: Ref<Pawn>, path: usize, connection: quic::Connection) -> Self {
+    pub fn new(
+        id: ClientId,
+        pawn: Ref<Pawn>,
+        path: usize,
+        connection: quic::Connection,
+        tab: Option<Tab>,
+    ) -> Self {
         let config = ClientConfig::default().token(id.get().to_string());
         let client = Client::new(&protocol(), connection, config);
-        Self { id, pawn, path, end: None, client, calls_up: 0, calls_down: 0, transfers: vec![] }
+        Self {
+            id,
+            pawn,
+            path,
+            end: None,
+            tab,
+            client,
+            calls_up: 0,
+            calls_down: 0,
+            transfers: vec![],
+        }
     }
 
     /// Makes calls and opens streams, on both sides.

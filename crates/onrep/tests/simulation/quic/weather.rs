@@ -15,7 +15,7 @@ const SETTLING_TIME: Duration = Duration::from_secs(3);
 /// it. If rough weather loses those packets, a quiet client takes seconds to earn more.
 const VALIDATION_TIME: Duration = Duration::from_secs(8);
 /// How far behind the path's own delay state may be, in fair weather.
-const SLACK: Duration = Duration::from_millis(700);
+pub const SLACK: Duration = Duration::from_millis(700);
 /// How soon after an outage a client has to hold state that was sent since.
 const RECOVERY_TIME: Duration = Duration::from_millis(500);
 
@@ -164,6 +164,11 @@ impl Weather {
         network.change_address(*machine, *ip);
         self.has_moved |= self.fresh_from.is_none();
         self.unsettle(network.now());
+    }
+
+    /// Since when freshness has been promised without a break, and the path's conditions.
+    pub fn fair_since(&self) -> Option<(Duration, Conditions)> {
+        Some((self.fresh_from.filter(|_| !self.is_out())?, self.conditions))
     }
 
     /// The time of the oldest state that a client may be showing, if anything is promised.
