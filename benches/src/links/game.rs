@@ -13,9 +13,13 @@ use onrep::link::Disconnect;
 use onrep::prelude::*;
 use onrep::quic::{Config, Identity, Trust};
 use onrep::{StreamReader, StreamWriter};
-use onrep_quic::simulation::{self, ClientMachine, Conditions, Controller, Network, Path, PathId};
+use onrep_quic::Browsers;
+use onrep_quic::simulation::{
+    self, Browser, ClientMachine, Conditions, Controller, Network, Path, PathId, Pins,
+};
 use onrep_workloads::{Samples, TICK};
 
+use super::Transport;
 use super::actors::{Cargo, Pawn, UNIT_BYTES, Unit, protocol};
 
 const PLAYER: ClientId = ClientId::new(1);
@@ -25,6 +29,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 /// One path, and the games that share it. The first is the one that is measured.
 pub struct Stage {
     pub network: Network,
+    transport: Transport,
     path: PathId,
     rng: Rng,
     pub games: Vec<Game>,
@@ -78,11 +83,19 @@ struct Download {
 }
 
 impl Stage {
-    pub fn new(seed: u64, conditions: Conditions) -> Self {
+    pub fn new(seed: u64, conditions: Conditions, transport: Transport) -> Self {
         let mut network = Network::new(seed);
         let path = network.add_path(conditions);
         let rng = Rng::with_seed(seed);
-        Self { network, path, rng, games: vec![], queue: Samples::default(), start: Duration::ZERO }
+        Self {
+            network,
+            transport,
+            path,
+            rng,
+            games: vec![],
+            queue: Samples::default(),
+            start: Duration::ZERO,
+        }
     }
 
     /// Adds a game whose state changes by `state_rate` bytes a second, and waits for its client.
@@ -91,12 +104,15 @@ impl Stage {
         let addr = SocketAddr::from(([192, 0, 2, host], 7777));
         let machine = self.network.add_client(Ipv4Addr::new(10, 0, 0, host).into(), self.path);
         let identity = simulation::identity();
-        let config = controller.configure(Config::default());
+        let mut config = controller.configure(Config::default());
+        if self.transport != Transport::Quic {
+            config = config.browsers(Browsers::public());
+        }
         let units = (f64::from(state_rate / UNIT_BYTES) * TICK.as_secs_f64()).ceil() as usize;
         let (mut server, pawn) = new_server(units)?;
         server.listen(self.network.listen(addr, identity.clone(), config.clone()));
         self.games.push(Game {
-            client: new_client(&mut self.network, machine, addr, &identity)?,
+            client: new_client(&mut self.network, self.transport, machine, addr, &identity)?,
             server,
             machine,
             addr,
@@ -133,7 +149,8 @@ impl Stage {
     /// Gives the first game a new client.
     pub fn rejoin(&mut self) -> Result<()> {
         let game = &mut self.games[0];
-        game.client = new_client(&mut self.network, game.machine, game.addr, &game.identity)?;
+        game.client =
+            new_client(&mut self.network, self.transport, game.machine, game.addr, &game.identity)?;
         game.calls_on_the_way = 0;
         game.end = None;
         Ok(())
@@ -208,12 +225,21 @@ fn new_server(units: usize) -> Result<(Server, Ref<Pawn>)> {
 
 fn new_client(
     network: &mut Network,
+    transport: Transport,
     machine: ClientMachine,
     addr: SocketAddr,
     identity: &Identity,
 ) -> Result<Client> {
-    let trust = Trust::fingerprint(identity.fingerprint());
-    let connection = network.connect(machine, &[addr], trust, Config::default())?;
+    let fingerprint = identity.fingerprint();
+    let connection = if transport == Transport::Quic {
+        network.connect(machine, &[addr], Trust::fingerprint(fingerprint), Config::default())?
+    } else {
+        let browser =
+            Browser { blocks_udp: transport == Transport::WebSocket, ..Browser::default() };
+        network
+            .open_page(machine, addr, Pins::Given(fingerprint.into()), browser, Config::default())
+            .0
+    };
     Ok(Client::new(&protocol()?, connection, ClientConfig::default()))
 }
 

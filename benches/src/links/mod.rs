@@ -41,9 +41,20 @@ pub struct Links {
     /// The server's congestion controller
     #[arg(long, value_name = "NAME", default_value = "onrep")]
     controller: Controller,
+    /// What the clients connect by; the last two play in a simulated browser
+    #[arg(long, value_name = "NAME", default_value = "quic")]
+    transport: Transport,
     /// End the output with one line of JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[value(rename_all = "lower")]
+enum Transport {
+    Quic,
+    WebTransport,
+    WebSocket,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

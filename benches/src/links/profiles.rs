@@ -107,7 +107,7 @@ impl Play<'_> {
 
     /// A game that has been running for a while, and has just begun to be measured.
     fn stage(&self, conditions: Conditions, state_rate: u32) -> Result<Stage> {
-        let mut stage = Stage::new(self.options.seed, conditions);
+        let mut stage = Stage::new(self.options.seed, conditions, self.options.transport);
         stage.add_game(self.options.controller.into(), state_rate)?;
         stage.run_for(WARM_UP)?;
         stage.start_measuring();

@@ -91,7 +91,7 @@ impl Channels {
         }
         let credit = tunnel.as_ref().map_or(u64::MAX, |tunnel| tunnel.credit());
         self.sender.write(quic, path.congestion(), credit)?;
-        self.is_absent = tunnel.as_ref().is_some_and(|tunnel| tunnel.is_absent(now));
+        self.is_absent = tunnel.as_mut().is_some_and(|tunnel| tunnel.is_absent(path, now));
         let Some(Close { reason, .. }) = close else { return Ok(()) };
         if let Some(tunnel) = tunnel {
             // A browser acknowledges data before its page has it, so only the page can say that.

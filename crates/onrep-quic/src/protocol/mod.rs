@@ -30,7 +30,7 @@ use quinn_proto::{TransportConfig, VarInt};
 pub use self::admission::Admission;
 #[cfg(feature = "web")]
 pub use self::admission::{Source, Transients};
-use self::congestion::Congestion;
+pub use self::congestion::Congestion;
 pub use self::dial::{Dial, Lookup};
 pub use self::engine::Engine;
 pub use self::host::{Command, EndpointId, Host, Packet, Socket};

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use onrep_core::link::Disconnect;
 use quinn_proto::{Connection, StreamId};
 
+use super::path::Path;
 use crate::frame::Decoder;
 
 /// What goes in front of each datagram, and at the start of each stream. Natively it is nothing.
@@ -45,7 +46,7 @@ pub trait Tunnel: Send {
     fn credit(&self) -> u64;
 
     /// Whether the peer's game has stopped running, so that datagrams would be wasted.
-    fn is_absent(&self, now: Instant) -> bool;
+    fn is_absent(&mut self, path: &Path, now: Instant) -> bool;
 
     /// Asks the peer to close, once it has this many bytes of frames.
     fn close_after(&mut self, frame_bytes: u64, reason: &Disconnect);

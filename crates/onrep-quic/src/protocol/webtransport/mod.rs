@@ -20,6 +20,7 @@ use self::io::Writer;
 use self::request::Request;
 use self::streams::Streams;
 
+use super::path::Path;
 use super::session::OpenTunnel;
 use super::tunnel::{Headers, Totals, Tunnel};
 use crate::config::Config;
@@ -167,7 +168,11 @@ impl Tunnel for WebTransport {
         self.credit
     }
 
-    fn is_absent(&self, now: Instant) -> bool {
+    fn is_absent(&mut self, path: &Path, now: Instant) -> bool {
+        // An outage says nothing of the game, and state should flow the moment that it ends.
+        if path.has_gap() {
+            self.seen_running = now;
+        }
         now >= self.seen_running + ABSENT_AFTER
     }
 

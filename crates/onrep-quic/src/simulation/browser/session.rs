@@ -1,4 +1,4 @@
-//! A browser's end of a WebTransport session, on quinn's default settings.
+//! A browser's end of a WebTransport session, on quinn with Cubic.
 //!
 //! As in a browser, closing it drops whatever is still to be sent.
 
@@ -10,17 +10,19 @@ use std::time::Instant;
 use bytes::{Buf, BytesMut};
 use fastrand::Rng;
 use onrep_core::link::Disconnect;
-use quinn_proto::congestion::NewRenoConfig;
+
 use quinn_proto::{
     ClientConfig, Connection, ConnectionHandle, DatagramEvent, Dir, Endpoint, StreamEvent,
-    StreamId, TransportConfig,
+    StreamId, Transmit, TransportConfig,
 };
 use web_transport_proto::http::HeaderValue;
 use web_transport_proto::{Capsule, ConnectRequest, Frame, Settings};
 
 use super::Queued;
+use crate::config::{Config, FIRST_RTT};
 use crate::fingerprint::{Fingerprint, Fingerprints};
-use crate::protocol::{Packet, Socket};
+use crate::protocol::{Congestion, Packet, Socket};
+use crate::simulation::Controller;
 use crate::tls::{ALPN_HTTP3, Trust};
 use crate::web::{Event, SESSION_PATH};
 
@@ -37,6 +39,9 @@ pub struct Session {
     endpoint: Endpoint,
     handle: ConnectionHandle,
     quic: Connection,
+    congestion: Congestion,
+    /// A packet has come since one was last sent.
+    owes_ack: bool,
     timer: Option<Instant>,
     request: ConnectRequest,
     streams: [Outgoing; STREAMS],
@@ -66,8 +71,9 @@ impl Session {
         let crypto = Trust::fingerprints(Fingerprints(pins)).into_crypto("", ALPN_HTTP3);
         let mut client = ClientConfig::new(Arc::new(crypto.expect("ring supports TLS 1.3")));
         let mut transport = TransportConfig::default();
-        transport.initial_rtt(crate::config::FIRST_RTT).datagram_send_buffer_size(8 << 10);
-        transport.congestion_controller_factory(Arc::new(NewRenoConfig::default()));
+        transport.initial_rtt(FIRST_RTT).datagram_send_buffer_size(8 << 10);
+        let congestion = Congestion::new(&Controller::Cubic.configure(Config::default()));
+        transport.congestion_controller_factory(Arc::new(congestion.clone()));
         client.transport_config(Arc::new(transport));
         let seed = std::array::from_fn(|_| rng.u8(..));
         let mut endpoint = Endpoint::new(Arc::default(), None, true, Some(seed));
@@ -80,6 +86,8 @@ impl Session {
             endpoint,
             handle,
             quic,
+            congestion,
+            owes_ack: false,
             timer: None,
             request,
             streams: Default::default(),
@@ -119,6 +127,7 @@ impl Session {
         if let Some(DatagramEvent::ConnectionEvent(_, event)) = event
             && !self.quic.is_drained()
         {
+            self.owes_ack = true;
             self.quic.handle_event(event);
         }
     }
@@ -147,13 +156,20 @@ impl Session {
             self.write_streams();
         }
         let mut buffer = Vec::new();
-        while let Some(transmit) = self.quic.poll_transmit(now, 1, &mut buffer) {
+        while let Some(transmit) = self.poll_transmit(now, &mut buffer) {
+            self.owes_ack = false;
             if let Some(udp) = &mut udp {
                 udp.send(transmit, &buffer).ok();
             }
             buffer.clear();
         }
         self.timer = self.quic.poll_timeout();
+    }
+
+    /// A browser acknowledges however full its window is, and quinn does not.
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut Vec<u8>) -> Option<Transmit> {
+        let mut poll = || self.quic.poll_transmit(now, 1, buffer);
+        if self.owes_ack { self.congestion.without_window(poll) } else { poll() }
     }
 
     fn on_event(&mut self, event: quinn_proto::Event, now: Instant, events: &mut VecDeque<Queued>) {

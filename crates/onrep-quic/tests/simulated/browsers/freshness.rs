@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onrep_quic::Transport::WebSocket;
+use onrep_quic::Transport::{WebSocket, WebTransport};
 use onrep_quic::simulation::Conditions;
 
 use super::{BOTH, Pair};
@@ -87,6 +87,18 @@ fn state_stays_fresh_beside_a_download() {
         let measure = rig.run(secs(10));
         assert!(measure.rates[0] > 200.0, "{transport}: {measure:?}");
     }
+}
+
+#[test]
+fn a_session_outlives_an_outage_and_is_fresh_at_once() {
+    let pair = Pair::new(1, Conditions::round_trip(ms(100)), WebTransport);
+    let (mut rig, _) = pair.into_flow(Load::State(20_000));
+    rig.run(secs(3));
+    rig.path().change(|link| link.outage = true);
+    rig.run(secs(9));
+    rig.path().change(|link| link.outage = false);
+    rig.run(ms(300));
+    assert!(staleness(&mut rig, secs(2)) < ms(150));
 }
 
 #[test]
