@@ -124,9 +124,11 @@ pub fn edit_scenery(world: &mut World, seed: u64) {
         ledger.text.insert(0, rng.char(..));
         let sum = Entry::Sum { amount: rng.i64(..), note: Some(Box::new(REASON.into())) };
         for entry in [sum, Entry::Letter(rng.char(..)), Entry::Blank] {
-            ledger.entries.insert(rng.usize(..=ledger.entries.len()), entry);
+            let place = rng.usize(..=ledger.entries.len());
+            ledger.entries.insert(place, entry);
         }
-        ledger.entries.remove(rng.usize(..ledger.entries.len()));
+        let place = rng.usize(..ledger.entries.len());
+        ledger.entries.remove(place);
         ledger.queue.extend([rng.i64(..), rng.i64(..)]);
         ledger.queue.pop_front();
         ledger.set.insert(rng.u64(..));
@@ -149,7 +151,7 @@ pub fn overflow_usize(world: &mut World) {
 /// Changes [`STIRRED_BYTES`] of state, in actors that each fit a datagram.
 pub fn stir_motes(world: &mut World, tick: u32) {
     let mut rng = fastrand::Rng::with_seed(tick.into());
-    world.each::<Mote>(|_, mote| *mote = Mote { tick, noise: noise(rng.u64(..), MOTE_BYTES) });
+    world.each::<Mote>(|_, mote| **mote = Mote { tick, noise: noise(rng.u64(..), MOTE_BYTES) });
 }
 
 /// A checksum of all that every client may see, which owes nothing to onrep's own encoding.

@@ -5,7 +5,7 @@ use onrep::prelude::*;
 use onrep::quic::Config;
 
 use super::Page;
-use crate::game::{CALLS, PawnRpcs, REASON, load_of, longest_reason};
+use crate::game::{CALLS, REASON, load_of, longest_reason};
 use crate::player::Player;
 
 pub async fn kick(page: &mut Page) -> String {

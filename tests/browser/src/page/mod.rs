@@ -77,7 +77,7 @@ impl Page {
             "forbidden-origin" => trust::forbidden_origin(self).await,
             "wrong-pin" => trust::wrong_pin(self).await,
             "unverified" => trust::joins(self, Trust::dangerously_unverified()).await,
-            "public-certificate" => trust::joins(self, Trust::system_roots()).await,
+            "public-certificate" => trust::joins(self, Trust::system_roots().unwrap()).await,
             "unknown-authority" => trust::unknown_authority(self).await,
             "websocket-url" => trust::websocket_url(self).await,
             "standalone" => standalone::play_and_replay(&self.side).await,

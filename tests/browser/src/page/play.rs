@@ -4,7 +4,7 @@ use onrep::link::DisconnectKind;
 use onrep::prelude::*;
 
 use super::Page;
-use crate::game::{CALLS, INPUTS, Pawn, PawnRpcs, load_of, noise};
+use crate::game::{CALLS, INPUTS, Pawn, load_of, noise};
 use crate::streams;
 
 pub async fn state(page: &mut Page) -> String {

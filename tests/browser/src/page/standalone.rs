@@ -8,7 +8,7 @@ use onrep::quic::{Identity, Trust};
 use onrep::replay::{Playback, Replay, Sink};
 use onrep::save::{Autosave, Load};
 
-use crate::game::{self, PAGE, Pawn, PawnRpcs};
+use crate::game::{self, PAGE, Pawn};
 use crate::player::Player;
 use crate::side::{Game, Side};
 
@@ -89,7 +89,7 @@ pub fn no_files_or_ports() -> String {
         refusal("Identity::load_or_create", Identity::load_or_create("server.pem")),
         refusal("Identity::from_pem_files", Identity::from_pem_files("chain.pem", "key.pem")),
         refusal("Trust::pem_file", Trust::pem_file("ca.pem")),
-        refusal("connect", quic::connect("no port", Trust::system_roots())),
+        refusal("connect", quic::connect("no port", Trust::system_roots().unwrap())),
     ]
     .join("\n")
 }

@@ -43,7 +43,7 @@ pub async fn wrong_pin(page: &mut Page) -> String {
 
 /// A browser does not tell a page why TLS failed, so the kind cannot be `Untrusted`.
 pub async fn unknown_authority(page: &mut Page) -> String {
-    let reason = fails_to_join(page, Trust::system_roots()).await;
+    let reason = fails_to_join(page, Trust::system_roots().unwrap()).await;
     assert!(reason.text().contains("certificate"), "{reason}");
     reason.to_string()
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use browser_tests::game::{self, Heard, NATIVE, PAGE, Pawn, PawnRpcs};
+use browser_tests::game::{self, Heard, NATIVE, PAGE, Pawn};
 use browser_tests::player::Player;
 use browser_tests::side::{Game, Side};
 use onrep::StreamReader;

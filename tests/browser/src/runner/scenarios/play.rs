@@ -1,6 +1,6 @@
 //! State, calls, inputs and byte streams on a link that works.
 
-use browser_tests::game::{self, CALLS, INPUTS, PAGE, PawnRpcs, REASON};
+use browser_tests::game::{self, CALLS, INPUTS, PAGE, REASON};
 use browser_tests::streams;
 use onrep::link::DisconnectKind;
 use onrep::quic::{Browsers, Config, Identity, Listener};
