@@ -70,7 +70,8 @@ impl ShortLived {
         let subject = Subject::of(identity).unwrap_or_else(|| self.spare.clone());
         let start_of =
             |period| SystemTime::UNIX_EPOCH + Duration::from_secs(PERIOD.into()) * period;
-        let mut params = CertificateParams::default();
+        // Chromium refuses a certificate that has no extension. It does not look at the name.
+        let mut params = CertificateParams::new(["onrep".to_owned()]).expect("a valid name");
         params.not_before = (start_of(period) - MARGIN).into();
         params.not_after = (start_of(period + 1) + MARGIN).into();
         // Firefox refuses two certificates that have the same issuer and serial number.
