@@ -1,16 +1,14 @@
-//! The actors and the rules. Nothing here draws, or knows how the players are connected. The
-//! server's world has an `Rng` as a resource.
+//! The actors, and the rules that a player's input drives. Nothing here draws, or knows how the
+//! players are connected. The rules that the server runs by itself are in `native/rules.rs`.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use anyhow::Result;
-use fastrand::Rng;
-use macroquad::math::{Rect, Vec2, vec2};
+use glam::{Vec2, vec2};
 use onrep::Spawner;
 use onrep::prelude::*;
 
-/// The server ticks once for every two inputs.
-pub const TICK: Duration = Player::STEP.saturating_mul(2);
 pub const SIZE: Vec2 = vec2(900.0, 640.0);
 pub const WALLS: [Rect; 5] = [
     Rect { x: 150.0, y: 130.0, w: 150.0, h: 36.0 },
@@ -31,9 +29,15 @@ pub const KILL_SCORE: u32 = 3;
 const RUN_SPEED: f32 = 230.0;
 const BULLET_SPEED: f32 = 560.0;
 const BEAM_RANGE: f32 = 500.0;
-const ITEMS: [Kind; 7] =
-    [Kind::Gem, Kind::Gem, Kind::Gem, Kind::Ammo, Kind::Ammo, Kind::Ammo, Kind::Health];
 const NAMES: [&str; 8] = ["Sky", "Coral", "Lime", "Violet", "Orange", "Mint", "Pink", "Blue"];
+
+#[derive(Clone, Copy)]
+pub struct Rect {
+    pub x: f32,
+    pub y: f32,
+    pub w: f32,
+    pub h: f32,
+}
 
 pub fn protocol() -> Result<Protocol> {
     Ok(Protocol::builder("arena")
@@ -61,6 +65,9 @@ pub struct Input {
 pub struct Player {
     #[rep(initial_only)]
     pub number: u32,
+    /// Empty for a player who chose none, and in a replay from before there were names.
+    #[rep(initial_only)]
+    pub chosen_name: String,
     #[rep(interpolate, quantise = 0.05)]
     pub position: [f32; 2],
     #[rep(interpolate, angle = 10)]
@@ -143,6 +150,14 @@ impl Predict for Player {
 }
 
 impl Player {
+    pub fn name(&self) -> String {
+        if self.chosen_name.is_empty() {
+            default_name(self.number)
+        } else {
+            self.chosen_name.clone()
+        }
+    }
+
     pub fn is_alive(&self) -> bool {
         self.health > 0
     }
@@ -177,7 +192,7 @@ pub struct Bullet {
 
 impl Bullet {
     /// Where it is after this long.
-    fn flown(&self, time: Duration) -> Vec2 {
+    pub fn flown(&self, time: Duration) -> Vec2 {
         Vec2::from(self.position) + Vec2::from_angle(self.aim) * BULLET_SPEED * time.as_secs_f32()
     }
 }
@@ -199,12 +214,34 @@ pub struct Item {
     pub kind: Kind,
 }
 
-/// What the player with this number is called.
-pub fn name(number: u32) -> String {
+/// What the player with this number is called if it chooses no name.
+pub fn default_name(number: u32) -> String {
     match (NAMES[number as usize % NAMES.len()], number as usize / NAMES.len()) {
         (name, 0) => name.into(),
         (name, round) => format!("{name} {}", round + 1),
     }
+}
+
+pub fn player_numbered(world: &World, number: u32) -> Option<&Player> {
+    world.iter::<Player>().map(|(_, player)| player).find(|player| player.number == number)
+}
+
+/// The name of a player who may have left.
+pub fn name_of(world: &World, number: u32) -> String {
+    player_numbered(world, number).map_or_else(|| "Someone".into(), Player::name)
+}
+
+/// The ten best players, best first. A client's own player takes the last place if it is not among
+/// them.
+pub fn leaders(world: &World) -> Vec<(Ref<Player>, &Player)> {
+    const PLACES: usize = 10;
+    let mut players: Vec<_> = world.iter::<Player>().collect();
+    players.sort_by_key(|(_, player)| (Reverse(player.score), player.number));
+    if let Some(place @ PLACES..) = players.iter().position(|(id, _)| world.is_mine(*id)) {
+        players.swap(PLACES - 1, place);
+    }
+    players.truncate(PLACES);
+    players
 }
 
 /// The player that a client owns, live or in its replay.
@@ -214,70 +251,10 @@ pub fn own_player(world: &World) -> Option<&Player> {
 
 /// Whether a circle is inside the arena and touches no wall.
 pub fn is_clear(at: Vec2, radius: f32) -> bool {
-    let touches =
-        |wall: &Rect| at.clamp(wall.point(), wall.point() + wall.size()).distance(at) < radius;
-    at.min(SIZE - at).min_element() >= radius && !WALLS.iter().any(touches)
-}
-
-fn free_place(random: &mut Rng) -> [f32; 2] {
-    loop {
-        let at = vec2(random.f32(), random.f32()) * SIZE;
-        if is_clear(at, 2.0 * RADIUS) {
-            return at.into();
-        }
-    }
-}
-
-fn player_at(world: &World, at: Vec2, reach: f32, except: Option<u32>) -> Option<Ref<Player>> {
-    let near = |player: &Player| player.is_alive() && at.distance(player.position.into()) < reach;
-    world.iter::<Player>().find(|(_, it)| Some(it.number) != except && near(it)).map(|(id, _)| id)
-}
-
-pub fn scatter_items(world: &mut World) -> Result<()> {
-    for kind in ITEMS {
-        let position = free_place(world.resource_mut()?);
-        world.spawn(Item { position, kind })?;
-    }
-    Ok(())
-}
-
-pub fn add_player(world: &mut World, client: ClientId) -> Result<Ref<Player>> {
-    let taken = |number: &u32| world.iter::<Player>().any(|(_, other)| other.number == *number);
-    let player = Player {
-        number: (0..).find(|number| !taken(number)).unwrap_or_default(),
-        position: free_place(world.resource_mut()?),
-        health: FULL_HEALTH,
-        ammo: FULL_AMMO,
-        ..Player::default()
+    let touches = |&Rect { x, y, w, h }: &Rect| {
+        at.clamp(vec2(x, y), vec2(x + w, y + h)).distance(at) < radius
     };
-    Ok(world.spawn_with(player, Spawn::new().owner(client))?)
-}
-
-/// Runs one tick of everything that no input drives.
-pub fn tick(world: &mut World) -> Result<()> {
-    for player in world.iter::<Player>().map(|(id, _)| id).collect::<Vec<_>>() {
-        if !world[player].is_alive() && world.time() >= world[player].respawn_at {
-            respawn(world, player)?;
-        }
-    }
-    for bullet in world.iter::<Bullet>().map(|(id, _)| id).collect::<Vec<_>>() {
-        fly(world, bullet)?;
-    }
-    for item in world.iter::<Item>().map(|(id, _)| id).collect::<Vec<_>>() {
-        let Item { position, kind } = world[item];
-        let Some(finder) = player_at(world, position.into(), RADIUS + 10.0, None) else {
-            continue;
-        };
-        match kind {
-            Kind::Gem => world[finder].score += 1,
-            Kind::Ammo => world[finder].ammo = FULL_AMMO,
-            Kind::Health => world[finder].health = FULL_HEALTH,
-        }
-        world.despawn(item)?;
-        let position = free_place(world.resource_mut()?);
-        world.spawn(Item { position, kind })?;
-    }
-    Ok(())
+    at.min(SIZE - at).min_element() >= radius && !WALLS.iter().any(touches)
 }
 
 /// On a client: flies the bullets that it has predicted, until the server's replace them.
@@ -291,27 +268,8 @@ pub fn fly_own_bullets(world: &mut World, time: Duration) {
     }
 }
 
-fn fly(world: &mut World, bullet: Ref<Bullet>) -> Result<()> {
-    let (at, shooter) = (world[bullet].flown(TICK), world[bullet].shooter);
-    world[bullet].position = at.into();
-    if !is_clear(at, 1.0) {
-        return Ok(world.despawn(bullet)?);
-    }
-    let Some(victim) = player_at(world, at, RADIUS + 4.0, Some(shooter)) else { return Ok(()) };
-    world.despawn(bullet)?;
-    if wound(world, victim, shooter)? {
-        // The shooter may have left while the bullet flew.
-        world.each::<Player>(|_, player| {
-            if player.number == shooter {
-                player.score += KILL_SCORE;
-            }
-        });
-    }
-    Ok(())
-}
-
 /// Takes one point of health. True if that was the last.
-fn wound(world: &mut World, victim: Ref<Player>, shooter: u32) -> Result<bool> {
+pub fn wound(world: &mut World, victim: Ref<Player>, shooter: u32) -> Result<bool> {
     // A beam can hit someone who has died since the shooter saw them.
     let Some(health) = world[victim].health.checked_sub(1) else { return Ok(false) };
     world[victim].health = health;
@@ -322,11 +280,4 @@ fn wound(world: &mut World, victim: Ref<Player>, shooter: u32) -> Result<bool> {
         world[victim].respawn_at = world.time() + RESPAWN;
     }
     Ok(health == 0)
-}
-
-fn respawn(world: &mut World, player: Ref<Player>) -> Result<()> {
-    world[player].position = free_place(world.resource_mut()?);
-    world[player].health = FULL_HEALTH;
-    world[player].ammo = FULL_AMMO;
-    Ok(world.teleport(player)?)
 }

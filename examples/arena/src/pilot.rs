@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use macroquad::math::Vec2;
+use anyhow::Result;
+use glam::Vec2;
 use onrep::Error;
 use onrep::prelude::*;
 
@@ -15,6 +15,7 @@ pub struct Pilot {
     steps: FixedStep,
     /// How far the last step moved the player.
     stride: Vec2,
+    is_waiting: bool,
     last_frame: Option<Duration>,
 }
 
@@ -25,6 +26,7 @@ impl Pilot {
             me: Ref::default(),
             steps: FixedStep::new(Player::STEP),
             stride: Vec2::ZERO,
+            is_waiting: false,
             last_frame: None,
         }
     }
@@ -43,24 +45,33 @@ impl Pilot {
                 ClientEvent::Spawned(actor) if world.is_mine(actor) => {
                     self.me = world.cast(actor).unwrap_or(self.me);
                 }
-                ClientEvent::Disconnected(reason) => bail!("disconnected: {reason}"),
                 event => events.push(event),
             }
         }
         let elapsed = now.saturating_sub(self.last_frame.replace(now).unwrap_or(now));
         game::fly_own_bullets(self.client.world_mut(), elapsed);
         while self.steps.tick(now) {
-            let Ok(me) = self.client.world().get(self.me) else { continue };
-            let (before, input) = (Vec2::from(me.position), decide(self.client.world(), me));
-            match self.client.input(self.me, input) {
-                // The server has been silent for a second, so the player waits for it.
-                Ok(()) | Err(Error::QueueFull) => {}
+            // After a new login, the old reference may name another's player.
+            let world = self.client.world();
+            let Some(me) = world.get(self.me).ok().filter(|_| world.is_mine(self.me)) else {
+                continue;
+            };
+            let (before, input) = (Vec2::from(me.position), decide(world, me));
+            self.is_waiting = match self.client.input(self.me, input) {
+                Ok(()) => false,
+                // The server has been silent for a second, or the session has yet to resume.
+                Err(Error::QueueFull | Error::NotConnected(_)) => true,
                 Err(error) => return Err(error.into()),
-            }
+            };
             self.stride = Vec2::from(self.client.world()[self.me].position) - before;
         }
         self.client.send(now);
         Ok(events)
+    }
+
+    /// Whether the player stands still until the server answers.
+    pub fn is_waiting(&self) -> bool {
+        self.is_waiting
     }
 
     /// Our own player moves in steps, so it is drawn between the last two: this far from its position.

@@ -1,19 +1,24 @@
-//! The rules, the kill-cam and replays, played over a bad simulated link with no window.
+//! The rules, played over a bad simulated link. No test here or below needs a window or a browser.
 
+mod controls;
+mod flow;
 mod kill_cam;
+mod names;
+mod origins;
 mod replays;
 
 use std::f32::consts::PI;
 use std::time::Duration;
 
 use fastrand::Rng;
-use macroquad::math::Vec2;
+use glam::Vec2;
 use onrep::link::Conditions;
 use onrep::prelude::*;
 use onrep::testing::Harness;
 
-use crate::bot;
-use crate::game::{self, *};
+use crate::game::*;
+use crate::native::bot;
+use crate::native::rules::{self, TICK, add_player, scatter_items};
 
 struct Match {
     net: Harness,
@@ -28,7 +33,7 @@ impl Match {
         let link = Conditions::default().delay(Duration::from_millis(75)).loss(0.05);
         let players = (0..).zip(places).map(|(seed, place)| {
             let client = net.add_client(link.clone().seed(seed));
-            let player = add_player(net.world(), client).unwrap();
+            let player = add_player(net.world(), client, String::new()).unwrap();
             net.world()[player].position = *place;
             (client, player)
         });
@@ -43,7 +48,7 @@ impl Match {
                 let client = self.net.client(client);
                 client.input(player, decide(client.world(), &client.world()[player])).unwrap();
             }
-            game::tick(self.net.world()).unwrap();
+            rules::tick(self.net.world()).unwrap();
             self.net.step();
         }
     }

@@ -15,9 +15,14 @@ use onrep::quic::{self, Fingerprint, Identity, Trust};
 
 /// Listens on `addr` with the identity kept for `game`, and prints how to join.
 pub fn listen(game: &str, addr: &str) -> Result<quic::Listener> {
+    listen_with(game, addr, quic::Config::default())
+}
+
+/// [`listen`] with another configuration than the default, such as one that lets browsers in.
+pub fn listen_with(game: &str, addr: &str, config: quic::Config) -> Result<quic::Listener> {
     let identity = Identity::load_or_create(identity_file(game)?)?;
     let fingerprint = identity.fingerprint();
-    let listener = quic::Listener::bind(addr, identity)?;
+    let listener = quic::Listener::bind_with(addr, identity, config)?;
     println!("listening on {}", listener.local_addr());
     println!("from another machine, join with --fingerprint {fingerprint}");
     Ok(listener)

@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use onrep::replay::{Replay, Sink};
 
 use super::*;
-use crate::recorder::Recorder;
-use crate::viewer::{Command, LEAD_IN, SEEK_STEP, Viewer};
+use crate::native::recorder::Recorder;
+use crate::native::steering::{Command, LEAD_IN, SEEK_STEP};
+use crate::viewer::Viewer;
 
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 144);
 
@@ -86,7 +87,7 @@ impl Screen {
     }
 
     fn is_alive(&self, called: &str) -> bool {
-        self.world().iter::<Player>().any(|(_, it)| name(it.number) == called && it.is_alive())
+        self.world().iter::<Player>().any(|(_, it)| it.name() == called && it.is_alive())
     }
 }
 

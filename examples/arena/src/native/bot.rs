@@ -1,6 +1,6 @@
 //! A bot sees only what its client sees, and acts only through inputs.
 
-use macroquad::math::Vec2;
+use glam::Vec2;
 use onrep::prelude::*;
 
 use crate::game::{FULL_HEALTH, Input, Item, Kind, Player, RADIUS, is_clear};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use onrep::prelude::*;
 use onrep::replay::Recording;
 
-use crate::game::{Player, name};
+use crate::game::{Player, name_of};
 
 pub struct Recorder {
     recording: Recording,
@@ -22,11 +22,8 @@ impl Recorder {
     pub fn mark_kills(&mut self, world: &World) {
         for player in self.alive.drain(..).filter_map(|id| world.get(id).ok()) {
             if !player.is_alive() {
-                self.recording.mark(&format!(
-                    "{} killed {}",
-                    name(player.killer),
-                    name(player.number)
-                ));
+                let killer = name_of(world, player.killer);
+                self.recording.mark(&format!("{killer} killed {}", player.name()));
             }
         }
         let alive = world.iter::<Player>().filter(|(_, player)| player.is_alive());
