@@ -10,6 +10,8 @@ pub const INVITATION_FILE: &str = "invitation.json";
 #[derive(Serialize, Deserialize)]
 pub struct Invitation {
     pub port: u16,
+    /// The game takes no IPv6.
+    pub is_ipv4: bool,
     /// The text of a `quic::Fingerprints`. They change as the server renews its certificates.
     pub fingerprints: String,
 }

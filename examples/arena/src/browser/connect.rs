@@ -21,6 +21,8 @@ pub async fn connect() -> Result<quic::Connection, String> {
     let foreign = || "This page's server offers no game. Serve it with `arena web`.".to_owned();
     let invitation: Invitation = serde_json::from_str(&text).map_err(|_| foreign())?;
     let fingerprints = invitation.fingerprints.parse().map_err(|_| foreign())?;
+    // Chromium tries WebTransport only at a name's first address, which for localhost is ::1.
+    let host = if host == "localhost" && invitation.is_ipv4 { "127.0.0.1" } else { &host };
     quic::connect(&format!("{host}:{}", invitation.port), quic::Trust::fingerprints(fingerprints))
         .map_err(|error| error.to_string())
 }

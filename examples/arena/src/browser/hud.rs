@@ -12,7 +12,7 @@ use crate::colour::Colour;
 use crate::game::{self, FULL_AMMO, FULL_HEALTH, RECHARGE};
 use crate::page::controls::Controls;
 use crate::page::stick::Stick;
-use crate::session::Session;
+use crate::session::{Session, Status};
 use crate::switches::{Switch, Switches};
 
 /// Figures that changed in every frame could not be read.
@@ -134,7 +134,11 @@ impl Hud {
         let transport = by.map_or("-".into(), |transport| transport.to_string());
         let readings = session.readings();
         let [(_, ping), (_, loss), ..] = &readings;
-        set_text(&self.link, &format!("{transport}\n{ping} · {loss} lost"));
+        let summary = match session.status() {
+            Status::Playing => format!("{transport}\n{ping} · {loss} lost"),
+            _ => "no connection".into(),
+        };
+        set_text(&self.link, &summary);
 
         self.readings.set_text_content(None);
         for (label, value) in [("transport", transport)].into_iter().chain(readings) {

@@ -68,7 +68,9 @@ pub fn serve(game: &str, options: &Options) -> Result<quic::Listener> {
 
     let port = listener.local_addr().port();
     let identity = listener.identity_handle();
-    let invite = move || Invitation { port, fingerprints: identity.fingerprints().to_string() };
+    let is_ipv4 = page_addr.is_ipv4();
+    let invite =
+        move || Invitation { port, is_ipv4, fingerprints: identity.fingerprints().to_string() };
     spawn(http, routes(&options.page, invite))?;
     print_addresses(page_addr, port);
     Ok(listener)
