@@ -42,6 +42,8 @@ pub fn listen(app: &Shared) -> Result<(), JsValue> {
     })?;
     on(app, &window, "blur", |app, _: Event| app.controls.release_all())?;
     on(app, &dom::document(), "visibilitychange", |app, _: Event| app.controls.release_all())?;
+    // Firefox has closed a WebSocket by `pagehide`, and phones may skip `beforeunload`.
+    on(app, &window, "beforeunload", |app, _: Event| app.flow.leave())?;
     on(app, &window, "pagehide", |app, _: Event| app.flow.leave())
 }
 
