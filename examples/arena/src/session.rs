@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use glam::Vec2;
-use onrep::link::{Conditioned, Connection, Disconnect, LinkControl};
+use onrep::link::{Conditioned, Conditions, Connection, Disconnect, LinkControl};
 use onrep::prelude::*;
 
 use crate::game::{self, Input, Player};
@@ -52,14 +52,23 @@ pub struct Session {
 impl Session {
     /// Logs in under `name`. With an empty one, the server chooses.
     pub fn new(protocol: &Protocol, connection: impl Connection, name: &str) -> Self {
-        let switches = Switches::default();
-        let (connection, link) = Conditioned::new(connection, switches.conditions());
+        let (connection, link) = Conditioned::new(connection, Conditions::default());
+        Self::with_link(protocol, connection, link, name)
+    }
+
+    /// For a connection that already has conditions, which `link` sets.
+    pub fn with_link(
+        protocol: &Protocol,
+        connection: impl Connection,
+        link: LinkControl,
+        name: &str,
+    ) -> Self {
         let mut client = Client::new(protocol, connection, ClientConfig::default().token(name));
         Self {
             kill_cam: KillCam::new(protocol, &mut client),
             pilot: Pilot::new(client),
             status: Status::Connecting,
-            switches,
+            switches: Switches::default(),
             link,
             sparks: Sparks::default(),
             next_attempt: None,

@@ -20,7 +20,7 @@ use std::{fs, process, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
-use onrep::link;
+use onrep::link::{self, Conditions};
 use onrep::prelude::*;
 use onrep::replay::Sink;
 use parking_lot::Mutex;
@@ -114,9 +114,9 @@ fn serve(cli: &Cli, protocol: &Protocol, listener: quic::Listener) -> Result<Gam
         arena.mismatch_hint = Some(hint);
     }
     let person = matches!(cli.mode, None | Some(Mode::Host { .. })).then(|| {
-        let (ours, theirs) = link::memory();
+        let (ours, theirs, control) = link::simulated(Conditions::default());
         arena.server.add_connection(ours);
-        Session::new(protocol, theirs, cli.name.as_deref().unwrap_or_default())
+        Session::with_link(protocol, theirs, control, cli.name.as_deref().unwrap_or_default())
     });
     let bots = (0..bot_count(cli)).map(|_| arena.connect_local()).collect::<Result<_>>()?;
     Ok(Game { arena: Some(arena), person, bots, ..Game::default() })
