@@ -97,7 +97,7 @@ pub fn live(session: &Session, hosting: bool) {
 fn banner(title: &str, detail: &str) {
     let title = &in_font(title);
     let width = measure_text(title, None, 32, 1.0).width;
-    let backing = width.max(measure_text(&in_font(detail), None, 16, 1.0).width) + 24.0;
+    let backing = width.max(measure_text(in_font(detail), None, 16, 1.0).width) + 24.0;
     draw_rectangle((SIZE.x - backing) / 2.0, 2.0, backing, 58.0, BACK.with_alpha(0.7));
     draw_text(title, ((SIZE.x - width) / 2.0).round(), 30.0, 32.0, ALERT);
     text(detail, SIZE.x / 2.0, 50.0, 0.5, WHITE);
