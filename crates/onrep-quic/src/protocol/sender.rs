@@ -211,6 +211,10 @@ impl Sender {
             self.datagram_bytes -= cost;
             self.starved_since = None;
             if !self.datagram_header.is_empty() {
+                // After an empty datagram, Chromium gives its page no others.
+                if datagram.is_empty() {
+                    continue;
+                }
                 datagram = [&self.datagram_header[..], &datagram].concat().into();
             }
             match quic.datagrams().send(datagram, true) {
