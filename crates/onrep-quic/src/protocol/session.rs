@@ -158,11 +158,12 @@ impl Session {
         {
             return self.close(reason, now, socket);
         }
+        let tunnel = self.tunnel.as_ref().and_then(|tunnel| tunnel.deadline());
         let Phase::Open(channels) = &mut self.phase else {
             let more = self.path.transmit(&mut self.quic, now, socket, buffer);
             let parting =
                 if let Phase::Parting(until, _) = self.phase { Some(until) } else { None };
-            return [Some(self.path.deadline()), parting, more, self.quic.poll_timeout()]
+            return [Some(self.path.deadline()), parting, tunnel, more, self.quic.poll_timeout()]
                 .into_iter()
                 .flatten()
                 .min();
@@ -173,7 +174,6 @@ impl Session {
         channels.publish(&mut self.quic, &self.path, now);
         let watch = Some(self.path.deadline().min(self.path.next_probe()));
         let sending = channels.deadline(&self.quic);
-        let tunnel = self.tunnel.as_ref().map(|tunnel| tunnel.deadline());
         [watch, sending, tunnel, more, self.quic.poll_timeout()].into_iter().flatten().min()
     }
 
@@ -214,7 +214,8 @@ impl Session {
                 self.tunnel.as_mut().map_or(Ok(()), |tunnel| tunnel.write(&mut self.quic, now))
             }
             Phase::Parting(until, reason) => {
-                let has_ended = self.tunnel.as_mut().is_none_or(|it| it.has_ended(&mut self.quic));
+                let has_ended =
+                    self.tunnel.as_mut().is_none_or(|it| it.has_ended(&mut self.quic, now));
                 if has_ended || now >= *until { Err(reason.clone()) } else { Ok(()) }
             }
             _ => self.check_race(),
@@ -292,7 +293,7 @@ impl Session {
         let peer_listens = now < self.path.deadline() && !self.quic.is_closed();
         if matches!(self.phase, Phase::Parting(..))
             || !peer_listens
-            || !tunnel.say_goodbye(&mut self.quic, &reason)
+            || !tunnel.say_goodbye(&mut self.quic, &reason, now)
         {
             return Some(reason);
         }

@@ -54,14 +54,14 @@ pub trait Tunnel: Send {
     fn write(&mut self, quic: &mut Connection, now: Instant) -> Result<(), Disconnect>;
 
     /// When it next has something to write.
-    fn deadline(&self) -> Instant;
+    fn deadline(&self) -> Option<Instant>;
 
     /// Tells the peer why the connection ends, since the reason in a QUIC close would not reach it.
     /// False if there is no one to tell.
-    fn say_goodbye(&mut self, quic: &mut Connection, reason: &Disconnect) -> bool;
+    fn say_goodbye(&mut self, quic: &mut Connection, reason: &Disconnect, now: Instant) -> bool;
 
-    /// Whether the peer has ended its side of the tunnel.
-    fn has_ended(&mut self, quic: &mut Connection) -> bool;
+    /// Goes on with the goodbye. True once the peer has ended its side of the tunnel.
+    fn has_ended(&mut self, quic: &mut Connection, now: Instant) -> bool;
 
     /// What it means that the peer has closed the connection or given up a stream.
     fn departure(&self) -> Disconnect;

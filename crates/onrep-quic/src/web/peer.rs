@@ -107,7 +107,8 @@ impl Peer {
                 }
                 (Record::Credit(credit), _) => self.lanes.on_credit(credit),
                 (Record::Close { after, reason }, _) => {
-                    self.peer_close.get_or_insert((after, reason));
+                    // A second close comes from a peer that has given up on a graceful one.
+                    self.peer_close = Some((after, reason));
                     self.check_peer_close()?;
                 }
                 (Record::Ack(batches), Some(window)) => window.on_ack(batches, now)?,

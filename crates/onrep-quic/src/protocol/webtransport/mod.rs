@@ -70,6 +70,8 @@ struct WebTransport {
     /// The page's close, which waits for this many bytes of frames.
     page_close: Option<(u64, Disconnect)>,
     has_asked_to_close: bool,
+    /// When to close the session from this side, if the page has not yet done so, and why.
+    farewell: Option<(Instant, Disconnect)>,
 }
 
 impl WebTransport {
@@ -87,6 +89,7 @@ impl WebTransport {
             next_heartbeat: now,
             page_close: None,
             has_asked_to_close: false,
+            farewell: None,
         }
     }
 
@@ -136,8 +139,8 @@ impl Tunnel for WebTransport {
         let Some(session) = self.request.session().filter(|_| self.streams.has_control()) else {
             return Ok(None);
         };
-        self.request.verdict()?;
         self.control = Some(Writer::open(quic, stream_header(session, StreamKind::Control))?);
+        self.request.verdict()?;
         let mut datagram = Vec::new();
         varint(session / 4).encode(&mut datagram);
         Ok(Some(Headers {
@@ -194,15 +197,35 @@ impl Tunnel for WebTransport {
         control.flush(quic).map(drop)
     }
 
-    fn deadline(&self) -> Instant {
-        self.next_heartbeat
+    fn deadline(&self) -> Option<Instant> {
+        match &self.farewell {
+            Some((at, _)) => Some(*at),
+            None => self.control.is_some().then_some(self.next_heartbeat),
+        }
     }
 
-    fn say_goodbye(&mut self, quic: &mut Connection, reason: &Disconnect) -> bool {
-        self.request.close(quic, reason)
+    /// The reason goes in a record, and the page then closes the session. The capsule that closes it
+    /// from this side has a reason too, but Chromium at times reports only "Connection lost".
+    fn say_goodbye(&mut self, quic: &mut Connection, reason: &Disconnect, now: Instant) -> bool {
+        // A page that has closed is waiting for the capsule, and reads no more records.
+        let Some(control) = self.control.as_mut().filter(|_| self.page_close.is_none()) else {
+            self.control = None;
+            return self.request.close(quic, reason);
+        };
+        control.push(&Record::Close { after: 0, reason: reason.clone() });
+        self.farewell = Some((now + heartbeat_interval(self.timeout), reason.clone()));
+        !self.has_ended(quic, now)
     }
 
-    fn has_ended(&mut self, quic: &mut Connection) -> bool {
+    fn has_ended(&mut self, quic: &mut Connection, now: Instant) -> bool {
+        if let Some(control) = &mut self.control {
+            // It fails only if the browser is ending the session.
+            control.flush(quic).ok();
+        }
+        if let Some((_, reason)) = self.farewell.take_if(|(at, _)| now >= *at) {
+            self.control = None;
+            self.request.close(quic, &reason);
+        }
         self.request.read(quic).is_err() || self.request.has_ended()
     }
 
