@@ -1,5 +1,6 @@
 //! The actors and calls that the scenarios use.
 
+use std::array;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
@@ -17,9 +18,10 @@ pub const CALLS: u32 = 300;
 /// How many inputs the page gives.
 pub const INPUTS: u32 = 100;
 /// How much state [`stir_motes`] changes.
-pub const STIRRED_BYTES: usize = MOTES * MOTE_BYTES;
-const MOTES: usize = 16;
-const MOTE_BYTES: usize = 800;
+pub const STIRRED_BYTES: usize = MOTES * size_of::<Mote>();
+const MOTES: usize = 32;
+/// The least that sending the mural takes.
+pub const MURAL_BYTES: usize = 40_000;
 
 /// A reason that is as long as one can be.
 pub fn longest_reason() -> String {
@@ -87,7 +89,7 @@ enum Entry {
 #[derive(Actor, Default)]
 pub(crate) struct Mural {
     #[rep]
-    pixels: Vec<u8>,
+    pixels: Vec<u64>,
 }
 
 /// An actor that is all new in each tick.
@@ -96,13 +98,14 @@ pub(crate) struct Mote {
     #[rep]
     pub tick: u32,
     #[rep]
-    noise: Vec<u8>,
+    noise: [u64; 31],
 }
 
 /// Spawns the actors that nobody owns.
 pub fn spawn_scenery(world: &mut World) {
     world.spawn(Ledger::default()).unwrap();
-    world.spawn(Mural { pixels: noise(0, 200_000) }).unwrap();
+    let mut rng = fastrand::Rng::with_seed(0);
+    world.spawn(Mural { pixels: (0..MURAL_BYTES / 8).map(|_| rng.u64(..)).collect() }).unwrap();
     for _ in 0..MOTES {
         world.spawn(Mote::default()).unwrap();
     }
@@ -138,8 +141,8 @@ pub fn edit_scenery(world: &mut World, seed: u64) {
         ledger.hashed.remove(&(rng.u64(..20) << 32));
     });
     world.each::<Mural>(|_, mural| {
-        let start = rng.usize(..mural.pixels.len() - 3000);
-        rng.fill(&mut mural.pixels[start..start + 3000]);
+        let start = rng.usize(..mural.pixels.len() - 200);
+        mural.pixels[start..start + 200].fill_with(|| rng.u64(..));
     });
 }
 
@@ -151,7 +154,7 @@ pub fn overflow_usize(world: &mut World) {
 /// Changes [`STIRRED_BYTES`] of state, in actors that each fit a datagram.
 pub fn stir_motes(world: &mut World, tick: u32) {
     let mut rng = fastrand::Rng::with_seed(tick.into());
-    world.each::<Mote>(|_, mote| **mote = Mote { tick, noise: noise(rng.u64(..), MOTE_BYTES) });
+    world.each::<Mote>(|_, mote| **mote = Mote { tick, noise: array::from_fn(|_| rng.u64(..)) });
 }
 
 /// A checksum of all that every client may see, which owes nothing to onrep's own encoding.
@@ -163,16 +166,20 @@ pub fn digest(world: &World) -> u32 {
         parts.push(format!("{ledger:?} {hashed:?}").into());
     }
     for (_, mural) in world.iter::<Mural>() {
-        parts.push(mural.pixels.clone());
+        parts.push(bytes_of(&mural.pixels));
     }
     for (_, mote) in world.iter::<Mote>() {
-        parts.push([&mote.tick.to_le_bytes()[..], &mote.noise].concat());
+        parts.push([&mote.tick.to_le_bytes()[..], &bytes_of(&mote.noise)].concat());
     }
     for (_, pawn) in world.iter::<Pawn>() {
         parts.push(format!("{} {} {}", pawn.client, pawn.distance, pawn.steps).into());
     }
     parts.sort();
     crc32fast::hash(&parts.concat())
+}
+
+fn bytes_of(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 /// What a client owns.

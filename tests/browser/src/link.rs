@@ -60,6 +60,26 @@ async fn finish(side: &Side, end: &mut End) {
     side.meet(end, "finished").await;
 }
 
+/// Calls `send` in each frame, until both ends have what they are waiting for.
+async fn send_until_both_have(
+    side: &Side,
+    end: &mut End,
+    what: &str,
+    mut send: impl FnMut(&mut dyn Connection),
+    has_it: impl Fn(&End) -> bool,
+) {
+    side.until(end, what, |end| {
+        send(&mut *end.connection);
+        has_it(end)
+    })
+    .await;
+    side.post("received", "");
+    while !side.has_note("received") {
+        send(&mut *end.connection);
+        side.frame(end).await;
+    }
+}
+
 /// Thousands of unordered messages in one burst, with as many ordered ones between them.
 pub async fn many_messages(side: &Side, mut end: End) -> String {
     const COUNT: u32 = 3000;
@@ -94,50 +114,46 @@ pub async fn huge_messages(side: &Side, mut end: End) -> String {
     String::new()
 }
 
-/// An empty message is a message, on every channel.
+/// An empty reliable message is a message. An empty datagram may be lost, as Chromium loses all
+/// of them, but has to leave the way open for those after it.
 pub async fn empty_messages(side: &Side, mut end: End) -> String {
     let messages: [&[u8]; 4] = [b"", b"", b"a", b""];
     for message in messages {
         end.connection.send(Channel::Ordered, message);
         end.connection.send(Channel::Unordered, b"");
     }
-    let mut has_told = false;
-    side.until(&mut end, "empty messages on each channel", |end| {
-        end.connection.send(Channel::Datagram, b"");
-        let datagrams = end.on(Channel::Datagram).count();
-        if !has_told && datagrams > 0 && end.received.len() - datagrams >= 2 * messages.len() {
-            side.post("received", "");
-            has_told = true;
-        }
-        has_told && side.has_note("received")
+    side.meet(&mut end, "sent").await;
+    let send_pair = |connection: &mut dyn Connection| {
+        connection.send(Channel::Datagram, b"");
+        connection.send(Channel::Datagram, b"a");
+    };
+    send_until_both_have(side, &mut end, "datagrams after empty ones", send_pair, |end| {
+        end.on(Channel::Datagram).filter(|message| message == b"a").count() >= 20
+    })
+    .await;
+    side.until(&mut end, "the reliable messages", |end| {
+        end.on(Channel::Ordered).chain(end.on(Channel::Unordered)).count() >= 2 * messages.len()
     })
     .await;
     finish(side, &mut end).await;
 
     assert_eq!(end.on(Channel::Ordered).collect::<Vec<_>>(), messages);
     assert_eq!(end.on(Channel::Unordered).collect::<Vec<_>>(), [b""; 4]);
-    assert!(end.on(Channel::Datagram).all(<[u8]>::is_empty));
-    String::new()
+    format!("{} empty datagrams", end.on(Channel::Datagram).filter(|it| it.is_empty()).count())
 }
 
 /// Datagrams of the largest size, in bursts that fit the connection's `room`.
 pub async fn full_datagrams(side: &Side, mut end: End) -> String {
-    const WANTED: usize = 500;
     let mut sent = 0;
-    let mut has_told = false;
-    side.until(&mut end, "500 datagrams at each end", |end| {
-        let room = end.connection.room(Duration::from_millis(16));
+    let send_burst = |connection: &mut dyn Connection| {
+        let room = connection.room(Duration::from_millis(16));
         for _ in 0..room.div_ceil(MAX_DATAGRAM).min(10) {
-            end.connection.send(Channel::Datagram, &numbered(sent, MAX_DATAGRAM));
+            connection.send(Channel::Datagram, &numbered(sent, MAX_DATAGRAM));
             sent += 1;
         }
-        if !has_told && end.received.len() >= WANTED {
-            side.post("received", "");
-            has_told = true;
-        }
-        has_told && side.has_note("received")
-    })
-    .await;
+    };
+    let has_enough = |end: &End| end.received.len() >= 500;
+    send_until_both_have(side, &mut end, "500 datagrams", send_burst, has_enough).await;
     finish(side, &mut end).await;
 
     assert!(end.on(Channel::Datagram).all(|message| message.len() == MAX_DATAGRAM));

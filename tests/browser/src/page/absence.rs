@@ -1,11 +1,14 @@
 //! A page that stops for a while, and a path that does, while the world goes on.
 
+use onrep::prelude::*;
+use onrep::quic::Config;
+
 use super::{Page, browser};
 use crate::game::Mote;
 use crate::player::Player;
 
 /// How much the module's memory may grow from the start of an absence until it has caught up.
-/// The server has 16 MB of calls for it in that time, and 390 kB of new state each second.
+/// The server has 16 MB of calls for it in that time, and 240 kB of new state each second.
 const MOST_GROWTH: u32 = 10 << 20;
 
 /// How the page is away. In each, the game loop does not run at all.
@@ -15,8 +18,6 @@ pub enum Absence {
     StoppedLoop,
     /// The browser hides the tab, and slows its timers.
     HiddenTab,
-    /// The browser freezes the tab, and runs none of its tasks.
-    FrozenTab,
     /// The thread is blocked.
     BlockedThread,
 }
@@ -34,11 +35,8 @@ pub async fn catch_up(page: &mut Page, absence: Absence) -> String {
     }
     page.side.hear(&mut (), "back").await;
     let away = browser::memory_bytes();
-    let lifecycle = browser::lifecycle();
-    match absence {
-        Absence::HiddenTab => assert!(lifecycle.contains("hidden"), "not hidden: {lifecycle}"),
-        Absence::FrozenTab => assert!(lifecycle.contains("frozen"), "not frozen: {lifecycle}"),
-        Absence::StoppedLoop | Absence::BlockedThread => {}
+    if absence == Absence::HiddenTab {
+        assert!(browser::lifecycle().contains("hidden"), "the browser did not hide the tab");
     }
 
     page.settle(&mut player, "back").await;
@@ -50,6 +48,29 @@ pub async fn catch_up(page: &mut Page, absence: Absence) -> String {
         after >> 10
     );
     assert!(after - before <= MOST_GROWTH, "{measured}");
+    measured
+}
+
+/// Chromium closes the connections of a tab that it freezes, so the most that a game can do is resume.
+pub async fn frozen_tab(page: &mut Page) -> String {
+    let mut player = page.join().await;
+    page.settle(&mut player, "joined").await;
+    page.side.meet(&mut player, "leaving").await;
+    page.side.hear(&mut (), "back").await;
+    assert!(browser::lifecycle().contains("frozen"), "the browser did not freeze the tab");
+
+    player.may_lose_link = true;
+    let mut measured = "the connection lasted".to_owned();
+    if page.side.note(&mut player, "was interrupted").await {
+        let reason =
+            page.side.wait_for(&mut player, "an interruption", |it| it.interruption.take());
+        measured = reason.await.to_string();
+        player.client.reconnect(page.connect(page.pins().await, Config::default()).await);
+        page.side.until(&mut player, "a new connection", |player| player.starts.len() > 1).await;
+        assert_eq!(player.starts, [Start::Fresh, Start::Resumed]);
+    }
+    player.may_lose_link = false;
+    page.settle(&mut player, "back").await;
     measured
 }
 

@@ -1,15 +1,27 @@
 //! Each way in which a session ends, fails to begin, or comes back.
 
+use std::time::Duration;
+
 use onrep::link::{Disconnect, DisconnectKind};
 use onrep::prelude::*;
 use onrep::quic::Config;
 
-use super::Page;
+use super::{Page, browser};
 use crate::game::{CALLS, REASON, load_of, longest_reason};
 use crate::player::Player;
 
 pub async fn kick(page: &mut Page) -> String {
     let mut player = page.join().await;
+    assert_eq!(page.end_of(&mut player).await, Disconnect::new(DisconnectKind::Kicked, REASON));
+    String::new()
+}
+
+pub async fn kick_while_blocked(page: &mut Page) -> String {
+    let mut player = page.join().await;
+    page.side.meet(&mut player, "blocking").await;
+    // The note has to leave first.
+    page.side.run_for(&mut (), Duration::from_millis(300)).await;
+    browser::block(15_000);
     assert_eq!(page.end_of(&mut player).await, Disconnect::new(DisconnectKind::Kicked, REASON));
     String::new()
 }

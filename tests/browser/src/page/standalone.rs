@@ -75,8 +75,8 @@ pub fn no_files_or_ports() -> String {
         autosaved = autosave.update(&server).or(autosaved);
     }
     // `Listener::bind` takes an identity, so the refusal of all three is its refusal too.
-    let listener = Identity::self_signed()
-        .and_then(|identity| quic::Listener::bind("127.0.0.1:0", identity));
+    let listener =
+        Identity::self_signed().and_then(|identity| quic::Listener::bind("127.0.0.1:0", identity));
     [
         refusal("save", server.save("world.json")),
         refusal("save_in_background", server.snapshot().save_in_background("world.json").wait()),

@@ -124,7 +124,8 @@ impl Tab<'_> {
     }
 
     fn set_window_state(&self, state: &str) -> Result<()> {
-        let window = self.browser.call("Browser.getWindowForTarget", json!({ "targetId": self.id }))?;
+        let window =
+            self.browser.call("Browser.getWindowForTarget", json!({ "targetId": self.id }))?;
         let params = json!({ "windowId": window["windowId"], "bounds": { "windowState": state } });
         self.browser.call("Browser.setWindowBounds", params).map(drop)
     }
@@ -146,8 +147,12 @@ impl Drop for Tab<'_> {
     fn drop(&mut self) {
         // If this fails, the tab goes with its browser.
         _ = match self.browser.brand {
-            Brand::Chromium => self.browser.call("Target.closeTarget", json!({ "targetId": self.id })),
-            Brand::Firefox => self.browser.call("browsingContext.close", json!({ "context": self.id })),
+            Brand::Chromium => {
+                self.browser.call("Target.closeTarget", json!({ "targetId": self.id }))
+            }
+            Brand::Firefox => {
+                self.browser.call("browsingContext.close", json!({ "context": self.id }))
+            }
         };
     }
 }

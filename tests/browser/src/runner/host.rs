@@ -10,7 +10,7 @@ use onrep::link::Disconnect;
 use onrep::prelude::*;
 use onrep::quic::{Listener, Trust};
 
-pub const TICKS_PER_SECOND: u32 = 30;
+const TICKS_PER_SECOND: u32 = 30;
 
 pub struct Host {
     pub server: Server,
@@ -19,8 +19,6 @@ pub struct Host {
     pub tick: u32,
     /// Whether each tick changes every mote.
     pub stirs_motes: bool,
-    /// The size of a reliable call to make to the page in each tick.
-    pub call_bytes: Option<usize>,
     calls_made: u32,
     /// The rest is what the page has done.
     pub logins: u32,
@@ -49,7 +47,6 @@ impl Host {
             steps: FixedStep::per_second(TICKS_PER_SECOND),
             tick: 0,
             stirs_motes: false,
-            call_bytes: None,
             calls_made: 0,
             logins: 0,
             heard: Heard::default(),
@@ -98,7 +95,6 @@ impl Host {
     /// Brings the world to rest, and waits until both clients equal it and the page has each call.
     pub async fn settle(&mut self, side: &Side, round: &str) {
         self.stirs_motes = false;
-        self.call_bytes = None;
         let digest = game::digest(self.server.world());
         side.post(&format!("{round}-calls"), self.calls_made);
         side.post(&format!("{round}-digest"), digest);
@@ -151,9 +147,6 @@ impl Game for Host {
         }
         if self.stirs_motes {
             game::stir_motes(self.server.world_mut(), self.tick);
-        }
-        if let Some(bytes) = self.call_bytes {
-            self.call_page(bytes);
         }
         self.server.send(now);
         self.native.frame(now);

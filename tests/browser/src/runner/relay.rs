@@ -196,7 +196,12 @@ fn relay_tcp(front: TcpListener, state: &Shared) -> io::Result<()> {
     Ok(())
 }
 
-fn pipe(mut from: TcpStream, mut to: TcpStream, is_to_page: bool, state: &Shared) -> io::Result<()> {
+fn pipe(
+    mut from: TcpStream,
+    mut to: TcpStream,
+    is_to_page: bool,
+    state: &Shared,
+) -> io::Result<()> {
     let mut bytes = vec![0; 64 << 10];
     loop {
         let read = from.read(&mut bytes);

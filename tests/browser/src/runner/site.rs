@@ -49,7 +49,8 @@ impl Board {
 impl Site {
     pub fn serve(folder: &Path) -> Result<Self> {
         let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!(error))?;
-        let site = Self { origin: format!("http://{}", server.server_addr()), shared: Arc::default() };
+        let site =
+            Self { origin: format!("http://{}", server.server_addr()), shared: Arc::default() };
         let shared = site.shared.clone();
         let folder = PathBuf::from(folder);
         thread::spawn(move || {

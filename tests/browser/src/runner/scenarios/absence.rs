@@ -1,26 +1,33 @@
 //! A page that stops for a while, and a path that does, while the world goes on.
+//!
+//! These go by the clock and not by ticks, of which a busy machine runs fewer.
+
+use std::time::Duration;
 
 use browser_tests::game::STIRRED_BYTES;
+use onrep::ServerConfig;
 
 use crate::case::Case;
-use crate::host::{Host, TICKS_PER_SECOND};
+use crate::host::Host;
 use crate::relay::Flow;
 
+const SECOND: Duration = Duration::from_secs(1);
 /// The reliable calls that are made to a page while it is away, however long that is.
-const CALL_BYTES_WHILE_AWAY: usize = 16_000_000;
-const STALL_TICKS: u32 = 3 * TICKS_PER_SECOND;
-/// How many ticks' worth of state the server may hand to a path that has stalled.
-const MOST_STALE_TICKS: u64 = 20;
+const CALLS_WHILE_AWAY: u32 = 1600;
+const CALL_BYTES: usize = 10_000;
+const STALL: Duration = Duration::from_secs(3);
+/// Of the state that changes during the stall, the server may send one part in this many.
+const STALE_SHARE: usize = 3;
 
 pub async fn stopped_loop(case: &Case<'_>) -> String {
-    let mut host = see_off(case).await;
+    let mut host = see_off(case, Host::new(case.listen())).await;
     let measured = play_on(case, &mut host).await;
     welcome_back(case, host).await;
     measured
 }
 
 pub async fn hidden_tab(case: &Case<'_>) -> String {
-    let mut host = see_off(case).await;
+    let mut host = see_off(case, Host::new(case.listen())).await;
     let hidden = case.tab.hide().unwrap();
     let measured = play_on(case, &mut host).await;
     drop(hidden);
@@ -29,19 +36,23 @@ pub async fn hidden_tab(case: &Case<'_>) -> String {
 }
 
 pub async fn frozen_tab(case: &Case<'_>) -> String {
-    let mut host = see_off(case).await;
+    let side = &case.side;
+    let config = ServerConfig::default().resume_grace(Duration::from_secs(600));
+    let mut host = see_off(case, Host::with_config(case.listen(), config)).await;
     let hidden = case.tab.hide().unwrap();
     case.tab.set_frozen(true).unwrap();
-    let measured = play_on(case, &mut host).await;
+    host.stirs_motes = true;
+    side.run_for(&mut host, case.suite.absence).await;
     case.tab.set_frozen(false).unwrap();
     drop(hidden);
+    side.post("was interrupted", host.is_interrupted);
     welcome_back(case, host).await;
-    measured
+    String::new()
 }
 
-async fn see_off(case: &Case<'_>) -> Host {
+async fn see_off(case: &Case<'_>, host: Host) -> Host {
     let side = &case.side;
-    let mut host = Host::new(case.listen()).admit(side).await;
+    let mut host = host.admit(side).await;
     side.post("milliseconds", case.suite.absence.as_millis());
     host.settle(side, "joined").await;
     side.meet(&mut host, "leaving").await;
@@ -49,13 +60,19 @@ async fn see_off(case: &Case<'_>) -> Host {
 }
 
 async fn play_on(case: &Case<'_>, host: &mut Host) -> String {
-    let ticks = case.suite.absence.as_secs() as u32 * TICKS_PER_SECOND;
+    let side = &case.side;
     let on_the_wire = case.relay.bytes_to_page();
     let handed_over = host.bytes_sent();
     host.stirs_motes = true;
-    host.call_bytes = Some(CALL_BYTES_WHILE_AWAY / ticks as usize);
-    case.side.post("away", "");
-    case.side.run_for(host, case.suite.absence).await;
+    side.post("away", "");
+    let start = side.now();
+    for call in 1..=CALLS_WHILE_AWAY {
+        while side.now() < start + case.suite.absence * call / CALLS_WHILE_AWAY {
+            side.frame(host).await;
+        }
+        host.call_page(CALL_BYTES);
+    }
+    side.frame(host).await;
     format!(
         "while away, {} kB to the connection and {} kB on the wire",
         (host.bytes_sent() - handed_over) / 1000,
@@ -66,7 +83,7 @@ async fn play_on(case: &Case<'_>, host: &mut Host) -> String {
 async fn welcome_back(case: &Case<'_>, mut host: Host) {
     let side = &case.side;
     side.post("back", "");
-    host.run_ticks(side, TICKS_PER_SECOND).await;
+    side.run_for(&mut host, SECOND).await;
     assert_eq!(host.left, None);
     host.settle(side, "back").await;
     host.finish(side).await;
@@ -76,27 +93,25 @@ pub async fn stalled_path(case: &Case<'_>) -> String {
     let side = &case.side;
     let mut host = Host::new(case.listen()).admit(side).await;
     host.stirs_motes = true;
-    // The first second lets the congestion window grow.
-    host.run_ticks(side, TICKS_PER_SECOND).await;
-    let start = host.bytes_sent();
-    host.run_ticks(side, TICKS_PER_SECOND).await;
-    let before = host.bytes_sent();
-    let per_tick = (before - start) / u64::from(TICKS_PER_SECOND);
+    // This lets the window grow.
+    side.run_for(&mut host, 2 * SECOND).await;
 
+    let before = host.bytes_sent();
+    let stalled = host.tick;
     case.relay.set_flow(Flow::Stalled);
-    host.run_ticks(side, STALL_TICKS).await;
-    let stale = host.bytes_sent() - before;
+    side.run_for(&mut host, STALL).await;
+    let stale = (host.bytes_sent() - before) as usize;
     case.relay.set_flow(Flow::Open);
     let mended = host.tick;
     side.post("mended", mended);
     side.hear(&mut host, "fresh").await;
 
     let measured = format!(
-        "{stale} bytes sent in {STALL_TICKS} stalled ticks, against {per_tick} a tick before; \
-         fresh {} ticks after",
+        "{stale} bytes sent in {} stalled ticks that each changed {STIRRED_BYTES}; fresh {} ticks after",
+        mended - stalled,
         host.tick - mended
     );
-    assert!(stale <= MOST_STALE_TICKS * STIRRED_BYTES as u64, "{measured}");
+    assert!(stale <= (mended - stalled) as usize * STIRRED_BYTES / STALE_SHARE, "{measured}");
     host.settle(side, "mended").await;
     host.finish(side).await;
     measured

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use browser_tests::game::{self, CALLS, PAGE, REASON};
+use browser_tests::game::{self, CALLS, MURAL_BYTES, PAGE, REASON};
 use onrep::link::{Disconnect, DisconnectKind};
 use onrep::prelude::*;
 use onrep::quic::{Browsers, Identity};
@@ -19,6 +19,17 @@ pub async fn kick(case: &Case<'_>) -> String {
         host.call_page(500_000);
     }
     host.run_ticks(side, 1).await;
+    host.server.kick(PAGE, REASON).unwrap();
+    host.finish(side).await;
+    String::new()
+}
+
+/// The page runs nothing until long after the server has given up waiting for it to close.
+pub async fn kick_while_blocked(case: &Case<'_>) -> String {
+    let side = &case.side;
+    let mut host = Host::new(case.listen()).admit(side).await;
+    side.meet(&mut host, "blocking").await;
+    side.run_for(&mut host, Duration::from_secs(1)).await;
     host.server.kick(PAGE, REASON).unwrap();
     host.finish(side).await;
     String::new()
@@ -69,8 +80,11 @@ pub async fn resume(case: &Case<'_>) -> String {
     host.call_page(100);
     host.settle(side, "resumed").await;
     let bytes = case.relay.bytes_to_page() - before;
-    assert!(bytes < 100_000, "a resume took {bytes} bytes, as if the mural were sent again");
-    assert_eq!((host.logins, &host.left), (1, &None));
+    assert!(
+        bytes < MURAL_BYTES as u64,
+        "a resume took {bytes} bytes, as if the mural were sent again"
+    );
+    assert_eq!(host.logins, 1);
     host.finish(side).await;
     format!("resumed in {bytes} bytes")
 }

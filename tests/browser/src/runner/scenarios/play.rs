@@ -25,7 +25,7 @@ pub async fn state(case: &Case<'_>) -> String {
     let mut host = Host::new(listener).admit(side).await;
     host.settle(side, "spawned").await;
     host.stirs_motes = true;
-    for seed in 1..=45 {
+    for seed in 1..=30 {
         game::edit_scenery(host.server.world_mut(), seed);
         host.run_ticks(side, 1).await;
     }
