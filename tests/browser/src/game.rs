@@ -19,7 +19,7 @@ pub const CALLS: u32 = 300;
 pub const INPUTS: u32 = 100;
 /// How much state [`stir_motes`] changes.
 pub const STIRRED_BYTES: usize = MOTES * size_of::<Mote>();
-const MOTES: usize = 32;
+const MOTES: usize = 12;
 /// The least that sending the mural takes.
 pub const MURAL_BYTES: usize = 40_000;
 

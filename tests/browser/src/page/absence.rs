@@ -8,7 +8,7 @@ use crate::game::Mote;
 use crate::player::Player;
 
 /// How much the module's memory may grow from the start of an absence until it has caught up.
-/// The server has 16 MB of calls for it in that time, and 240 kB of new state each second.
+/// The server has 16 MB of calls for it in that time, and 90 kB of new state each second.
 const MOST_GROWTH: u32 = 10 << 20;
 
 /// How the page is away. In each, the game loop does not run at all.
