@@ -9,7 +9,7 @@ use crate::player::Player;
 
 /// How much the module's memory may grow from the start of an absence until it has caught up.
 /// The server has 16 MB of calls for it in that time, and 90 kB of new state each second.
-const MOST_GROWTH: u32 = 10 << 20;
+const MOST_GROWTH: u32 = 6 << 20;
 
 /// How the page is away. In each, the game loop does not run at all.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,37 +51,42 @@ pub async fn catch_up(page: &mut Page, absence: Absence) -> String {
     measured
 }
 
-/// Chromium closes the connections of a tab that it freezes, so the most that a game can do is resume.
+/// Chromium closes the connections of a tab that it freezes, then or when it thaws. So the page
+/// resumes, as a game would.
 pub async fn frozen_tab(page: &mut Page) -> String {
     let mut player = page.join().await;
     page.settle(&mut player, "joined").await;
     page.side.meet(&mut player, "leaving").await;
-    page.side.hear(&mut (), "back").await;
+    let thawed = page.side.note(&mut (), "thawed").await;
     assert!(browser::lifecycle().contains("frozen"), "the browser did not freeze the tab");
 
     player.may_lose_link = true;
+    let has_news = |player: &mut Player| player.interruption.is_some() || is_fresh(player, thawed);
+    page.side.until(&mut player, "new state, or an interruption", has_news).await;
+    player.may_lose_link = false;
     let mut measured = "the connection lasted".to_owned();
-    if page.side.note(&mut player, "was interrupted").await {
-        let reason =
-            page.side.wait_for(&mut player, "an interruption", |it| it.interruption.take());
-        measured = reason.await.to_string();
+    if let Some(reason) = player.interruption.take() {
+        measured = format!("resumed after {reason}");
         player.client.reconnect(page.connect(page.pins().await, Config::default()).await);
-        page.side.until(&mut player, "a new connection", |player| player.starts.len() > 1).await;
+        page.side.until(&mut player, "new state", |player| is_fresh(player, thawed)).await;
         assert_eq!(player.starts, [Start::Fresh, Start::Resumed]);
     }
-    player.may_lose_link = false;
+    page.side.post("fresh", "");
     page.settle(&mut player, "back").await;
     measured
 }
 
 pub async fn stalled_path(page: &mut Page) -> String {
     let mut player = page.join().await;
-    let mended: u32 = page.side.note(&mut player, "mended").await;
-    let is_fresh = |player: &mut Player| {
-        player.client.world().iter::<Mote>().all(|(_, mote)| mote.tick > mended)
-    };
-    page.side.until(&mut player, "state from after the stall", is_fresh).await;
+    let mended = page.side.note(&mut player, "mended").await;
+    page.side.until(&mut player, "new state", |player| is_fresh(player, mended)).await;
     page.side.post("fresh", "");
     page.settle(&mut player, "mended").await;
     String::new()
+}
+
+/// Whether every mote is from after this tick.
+fn is_fresh(player: &Player, tick: u32) -> bool {
+    let mut motes = player.client.world().iter::<Mote>().peekable();
+    motes.peek().is_some() && motes.all(|(_, mote)| mote.tick > tick)
 }

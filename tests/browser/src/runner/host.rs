@@ -96,10 +96,11 @@ impl Host {
     pub async fn settle(&mut self, side: &Side, round: &str) {
         self.stirs_motes = false;
         let digest = game::digest(self.server.world());
-        side.post(&format!("{round}-calls"), self.calls_made);
-        side.post(&format!("{round}-digest"), digest);
         side.until(self, "the native client's state", |host| host.native.has_world(digest)).await;
         self.native.check_secrets();
+        // The page comes second, since it may then leave and take its pawn out of the world.
+        side.post(&format!("{round}-calls"), self.calls_made);
+        side.post(&format!("{round}-digest"), digest);
         side.hear(self, &format!("{round}-settled")).await;
     }
 

@@ -45,8 +45,10 @@ pub async fn frozen_tab(case: &Case<'_>) -> String {
     side.run_for(&mut host, case.suite.absence).await;
     case.tab.set_frozen(false).unwrap();
     drop(hidden);
-    side.post("was interrupted", host.is_interrupted);
-    welcome_back(case, host).await;
+    side.post("thawed", host.tick);
+    side.hear(&mut host, "fresh").await;
+    host.settle(side, "back").await;
+    host.finish(side).await;
     String::new()
 }
 
