@@ -146,8 +146,12 @@ impl<H: Host> Engine<H> {
 
     /// Whether it was told to stop, and has nothing left to do or no time left to do it in.
     pub fn should_stop(&self) -> bool {
-        let idle = self.sessions.is_empty() && self.dials.is_empty();
-        self.stop.is_some_and(|at| idle || at <= self.host.now())
+        // Firefox opens a second connection that it never uses, and waiting for that is in vain.
+        let is_idle = || {
+            self.dials.is_empty()
+                && self.sessions.values().all(|entry| entry.session.is_awaiting_page())
+        };
+        self.stop.is_some_and(|at| is_idle() || at <= self.host.now())
     }
 
     /// Closes every session at once.

@@ -95,6 +95,11 @@ impl Session {
         matches!(self.phase, Phase::Handshaking)
     }
 
+    /// Whether it is a browser's, and no page has begun to use it.
+    pub fn is_awaiting_page(&self) -> bool {
+        self.is_handshaking() && self.tunnel.is_some()
+    }
+
     pub fn is_open(&self) -> bool {
         matches!(self.phase, Phase::Open(_))
     }
