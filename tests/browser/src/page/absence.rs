@@ -26,7 +26,7 @@ pub async fn catch_up(page: &mut Page, absence: Absence) -> String {
     let mut player = page.join().await;
     let milliseconds = page.side.note(&mut player, "milliseconds").await;
     page.settle(&mut player, "joined").await;
-    page.side.meet(&mut player, "leaving").await;
+    page.side.post("leaving", "");
 
     let before = browser::memory_bytes();
     if absence == Absence::BlockedThread {
@@ -56,7 +56,7 @@ pub async fn catch_up(page: &mut Page, absence: Absence) -> String {
 pub async fn frozen_tab(page: &mut Page) -> String {
     let mut player = page.join().await;
     page.settle(&mut player, "joined").await;
-    page.side.meet(&mut player, "leaving").await;
+    page.side.post("leaving", "");
     let thawed = page.side.note(&mut (), "thawed").await;
     assert!(browser::lifecycle().contains("frozen"), "the browser did not freeze the tab");
 

@@ -54,6 +54,12 @@ pub async fn quit(page: &mut Page) -> String {
     String::new()
 }
 
+pub async fn closed_tab(page: &mut Page) -> String {
+    // Dropping it would quit.
+    std::mem::forget(page.join().await);
+    String::new()
+}
+
 pub async fn resume(page: &mut Page) -> String {
     let mut player = page.join().await;
     let pawn = player.pawn();

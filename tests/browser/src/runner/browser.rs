@@ -106,6 +106,15 @@ pub struct Tab<'a> {
 }
 
 impl Tab<'_> {
+    /// Closes the page as a player would.
+    pub fn close(&self) -> Result<()> {
+        let (method, params) = match self.browser.brand {
+            Brand::Chromium => ("Target.closeTarget", json!({ "targetId": self.id })),
+            Brand::Firefox => ("browsingContext.close", json!({ "context": self.id })),
+        };
+        self.browser.call(method, params).map(drop)
+    }
+
     /// Hides the page as a player would, until the result is dropped.
     pub fn hide(&self) -> Result<Hidden<'_>> {
         let browser = self.browser;
@@ -145,15 +154,8 @@ impl Tab<'_> {
 
 impl Drop for Tab<'_> {
     fn drop(&mut self) {
-        // If this fails, the tab goes with its browser.
-        _ = match self.browser.brand {
-            Brand::Chromium => {
-                self.browser.call("Target.closeTarget", json!({ "targetId": self.id }))
-            }
-            Brand::Firefox => {
-                self.browser.call("browsingContext.close", json!({ "context": self.id }))
-            }
-        };
+        // If this fails, the tab is closed already or goes with its browser.
+        _ = self.close();
     }
 }
 

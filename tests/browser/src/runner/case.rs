@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use crate::authority::Authority;
 use crate::browser::{Browser, Tab};
+use crate::launch::LAN_HOST;
 use crate::relay::Relay;
 use crate::scenarios::{Needs, Scenario};
 use crate::site::Site;
@@ -104,6 +105,15 @@ impl Case<'_> {
         listener
     }
 
+    /// Opens a listener as a game does by default: self-signed, with one port number for both transports.
+    pub fn bind_directly(&self) -> Listener {
+        let config = Config::default().browsers(Browsers::pinned());
+        let identity = Identity::self_signed().unwrap();
+        let listener = Listener::bind_with("127.0.0.1:0", identity, config).unwrap();
+        assert_eq!(listener.websocket_addr(), Some(listener.local_addr()));
+        listener
+    }
+
     /// Tells the page where to connect, and what to pin.
     pub fn invite(&self, listener: &Listener) {
         self.side.post("fingerprints", listener.identity_handle().fingerprints());
@@ -161,7 +171,11 @@ fn load<'a>(scenario: &Scenario, site: &Site, browser: &'a Browser) -> Result<Ta
     let notes = site.notes();
     check_page(&notes)?;
     let worker = if scenario.needs == Needs::Worker { "&worker" } else { "" };
-    let tab = browser.open(&format!("{}/?scenario={}{worker}", site.origin(), scenario.name))?;
+    let origin = match scenario.needs {
+        Needs::InsecurePage => site.origin().replace("127.0.0.1", LAN_HOST),
+        _ => site.origin().to_owned(),
+    };
+    let tab = browser.open(&format!("{origin}/?scenario={}{worker}", scenario.name))?;
     let deadline = Instant::now() + LOAD_TIME;
     while notes.get("loaded").is_none() {
         check_page(&notes)?;

@@ -1,4 +1,4 @@
-//! Starts a headless browser that has a throw-away profile and cannot resolve a host name.
+//! Starts a headless browser that has a throw-away profile and resolves no name to another machine.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,8 @@ use tempfile::TempDir;
 
 use crate::authority::Authority;
 
+/// The one name that a browser resolves. It leads to loopback, but browsers do not count it as local.
+pub const LAN_HOST: &str = "game.test";
 const START_TIME: Duration = Duration::from_secs(90);
 /// How long a browser that has been asked to close may take, before it is killed.
 const CLOSE_TIME: Duration = Duration::from_secs(5);
@@ -115,8 +117,9 @@ fn set_up_chromium(
     profile: &Path,
     authority: Option<&Authority>,
 ) -> Result<()> {
+    let rules = format!("MAP {LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+    command.arg(format!("--host-resolver-rules={rules}"));
     command.arg(format!("--user-data-dir={}", profile.display())).args([
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         "--no-proxy-server",
         "--no-first-run",
         "--disable-background-networking",
@@ -153,7 +156,12 @@ fn set_up_firefox(
     profile: &Path,
     authority: Option<&Authority>,
 ) -> Result<()> {
-    let mut preferences = vec![("network.dns.disabled", "true"), ("network.proxy.type", "0")];
+    let lan_host = format!("{LAN_HOST:?}");
+    let mut preferences = vec![
+        ("network.dns.disabled", "true"),
+        ("network.dns.localDomains", &*lan_host),
+        ("network.proxy.type", "0"),
+    ];
     if let Some(authority) = authority {
         authority.install_in(profile)?;
         preferences.push(("network.http.http3.disable_when_third_party_roots_found", "false"));

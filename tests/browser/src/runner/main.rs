@@ -97,6 +97,7 @@ fn plans(arguments: &Arguments, brand: Brand) -> Vec<Plan> {
         }
         let routes = match scenario.needs {
             Needs::NoServer => vec![None],
+            Needs::InsecurePage => vec![Some(Route::WebSocket)],
             _ => vec![Some(Route::WebTransport), Some(Route::WebSocket)],
         };
         for route in routes {

@@ -57,7 +57,7 @@ async fn see_off(case: &Case<'_>, host: Host) -> Host {
     let mut host = host.admit(side).await;
     side.post("milliseconds", case.suite.absence.as_millis());
     host.settle(side, "joined").await;
-    side.meet(&mut host, "leaving").await;
+    side.hear(&mut host, "leaving").await;
     host
 }
 

@@ -62,6 +62,18 @@ pub async fn quit(case: &Case<'_>) -> String {
     String::new()
 }
 
+/// The server is told by the browser, and does not have to wait for its timeout.
+pub async fn closed_tab(case: &Case<'_>) -> String {
+    let side = &case.side;
+    let mut host = Host::new(case.listen()).admit(side).await;
+    side.hear(&mut host, "passed").await;
+    assert_eq!(host.left, None);
+    case.tab.close().unwrap();
+    let reason = side.wait_for(&mut host, "the page to leave", |host| host.left.take()).await;
+    assert_eq!(reason.kind(), DisconnectKind::Transport, "{reason}");
+    reason.to_string()
+}
+
 pub async fn resume(case: &Case<'_>) -> String {
     let side = &case.side;
     let config = ServerConfig::default().resume_grace(Duration::from_secs(120));

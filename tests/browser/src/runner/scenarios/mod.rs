@@ -29,6 +29,8 @@ pub enum Needs {
     NoServer,
     Worker,
     Freezing,
+    /// A page that is no secure context, and so has only the WebSocket.
+    InsecurePage,
     TrustedAuthority,
 }
 
@@ -74,6 +76,7 @@ pub const SCENARIOS: &[Scenario] = &[
     scenario!("refused-login", endings::refused_login),
     scenario!("shutdown", endings::shutdown),
     scenario!("quit", endings::quit),
+    scenario!("closed-tab", endings::closed_tab),
     scenario!("restart", endings::restart),
     scenario!("stalled-path", absence::stalled_path).figures(),
     scenario!("link-back-pressure", link::back_pressure).figures(),
@@ -87,6 +90,7 @@ pub const SCENARIOS: &[Scenario] = &[
     scenario!("wrong-pin", trust::wrong_pin),
     scenario!("unverified", trust::unverified),
     scenario!("unknown-authority", trust::unknown_authority),
+    scenario!("insecure-page", trust::insecure_page).needs(Needs::InsecurePage),
     scenario!("websocket-url", trust::websocket_url),
     scenario!("public-certificate", trust::public_certificate).needs(Needs::TrustedAuthority),
     scenario!("standalone", no_server_half).needs(Needs::NoServer),

@@ -3,7 +3,6 @@
 use browser_tests::game::{self, CALLS, INPUTS, PAGE, REASON};
 use browser_tests::streams;
 use onrep::link::DisconnectKind;
-use onrep::quic::{Browsers, Config, Identity, Listener};
 
 use crate::case::{Case, Route};
 use crate::host::Host;
@@ -12,10 +11,7 @@ pub async fn state(case: &Case<'_>) -> String {
     let side = &case.side;
     let listener = if case.route == Some(Route::WebTransport) {
         // With no relay and both transports open on the default ports, WebTransport has to win.
-        let config = Config::default().browsers(Browsers::pinned());
-        let identity = Identity::self_signed().unwrap();
-        let listener = Listener::bind_with("127.0.0.1:0", identity, config).unwrap();
-        assert_eq!(listener.websocket_addr(), Some(listener.local_addr()));
+        let listener = case.bind_directly();
         side.post("fingerprints", listener.identity_handle().fingerprints());
         side.post("address", listener.local_addr());
         listener

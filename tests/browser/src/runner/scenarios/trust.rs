@@ -4,6 +4,7 @@ use onrep::quic::{Browsers, Identity, Listener};
 
 use crate::case::{Case, Route};
 use crate::host::Host;
+use crate::launch::LAN_HOST;
 use crate::relay::Relay;
 
 const OTHER_ORIGIN: &str = "https://game.example";
@@ -66,6 +67,18 @@ pub async fn public_certificate(case: &Case<'_>) -> String {
 /// The same server as in [`public_certificate`], and a browser that does not know its authority.
 pub async fn unknown_authority(case: &Case<'_>) -> String {
     page_stays_out(case, case.bind(case.suite.authority.identity(), Browsers::public())).await
+}
+
+/// A page over `http://` from the game server's own host, as on a LAN. Both transports are open.
+pub async fn insecure_page(case: &Case<'_>) -> String {
+    let side = &case.side;
+    let listener = case.bind_directly();
+    side.post("fingerprints", listener.identity_handle().fingerprints());
+    side.post("address", format_args!("{LAN_HOST}:{}", listener.local_addr().port()));
+    let mut host = Host::new(listener).admit(side).await;
+    host.settle(side, "joined").await;
+    host.finish(side).await;
+    String::new()
 }
 
 /// The WebSocket is only at another port, as behind a proxy.
