@@ -11,6 +11,10 @@ extern "C" {
 
     #[wasm_bindgen(js_name = clearInterval)]
     pub fn clear_interval(timer: &JsValue);
+
+    /// Adding the same listener again does nothing.
+    #[wasm_bindgen(js_name = addEventListener)]
+    pub fn add_event_listener(event: &str, listener: &Closure<dyn Fn()>);
 }
 
 /// A property of an object, or `undefined`.

@@ -31,6 +31,7 @@ thread_local! {
     static LAST_ID: Cell<usize> = const { Cell::new(0) };
     /// One function for all timers, so that none is freed while it runs.
     static ON_TICK: Closure<dyn Fn(usize)> = Closure::new(|id| dispatch(SessionId(id), Event::Tick));
+    static ON_PAGE_HIDE: Closure<dyn Fn()> = Closure::new(end_sessions);
 }
 
 /// Starts a client's connection.
@@ -51,6 +52,7 @@ pub fn dial(addr: &str, trust: Trust, config: Config) -> Result<(Mailbox, Arc<dy
         timer: ON_TICK.with(|on_tick| bindings::set_interval(on_tick, period, id.0)),
     };
     LINKS.with_borrow_mut(|links| links.insert(id, link));
+    ON_PAGE_HIDE.with(|listener| bindings::add_event_listener("pagehide", listener));
     dispatch(id, Event::Holder);
     Ok((mailbox, Arc::new(Events(id))))
 }
@@ -65,6 +67,15 @@ fn dispatch(id: SessionId, event: Event<'_>) {
             links.remove(&id);
         }
     });
+}
+
+/// Firefox keeps a WebTransport session open after its tab has closed, and goes on answering the
+/// server. That looks like a frozen page, so its player would stay in the game.
+fn end_sessions() {
+    let ids: Vec<SessionId> = LINKS.with_borrow(|links| links.keys().copied().collect());
+    for id in ids {
+        dispatch(id, Event::SessionFailed("the player left the page".into()));
+    }
 }
 
 /// A page's connection, and the browser's objects that carry it.
