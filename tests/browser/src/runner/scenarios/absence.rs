@@ -7,7 +7,7 @@ use std::time::Duration;
 use browser_tests::game::STIRRED_BYTES;
 use onrep::ServerConfig;
 
-use crate::case::Case;
+use crate::case::{Case, Route};
 use crate::host::Host;
 use crate::relay::Flow;
 
@@ -16,8 +16,6 @@ const SECOND: Duration = Duration::from_secs(1);
 const CALLS_WHILE_AWAY: u32 = 1600;
 const CALL_BYTES: usize = 10_000;
 const STALL: Duration = Duration::from_secs(3);
-/// Of the state that changes during the stall, the server may send one part in this many.
-const STALE_SHARE: usize = 3;
 
 pub async fn stopped_loop(case: &Case<'_>) -> String {
     let mut host = see_off(case, Host::new(case.listen())).await;
@@ -113,7 +111,10 @@ pub async fn stalled_path(case: &Case<'_>) -> String {
         mended - stalled,
         host.tick - mended
     );
-    assert!(stale <= (mended - stalled) as usize * STIRRED_BYTES / STALE_SHARE, "{measured}");
+    let changed = (mended - stalled) as usize * STIRRED_BYTES;
+    // What goes into a stalled socket comes out stale. Datagrams are merely lost, until QUIC notices.
+    let most = if case.route == Some(Route::WebSocket) { changed / 4 } else { changed / 2 };
+    assert!(stale <= most, "{measured}");
     host.settle(side, "mended").await;
     host.finish(side).await;
     measured
