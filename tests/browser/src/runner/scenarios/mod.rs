@@ -29,6 +29,8 @@ pub enum Needs {
     NoServer,
     Worker,
     Freezing,
+    /// A page that is no secure context, and so has only the WebSocket.
+    InsecurePage,
     TrustedAuthority,
 }
 
@@ -61,9 +63,10 @@ pub const SCENARIOS: &[Scenario] = &[
     scenario!("hidden-tab", absence::hidden_tab).long().figures(),
     scenario!("frozen-tab", absence::frozen_tab).needs(Needs::Freezing).long().figures(),
     scenario!("blocked-worker", absence::stopped_loop).needs(Needs::Worker).long().figures(),
-    scenario!("resume", endings::resume),
-    scenario!("silent-link", endings::silent_link),
-    scenario!("no-server", endings::no_server),
+    scenario!("kick-while-blocked", endings::kick_while_blocked).needs(Needs::Worker).long(),
+    scenario!("resume", endings::resume).long(),
+    scenario!("silent-link", endings::silent_link).long(),
+    scenario!("no-server", endings::no_server).long(),
     scenario!("state", play::state),
     scenario!("wide-usize", play::wide_usize),
     scenario!("calls", play::calls),
@@ -73,6 +76,7 @@ pub const SCENARIOS: &[Scenario] = &[
     scenario!("refused-login", endings::refused_login),
     scenario!("shutdown", endings::shutdown),
     scenario!("quit", endings::quit),
+    scenario!("closed-tab", endings::closed_tab),
     scenario!("restart", endings::restart),
     scenario!("stalled-path", absence::stalled_path).figures(),
     scenario!("link-back-pressure", link::back_pressure).figures(),
@@ -86,6 +90,7 @@ pub const SCENARIOS: &[Scenario] = &[
     scenario!("wrong-pin", trust::wrong_pin),
     scenario!("unverified", trust::unverified),
     scenario!("unknown-authority", trust::unknown_authority),
+    scenario!("insecure-page", trust::insecure_page).needs(Needs::InsecurePage),
     scenario!("websocket-url", trust::websocket_url),
     scenario!("public-certificate", trust::public_certificate).needs(Needs::TrustedAuthority),
     scenario!("standalone", no_server_half).needs(Needs::NoServer),
