@@ -51,6 +51,7 @@ pub struct Links {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 #[value(rename_all = "lower")]
+#[expect(clippy::enum_variant_names, reason = "WebTransport is its name")]
 enum Transport {
     Quic,
     WebTransport,

@@ -40,7 +40,8 @@ fn an_outage_past_the_timeout_is_not_verified() {
 
 #[test]
 fn a_client_that_differs_in_one_number_is_not_verified() {
-    let mut stage = Stage::new(1, Conditions::round_trip(Duration::from_millis(100)));
+    let mut stage =
+        Stage::new(1, Conditions::round_trip(Duration::from_millis(100)), super::Transport::Quic);
     stage.add_game(Controller::Onrep, 2000).unwrap();
     assert!(stage.verify().unwrap());
     let world = stage.games[0].client.world_mut();

@@ -18,8 +18,11 @@ use crate::tls::IdentityHandle;
 const WAKER: Token = Token(usize::MAX - 1);
 /// The most that one receive can return, when the system joins packets.
 const RECEIVE_BUFFER: usize = 1 << 16;
-/// Receives from one socket in a turn.
-const RECEIVES_PER_TURN: usize = 8;
+/// Batches of packets from one socket in a turn.
+const BATCHES_PER_TURN: usize = 8;
+/// Linux returns 32 packets in one receive, and Windows and macOS one. To answer each alone would
+/// send an acknowledgement for every second packet.
+const RECEIVES_PER_BATCH: usize = 32_usize.div_ceil(BATCH_SIZE);
 /// With this many sessions one flush means that more will follow, so for [`BATCH_TIME`] the thread
 /// collects them on a timer instead of being woken for each.
 const BATCH_ABOVE: usize = 16;
@@ -159,8 +162,19 @@ impl Reactor {
 
     /// Reads a socket for one turn. True if it may have more.
     fn receive(&mut self, endpoint: EndpointId, buffers: &mut [IoSliceMut<'_>]) -> bool {
+        for _ in 0..BATCHES_PER_TURN {
+            let has_more = self.receive_batch(endpoint, buffers);
+            self.engine.answer_packets();
+            if !has_more {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn receive_batch(&mut self, endpoint: EndpointId, buffers: &mut [IoSliceMut<'_>]) -> bool {
         let mut metas = [RecvMeta::default(); BATCH_SIZE];
-        for _ in 0..RECEIVES_PER_TURN {
+        for _ in 0..RECEIVES_PER_BATCH {
             let Some(socket) = self.engine.socket(endpoint) else { return false };
             let count = match socket.recv(buffers, &mut metas) {
                 Ok(count) => count,
@@ -177,7 +191,6 @@ impl Reactor {
                     self.engine.on_packet(endpoint, packet, now);
                 }
             }
-            self.engine.answer_packets();
         }
         true
     }

@@ -13,6 +13,7 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use socket2::{Domain, Socket, Type};
 
+use super::wait::wait;
 use super::{NetworkThread, Requests};
 use crate::error::Error;
 use crate::mailbox::SessionId;
@@ -145,7 +146,7 @@ impl Served {
                 return;
             }
             let timeout = self.sleep_time();
-            if let Err(error) = self.poll.poll(&mut events, timeout)
+            if let Err(error) = wait(&mut self.poll, &mut events, timeout)
                 && error.kind() != ErrorKind::Interrupted
             {
                 return tracing::error!(%error, "the WebSocket thread cannot wait for its sockets");

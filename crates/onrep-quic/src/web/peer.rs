@@ -58,6 +58,8 @@ pub struct Peer {
     /// When we last showed that, if we have.
     shown_running: Option<Instant>,
     is_heartbeat_due: bool,
+    /// When the next batch that says nothing may be sent, if the peer is silent.
+    next_nudge: Instant,
     drain: Drain,
     /// The peer's close, while it waits for this many bytes of frames.
     peer_close: Option<(u64, Disconnect)>,
@@ -90,6 +92,7 @@ impl Peer {
             seen_running: now,
             shown_running: None,
             is_heartbeat_due: false,
+            next_nudge: now,
             drain: Drain::default(),
             peer_close: None,
         }
@@ -273,6 +276,12 @@ impl Peer {
             && let Some(credit) = self.intake.credit_due()
         {
             Record::Credit(credit).write(&mut batch);
+        }
+        let interval = heartbeat_interval(self.timeout);
+        if self.window.is_none() && now >= self.next_nudge.max(self.heard + 2 * interval) {
+            // If a hidden tab's address has changed, the server learns the new one only from a packet.
+            self.next_nudge = now + interval;
+            Record::Credit(0).write(&mut batch);
         }
         if let Some(mut window) = self.window.take() {
             let load = self.load(&window, &mut batch);

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
 use fastrand::Rng;
@@ -72,6 +72,8 @@ impl Session {
         let mut client = ClientConfig::new(Arc::new(crypto.expect("ring supports TLS 1.3")));
         let mut transport = TransportConfig::default();
         transport.initial_rtt(FIRST_RTT).datagram_send_buffer_size(8 << 10);
+        // As in Chromium.
+        transport.keep_alive_interval(Some(Duration::from_secs(15)));
         let congestion = Congestion::new(&Controller::Cubic.configure(Config::default()));
         transport.congestion_controller_factory(Arc::new(congestion.clone()));
         client.transport_config(Arc::new(transport));

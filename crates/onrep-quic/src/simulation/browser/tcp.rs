@@ -25,8 +25,9 @@ pub struct Tcp {
     /// When each segment on its way is acknowledged.
     acks: VecDeque<Duration>,
     delivered: VecDeque<u8>,
-    /// In segments. It doubles each round trip until the first loss.
+    /// In segments. It doubles each round trip up to the threshold.
     window: f64,
+    threshold: f64,
     /// Losses of segments from before this time are part of the last cut.
     cut_at: Option<Duration>,
     is_finished: bool,
@@ -53,6 +54,7 @@ impl Default for Tcp {
             acks: VecDeque::new(),
             delivered: VecDeque::new(),
             window: FIRST_WINDOW,
+            threshold: f64::INFINITY,
             cut_at: None,
             is_finished: false,
             has_ended: false,
@@ -86,7 +88,7 @@ impl Tcp {
     pub fn run(&mut self, link: &mut Link, back: &Link, now: Duration) -> bool {
         while self.acks.pop_front_if(|at| *at <= now).is_some() {
             if !self.unsent.is_empty() {
-                self.window += if self.cut_at.is_none() { 1.0 } else { 1.0 / self.window };
+                self.window += if self.window < self.threshold { 1.0 } else { 1.0 / self.window };
             }
         }
         for _ in self.in_flight()..self.window as usize {
@@ -130,6 +132,10 @@ impl Tcp {
         if self.cut_at.is_none_or(|cut_at| now > cut_at + round_trip) {
             self.cut_at = Some(now);
             self.window = (self.window / 2.0).max(MIN_WINDOW);
+            // Sending again after a timeout leaves the threshold where the first loss put it.
+            if segment.losses == 1 {
+                self.threshold = self.window;
+            }
         }
     }
 

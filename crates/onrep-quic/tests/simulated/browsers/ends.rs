@@ -1,10 +1,10 @@
 //! How a page's connection ends, and that both sides know why.
 
 use onrep_core::link::{Channel, Connection, Disconnect, DisconnectKind};
-use onrep_quic::simulation::Conditions;
+use onrep_quic::simulation::{Browser, Conditions};
 
 use super::{BOTH, Pair, Site, browser_for, config, each_way, rest};
-use crate::rig::{Load, bottleneck, ms, secs};
+use crate::rig::{Load, bottleneck, client_ip, ms, secs, server_addr};
 
 fn lossy() -> Conditions {
     Conditions { loss: 0.1, ..Conditions::round_trip(ms(40)) }
@@ -66,6 +66,27 @@ fn a_frozen_page_stays_connected_and_learns_later_why_it_was_kicked() {
         rig.network.tab(tab).is_frozen = false;
         assert_eq!(rig.wait(|rig| rig.flows[0].client.closed()), reason, "{transport}");
     }
+}
+
+#[test]
+fn a_hidden_tab_keeps_its_session_when_its_address_changes() {
+    let mut site = Site::new(1, Conditions::round_trip(ms(40)), config());
+    let machine = site.rig.network.add_client(client_ip(0), site.rig.path_id);
+    let (mut page, _) = site.rig.network.open_page(
+        machine,
+        server_addr(0),
+        site.pins(),
+        Browser::default(),
+        config(),
+    );
+    let mut server = site.accept();
+    site.rig.run(secs(5));
+    site.rig.network.change_address(machine, client_ip(1));
+    site.rig.run(secs(30));
+    server.poll(site.rig.network.now());
+    page.poll(site.rig.network.now());
+    assert_eq!([server.closed(), page.closed()], [None, None]);
+    assert_eq!(server.peer_addr().unwrap().ip(), client_ip(1));
 }
 
 #[test]
