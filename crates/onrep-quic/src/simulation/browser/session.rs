@@ -72,7 +72,8 @@ impl Session {
         let mut client = ClientConfig::new(Arc::new(crypto.expect("ring supports TLS 1.3")));
         let mut transport = TransportConfig::default();
         transport.initial_rtt(FIRST_RTT).datagram_send_buffer_size(8 << 10);
-        // As in Chromium.
+        // As in Chromium, which keeps to packets that any path carries.
+        transport.mtu_discovery_config(None);
         transport.keep_alive_interval(Some(Duration::from_secs(15)));
         let congestion = Congestion::new(&Controller::Cubic.configure(Config::default()));
         transport.congestion_controller_factory(Arc::new(congestion.clone()));

@@ -49,7 +49,6 @@ impl Tab {
     pub fn oldest_allowed(&self, weather: &Weather, now: Duration) -> Option<Duration> {
         let (since, conditions) = weather.fair_since()?;
         let suffers_loss = self.transport.get()? == Transport::WebSocket && conditions.loss > 0.0;
-        trace!("TMP {now:?} {:?} {:?}", self.id, self.transport.get());
         let is_promised = now >= since.max(self.hidden_until) + WAKING_TIME && !suffers_loss;
         is_promised.then(|| now.saturating_sub(conditions.delay + SLACK))
     }
