@@ -56,6 +56,8 @@ pub struct Window {
 /// A batch in a spell of late acknowledgements, to compare later ones with.
 #[derive(Clone, Copy)]
 struct Late {
+    /// When the spell began.
+    since: Instant,
     rtt: Duration,
     in_flight: usize,
     /// The window's size before the spell.
@@ -164,13 +166,13 @@ impl Window {
                 self.size += (sent.load.total() as f64 * headroom) as usize;
             }
         } else {
-            self.on_late(sent, rtt, base);
+            self.on_late(sent, rtt, base, now);
         }
         self.size = self.size.clamp(MIN_SIZE, MAX_SIZE);
     }
 
-    fn on_late(&mut self, sent: &Sent, rtt: Duration, base: Duration) {
-        let sample = Late { rtt, in_flight: sent.in_flight, size: self.size };
+    fn on_late(&mut self, sent: &Sent, rtt: Duration, base: Duration, now: Instant) {
+        let sample = Late { since: now, rtt, in_flight: sent.in_flight, size: self.size };
         let earlier = self.late.get_or_insert(sample);
         let has_halved = sent.in_flight <= earlier.in_flight / 2;
         let is_as_long = rtt.abs_diff(earlier.rtt) < rtt / 10;
@@ -182,7 +184,11 @@ impl Window {
             return;
         }
         if has_halved || (rtt > earlier.rtt && !is_as_long) {
-            *earlier = Late { size: earlier.size, ..sample };
+            *earlier = Late { since: earlier.since, size: earlier.size, ..sample };
+        }
+        // What waited behind a lost segment comes all at once. Only a queue goes on being late.
+        if now < earlier.since + base * 3 / 2 {
+            return;
         }
         // To a little under what the link holds. If `base` has a queue in it, that shows a lower one.
         let held = sent.in_flight as f64 * base.div_duration_f64(rtt);

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use onrep_core::link::{Channel, DisconnectKind, MAX_DATAGRAM};
+use onrep_quic::Transport;
 use onrep_quic::simulation::Conditions;
 
 use super::{Pair, each_way, rest, take};
@@ -58,7 +59,9 @@ fn datagrams_of_every_size_arrive() {
         rig.run(ms(200));
         let mut received = Vec::new();
         take(rig, receiver, &mut received);
-        assert_eq!(received, sent, "{transport}");
+        // An empty one would be the last that Chromium gives its page, so that is dropped.
+        let dropped = usize::from(from_server && transport == Transport::WebTransport);
+        assert!(received == sent[dropped..], "{transport}, from the server: {from_server}");
     }
 }
 

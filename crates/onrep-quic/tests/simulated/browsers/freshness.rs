@@ -63,6 +63,17 @@ fn a_socket_whose_link_thins_sheds_its_queue() {
 }
 
 #[test]
+fn random_loss_costs_a_socket_little_more_than_it_costs_tcp() {
+    // TCP carries about 50 kB/s here.
+    let conditions = Conditions { loss: 0.02, ..Conditions::round_trip(ms(200)) };
+    for (load, least) in [(Load::State(20_000), 15.0), (Load::Download, 35.0)] {
+        let (mut rig, _) = Pair::new(1, conditions, WebSocket).into_flow(load);
+        let measure = rig.run(secs(60));
+        assert!(measure.rates[0] > least, "{load:?}: {measure:?}");
+    }
+}
+
+#[test]
 fn a_socket_keeps_its_rate_on_any_path_and_when_the_path_grows_longer() {
     let pair = Pair::new(1, Conditions::round_trip(ms(2)), WebSocket);
     let (mut rig, _) = pair.into_flow(Load::State(500_000));
