@@ -44,6 +44,10 @@ struct Feed;
 #[doc = include_str!("../../../docs/deploying.md")]
 struct Deploying;
 
+#[cfg(all(doctest, feature = "web"))]
+#[doc = include_str!("../../../docs/browsers.md")]
+struct Browsers;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/saves.md")]
 struct Saves;

@@ -159,11 +159,15 @@ impl Window {
         let queue = rtt - base;
         if queue <= MAX_QUEUE {
             self.late = None;
-            // A window that is mostly unused says nothing about a larger one.
+
             if sent.in_flight >= sent.size / 2 {
                 // It doubles in a round trip with no queue, and grows less as one builds.
                 let headroom = (1.0 - queue.div_duration_f64(MAX_QUEUE)).max(LEAST_GROWTH);
                 self.size += (sent.load.total() as f64 * headroom) as usize;
+            } else if self.size > FIRST_WINDOW as usize {
+                // Room that is not used is given up. TCP's own window may have shrunk meanwhile, and a
+                // burst would wait behind it.
+                self.size -= self.size / 64;
             }
         } else {
             self.on_late(sent, rtt, base, now);
