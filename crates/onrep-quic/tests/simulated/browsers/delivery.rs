@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use onrep_core::link::{Channel, DisconnectKind, MAX_DATAGRAM};
+use onrep_quic::Transport;
 use onrep_quic::simulation::Conditions;
 
 use super::{Pair, each_way, rest, take};
@@ -58,7 +59,9 @@ fn datagrams_of_every_size_arrive() {
         rig.run(ms(200));
         let mut received = Vec::new();
         take(rig, receiver, &mut received);
-        assert_eq!(received, sent, "{transport}");
+        // Chromium must not be sent an empty one.
+        let withheld = usize::from(from_server && transport == Transport::WebTransport);
+        assert_eq!(received, sent[withheld..], "{transport}");
     }
 }
 
