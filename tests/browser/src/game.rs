@@ -81,7 +81,7 @@ enum Entry {
     Letter(char),
     Sum {
         amount: i64,
-        note: Option<Box<String>>,
+        note: Option<String>,
     },
 }
 
@@ -125,7 +125,7 @@ pub fn edit_scenery(world: &mut World, seed: u64) {
         ledger.double = f64::from_bits(rng.u64(..));
         ledger.time = Duration::new(rng.u64(..1 << 33), rng.u32(..1_000_000_000));
         ledger.text.insert(0, rng.char(..));
-        let sum = Entry::Sum { amount: rng.i64(..), note: Some(Box::new(REASON.into())) };
+        let sum = Entry::Sum { amount: rng.i64(..), note: Some(REASON.into()) };
         for entry in [sum, Entry::Letter(rng.char(..)), Entry::Blank] {
             let place = rng.usize(..=ledger.entries.len());
             ledger.entries.insert(place, entry);
