@@ -5,6 +5,7 @@
 mod reactor;
 mod requests;
 mod socket;
+mod wait;
 #[cfg(feature = "web")]
 mod websocket_port;
 
