@@ -6,6 +6,8 @@
 
 #![cfg_attr(feature = "quic", doc = "[Deploying]: crate::quic")]
 #![cfg_attr(not(feature = "quic"), doc = "[Deploying]: crate")]
+#![cfg_attr(feature = "web", doc = "[browsers]: crate::quic::Browsers")]
+#![cfg_attr(not(feature = "web"), doc = "[browsers]: crate")]
 #![doc = "[Action games]: crate::World::as_seen"]
 #![doc = "[Smooth play]: crate::Predict"]
 #![doc = "[Replies]: crate::Reply"]
