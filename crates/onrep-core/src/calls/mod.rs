@@ -61,7 +61,7 @@ impl Attempt<'_> {
             }
             Outcome::Dropped(why) => self.reject(RejectReason::Dropped(why.into())),
             Outcome::Kicked(why) => self.reject(RejectReason::Kicked(why.into())),
-            Outcome::Invalid => return Err(Fault::Invalid("an argument holds no valid value")),
+            Outcome::Invalid => return Err(Fault::Value("an argument")),
         })
     }
 }

@@ -88,6 +88,6 @@ impl<'a> ReceivedReply<'a> {
     /// Resolves the reply that it answers, if that is awaited from this client, or from the server.
     pub(crate) fn resolve(self, world: &mut World, from: Option<ClientId>) -> Decoded<()> {
         let resolved = world.resolve_reply(from, self.header, self.outcome.map(Rows::all));
-        resolved.ok_or(Fault::Invalid("a reply holds no valid value"))
+        resolved.ok_or(Fault::Value("a reply"))
     }
 }

@@ -74,7 +74,7 @@ use crate::wire::{Decoded, Fault};
 use crate::world::{Protocol, World};
 use crate::writes::client::Writes;
 
-const INVALID_VALUE: Fault = Fault::Invalid("a field holds no valid value");
+const INVALID_VALUE: Fault = Fault::Value("a field");
 
 /// All that a client keeps about its replicas, besides the game's structs in the [`World`].
 pub(crate) struct Replicas {

@@ -29,6 +29,8 @@ pub(crate) const VERSION: u64 = 2;
 pub(crate) enum Fault {
     /// They do not decode.
     Invalid(&'static str),
+    /// They decode, and the game's type cannot hold the value. The text says what it was for.
+    Value(&'static str),
     /// They go past the limit with this setter's name.
     Limit(&'static str),
 }
@@ -39,6 +41,15 @@ impl From<Fault> for Disconnect {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Invalid(what) => Self::new(DisconnectKind::Malformed, what),
+            Fault::Value(what) => {
+                let hint = match usize::BITS {
+                    64.. => "",
+                    _ => {
+                        "; a `usize` or `isize` has only 32 bits here, as in a browser, so use `u64` or `i64` for larger numbers"
+                    }
+                };
+                Self::new(DisconnectKind::Malformed, format!("{what} holds no valid value{hint}"))
+            }
             Fault::Limit(name) => Self::new(
                 DisconnectKind::LimitExceeded,
                 format!("went past the receiver's `{name}`; send less, or raise it"),

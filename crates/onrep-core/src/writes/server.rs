@@ -304,7 +304,7 @@ impl WriteRunner {
                 }
                 Delivered::Ran | Delivered::Event(_) => {
                     assign(world, index, field, (row, Mode::WIRE), &mut self.changes)
-                        .ok_or(Fault::Invalid("a field holds no valid value"))?;
+                        .ok_or(Fault::Value("a field"))?;
                     if new_parent.is_some() {
                         world.follow_written_parent(index);
                     }

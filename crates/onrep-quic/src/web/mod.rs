@@ -34,6 +34,10 @@ pub const CREDIT: u64 = 1 << 20;
 /// It is over the second that browsers stretch a hidden tab's timers to.
 pub const ABSENT_AFTER: Duration = Duration::from_millis(2500);
 
+/// A page on WebTransport whose scripts have sent nothing for this long is taken to be gone, though
+/// its browser still answers. Firefox keeps a worker's session open after its tab has closed.
+pub const GONE_AFTER: Duration = Duration::from_secs(300);
+
 /// How long a side may go without showing that it is there.
 pub fn heartbeat_interval(timeout: Duration) -> Duration {
     (timeout / 4).min(Duration::from_secs(1))

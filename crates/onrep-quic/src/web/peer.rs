@@ -16,7 +16,7 @@ use web_time::Instant;
 use super::intake::Intake;
 use super::lanes::Lanes;
 use super::window::{Load, Window};
-use super::{ABSENT_AFTER, CREDIT, Lane, MAX_BATCH, Record, heartbeat_interval};
+use super::{ABSENT_AFTER, CREDIT, GONE_AFTER, Lane, MAX_BATCH, Record, heartbeat_interval};
 use crate::config::Config;
 use crate::ending::{self, Drain};
 use crate::frame::malformed;
@@ -58,8 +58,8 @@ pub struct Peer {
     /// When we last showed that, if we have.
     shown_running: Option<Instant>,
     is_heartbeat_due: bool,
-    /// When the next batch that says nothing may be sent, if the peer is silent.
-    next_nudge: Instant,
+    /// When a page on WebTransport last sent a batch.
+    spoke: Instant,
     drain: Drain,
     /// The peer's close, while it waits for this many bytes of frames.
     peer_close: Option<(u64, Disconnect)>,
@@ -92,7 +92,7 @@ impl Peer {
             seen_running: now,
             shown_running: None,
             is_heartbeat_due: false,
-            next_nudge: now,
+            spoke: now,
             drain: Drain::default(),
             peer_close: None,
         }
@@ -277,11 +277,8 @@ impl Peer {
         {
             Record::Credit(credit).write(&mut batch);
         }
-        let interval = heartbeat_interval(self.timeout);
-        if self.window.is_none() && now >= self.next_nudge.max(self.heard + 2 * interval) {
-            // If a hidden tab's address has changed, the server learns the new one only from a packet.
-            self.next_nudge = now + interval;
-            Record::Credit(0).write(&mut batch);
+        if self.window.is_none() {
+            self.nudge(&mut batch, now);
         }
         if let Some(mut window) = self.window.take() {
             let load = self.load(&window, &mut batch);
@@ -291,6 +288,21 @@ impl Peer {
             self.window = Some(window);
         }
         (!batch.is_empty()).then_some(batch)
+    }
+
+    /// Adds a record that says nothing, if the server needs to hear from a page whose game is not
+    /// running: to know that it is still there, or its new address if the server has gone silent.
+    fn nudge(&mut self, batch: &mut Vec<u8>, now: Instant) {
+        let interval = heartbeat_interval(self.timeout);
+        let is_silent = now >= self.heard + 2 * interval;
+        if batch.is_empty()
+            && now >= self.spoke + if is_silent { interval } else { GONE_AFTER / 10 }
+        {
+            Record::Credit(0).write(batch);
+        }
+        if !batch.is_empty() {
+            self.spoke = now;
+        }
     }
 
     fn is_inbox_full(&self) -> bool {

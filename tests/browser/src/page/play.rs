@@ -21,6 +21,7 @@ pub async fn wide_usize(page: &mut Page) -> String {
     let mut player = page.join().await;
     let reason = page.end_of(&mut player).await;
     assert_eq!(reason.kind(), DisconnectKind::Malformed, "{reason}");
+    assert!(reason.text().contains("use `u64`"), "{reason}");
     reason.to_string()
 }
 

@@ -11,7 +11,7 @@ mod streams;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use onrep_core::link::Disconnect;
+use onrep_core::link::{Disconnect, DisconnectKind};
 use quinn_proto::crypto::rustls::HandshakeData;
 use quinn_proto::{Connection, StreamId, TransportConfig};
 use web_transport_proto::{Settings, StreamUni, VarInt};
@@ -29,7 +29,9 @@ use crate::error::Error;
 use crate::frame::{Decoder, malformed};
 use crate::origins::Origins;
 use crate::tls::ALPN_HTTP3;
-use crate::web::{ABSENT_AFTER, CREDIT, Grants, Record, StreamKind, heartbeat_interval};
+use crate::web::{
+    ABSENT_AFTER, CREDIT, GONE_AFTER, Grants, Record, StreamKind, heartbeat_interval,
+};
 
 const H3_NO_ERROR: u32 = 0x100;
 /// HTTP/3's own three streams, the page's four, and some that a browser opens to be ignored.
@@ -67,6 +69,8 @@ struct WebTransport {
     received: Totals,
     /// When the page's game last showed that it runs.
     seen_running: Instant,
+    /// When the page last sent a batch, whether or not its game ran.
+    heard: Instant,
     next_heartbeat: Instant,
     /// The page's close, which waits for this many bytes of frames.
     page_close: Option<(u64, Disconnect)>,
@@ -87,6 +91,7 @@ impl WebTransport {
             grants: Grants::default(),
             received: Totals::default(),
             seen_running: now,
+            heard: now,
             next_heartbeat: now,
             page_close: None,
             has_asked_to_close: false,
@@ -95,6 +100,7 @@ impl WebTransport {
     }
 
     fn on_batch(&mut self, mut batch: &[u8], now: Instant) -> Result<(), Disconnect> {
+        self.heard = now;
         while !batch.is_empty() {
             match Record::read(&mut batch)? {
                 Record::Heartbeat(timeout) => {
@@ -163,6 +169,10 @@ impl Tunnel for WebTransport {
         match &self.page_close {
             Some((after, reason)) if totals.frame_bytes >= *after => Err(reason.clone()),
             _ if self.request.has_ended() => Err(self.departure()),
+            _ if now >= self.heard + GONE_AFTER => {
+                let text = format!("the page has been frozen or closed for {GONE_AFTER:?}");
+                Err(Disconnect::new(DisconnectKind::TimedOut, text))
+            }
             _ => Ok(()),
         }
     }

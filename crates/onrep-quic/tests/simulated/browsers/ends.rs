@@ -1,6 +1,7 @@
 //! How a page's connection ends, and that both sides know why.
 
 use onrep_core::link::{Channel, Connection, Disconnect, DisconnectKind};
+use onrep_quic::Transport;
 use onrep_quic::simulation::{Browser, Conditions};
 
 use super::{BOTH, Pair, Site, browser_for, config, each_way, rest};
@@ -87,6 +88,19 @@ fn a_hidden_tab_keeps_its_session_when_its_address_changes() {
     page.poll(site.rig.network.now());
     assert_eq!([server.closed(), page.closed()], [None, None]);
     assert_eq!(server.peer_addr().unwrap().ip(), client_ip(1));
+}
+
+#[test]
+fn a_session_lasts_while_its_tab_is_hidden_but_not_for_ever_once_its_scripts_stop() {
+    let pair = Pair::new(1, Conditions::round_trip(ms(40)), Transport::WebTransport);
+    let (mut rig, tab) = pair.into_flow(Load::Idle);
+    rig.flows[0].is_client_stalled = true;
+    rig.run(secs(400));
+    rig.network.tab(tab).is_frozen = true;
+    rig.run(secs(260));
+    assert_eq!(rig.flows[0].ends(), [None, None]);
+    rig.run(secs(45));
+    assert_eq!(rig.flows[0].server.closed().unwrap().kind(), DisconnectKind::TimedOut);
 }
 
 #[test]
