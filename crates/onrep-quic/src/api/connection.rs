@@ -166,7 +166,7 @@ impl link::Connection for Connection {
         }
         mem::swap(&mut self.inbox, &mut mail.inbox);
         self.end = mail.end.clone();
-        let resume = if mail.paused { mail.session_to_wake() } else { None };
+        let resume = if mail.wake_on_poll { mail.session_to_wake() } else { None };
         drop(mail);
         if !self.inbox.is_empty() {
             self.filled = Moment { network: self.driver.now(), holder: now };

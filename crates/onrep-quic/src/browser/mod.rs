@@ -72,7 +72,9 @@ fn dispatch(id: SessionId, event: Event<'_>) {
 /// Firefox keeps a WebTransport session open after its tab has closed, and goes on answering the
 /// server. That looks like a frozen page, so its player would stay in the game.
 fn end_sessions() {
-    let ids: Vec<SessionId> = LINKS.with_borrow(|links| links.keys().copied().collect());
+    let ids: Vec<SessionId> = LINKS.with_borrow(|links| {
+        links.values().filter(|it| !it.page.is_closing()).map(|it| it.id).collect()
+    });
     for id in ids {
         dispatch(id, Event::SessionFailed("the player left the page".into()));
     }

@@ -54,8 +54,8 @@ pub struct Mail {
     pub max_message: usize,
     pub close: Option<Close>,
     pub inbox: Inbox,
-    /// Streams are being left unread because the inbox is full.
-    pub paused: bool,
+    /// The driver waits for the inbox to be taken, as when that is full and streams are left unread.
+    pub wake_on_poll: bool,
     pub status: Status,
     /// Set after the last message has been put in the inbox.
     pub end: Option<Disconnect>,
@@ -71,7 +71,7 @@ impl Default for Mail {
             max_message: FIRST_MAX_MESSAGE,
             close: None,
             inbox: Inbox::default(),
-            paused: false,
+            wake_on_poll: false,
             status: Status::default(),
             end: None,
         }
@@ -147,9 +147,9 @@ pub struct Status {
     pub datagrams_taken: u64,
     /// Bytes of datagrams that wait for the congestion window.
     pub datagrams_waiting: usize,
-    /// The link is out, or datagrams have kept streams off it for too long.
+    /// The link is out, datagrams have kept streams off it for too long, or a page's game is not running.
     pub no_room: bool,
-    /// Bytes of frames that quinn has accepted, ever.
+    /// Bytes of frames that have been sent on their way, ever.
     pub reliable_written: u64,
 }
 

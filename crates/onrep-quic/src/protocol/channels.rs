@@ -80,6 +80,9 @@ impl Channels {
         drop(mail);
 
         self.read(quic, tunnel, now, max_message, space)?;
+        if let Some(tunnel) = tunnel {
+            path.lower_timeout(tunnel.timeout());
+        }
         if path.has_gap() {
             self.sender.drop_datagrams();
         }
@@ -123,8 +126,9 @@ impl Channels {
         while let Some((id, decoder)) = tunnel.accept() {
             self.receiver.add(id, decoder);
         }
-        self.receiver.read(quic, now, max_message, space)?;
-        tunnel.on_received(self.receiver.totals(), now)
+        // A page that has closed may reset its streams, so its close is looked at first.
+        let read = self.receiver.read(quic, now, max_message, space);
+        tunnel.on_received(self.receiver.totals(), now).and(read)
     }
 
     /// Gives quinn the datagrams that have starved. True if a packet has to go past the window.
@@ -156,7 +160,7 @@ impl Channels {
         status.no_room |= path.is_out() || self.is_absent;
         let mut mail = self.mailbox.lock();
         mail.status = status;
-        mail.paused = self.receiver.is_paused();
+        mail.wake_on_poll = self.receiver.is_paused();
         for message in self.receiver.take_messages() {
             mail.deliver(message, self.config.max_queued_bytes);
         }

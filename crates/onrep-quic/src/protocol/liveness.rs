@@ -55,9 +55,17 @@ enum Link {
     },
 }
 
+fn keep_alive(timeout: Duration) -> Duration {
+    KEEP_ALIVE.min(timeout / 4)
+}
+
 impl Liveness {
     pub fn new(timeout: Duration, now: Instant) -> Self {
-        Self { keep_alive: KEEP_ALIVE.min(timeout / 4), heard: now, wait: None }
+        Self { keep_alive: keep_alive(timeout), heard: now, wait: None }
+    }
+
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.keep_alive = keep_alive(timeout);
     }
 
     pub fn heard(&self) -> Instant {

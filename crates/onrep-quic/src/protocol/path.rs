@@ -41,6 +41,13 @@ impl Path {
         }
     }
 
+    pub fn lower_timeout(&mut self, timeout: Duration) {
+        if timeout < self.timeout {
+            self.timeout = timeout;
+            self.liveness.set_timeout(timeout);
+        }
+    }
+
     pub fn congestion(&self) -> &Congestion {
         &self.congestion
     }

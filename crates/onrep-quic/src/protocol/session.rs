@@ -220,7 +220,7 @@ impl Session {
             }
             Phase::Parting(until, reason) => {
                 let has_ended =
-                    self.tunnel.as_mut().is_none_or(|it| it.has_ended(&mut self.quic, now));
+                    self.tunnel.as_mut().is_none_or(|it| it.await_end(&mut self.quic, now));
                 if has_ended || now >= *until { Err(reason.clone()) } else { Ok(()) }
             }
             _ => self.check_race(),

@@ -1,7 +1,7 @@
 //! The seam for a protocol that lies between QUIC and onrep's messages, as HTTP/3 does for a
 //! browser. A native session has no tunnel.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use onrep_core::link::Disconnect;
@@ -42,7 +42,10 @@ pub trait Tunnel: Send {
     /// Takes what has been received. Fails if the peer has closed, and all that it sent first is in.
     fn on_received(&mut self, totals: Totals, now: Instant) -> Result<(), Disconnect>;
 
-    /// How many bytes of frames may have been written, ever.
+    /// The lower of the two sides' timeouts. QUIC's own setting is the browser's, not the page's.
+    fn timeout(&self) -> Duration;
+
+    /// How many bytes of frames may be written in total.
     fn credit(&self) -> u64;
 
     /// Whether the peer's game has stopped running, so that datagrams would be wasted.
@@ -62,7 +65,7 @@ pub trait Tunnel: Send {
     fn say_goodbye(&mut self, quic: &mut Connection, reason: &Disconnect, now: Instant) -> bool;
 
     /// Goes on with the goodbye. True once the peer has ended its side of the tunnel.
-    fn has_ended(&mut self, quic: &mut Connection, now: Instant) -> bool;
+    fn await_end(&mut self, quic: &mut Connection, now: Instant) -> bool;
 
     /// What it means that the peer has closed the connection or given up a stream.
     fn departure(&self) -> Disconnect;

@@ -104,6 +104,16 @@ impl IdentityHandle {
         Fingerprints(all.collect())
     }
 
+    /// Those of them that a browser may be shown.
+    #[cfg(feature = "web")]
+    pub(crate) fn browser_fingerprints(&self) -> Vec<crate::fingerprint::Fingerprint> {
+        let identity = self.current();
+        match &self.0.short_lived {
+            Some(short_lived) => short_lived.offered(&identity, SystemTime::now()).into(),
+            None => vec![identity.fingerprint()],
+        }
+    }
+
     #[cfg_attr(not(feature = "web"), expect(unused_variables))]
     pub(crate) fn new(
         identity: Identity,

@@ -61,7 +61,7 @@ impl ShortLived {
         Arc::new(self.certify(identity, period_at(now)))
     }
 
-    /// The fingerprints of that and of the next, which so cover at least a whole period.
+    /// The fingerprints of that and of the next. Together they cover at least a whole period.
     pub fn offered(&self, identity: &Identity, now: SystemTime) -> [Fingerprint; 2] {
         [0, 1].map(|ahead| Fingerprint::of(&self.certify(identity, period_at(now) + ahead).cert[0]))
     }

@@ -72,6 +72,8 @@ enum Attempt {
     Pending,
     Ready,
     Failed(String),
+    /// The server has no room for it.
+    Refused(Disconnect),
 }
 
 pub struct Dial {
@@ -119,7 +121,9 @@ impl Dial {
     }
 
     pub fn on_socket_failed(&mut self, cause: String) {
-        self.socket = Attempt::Failed(cause);
+        if !self.socket.has_failed() {
+            self.socket = Attempt::Failed(cause);
+        }
     }
 
     /// Takes the server's first batch. Fails if there is no use in going on by either transport.
@@ -133,6 +137,11 @@ impl Dial {
                 );
                 return Err(Disconnect::new(DisconnectKind::Mismatch, text));
             }
+            // The UDP port has a limit of its own, and may have room.
+            Record::Close { reason, .. } if reason.kind() == DisconnectKind::LimitExceeded => {
+                self.socket = Attempt::Refused(reason);
+                return Ok(());
+            }
             Record::Close { reason, .. } => return Err(reason),
             _ => return Err(malformed("the server's first record is no hello")),
         };
@@ -142,7 +151,7 @@ impl Dial {
             && !fingerprints.iter().any(|offered| pinned.as_slice().contains(offered))
         {
             let text = "the server has none of the pinned fingerprints; check the address, or \
-                        fetch its current ones";
+                        pin the current list from its `IdentityHandle::fingerprints`";
             return Err(self.failure(DisconnectKind::Untrusted, text));
         }
         self.offered = Some(fingerprints);
@@ -171,7 +180,7 @@ impl Dial {
                 self.socket = Attempt::Pending;
                 actions.push(Action::OpenSocket);
             }
-            (Attempt::Failed(_), Attempt::Failed(_)) => {
+            (Attempt::Failed(_), socket) if socket.has_failed() => {
                 return Err(self.give_up(DisconnectKind::Transport));
             }
             _ => {}
@@ -188,7 +197,7 @@ impl Dial {
             (Pins::Given(pinned), _) => pinned.as_slice().to_vec(),
             (Pins::Asked, Some(offered)) => offered.clone(),
             // With no one to ask, a public certificate may still do.
-            (Pins::Asked, None) if matches!(self.socket, Attempt::Failed(_)) => Vec::new(),
+            (Pins::Asked, None) if self.socket.has_failed() => Vec::new(),
             (Pins::Asked, None) => return,
         };
         self.session = Attempt::Pending;
@@ -197,6 +206,9 @@ impl Dial {
     }
 
     fn give_up(&self, kind: DisconnectKind) -> Disconnect {
+        if let Attempt::Refused(reason) = &self.socket {
+            return reason.clone();
+        }
         let text = format!(
             "by WebTransport, {}; by WebSocket, {}. Check that the server runs and takes browsers, \
              that its UDP or TCP port is open, and that its certificate is the one expected",
@@ -212,8 +224,13 @@ impl Dial {
 }
 
 impl Attempt {
+    fn has_failed(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Refused(_))
+    }
+
     fn cause(&self) -> &str {
         match self {
+            Self::Refused(reason) => reason.text(),
             Self::Failed(cause) => cause.trim_end_matches('.'),
             Self::Untried => "not tried",
             Self::Pending | Self::Ready => NO_ANSWER,

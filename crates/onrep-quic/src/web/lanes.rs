@@ -68,16 +68,19 @@ impl Lanes {
     /// Takes up to `most` bytes. The ordered lane goes first, unless it is long enough to be bulk
     /// data itself. Then, and among the others, lanes take turns.
     pub fn pop(&mut self, most: usize) -> Option<(Lane, Bytes)> {
-        let most = (self.credit - self.written).min(most as u64) as usize;
-        if most == 0 {
-            return None;
-        }
+        let mut credit = self.credit - self.written;
         let mut lane = Lane::Ordered;
         if !(1..=AHEAD_OF_UNORDERED).contains(&self.queues[lane as usize].bytes) {
             let mut turns = Lane::ALL.into_iter().cycle().skip(self.next).take(Lane::ALL.len());
             lane = turns.find(|lane| self.queues[*lane as usize].bytes > 0)?;
-            self.next = lane as usize + 1;
+            // Bulk data leaves some, or a call would wait for the peer's next grant.
+            credit = credit.saturating_sub(AHEAD_OF_UNORDERED as u64);
         }
+        let most = credit.min(most as u64) as usize;
+        if most == 0 {
+            return None;
+        }
+        self.next = lane as usize + 1;
         let queue = &mut self.queues[lane as usize];
         let frames = queue.frames.front_mut()?;
         let part = frames.split_to(most.min(frames.len()));

@@ -20,9 +20,6 @@ use crate::mailbox::{Mailbox, SessionId, Transport};
 /// With no event for this long the page itself was not running, so the server's silence means
 /// nothing. It is over the second that browsers stretch a hidden tab's timers to.
 const FROZEN_AFTER: Duration = Duration::from_secs(2);
-/// A page that has closed waits for the server to close too, since its own closing of the session
-/// would drop what the browser still has to send. It gives up after this many timeouts.
-const CLOSING_TIMEOUTS: u32 = 3;
 
 /// Something that has happened to a page's connection.
 #[derive(Debug)]
@@ -83,8 +80,11 @@ pub struct Page {
 enum State {
     Dialling(Dial),
     Open(Box<Open>),
-    /// The session stays open until the server closes it, or until this time.
-    Closing(Instant),
+    /// Closing the session would drop what the browser still has to send. So it stays open until the
+    /// server closes it, or has been silent for the timeout.
+    Closing {
+        heard: Instant,
+    },
     Over,
 }
 
@@ -111,6 +111,11 @@ impl Page {
         self.mailbox.clone()
     }
 
+    /// Whether it has closed, and is still delivering its last words.
+    pub fn is_closing(&self) -> bool {
+        matches!(self.state, State::Closing { .. })
+    }
+
     /// Whether it needs no more events.
     pub fn is_over(&self) -> bool {
         matches!(self.state, State::Over)
@@ -135,9 +140,12 @@ impl Page {
         let result = match &mut self.state {
             State::Dialling(_) => self.dial(event, now, actions),
             State::Open(open) => open.handle(event, now, actions),
-            State::Closing(deadline) => {
+            State::Closing { heard } => {
+                if matches!(event, Event::Stream(..)) {
+                    *heard = now;
+                }
                 let has_ended = matches!(event, Event::SessionClosed(_) | Event::SessionFailed(_));
-                if has_ended || now >= *deadline {
+                if has_ended || now >= *heard + self.config.timeout {
                     self.let_go(actions);
                 }
                 Ok(())
@@ -200,7 +208,7 @@ impl Page {
         let batch = open.peer.close(reason);
         open.send(batch, actions);
         if is_listening && open.transport == Transport::WebTransport {
-            self.state = State::Closing(now + open.peer.timeout() * CLOSING_TIMEOUTS);
+            self.state = State::Closing { heard: now };
         } else {
             self.let_go(actions);
         }
@@ -219,19 +227,21 @@ impl Open {
         now: Instant,
         actions: &mut Vec<Action>,
     ) -> Result<(), Disconnect> {
-        let is_session = self.transport == Transport::WebTransport;
+        let is_webtransport = self.transport == Transport::WebTransport;
         match event {
             Event::Holder => self.peer.show_running(now),
-            Event::Datagram(bytes) if is_session => self.peer.on_datagram(bytes, now)?,
-            Event::Stream(stream, bytes) if is_session => self.on_stream(stream, bytes, now)?,
-            Event::StreamEnd(stream) if is_session => {
+            Event::Datagram(bytes) if is_webtransport => self.peer.on_datagram(bytes, now)?,
+            Event::Stream(stream, bytes) if is_webtransport => {
+                self.on_stream(stream, bytes, now)?
+            }
+            Event::StreamEnd(stream) if is_webtransport => {
                 self.streams.remove(&stream);
                 self.peer.on_stream_end(stream)?;
             }
-            Event::SessionClosed(reason) if is_session => self.peer.on_closed(reason)?,
-            Event::SessionFailed(cause) if is_session => self.on_lost(&cause, now)?,
-            Event::SocketMessage(batch) if !is_session => self.peer.on_batch(batch, now)?,
-            Event::SocketClosed(cause) if !is_session => self.on_lost(&cause, now)?,
+            Event::SessionClosed(reason) if is_webtransport => self.peer.on_closed(reason)?,
+            Event::SessionFailed(cause) if is_webtransport => self.on_lost(&cause, now)?,
+            Event::SocketMessage(batch) if !is_webtransport => self.peer.on_batch(batch, now)?,
+            Event::SocketClosed(cause) if !is_webtransport => self.on_lost(&cause, now)?,
             // The transport that lost the race may still have something to say.
             _ => {}
         }
@@ -239,7 +249,7 @@ impl Open {
         while let Some(batch) = self.peer.pop_batch(now) {
             self.send(batch, actions);
         }
-        if is_session {
+        if is_webtransport {
             while let Some(bytes) = self.peer.pop_datagram() {
                 actions.push(Action::SendDatagram(bytes));
             }

@@ -24,7 +24,7 @@ use crate::mailbox::{Mailbox, Outgoing, Received, Status, Transport};
 
 /// The bytes of datagrams and data in a batch, but for the record that crosses the line. Smaller
 /// batches are acknowledged sooner.
-const BATCH: usize = MAX_BATCH / 4;
+const TARGET_BATCH: usize = MAX_BATCH / 4;
 /// What a record costs beyond its bytes, so that empty datagrams fill the window too.
 const RECORD_HEADER: usize = 3;
 /// A datagram that has waited this long for the window is dropped. Newer state is on its way.
@@ -58,6 +58,8 @@ pub struct Peer {
     /// When we last showed that, if we have.
     shown_running: Option<Instant>,
     is_heartbeat_due: bool,
+    /// A full inbox has held something back since the last `publish`.
+    has_held_back: bool,
     /// When a page on WebTransport last sent a batch.
     spoke: Instant,
     drain: Drain,
@@ -92,6 +94,7 @@ impl Peer {
             seen_running: now,
             shown_running: None,
             is_heartbeat_due: false,
+            has_held_back: false,
             spoke: now,
             drain: Drain::default(),
             peer_close: None,
@@ -163,7 +166,7 @@ impl Peer {
         self.intake.end(stream)
     }
 
-    /// Takes the end of the transport itself, and so fails.
+    /// The transport itself has ended. It always returns the reason to close with.
     pub fn on_closed(&mut self, reason: Disconnect) -> Result<(), Disconnect> {
         self.peer_close = Some((0, reason));
         self.check_peer_close()
@@ -198,9 +201,8 @@ impl Peer {
 
     /// Whether the inbox holds more than credit is meant to let in. A message costs more than its
     /// bytes, so very many tiny ones can do that, and a server then stops reading.
-    pub fn is_flooded(&self) -> bool {
-        let limit = self.max_queued_bytes.saturating_add(2 * CREDIT as usize);
-        self.mailbox.lock().inbox.reliable_cost() > limit
+    pub fn is_flooded(&mut self) -> bool {
+        self.holds_back_at(self.max_queued_bytes.saturating_add(2 * CREDIT as usize))
     }
 
     /// Says that this side runs, so that the peer is told so if it has not been of late.
@@ -272,7 +274,7 @@ impl Peer {
             self.batches_acked = self.batches;
             Record::Ack(self.batches).write(&mut batch);
         }
-        if !self.is_inbox_full()
+        if !self.holds_back_at(self.max_queued_bytes)
             && let Some(credit) = self.intake.credit_due()
         {
             Record::Credit(credit).write(&mut batch);
@@ -305,8 +307,13 @@ impl Peer {
         }
     }
 
-    fn is_inbox_full(&self) -> bool {
-        self.mailbox.lock().inbox.reliable_cost() >= self.max_queued_bytes
+    /// Whether the inbox holds `limit`. If so, the holder's next poll wakes this end.
+    fn holds_back_at(&mut self, limit: usize) -> bool {
+        let mut mail = self.mailbox.lock();
+        let is_full = mail.inbox.reliable_cost() >= limit;
+        mail.wake_on_poll |= is_full;
+        self.has_held_back |= is_full;
+        is_full
     }
 
     /// Adds a tick's calls, then datagrams, then other data, as far as the window allows.
@@ -317,7 +324,7 @@ impl Peer {
             return Load { datagrams: 0, streams: RECORD_HEADER };
         }
         let mut load = Load::default();
-        while load.total() < BATCH {
+        while load.total() < TARGET_BATCH {
             let has_calls = self.lanes.has_calls() && self.lanes.is_ready();
             let room = if has_calls { window.call_room(load) } else { window.stream_room(load) };
             if !(has_calls && room > 0)
@@ -326,7 +333,7 @@ impl Peer {
             {
                 Record::Datagram(&bytes).write(batch);
                 load.datagrams += RECORD_HEADER + bytes.len();
-            } else if let Some((lane, bytes)) = self.lanes.pop(room.min(BATCH)) {
+            } else if let Some((lane, bytes)) = self.lanes.pop(room.min(TARGET_BATCH)) {
                 Record::Data(lane, &bytes).write(batch);
                 load.streams += RECORD_HEADER + bytes.len();
             } else {
@@ -351,7 +358,7 @@ impl Peer {
         let mut mail = self.mailbox.lock();
         mail.status = status;
         // A page has to hear of every poll, which is how it knows that its game runs.
-        mail.paused = self.is_page || mail.inbox.reliable_cost() >= self.max_queued_bytes;
+        mail.wake_on_poll = mem::take(&mut self.has_held_back) || self.is_page;
         let Some(close) = &mail.close else { return Ok(()) };
         // The holder may have flushed and closed since `collect`.
         if self.lanes.is_empty() && mail.outgoing.is_empty() {

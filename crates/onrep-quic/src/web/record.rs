@@ -27,7 +27,7 @@ const DATA: u8 = 6;
 pub enum Lane {
     /// The ordered messages.
     Ordered,
-    /// Small unordered messages, which so never wait for all of a large one.
+    /// Small unordered messages, so that they never wait for all of a large one.
     Small,
     /// The other unordered messages.
     Large,
@@ -69,14 +69,14 @@ pub enum Record<'a> {
     Hello {
         /// The server's [`VERSION`](super::VERSION).
         version: u8,
-        /// The certificates that it may show.
+        /// The certificates that it may show a browser.
         fingerprints: Vec<Fingerprint>,
     },
     /// The sender is there, and has this timeout. From a page, it says that the game is running.
     Heartbeat(Duration),
     /// On a WebSocket, how many batches with datagrams or data have arrived, ever.
     Ack(u64),
-    /// How many bytes of frames the receiver of this may have sent, ever.
+    /// How many bytes of frames the receiver of this may send in total.
     Credit(u64),
     /// The end of the connection.
     Close {

@@ -10,6 +10,7 @@ mod request;
 mod wire;
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::mem;
 use std::net::SocketAddr;
 use std::time::Instant;
 
@@ -43,6 +44,7 @@ pub struct Session<S> {
     socket: WebSocketContext,
     /// Reading has failed, after which `socket` must not be asked to read again.
     is_unreadable: bool,
+    has_failed_to_send: bool,
     mailbox: Mailbox,
     phase: Phase,
     /// When any phase but `Open` gives up.
@@ -83,6 +85,7 @@ impl<S: Read + Write> Session<S> {
             wire: Wire::new(stream),
             socket: WebSocketContext::new(Role::Server, Some(limits)),
             is_unreadable: false,
+            has_failed_to_send: false,
             mailbox: Mailbox::default(),
             phase: Phase::Request(Vec::new()),
             deadline: now + service.config.timeout,
@@ -121,7 +124,7 @@ impl<S: Read + Write> Session<S> {
         }
         if self.wire.send().is_err() {
             // A page that has left resets the connection, and its reason may still be there to read.
-            if self.wire.has_failed_before() {
+            if mem::replace(&mut self.has_failed_to_send, true) {
                 self.finish(ending::page_left());
                 return None;
             }
@@ -149,7 +152,7 @@ impl<S: Read + Write> Session<S> {
         };
         match verdict.and_then(|()| service.check_room(open)) {
             Ok(()) => {
-                let fingerprints = service.identity.fingerprints().0;
+                let fingerprints = service.identity.browser_fingerprints();
                 self.write(Record::Hello { version: VERSION, fingerprints }.to_batch());
                 self.phase = Phase::Greeted;
             }

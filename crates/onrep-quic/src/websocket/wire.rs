@@ -1,7 +1,6 @@
 //! The bytes of one connection. A write always succeeds, and a turn reads only so much.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::mem;
 
 use bytes::{Buf, BytesMut};
 
@@ -17,19 +16,11 @@ pub struct Wire<S> {
     is_flushed: bool,
     may_read: bool,
     left_to_read: usize,
-    has_failed: bool,
 }
 
 impl<S: Read + Write> Wire<S> {
     pub fn new(stream: S) -> Self {
-        Self {
-            stream,
-            unsent: BytesMut::new(),
-            is_flushed: true,
-            may_read: true,
-            left_to_read: 0,
-            has_failed: false,
-        }
+        Self { stream, unsent: BytesMut::new(), is_flushed: true, may_read: true, left_to_read: 0 }
     }
 
     pub fn on_ready(&mut self) {
@@ -52,11 +43,6 @@ impl<S: Read + Write> Wire<S> {
     /// Whether the socket has taken all that was written.
     pub fn is_clear(&self) -> bool {
         self.unsent.is_empty() && self.is_flushed
-    }
-
-    /// False the first time that it is asked.
-    pub fn has_failed_before(&mut self) -> bool {
-        mem::replace(&mut self.has_failed, true)
     }
 
     /// Gives the socket as much as it takes.

@@ -8,7 +8,7 @@ use crate::frame;
 use crate::protocol::reason::stopped;
 use crate::web::Record;
 
-/// They go ahead of the ordered stream, which has 1.
+/// The tunnel's streams go ahead of the ordered stream, whose priority is 1.
 const PRIORITY: i32 = 2;
 
 /// One of the tunnel's own streams, with what flow control has not yet let through.

@@ -59,8 +59,9 @@ pub fn opener(config: &Config) -> Result<Option<OpenTunnel>, Error> {
 struct WebTransport {
     request: Request,
     streams: Streams,
-    /// HTTP/3's control stream, and then the session's.
+    /// HTTP/3's own control stream.
     settings: Option<Writer>,
+    /// The stream of this side's records.
     control: Option<Writer>,
     /// The lower of the two sides' timeouts.
     timeout: Duration,
@@ -177,6 +178,10 @@ impl Tunnel for WebTransport {
         }
     }
 
+    fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     fn credit(&self) -> u64 {
         self.credit
     }
@@ -229,10 +234,10 @@ impl Tunnel for WebTransport {
         };
         control.push(&Record::Close { after: 0, reason: reason.clone() });
         self.farewell = Some((now + heartbeat_interval(self.timeout), reason.clone()));
-        !self.has_ended(quic, now)
+        !self.await_end(quic, now)
     }
 
-    fn has_ended(&mut self, quic: &mut Connection, now: Instant) -> bool {
+    fn await_end(&mut self, quic: &mut Connection, now: Instant) -> bool {
         if let Some(control) = &mut self.control {
             // It fails only if the browser is ending the session.
             control.flush(quic).ok();
@@ -246,7 +251,9 @@ impl Tunnel for WebTransport {
 
     fn departure(&self) -> Disconnect {
         match &self.page_close {
-            Some((1.., reason)) => ending::undelivered(reason),
+            Some((after, reason)) if self.received.frame_bytes < *after => {
+                ending::undelivered(reason)
+            }
             Some((_, reason)) => reason.clone(),
             None => ending::page_left(),
         }

@@ -3,7 +3,7 @@
 //! These are read even while the inbox is full, so that credit and a close still get through. A
 //! stream of messages is handed on as soon as its header has been read.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use onrep_core::link::{Channel, Disconnect};
 use quinn_proto::{Connection, Dir, StreamId};
@@ -16,7 +16,7 @@ use crate::web::{MAX_BATCH, StreamKind};
 #[derive(Default)]
 pub struct Streams {
     streams: HashMap<StreamId, Stream>,
-    readable: Vec<StreamId>,
+    readable: BTreeSet<StreamId>,
     /// Streams of messages, for the receiver.
     accepted: VecDeque<(StreamId, Decoder)>,
     has_control: bool,
@@ -41,7 +41,7 @@ enum Header {
 impl Streams {
     pub fn on_readable(&mut self, id: StreamId) {
         if self.streams.contains_key(&id) {
-            self.readable.push(id);
+            self.readable.insert(id);
         }
     }
 
@@ -57,10 +57,10 @@ impl Streams {
     pub fn read(&mut self, quic: &mut Connection) -> Result<Vec<Vec<u8>>, Disconnect> {
         while let Some(id) = quic.streams().accept(Dir::Uni) {
             self.streams.insert(id, Stream::Unknown(Vec::new()));
-            self.readable.push(id);
+            self.readable.insert(id);
         }
         let mut batches = Vec::new();
-        while let Some(id) = self.readable.pop() {
+        while let Some(id) = self.readable.pop_first() {
             self.read_stream(quic, id, &mut batches)?;
         }
         Ok(batches)

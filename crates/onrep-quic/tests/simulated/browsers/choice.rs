@@ -73,6 +73,24 @@ fn a_wrong_pin_is_untrusted_and_no_reason_to_fall_back() {
 }
 
 #[test]
+fn a_list_with_no_current_short_lived_certificate_is_untrusted() {
+    let mut site = site(Config::default().browsers(Browsers::pinned()));
+    let lasting = Pins::Given(site.rig.identity.fingerprint().into());
+    let reason = site.refusal(lasting, Browser::default());
+    assert_eq!(reason.kind(), DisconnectKind::Untrusted, "{reason}");
+    assert!(reason.text().contains("IdentityHandle::fingerprints"), "{reason}");
+}
+
+#[test]
+fn a_full_server_says_so() {
+    for transport in BOTH {
+        let mut site = site(config().max_connections(0));
+        let reason = site.refusal(site.pins(), browser_for(transport));
+        assert_eq!(reason.kind(), DisconnectKind::LimitExceeded, "{reason}");
+    }
+}
+
+#[test]
 fn only_pages_from_the_allowed_origins_get_in() {
     let browsers = Browsers::public().allow_origin("HTTPS://Game.test:443/");
     let config = Config::default().browsers(browsers.allow_origin("app://localhost"));

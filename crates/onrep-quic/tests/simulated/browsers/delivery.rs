@@ -85,6 +85,21 @@ fn a_small_message_does_not_wait_for_a_large_one() {
 }
 
 #[test]
+fn a_call_does_not_wait_for_the_credit_that_an_upload_uses() {
+    let mut pair = Pair::new(1, bottleneck(40, 30_000, 100), Transport::WebTransport);
+    pair.server.set_max_message(4 << 20);
+    pair.page.send(Channel::Unordered, &vec![1; 3 << 20]);
+    pair.page.flush(pair.rig.network.now());
+    pair.rig.run(secs(1));
+    pair.page.send(Channel::Ordered, b"a call");
+    pair.page.flush(pair.rig.network.now());
+    pair.rig.run(secs(1));
+    let mut received = Vec::new();
+    take(&pair.rig, &mut pair.server, &mut received);
+    assert_eq!(received, [(Channel::Ordered, b"a call".to_vec())]);
+}
+
+#[test]
 fn a_holder_that_does_not_poll_holds_the_sender_back_and_loses_nothing() {
     const MESSAGES: usize = 800;
     for (transport, from_server) in each_way() {

@@ -29,6 +29,22 @@ fn a_graceful_reason_follows_every_message() {
 }
 
 #[test]
+fn a_graceful_close_takes_as_long_as_a_thin_link_needs() {
+    for (transport, from_server) in each_way() {
+        let mut pair = Pair::new(1, bottleneck(40, 20_000, 300), transport);
+        let (rig, closer, peer) = pair.ends(from_server);
+        closer.send(Channel::Ordered, &[9; 800_000]);
+        closer.close(Disconnect::new(DisconnectKind::Quit, ""));
+        let (messages, reason) = rest(rig, peer);
+        assert_eq!(
+            (messages.len(), reason.kind()),
+            (1, DisconnectKind::Quit),
+            "{transport}, {from_server}"
+        );
+    }
+}
+
+#[test]
 fn a_kick_overtakes_a_download() {
     for seed in 0..5 {
         for (transport, from_server) in each_way() {
@@ -121,8 +137,10 @@ fn a_closed_tab_is_a_failed_link_at_once() {
 
 #[test]
 fn a_silent_link_times_out_on_both_sides_by_the_lower_timeout() {
-    for transport in BOTH {
-        let site = Site::new(1, Conditions::round_trip(ms(40)), config().timeout(secs(3)));
+    for (transport, is_the_servers) in each_way() {
+        let [server, page] = if is_the_servers { [3, 10] } else { [10, 3] }.map(secs);
+        let mut site = Site::new(1, Conditions::round_trip(ms(40)), config().timeout(server));
+        site.page_config = config().timeout(page);
         let (mut rig, _) = site.into_pair(transport).into_flow(Load::Idle);
         rig.run(secs(20));
         assert_eq!(rig.flows[0].ends(), [None, None], "{transport}");

@@ -21,6 +21,7 @@ struct Site {
     rig: Rig,
     listener: Listener,
     pages: usize,
+    page_config: Config,
 }
 
 /// A page and the server's end of its connection.
@@ -44,7 +45,7 @@ impl Site {
     fn new(seed: u64, conditions: Conditions, config: Config) -> Self {
         let mut rig = Rig::new(seed, conditions);
         let listener = rig.listen(server_addr(0), config);
-        Self { rig, listener, pages: 0 }
+        Self { rig, listener, pages: 0, page_config: Config::default() }
     }
 
     fn pins(&self) -> Pins {
@@ -54,7 +55,7 @@ impl Site {
     fn open(&mut self, pins: Pins, browser: Browser) -> (onrep_quic::Connection, TabId) {
         self.pages += 1;
         let machine = self.rig.network.add_client(client_ip(self.pages), self.rig.path_id);
-        self.rig.network.open_page(machine, server_addr(0), pins, browser, Config::default())
+        self.rig.network.open_page(machine, server_addr(0), pins, browser, self.page_config.clone())
     }
 
     fn accept(&mut self) -> End {
