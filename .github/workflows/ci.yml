@@ -52,6 +52,6 @@ jobs:
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
           --component clippy,rustfmt
       # Chromium's sandbox needs user namespaces, which Ubuntu gives only to programs that it knows.
-      - if: endsWith(matrix.script, 'browsers')
+      - if: matrix.script == '.ci/run' || endsWith(matrix.script, 'browsers')
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.script }}
