@@ -11,6 +11,14 @@ pub fn parse(addr: &str) -> Result<(String, Option<SocketAddr>), Error> {
     split(addr).ok_or_else(|| Error::Address(addr.to_owned()))
 }
 
+/// A browser would take a URL with no scheme for a path on the page's own site.
+pub fn check_websocket_url(url: &str) -> Result<(), Error> {
+    match url.split_once("://") {
+        Some(("ws" | "wss", rest)) if !rest.is_empty() && !rest.starts_with('/') => Ok(()),
+        _ => Err(Error::WebSocketUrl(url.to_owned())),
+    }
+}
+
 fn split(addr: &str) -> Option<(String, Option<SocketAddr>)> {
     if let Ok(literal) = addr.parse::<SocketAddr>() {
         return (literal.port() != 0).then(|| (literal.ip().to_string(), Some(literal)));

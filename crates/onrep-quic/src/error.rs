@@ -48,6 +48,11 @@ pub enum Error {
     /// The settings for browsers cannot be used, or the WebSocket's TCP port cannot be had.
     #[error("cannot take browsers: {0}")]
     Browsers(String),
+    /// The text is not the URL of a WebSocket.
+    #[error(
+        "{0:?} is not a WebSocket's URL; write a scheme and a host, as in wss://example.com/game"
+    )]
+    WebSocketUrl(String),
     /// A page cannot do this.
     #[error("{0}")]
     Unsupported(String),

@@ -26,7 +26,7 @@ impl Origins {
         }
         let text = format!("this server does not take pages from {origin}");
         let reason = Disconnect::new(DisconnectKind::Refused, text);
-        tracing::debug!(%reason, "refused a page; `Browsers::allow_origin` would let it in");
+        tracing::info!(%reason, "refused a page; `Browsers::allow_origin` would let it in");
         Err(reason)
     }
 }

@@ -1,6 +1,7 @@
 //! Starting a client's connection, on a network thread or in a browser.
 
 use super::Connection;
+use crate::address;
 #[cfg(target_family = "wasm")]
 use crate::browser::{Trust, dial};
 use crate::config::Config;
@@ -22,6 +23,9 @@ pub fn connect(addr: &str, trust: Trust) -> Result<Connection, Error> {
 
 /// [`connect`] with other limits than the default.
 pub fn connect_with(addr: &str, trust: Trust, config: Config) -> Result<Connection, Error> {
+    if let Some(url) = &config.websocket_url {
+        address::check_websocket_url(url)?;
+    }
     let linger = config.linger;
     let (mailbox, driver) = dial(addr, trust, config)?;
     Ok(Connection::new(mailbox, driver, linger))

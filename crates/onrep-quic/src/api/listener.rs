@@ -91,6 +91,7 @@ impl Listener {
         let origins = Origins::of(&config)?;
         let mut listener = Self::start(udp, identity, config.clone())?;
         let addr = tcp.addr();
+        tracing::info!(local_addr = %addr, "taking WebSockets");
         let accept_queue = AcceptQueue::default();
         let identity = listener.identity.clone();
         let driver =
@@ -111,6 +112,10 @@ impl Listener {
         let host_name = gethostname::gethostname();
         let identity = IdentityHandle::new(identity, host_name.as_encoded_bytes(), addr, &config)?;
         identity.warn_of_dates();
+        #[cfg(feature = "web")]
+        if config.browsers.is_some() {
+            tracing::info!(fingerprints = %identity.fingerprints(), "taking browsers");
+        }
         let admission = Admission::new(identity.clone(), config, accept_queue.clone())?;
         let driver = NetworkThread::for_listener(socket, admission).map_err(Error::Thread)?;
         Ok(Self::new(Port { addr, accept_queue, driver }, identity, linger))

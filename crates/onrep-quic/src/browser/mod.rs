@@ -96,24 +96,31 @@ impl Link {
         let mut actions = Vec::new();
         self.page.handle(event, Instant::now(), &mut actions);
         for action in actions {
-            if let Err(failure) = self.perform(action) {
-                self.handle(failure);
+            if let Err(event) = self.perform(action) {
+                self.handle(event);
             }
         }
     }
 
-    /// Fails with the event that says so, if the browser refuses at once.
+    /// Stops with an event for the page, if one follows at once.
     fn perform(&mut self, action: Action) -> Result<(), Event<'static>> {
         match (action, &self.session, &self.socket) {
             (Action::OpenSession(pins), ..) => {
-                let session = Session::open(self.id, &self.session_url, &pins);
-                self.session = Some(session.map_err(Event::SessionFailed)?);
+                let session = Session::open(self.id, &self.session_url, pins);
+                if self.session.insert(session.map_err(Event::SessionFailed)?).is_ready() {
+                    return Err(Event::SessionReady);
+                }
             }
             (Action::OpenSocket, ..) => {
                 let socket = Socket::open(self.id, &self.socket_url);
                 self.socket = Some(socket.map_err(Event::SocketClosed)?);
             }
             (Action::CloseSession, ..) => self.session = None,
+            (Action::SetSessionAside, ..) => {
+                if let Some(session) = self.session.take() {
+                    session.set_aside();
+                }
+            }
             (Action::CloseSocket, ..) => self.socket = None,
             (Action::WriteControl(bytes), Some(session), _) => session.write(None, &bytes),
             (Action::WriteLane(lane, bytes), Some(session), _) => session.write(Some(lane), &bytes),

@@ -23,23 +23,32 @@ const DATAGRAM_QUEUE: u32 = 1024;
 /// The browser drops a datagram that it could not send within this many milliseconds.
 const MAX_DATAGRAM_AGE: u32 = 100;
 
+thread_local! {
+/// The last session that a dial gave up on. If it becomes ready and is not taken, its server
+/// closes it.
+static SET_ASIDE: Cell<Option<Session>> = const { Cell::new(None) };
+}
+
 pub struct Session {
     transport: WebTransport,
+    url: String,
+    pins: Vec<Fingerprint>,
     shared: Rc<Shared>,
 }
 
 /// What a session shares with its tasks.
 struct Shared {
-    id: SessionId,
+    /// The connection that its events go to, if any.
+    owner: Cell<Option<SessionId>>,
     /// Set before the session is said to be ready.
     writers: OnceCell<Writers>,
-    is_closed: Cell<bool>,
+    has_ended: Cell<bool>,
 }
 
 impl Shared {
     fn report(&self, event: Event<'_>) {
-        if !self.is_closed.get() {
-            dispatch(self.id, event);
+        if let Some(owner) = self.owner.get() {
+            dispatch(owner, event);
         }
     }
 }
@@ -52,7 +61,13 @@ struct Writers {
 }
 
 impl Session {
-    pub fn open(id: SessionId, url: &str, pins: &[Fingerprint]) -> Result<Self, String> {
+    /// Takes over the one that was set aside if that will do, and else opens a new one.
+    pub fn open(id: SessionId, url: &str, pins: Vec<Fingerprint>) -> Result<Self, String> {
+        let will_do = |it: &Self| it.url == url && it.pins == pins && !it.shared.has_ended.get();
+        if let Some(session) = SET_ASIDE.take().filter(will_do) {
+            session.shared.owner.set(Some(id));
+            return Ok(session);
+        }
         if global("WebTransport").is_undefined() {
             return Err(if global("isSecureContext").is_falsy() {
                 "only a page on https:// or localhost has it".into()
@@ -66,10 +81,23 @@ impl Session {
         }
         let transport = WebTransport::new_with_options(url, &options);
         let transport = transport.map_err(|error| describe(&error))?;
-        let shared = Rc::new(Shared { id, writers: OnceCell::new(), is_closed: Cell::new(false) });
+        let shared = Rc::new(Shared {
+            owner: Cell::new(Some(id)),
+            writers: OnceCell::new(),
+            has_ended: Cell::new(false),
+        });
         spawn_local(run(shared.clone(), transport.clone()));
         spawn_local(await_end(shared.clone(), transport.clone()));
-        Ok(Self { transport, shared })
+        Ok(Self { transport, url: url.to_owned(), pins, shared })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.shared.writers.get().is_some()
+    }
+
+    pub fn set_aside(self) {
+        self.shared.owner.set(None);
+        SET_ASIDE.set(Some(self));
     }
 
     /// Writes to a lane's stream, or else to the control stream. Credit bounds what the browser holds.
@@ -91,7 +119,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.shared.is_closed.set(true);
+        self.shared.owner.set(None);
         self.transport.close();
     }
 }
@@ -122,6 +150,7 @@ async fn await_end(shared: Rc<Shared>, transport: WebTransport) {
         }
         Err(error) => Event::SessionFailed(describe(&error)),
     };
+    shared.has_ended.set(true);
     shared.report(event);
 }
 

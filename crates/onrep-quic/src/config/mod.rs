@@ -59,7 +59,6 @@ pub struct Config {
     pub(crate) other_controller: Option<BuildController>,
     #[cfg(feature = "web")]
     pub(crate) browsers: Option<Browsers>,
-    #[cfg_attr(not(target_family = "wasm"), expect(dead_code, reason = "only a page reads it"))]
     pub(crate) websocket_url: Option<String>,
 }
 
@@ -119,8 +118,8 @@ impl Config {
     }
 
     /// Where a browser finds the server's WebSocket, such as `wss://example.com/game` behind a
-    /// proxy. By default it is at the host and port that were dialled. It has no effect outside a
-    /// browser.
+    /// proxy. By default it is at the host and port that were dialled. Outside a browser it is
+    /// checked and not used.
     ///
     /// The browser checks a `wss://` server by its own authorities, whatever the
     /// [`Trust`](crate::Trust), and a `ws://` server not at all.

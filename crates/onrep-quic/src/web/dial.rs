@@ -209,12 +209,23 @@ impl Dial {
         if let Attempt::Refused(reason) = &self.socket {
             return reason.clone();
         }
-        let text = format!(
-            "by WebTransport, {}; by WebSocket, {}. Check that the server runs and takes browsers, \
-             that its UDP or TCP port is open, and that its certificate is the one expected",
+        let certificate = match self.target.pins {
+            Pins::Public => "`Browsers::public` and a certificate for this name",
+            Pins::Given(_) => {
+                "`Browsers::pinned`, and the page its current `IdentityHandle::fingerprints`"
+            }
+            Pins::Asked => "`Browsers::pinned` and a WebSocket that this page may open",
+        };
+        let mut text = format!(
+            "by WebTransport, {}; by WebSocket, {}. Check that the server runs, that its UDP or \
+             TCP port is open, and that it takes browsers with {certificate}",
             self.session.cause(),
             self.socket.cause()
         );
+        if matches!(self.session, Attempt::Pending) {
+            text += ". After many failures a browser holds back WebTransport for up to a minute, so \
+                     try again, or reload the page";
+        }
         self.failure(kind, &text)
     }
 

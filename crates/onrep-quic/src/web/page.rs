@@ -60,6 +60,10 @@ pub enum Action {
     SendDatagram(Bytes),
     /// Closes the session, if there is one. No event comes from it after that.
     CloseSession,
+    /// Gives up on a session that has not become ready, and lets the next dial of the same server take
+    /// it over. Chromium holds back a new session for longer after each that failed or was closed, so
+    /// a page that began afresh each time would soon never get through.
+    SetSessionAside,
     /// Opens the WebSocket.
     OpenSocket,
     /// Sends a binary message on it.
@@ -178,7 +182,7 @@ impl Page {
         let Some(transport) = dial.step(now, actions)? else { return Ok(()) };
 
         if transport == Transport::WebSocket {
-            actions.push(Action::CloseSession);
+            actions.push(Action::SetSessionAside);
         } else {
             actions.push(Action::CloseSocket);
             actions.push(Action::WriteControl(vec![StreamKind::Control as u8]));
@@ -202,6 +206,7 @@ impl Page {
         tracing::debug!(%reason, "connection ended");
         let State::Open(open) = &mut self.state else {
             self.mailbox.lock().finish(reason);
+            actions.push(Action::SetSessionAside);
             return self.let_go(actions);
         };
         let is_listening = !open.peer.is_closed_by_peer() && open.peer.silence(now) < 1.0;

@@ -59,8 +59,10 @@ fn answer(request: &Request, service: &Service) -> (Answer, Vec<u8>) {
     } else if request.uri().path() == FINGERPRINTS_PATH {
         text("200 OK", &service.identity.fingerprints().to_string())
     } else {
-        let help =
-            format!("this is a game's WebSocket, not its page; it serves only {FINGERPRINTS_PATH}");
+        let help = format!(
+            "this is a game's WebSocket, not its page; a proxy has to pass on the Upgrade and \
+             Connection headers, and the only other path is {FINGERPRINTS_PATH}"
+        );
         text("404 Not Found", &help)
     }
 }

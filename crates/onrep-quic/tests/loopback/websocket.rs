@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use onrep_core::link::{Channel, Disconnect, DisconnectKind, Listener as _};
 use onrep_quic::web::{Lane, Record};
-use onrep_quic::{Browsers, Config, Error, Fingerprints, Identity, Listener};
+use onrep_quic::{Browsers, Config, Error, Fingerprints, Identity, Listener, connect_with};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tungstenite::{Message, WebSocket};
@@ -175,6 +175,22 @@ fn a_taken_tcp_port_is_named_with_the_ways_around_it() {
     assert_eq!(bind(Browsers::pinned().without_websocket()).unwrap().websocket_addr(), None);
     let elsewhere = bind(Browsers::pinned().websocket_on("127.0.0.1:0".parse().unwrap())).unwrap();
     assert_ne!(elsewhere.websocket_addr().unwrap(), taken.local_addr().unwrap());
+}
+
+#[test]
+fn what_is_no_websocket_url_is_refused_at_the_dial() {
+    let (listener, trust) = listen("127.0.0.1:0", Config::default());
+    let dial = |url| {
+        connect_with(
+            &listener.local_addr().to_string(),
+            trust.clone(),
+            Config::default().websocket_url(url),
+        )
+    };
+    for url in ["", "wss://", "ws:///game", "127.0.0.1:7777", "https://game.example"] {
+        assert!(matches!(dial(url), Err(Error::WebSocketUrl(_))), "{url}");
+    }
+    dial("wss://game.example/play").unwrap();
 }
 
 #[test]

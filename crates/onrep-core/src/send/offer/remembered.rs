@@ -53,7 +53,9 @@ impl Remembered {
     /// Its place in the table. Bases are recent ticks, so they differ in their lowest bits.
     #[inline(always)]
     pub(super) fn position(base: u32, Audience { view, dialect }: Audience) -> usize {
-        (base as usize + (usize::from(view.bits()) + 4 * usize::from(dialect.0)) * 9) % REMEMBERED
+        let offset = (usize::from(view.bits()) + 4 * usize::from(dialect.0)) * 9;
+        // A base can be any `u32`, and a `usize` may be no wider.
+        (base as usize).wrapping_add(offset) % REMEMBERED
     }
 
     #[inline(always)]

@@ -205,7 +205,7 @@ impl Tab {
                             .push_back(Queued::Bare(Event::SocketClosed("refused".into()))),
                     }
                 }
-                (Action::CloseSession, ..) => self.close_session(),
+                (Action::CloseSession | Action::SetSessionAside, ..) => self.close_session(),
                 (Action::CloseSocket, ..) => self.close_socket(),
                 (Action::WriteControl(bytes), Some(session), _) => {
                     session.write(session::CONTROL, &bytes)

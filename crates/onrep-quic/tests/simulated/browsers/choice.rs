@@ -1,8 +1,10 @@
 //! Which transport a page ends up on, and what it is told when there is none.
 
+use std::time::Instant;
+
 use onrep_core::link::{Channel, Connection, DisconnectKind, Listener as _};
 use onrep_quic::simulation::{self, Browser, Conditions, Pins};
-use onrep_quic::web::Origin;
+use onrep_quic::web::{Action, Event, Origin, Page, SessionId, Target};
 use onrep_quic::{Browsers, Config, Transport};
 
 use super::{BOTH, Site, browser_for, config, take};
@@ -126,6 +128,22 @@ fn a_dial_with_no_answer_times_out() {
     let reason = site.refusal(site.pins(), browser_for(Transport::WebSocket));
     assert_eq!(reason.kind(), DisconnectKind::TimedOut, "{reason}");
     assert!((secs(10)..secs(11)).contains(&site.rig.network.now()));
+}
+
+#[test]
+fn a_dial_that_gives_up_leaves_its_session_to_the_next() {
+    let target = Target { addr: "game.test:7777".into(), pins: Pins::Public, no_socket: None };
+    let start = Instant::now();
+    let mut page = Page::new(SessionId(1), target, Config::default(), start);
+    let mut actions = Vec::new();
+    for tick in 0..=100 {
+        page.handle(Event::Tick, start + tick * Page::TICK, &mut actions);
+    }
+    assert!(page.is_over());
+    assert_eq!(
+        actions[..3],
+        [Action::OpenSession(vec![]), Action::OpenSocket, Action::SetSessionAside]
+    );
 }
 
 #[test]
