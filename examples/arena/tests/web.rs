@@ -1,8 +1,8 @@
 //! `arena web`, serving a folder that stands in for the built page.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
-use std::net::{TcpListener, UdpSocket};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
 
 use flate2::read::GzDecoder;
@@ -61,15 +61,15 @@ impl Site {
         rest.unwrap_or_else(|| panic!("no {words:?} in {:?}", self.printed))
     }
 
-    fn get(&self, path: &str, encoding: &str) -> Response<Body> {
+    fn get(&self, path: &str) -> Response<Body> {
         let agent: Agent =
             Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
         let url = format!("{}{path}", self.printed_after("in a browser at "));
-        agent.get(url).header("accept-encoding", encoding).call().unwrap()
+        agent.get(url).header("accept-encoding", "identity").call().unwrap()
     }
 
     fn text(&self, path: &str) -> (u16, String) {
-        let mut response = self.get(path, "identity");
+        let mut response = self.get(path);
         (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
     }
 }
@@ -111,19 +111,27 @@ fn the_page_is_served_gzipped_and_checked_for_a_new_build() {
     let site = Site::start();
     assert_eq!(site.text(""), (200, "<h1>arena</h1>".into()));
 
-    let mut response = site.get("arena_bg.wasm", "gzip");
-    assert_eq!(response.headers()["content-type"], "application/wasm");
-    assert_eq!(response.headers()["cache-control"], "no-cache");
-    assert_eq!(response.headers()["content-encoding"], "gzip");
+    // By hand, since ureq unpacks the body and hides the header if any crate turns on its `gzip`.
+    let host = site.printed_after("in a browser at http://").trim_end_matches('/');
+    let mut socket = TcpStream::connect(host).unwrap();
+    socket.write_all(b"GET /arena_bg.wasm HTTP/1.0\r\naccept-encoding: gzip\r\n\r\n").unwrap();
+    let mut response = BufReader::new(socket);
+    let lines = response.by_ref().lines().map(|line| line.unwrap().to_lowercase());
+    let headers: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    for header in
+        ["content-type: application/wasm", "cache-control: no-cache", "content-encoding: gzip"]
+    {
+        assert!(headers.iter().any(|line| line == header), "{headers:?}");
+    }
     let mut module = Vec::new();
-    GzDecoder::new(response.body_mut().as_reader()).read_to_end(&mut module).unwrap();
+    GzDecoder::new(response).read_to_end(&mut module).unwrap();
     assert_eq!(module, MODULE);
 }
 
 #[test]
 fn the_invitation_has_the_games_port_and_fingerprints_and_is_never_cached() {
     let site = Site::start();
-    assert_eq!(site.get("invitation.json", "identity").headers()["cache-control"], "no-store");
+    assert_eq!(site.get("invitation.json").headers()["cache-control"], "no-store");
     let invitation: serde_json::Value =
         serde_json::from_str(&site.text("invitation.json").1).unwrap();
     assert_eq!(site.printed_after("arena join "), format!("127.0.0.1:{}`", invitation["port"]));
