@@ -1,5 +1,11 @@
 //! glam's and mint's types, which travel as the arrays they convert to.
-#![cfg(any(feature = "glam", feature = "mint"))]
+#![cfg(any(
+    feature = "glam",
+    feature = "glam-0-27",
+    feature = "glam-0-32",
+    feature = "glam-0-33",
+    feature = "mint"
+))]
 
 use super::describe::Describer;
 use super::interpolate::{Interpolate, rotate_towards};
@@ -105,14 +111,28 @@ macro_rules! quaternion {
     };
 }
 
+/// The types that every version of glam has.
+#[allow(unused_macros, reason = "mint may be the only feature")]
+macro_rules! glam_types {
+    ($glam:ident) => {
+        const _: () = {
+            use $glam::*;
+            points!(Vec2: [f32; 2], Vec3: [f32; 3], Vec3A: [f32; 3], DVec2: [f64; 2], DVec3: [f64; 3]);
+            points!(IVec2: [i32; 2], IVec3: [i32; 3], UVec2: [u32; 2], UVec3: [u32; 3]);
+            vectors!(Vec4: [f32; 4], DVec4: [f64; 4]);
+            quaternion!(Quat, Quat::from_array);
+        };
+    };
+}
+
 #[cfg(feature = "glam")]
-const _: () = {
-    use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, Quat, UVec2, UVec3, Vec2, Vec3, Vec3A, Vec4};
-    points!(Vec2: [f32; 2], Vec3: [f32; 3], Vec3A: [f32; 3], DVec2: [f64; 2], DVec3: [f64; 3]);
-    points!(IVec2: [i32; 2], IVec3: [i32; 3], UVec2: [u32; 2], UVec3: [u32; 3]);
-    vectors!(Vec4: [f32; 4], DVec4: [f64; 4]);
-    quaternion!(Quat, Quat::from_array);
-};
+glam_types!(glam);
+#[cfg(feature = "glam-0-27")]
+glam_types!(glam_0_27);
+#[cfg(feature = "glam-0-32")]
+glam_types!(glam_0_32);
+#[cfg(feature = "glam-0-33")]
+glam_types!(glam_0_33);
 
 #[cfg(feature = "mint")]
 const _: () = {
