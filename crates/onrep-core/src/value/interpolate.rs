@@ -7,7 +7,8 @@ use super::rotation::Quaternion;
 /// A value that `#[rep(interpolate)]` can blend. Implement it for your own types.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be interpolated",
-    note = "implement `Interpolate` for it, or put `#[rep(interpolate)]` on the fields inside it"
+    note = "implement `Interpolate` for it, or put `#[rep(interpolate)]` on the fields inside it",
+    note = "for a glam vector or quaternion, turn on the onrep feature for its version: `glam-0-27` (macroquad 0.4), `glam-0-32` (Bevy 0.19), `glam-0-33` (Bevy 0.20, rapier 0.36) or `glam` (0.34)"
 )]
 pub trait Interpolate {
     /// The value `t` of the way from `self` to `to`. `t` goes past 1 while extrapolating.
@@ -78,27 +79,38 @@ impl<T: Angle, const N: usize> Angle for [T; N] {
     }
 }
 
-/// Below this angle between two quaternions, the sines are too small to be accurate, and a straight
-/// line is as good as an arc.
-const MIN_ARC: f32 = 0.01;
+/// Defines spherical linear interpolation of x, y, z, w in one precision.
+///
+/// Below the angle `min_arc` between two quaternions, the sines are too small to be accurate, and a
+/// straight line is as good as an arc.
+macro_rules! slerp {
+    ($name:ident, $float:ty, min_arc: $min_arc:expr) => {
+        #[inline]
+        fn $name(from: [$float; 4], to: [$float; 4], t: $float) -> [$float; 4] {
+            let dot: $float = from.iter().zip(&to).map(|(a, b)| a * b).sum();
+            let angle = dot.abs().min(1.0).acos();
+            // The usual division by the sine of `angle` is left to the normalising below.
+            let weight =
+                |share: $float| if angle > $min_arc { (share * angle).sin() } else { share };
+            let from_weight = weight(1.0 - t);
+            // `to` and its negation are the same rotation. The nearer one is the short way round.
+            let to_weight = if dot < 0.0 { -weight(t) } else { weight(t) };
+
+            let sum: [$float; 4] =
+                std::array::from_fn(|index| from[index] * from_weight + to[index] * to_weight);
+            let length = sum.iter().map(|part| part * part).sum::<$float>().sqrt();
+            if !length.is_normal() {
+                return to;
+            }
+            sum.map(|part| part / length)
+        }
+    };
+}
+pub(super) use slerp;
+
+self::slerp!(slerp_f32, f32, min_arc: 0.01);
 
 /// Blends two rotations the short way round, at a steady speed: spherical linear interpolation.
 pub fn rotate_towards<Q: Quaternion>(from: &Q, to: &Q, t: f32) -> Q {
-    let from = from.to_xyzw();
-    let to = to.to_xyzw();
-    let dot: f32 = from.iter().zip(&to).map(|(a, b)| a * b).sum();
-    let angle = dot.abs().min(1.0).acos();
-    // The usual division by the sine of `angle` is left to the normalising below.
-    let weight = |share: f32| if angle > MIN_ARC { (share * angle).sin() } else { share };
-    let from_weight = weight(1.0 - t);
-    // `to` and its negation are the same rotation. The nearer of the two is the short way round.
-    let to_weight = if dot < 0.0 { -weight(t) } else { weight(t) };
-
-    let sum: [f32; 4] =
-        std::array::from_fn(|index| from[index] * from_weight + to[index] * to_weight);
-    let length = sum.iter().map(|part| part * part).sum::<f32>().sqrt();
-    if !length.is_normal() {
-        return Q::from_xyzw(to);
-    }
-    Q::from_xyzw(sum.map(|part| part / length))
+    Q::from_xyzw(slerp_f32(from.to_xyzw(), to.to_xyzw(), t))
 }

@@ -15,9 +15,12 @@ use super::rotation::Quaternion;
 use crate::row::{Floats, Mode, Row, RowMut, Size};
 use crate::schema::Node;
 
-/// Replicates a type as the array that it converts to.
+/// Replicates a type as an array, by `From` or by the two functions given.
 macro_rules! as_array {
     ($type:ty, $array:ty) => {
+        as_array!($type, $array, |value: &$type| Into::<$array>::into(*value), <$type>::from);
+    };
+    ($type:ty, $array:ty, $to_array:expr, $from_array:expr) => {
         #[diagnostic::do_not_recommend]
         impl Replicate for $type {
             const SIZE: Size = <$array>::SIZE;
@@ -28,32 +31,21 @@ macro_rules! as_array {
 
             #[inline]
             fn store(&self, out: RowMut<'_>, mode: Mode) {
-                Into::<$array>::into(*self).store(out, mode);
+                $to_array(self).store(out, mode);
             }
 
             #[inline]
             fn load(row: Row<'_>, mode: Mode) -> Option<Self> {
-                <$array>::load(row, mode).map(FromArray::convert)
+                <$array>::load(row, mode).map($from_array)
             }
         }
     };
-}
-
-/// `From`, which glam's quaternion lacks.
-trait FromArray<A> {
-    fn convert(array: A) -> Self;
 }
 
 /// Types that are replicated and interpolated as arrays.
 macro_rules! vectors {
     ($($type:ty: $array:ty),*) => {$(
         as_array!($type, $array);
-
-        impl FromArray<$array> for $type {
-            fn convert(array: $array) -> Self {
-                array.into()
-            }
-        }
 
         #[diagnostic::do_not_recommend]
         impl Interpolate for $type {
@@ -74,7 +66,8 @@ macro_rules! points {
         #[diagnostic::do_not_recommend]
         impl Position for $type {
             fn position(&self) -> [f64; 3] {
-                Into::<$array>::into(*self).position()
+                // An array of 64-bit integers is no position, since the cast may round.
+                Into::<$array>::into(*self).map(|part| part as f64).position()
             }
         }
     )*};
@@ -83,13 +76,7 @@ macro_rules! points {
 /// A quaternion, and the function that makes one from x, y, z, w.
 macro_rules! quaternion {
     ($type:ty, $from:expr) => {
-        as_array!($type, [f32; 4]);
-
-        impl FromArray<[f32; 4]> for $type {
-            fn convert(array: [f32; 4]) -> Self {
-                $from(array)
-            }
-        }
+        as_array!($type, [f32; 4], Quaternion::to_xyzw, $from);
 
         #[diagnostic::do_not_recommend]
         impl Quaternion for $type {
@@ -111,28 +98,9 @@ macro_rules! quaternion {
     };
 }
 
-/// The types that every version of glam has.
-#[allow(unused_macros, reason = "mint may be the only feature")]
-macro_rules! glam_types {
-    ($glam:ident) => {
-        const _: () = {
-            use $glam::*;
-            points!(Vec2: [f32; 2], Vec3: [f32; 3], Vec3A: [f32; 3], DVec2: [f64; 2], DVec3: [f64; 3]);
-            points!(IVec2: [i32; 2], IVec3: [i32; 3], UVec2: [u32; 2], UVec3: [u32; 3]);
-            vectors!(Vec4: [f32; 4], DVec4: [f64; 4]);
-            quaternion!(Quat, Quat::from_array);
-        };
-    };
-}
-
-#[cfg(feature = "glam")]
-glam_types!(glam);
-#[cfg(feature = "glam-0-27")]
-glam_types!(glam_0_27);
-#[cfg(feature = "glam-0-32")]
-glam_types!(glam_0_32);
-#[cfg(feature = "glam-0-33")]
-glam_types!(glam_0_33);
+// After the macros, which it uses.
+#[cfg(any(feature = "glam", feature = "glam-0-27", feature = "glam-0-32", feature = "glam-0-33"))]
+mod glam_versions;
 
 #[cfg(feature = "mint")]
 const _: () = {

@@ -9,7 +9,8 @@ use super::tracked::Tracked;
 /// A value that `#[rep(position)]` can read a place from, for relevancy and priority.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a position",
-    note = "use `Movement`, an array of two or three floats or a glam or mint vector, or implement `Position`"
+    note = "use `Movement`, an array of two or three floats or a glam or mint vector, or implement `Position`",
+    note = "for a glam vector, turn on the onrep feature for its version: `glam-0-27` (macroquad 0.4), `glam-0-32` (Bevy 0.19), `glam-0-33` (Bevy 0.20, rapier 0.36) or `glam` (0.34)"
 )]
 pub trait Position {
     /// The place, in the game's own unit. A 2D game leaves the third coordinate at zero.

@@ -17,10 +17,11 @@ use crate::schema::Node;
 /// It is implemented for integers, floats, `bool`, `char`, `String`, `Duration`, `Option`, `Result`, `Box`,
 /// tuples, arrays, `Vec`, `VecDeque`, the standard maps and sets, [`Ref`](crate::Ref),
 /// [`Serde`](crate::Serde) and [`Tracked`](crate::Tracked), and with their features for glam's and
-/// mint's vectors and quaternions.
+/// mint's vectors and quaternions and glam's matrices.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be replicated",
-    note = "add `#[derive(Replicate)]` to it; for a type of another crate, wrap it in `Serde<T>` or write `#[rep(with = module)]`"
+    note = "add `#[derive(Replicate)]` to it; for a type of another crate, wrap it in `Serde<T>` or write `#[rep(with = module)]`",
+    note = "for a glam type, turn on the onrep feature for its version: `glam-0-27` (macroquad 0.4), `glam-0-32` (Bevy 0.19), `glam-0-33` (Bevy 0.20, rapier 0.36) or `glam` (0.34)"
 )]
 pub trait Replicate: Sized + Send + Sync + 'static {
     /// The size of its row.

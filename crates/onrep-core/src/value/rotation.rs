@@ -7,7 +7,8 @@ use crate::row::{Mode, Row, RowMut};
 /// A unit quaternion, which `#[rep(rotation = BITS)]` can send as its three smallest components.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a quaternion",
-    note = "`rotation` takes `[f32; 4]` as x, y, z, w, or glam's or mint's quaternion; for one angle write `angle = BITS`"
+    note = "`rotation` takes `[f32; 4]` as x, y, z, w, or glam's or mint's quaternion; for one angle write `angle = BITS`",
+    note = "for a glam quaternion, turn on the onrep feature for its version: `glam-0-27` (macroquad 0.4), `glam-0-32` (Bevy 0.19), `glam-0-33` (Bevy 0.20, rapier 0.36) or `glam` (0.34)"
 )]
 pub trait Quaternion: Replicate {
     /// x, y, z, w.
