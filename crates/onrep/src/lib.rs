@@ -43,7 +43,9 @@
 //! | `web` | A server's side of WebTransport and WebSockets, so that browsers can join. A page needs only `quic`. |
 //! | `http` | The module `http`: the pull feed's server and client. A page does not get it. |
 //! | `threads` | Sending to clients in parallel. See [`ServerConfig::threads`]. |
-//! | `glam`, `mint` | Their vectors and quaternions as fields. |
+//! | `glam` | The vectors, quaternions, matrices and affine transforms of glam 0.34 as fields. The [guide](guide#maths-types) lists them. |
+//! | `glam-0-27`, `glam-0-32`, `glam-0-33` | The same for glam 0.27 (macroquad 0.4), 0.32 (Bevy 0.19) and 0.33 (Bevy 0.20, rapier 0.36). Any of the four can be on together. |
+//! | `mint` | Its points and vectors of floats, and its `f32` quaternion, as fields. |
 
 mod clock;
 #[cfg(doc)]
@@ -233,7 +235,7 @@ pub use onrep_derive::Actor;
 /// | --- | --- |
 /// | `quantise = 0.01` | Each float in it, to the nearest step. Nothing is clamped, and infinities and NaN arrive as they are. |
 /// | `angle = 12` | Each float in it as radians, in 2 to 24 bits a turn. It arrives between -π and π, even if it was not finite. |
-/// | `rotation = 12` | A quaternion (`[f32; 4]`, glam's or mint's), as three components of 4 to 24 bits. It arrives normalised, and as no rotation if it was zero or not finite. |
+/// | `rotation = 12` | A quaternion (`[f32; 4]`, glam's or mint's), as three components of 4 to 24 bits. It arrives normalised, and as no rotation if it was zero or not finite. A `DQuat` is saved and predicted with [`f32` precision](guide#maths-types). |
 /// | `with = module` | As the `module::Wire` that `module::to_wire` and `module::from_wire` convert. For a type with serde's traits, [`Serde`] is shorter. |
 ///
 /// # Other settings
