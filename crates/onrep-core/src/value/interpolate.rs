@@ -8,7 +8,8 @@ use super::rotation::Quaternion;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be interpolated",
     note = "implement `Interpolate` for it, or put `#[rep(interpolate)]` on the fields inside it",
-    note = "for a glam vector or quaternion, turn on the onrep feature for its version: `glam-0-27` (macroquad 0.4), `glam-0-32` (Bevy 0.19), `glam-0-33` (Bevy 0.20, rapier 0.36) or `glam` (0.34)"
+    note = "for a glam vector or quaternion, turn on the onrep feature for its version: `glam-0-27` (macroquad 0.4), `glam-0-32` (Bevy 0.19), `glam-0-33` (Bevy 0.20, rapier 0.36) or `glam` (0.34)",
+    note = "a matrix does not blend: replicate its translation, rotation and scale instead"
 )]
 pub trait Interpolate {
     /// The value `t` of the way from `self` to `to`. `t` goes past 1 while extrapolating.
