@@ -30,20 +30,20 @@ pub(crate) fn refused_actor(input: &DeriveInput) -> TokenStream {
 fn position(field: &Field) -> Option<TokenStream> {
     let member = &field.member;
     let span = field.settings.position?;
-    let read = quote_at!(span=> ::onrep::Position::position(&self.#member));
-    let place = quote_at!(span=> ::onrep::Position::__as_dyn(&self.#member));
-    let placement = quote_at!(span=> ::onrep::Position::__placement_mut(&mut self.#member));
+    let read = quote_at!(span=> ::__onrep::Position::position(&self.#member));
+    let place = quote_at!(span=> ::__onrep::Position::__as_dyn(&self.#member));
+    let placement = quote_at!(span=> ::__onrep::Position::__placement_mut(&mut self.#member));
     Some(quote! {
         #[inline]
         fn position(&self) -> ::core::option::Option<[f64; 3]> {
             ::core::option::Option::Some(#read)
         }
 
-        fn __place(&self) -> ::core::option::Option<&dyn ::onrep::Position> {
+        fn __place(&self) -> ::core::option::Option<&dyn ::__onrep::Position> {
             ::core::option::Option::Some(#place)
         }
 
-        fn __placement_mut(&mut self) -> ::core::option::Option<&mut ::onrep::Placement> {
+        fn __placement_mut(&mut self) -> ::core::option::Option<&mut ::__onrep::Placement> {
             #placement
         }
     })
@@ -57,12 +57,12 @@ fn check_write(fields: &Fields) -> Option<TokenStream> {
         #[allow(unused_variables)]
         fn __check_write(
             &self,
-            __cx: &::onrep::Context<'_, Self>,
+            __cx: &::__onrep::Context<'_, Self>,
             __name: &str,
-            __row: ::onrep::__private::Row<'_>,
-            __mode: ::onrep::__private::Mode,
-        ) -> ::core::option::Option<::onrep::Verdict> {
-            use ::onrep::__private as __p;
+            __row: ::__onrep::__private::Row<'_>,
+            __mode: ::__onrep::__private::Mode,
+        ) -> ::core::option::Option<::__onrep::Verdict> {
+            use ::__onrep::__private as __p;
             let __next = __p::Size::ZERO;
             let __packing = __p::Packing::of::<Self>(__row.size());
             #(#checks)*
@@ -80,19 +80,19 @@ fn implement(
     let spec = spec(name, settings, position.is_some());
     let spawned = settings.on_spawn.as_ref().map(|method| {
         let call =
-            quote_at!(method.span()=> ::onrep::__private::OnSpawn::run(Self::#method, self, __cx));
-        quote!(fn spawned(&mut self, __cx: &mut ::onrep::Context<'_, Self>) { #call })
+            quote_at!(method.span()=> ::__onrep::__private::OnSpawn::run(Self::#method, self, __cx));
+        quote!(fn spawned(&mut self, __cx: &mut ::__onrep::Context<'_, Self>) { #call })
     });
     quote! {
         #[automatically_derived]
         #[allow(unused_imports, unused_parens, clippy::all, clippy::pedantic)]
-        impl ::onrep::Actor for #name {
-            const SPEC: ::onrep::__private::ActorSpec = #spec;
+        impl ::__onrep::Actor for #name {
+            const SPEC: ::__onrep::__private::ActorSpec = #spec;
 
-            fn calls(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
+            fn calls(__calls: &mut ::__onrep::__private::Calls<'_, Self>) {
                 // A derive cannot see whether there is an `#[rpcs]` block. If there is one, the
                 // inherent function that it adds takes precedence over this trait's empty one.
-                use ::onrep::__private::NoCalls as _;
+                use ::__onrep::__private::NoCalls as _;
                 Self::__onrep_calls_go_in_one_block(__calls);
             }
 
@@ -127,15 +127,15 @@ fn spec(name: &Ident, settings: &ActorSettings, has_position: bool) -> TokenStre
     let history = optional_number(settings.history.as_ref());
     let is_spawn_predicted = settings.predicted_spawn.is_some();
     quote! {
-        ::onrep::__private::ActorSpec {
+        ::__onrep::__private::ActorSpec {
             name: #name,
             aliases: &[#(#aliases),*],
-            relevancy: ::onrep::Relevancy::#relevancy,
+            relevancy: ::__onrep::Relevancy::#relevancy,
             cull_distance: #cull_distance,
             stays_relevant: #stays_relevant,
             priority: #priority,
             frequency: #frequency,
-            on_leave: ::onrep::OnLeave::#on_leave,
+            on_leave: ::__onrep::OnLeave::#on_leave,
             has_position: #has_position,
             has_on_spawn: #has_on_spawn,
             with_motion: #with_motion,

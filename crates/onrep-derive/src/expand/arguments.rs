@@ -15,7 +15,7 @@ use crate::fragments::spell_out_self;
 /// The same type, in a form that takes the blame itself if it cannot be sent.
 pub(super) fn sendable(ty: &Type, actor: &TypePath) -> TokenStream {
     let spelled_out = spell_out_self(ty.to_token_stream(), actor);
-    quote_spanned!(ty.span()=> <#spelled_out as ::onrep::__private::Argument>::Same)
+    quote_spanned!(ty.span()=> <#spelled_out as ::__onrep::__private::Argument>::Same)
 }
 
 pub(super) struct Tuple<'a> {
@@ -82,7 +82,7 @@ impl<'a> Tuple<'a> {
             quote! {
                 ::core::option::Option::Some(|__out| {
                     let __value: #ty = #value;
-                    ::onrep::__private::store_default(&#wrapper(__value), __out);
+                    ::__onrep::__private::store_default(&#wrapper(__value), __out);
                 })
             }
         })

@@ -62,7 +62,7 @@ fn require(ty: &Type, parameters: &[&Ident], bounds: &mut Vec<WherePredicate>) {
     }
     let inner = inner_types(ty);
     if inner.is_empty() || is_named(ty, &OPAQUE) {
-        bounds.push(parse_quote!(#ty: ::onrep::Replicate));
+        bounds.push(parse_quote!(#ty: ::__onrep::Replicate));
         return;
     }
     for ty in inner {

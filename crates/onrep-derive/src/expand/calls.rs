@@ -91,7 +91,7 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
             #[doc = #caller_doc]
             #[must_use = "this does nothing until one of its calls is made"]
             #[allow(dead_code, unreachable_pub)]
-            pub struct #caller<'w>(::onrep::__private::CallSender<'w, #actor>);
+            pub struct #caller<'w>(::__onrep::__private::CallSender<'w, #actor>);
 
             #[automatically_derived]
             impl ::core::fmt::Debug for #caller<'_> {
@@ -101,11 +101,11 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
             }
 
             #[automatically_derived]
-            impl ::onrep::#rpcs for #actor {
+            impl ::__onrep::#rpcs for #actor {
                 type Call = #enumeration;
                 type Caller<'w> = #caller<'w>;
 
-                fn caller(__sender: ::onrep::__private::CallSender<'_, Self>) -> #caller<'_> {
+                fn caller(__sender: ::__onrep::__private::CallSender<'_, Self>) -> #caller<'_> {
                     #caller(__sender)
                 }
             }
@@ -129,7 +129,7 @@ pub(crate) fn calls(block: &Calls) -> TokenStream {
 /// The item that `#[derive(Actor)]` looks for.
 fn add_to_actor(registrations: impl Iterator<Item = TokenStream>) -> TokenStream {
     quote! {
-        pub fn __onrep_calls_go_in_one_block(__calls: &mut ::onrep::__private::Calls<'_, Self>) {
+        pub fn __onrep_calls_go_in_one_block(__calls: &mut ::__onrep::__private::Calls<'_, Self>) {
             #(#registrations)*
         }
     }
@@ -141,7 +141,7 @@ fn add_to_component(name: &Ident, registrations: impl Iterator<Item = TokenStrea
     quote! {
         pub const __ONREP_COMPONENT_CALLS: ::core::option::Option<fn(&mut dyn ::core::any::Any)> =
             ::core::option::Option::Some(|__table| {
-                let mut __calls = ::onrep::__private::Calls::<Self, ::onrep::AnyActor>::of_component(__table, #name);
+                let mut __calls = ::__onrep::__private::Calls::<Self, ::__onrep::AnyActor>::of_component(__table, #name);
                 #(#registrations)*
             });
     }
@@ -193,7 +193,7 @@ fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> T
         let responder = numbered
             .reply
             .as_ref()
-            .map(|ReplyType { plain, .. }| quote!(responder: ::onrep::Responder<#plain>,));
+            .map(|ReplyType { plain, .. }| quote!(responder: ::__onrep::Responder<#plain>,));
         let fields =
             (!names.is_empty() || responder.is_some()).then(|| quote!({ #responder #parameters }));
         variants.push(quote!(#(#docs)* #variant #fields));
@@ -202,7 +202,7 @@ fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> T
         let labels = names.iter().map(|name| name.unraw().to_string());
         debug_arms.push(quote! {
             #enumeration::#variant { #(ref #names,)* .. } => __f.debug_struct(#title)
-                #(.field(#labels, (&::onrep::__private::DebugProbe(#names)).shown()))*
+                #(.field(#labels, (&::__onrep::__private::DebugProbe(#names)).shown()))*
                 .finish(),
         });
     }
@@ -216,7 +216,7 @@ fn declare_enum(enumeration: &Ident, actor: &Ident, calls: &[Numbered<'_>]) -> T
         impl ::core::fmt::Debug for #enumeration {
             #[allow(unused_imports, unused_variables, clippy::all, clippy::pedantic)]
             fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                use ::onrep::__private::{HasDebug as _, NoDebug as _};
+                use ::__onrep::__private::{HasDebug as _, NoDebug as _};
                 match *self { #(#debug_arms)* }
             }
         }
@@ -231,13 +231,13 @@ fn caller_method(numbered: &Numbered<'_>) -> TokenStream {
     let arguments = tuple.of(numbered.names());
     let (output, method) = match reply {
         Some(ReplyType { plain, sendable }) => {
-            (quote!(::onrep::Reply<#plain>), quote!(ask::<#tuple_type, #sendable>))
+            (quote!(::__onrep::Reply<#plain>), quote!(ask::<#tuple_type, #sendable>))
         }
         None => (quote!(()), quote!(send::<#tuple_type>)),
     };
     quote! {
         #(#docs)* #default_doc
-        pub fn #name(self, #parameters) -> ::core::result::Result<#output, ::onrep::Error> {
+        pub fn #name(self, #parameters) -> ::core::result::Result<#output, ::__onrep::Error> {
             self.0.#method(#number, #arguments)
         }
     }
@@ -270,10 +270,10 @@ fn register(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
     };
     quote! {
         __calls.#add(
-            ::onrep::__private::CallSpec {
+            ::__onrep::__private::CallSpec {
                 name: #name,
                 aliases: &[#(#aliases),*],
-                route: ::onrep::__private::Route::#route,
+                route: ::__onrep::__private::Route::#route,
                 reliable: #reliable,
                 non_finite: #non_finite,
                 arguments: &[#(#arguments),*],
@@ -291,7 +291,7 @@ fn argument_spec(argument: &Argument, default: &TokenStream) -> TokenStream {
     let quantised = matches!(encoding, Some(Encoding::Step(_) | Encoding::Angle { .. }));
     let aliases = &argument.settings.aliases;
     quote! {
-        ::onrep::__private::ArgumentSpec {
+        ::__onrep::__private::ArgumentSpec {
             name: #name,
             aliases: &[#(#aliases),*],
             quantised: #quantised,
@@ -304,7 +304,7 @@ fn argument_spec(argument: &Argument, default: &TokenStream) -> TokenStream {
 /// pointer, so that one generic validator can serve many calls.
 fn validator(numbered: &Numbered<'_>) -> TokenStream {
     let Some(method) = &numbered.call.settings.validate else {
-        return quote!(|_, _, _| ::onrep::Verdict::Accept);
+        return quote!(|_, _, _| ::__onrep::Verdict::Accept);
     };
     // The arguments get names that are placed at the attribute, so a wrong type is shown there.
     let place = Span::call_site().located_at(method.span());
@@ -326,7 +326,7 @@ fn handler(numbered: &Numbered<'_>, enumeration: &Ident) -> TokenStream {
         let run = match (&numbered.call.reply, &numbered.reply) {
             (Some(Reply::Refused), _) => quote!(let _ = #run),
             (_, Some(ReplyType { sendable, .. })) => {
-                quote!(::onrep::__private::respond::<#sendable>(__responder, #run))
+                quote!(::__onrep::__private::respond::<#sendable>(__responder, #run))
             }
             (_, None) => run,
         };

@@ -33,9 +33,9 @@ pub(super) fn stored_type(field: &Field) -> TokenStream {
     let ty = &field.ty;
     match field.encoding() {
         Some(Encoding::With(module)) => {
-            quote_spanned!(module.span()=> <#module::Wire as ::onrep::Replicate>)
+            quote_spanned!(module.span()=> <#module::Wire as ::__onrep::Replicate>)
         }
-        _ => quote_spanned!(ty.span()=> <#ty as ::onrep::Replicate>),
+        _ => quote_spanned!(ty.span()=> <#ty as ::__onrep::Replicate>),
     }
 }
 
@@ -43,7 +43,7 @@ pub(super) fn stored_type(field: &Field) -> TokenStream {
 fn as_trait(field: &Field, name: &str) -> TokenStream {
     let ty = &field.ty;
     let name = Ident::new(name, ty.span());
-    quote_spanned!(ty.span()=> <#ty as ::onrep::__private::#name>)
+    quote_spanned!(ty.span()=> <#ty as ::__onrep::__private::#name>)
 }
 
 /// `measure` is the item of `Replicate` that gives the size which is wanted.
@@ -159,8 +159,7 @@ pub(super) fn store(field: &Field, value: &TokenStream) -> TokenStream {
             }
         }
         Some(Condition::Group(method)) => {
-            let ask =
-                quote_at!(method.span()=> let __ask: fn(&Self) -> ::onrep::Group = Self::#method;);
+            let ask = quote_at!(method.span()=> let __ask: fn(&Self) -> ::__onrep::Group = Self::#method;);
             quote! {
                 #ask
                 __out.part(__start, __p::Size::bytes(8)).set(0, 8, __ask(self).get());
@@ -322,7 +321,7 @@ pub(super) fn check_write(field: &Field) -> TokenStream {
         let ty = &field.ty;
         let value = load_value(field, &quote!(__row.part(__at, __size)));
         let check = quote_at! {method.span()=>
-            let __check: fn(&Self, &::onrep::Context<'_, Self>, &#ty) -> ::onrep::Verdict = Self::#method;
+            let __check: fn(&Self, &::__onrep::Context<'_, Self>, &#ty) -> ::__onrep::Verdict = Self::#method;
         };
         quote! {
             if __name == #name {
@@ -351,7 +350,7 @@ pub(super) fn blend(field: &Field) -> TokenStream {
     let between = match field.encoding() {
         Some(Encoding::Angle { .. }) => quote_at!(span=> __p::Angle::turn_towards(&__a, &__b, __t)),
         Some(Encoding::Rotation { .. }) => quote_at!(span=> __p::rotate_towards(&__a, &__b, __t)),
-        _ => quote_at!(span=> ::onrep::Interpolate::interpolate(&__a, &__b, __t)),
+        _ => quote_at!(span=> ::__onrep::Interpolate::interpolate(&__a, &__b, __t)),
     };
     let from = load_value(field, &from);
     let to = load_value(field, &to);

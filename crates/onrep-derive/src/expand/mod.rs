@@ -13,12 +13,16 @@ macro_rules! quote_at {
 
 mod actor;
 mod arguments;
+mod bevy;
 mod bounds;
 mod calls;
 mod components;
 mod field;
+mod root;
 mod value;
 
 pub(crate) use self::actor::{actor, refused_actor};
+pub(crate) use self::bevy::{bevy_actor, refused_bevy_actor};
 pub(crate) use self::calls::{calls, refused_block, stray_call};
+pub(crate) use self::root::Root;
 pub(crate) use self::value::{refused_value, value};

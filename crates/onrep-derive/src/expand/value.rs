@@ -59,10 +59,10 @@ fn implement(name: &Ident, generics: &Generics, items: Items) -> TokenStream {
     quote! {
         #[allow(unused_mut, unused_variables, unused_imports, unused_parens, unreachable_code, non_snake_case, clippy::all, clippy::pedantic)]
         const _: () = {
-            use ::onrep::__private::{self as __p, HasDefault as _, NoComponentCalls as _, NoDefault as _};
+            use ::__onrep::__private::{self as __p, HasDefault as _, NoComponentCalls as _, NoDefault as _};
 
             #[automatically_derived]
-            impl #parameters ::onrep::Replicate for #name #arguments #bounds {
+            impl #parameters ::__onrep::Replicate for #name #arguments #bounds {
                 const SIZE: __p::Size = #size;
                 const PACKED_SIZE: __p::Size = #packed_size;
 
@@ -177,7 +177,7 @@ fn reset_unsent(fields: &Fields, holder: Holder) -> TokenStream {
 
 fn by_field(fields: &Fields, holder: Holder) -> TokenStream {
     // A component does not know which actor it is in.
-    let actor = if holder == Holder::Actor { quote!(Self) } else { quote!(::onrep::AnyActor) };
+    let actor = if holder == Holder::Actor { quote!(Self) } else { quote!(::__onrep::AnyActor) };
     let reloads = fields.stored().map(field::reload);
     let reset = reset_unsent(fields, holder);
     let assigns = fields.stored().map(|field| {
@@ -307,7 +307,7 @@ fn assign_variant(tag_size: &TokenStream, arms: &[TokenStream]) -> TokenStream {
                     let __packing = __p::Packing::of::<Self>(__update.size());
                     match self { #(#arms)* }
                 }
-                _ => *self = <Self as ::onrep::Replicate>::load(__update.new_row(), __mode)?,
+                _ => *self = <Self as ::__onrep::Replicate>::load(__update.new_row(), __mode)?,
             }
             ::core::option::Option::Some(())
         }
