@@ -29,4 +29,12 @@ impl Server {
         self.open_trusted_session(client, Box::new(ours));
         Client::already_accepted(self.world().protocol(), Box::new(theirs), ClientConfig::default())
     }
+
+    /// Gives a host whose session has ended, as at a load, a new one. Its resources and local actors stay.
+    #[doc(hidden)]
+    pub fn __reconnect_local(&mut self, id: ClientId, host: &mut Client) {
+        let (ours, theirs) = link::memory();
+        self.open_trusted_session(id, Box::new(ours));
+        host.connect_in_process(Box::new(theirs));
+    }
 }

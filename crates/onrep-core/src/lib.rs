@@ -90,5 +90,7 @@ pub mod __private {
     pub use crate::value::packing::Packing;
     pub use crate::value::replicate::ErasedContext;
     pub use crate::value::rotation::Quaternion;
-    pub use crate::world::{ActorSpec, CallSender, Calls, NoCalls, blank, notification_context};
+    pub use crate::world::{
+        ActorSpec, CallSender, Calls, LocalPose, NoCalls, Touch, blank, notification_context,
+    };
 }

@@ -1,5 +1,6 @@
 //! What the game hears of calls.
 
+use std::any::TypeId;
 use std::fmt;
 
 use crate::error::RejectReason;
@@ -47,6 +48,12 @@ impl Call {
         world: &'w World,
     ) -> impl Iterator<Item = (Ref<T>, T)> + use<'w, T> {
         world.all_as_seen_by(self.sight)
+    }
+
+    /// The type of its enum, by which a plug-in tells the calls of components apart.
+    #[doc(hidden)]
+    pub fn __enum_type(&self) -> TypeId {
+        (*self.variant).type_id()
     }
 
     /// The actor and the call, if the actor is a `T`.

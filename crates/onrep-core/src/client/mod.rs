@@ -106,8 +106,12 @@ impl Client {
         config: ClientConfig,
     ) -> Self {
         let mut client = Self::unconnected(protocol, config);
-        client.connection = Some(ConnectionState::new(link, Peer::InProcess));
+        client.connect_in_process(link);
         client
+    }
+
+    pub(crate) fn connect_in_process(&mut self, link: Box<dyn Connection>) {
+        self.connection = Some(ConnectionState::new(link, Peer::InProcess));
     }
 
     pub(crate) fn unconnected(protocol: &Protocol, config: ClientConfig) -> Self {

@@ -15,8 +15,10 @@ const STALL: Duration = Duration::from_secs(1);
 pub(super) struct Clock {
     /// The latest `now`. Unset until the game gives one, and again after a load.
     latest: Option<Duration>,
-    /// How far the game time is behind that, during a `send`.
+    /// How far the game time is behind that: during a `send`, and by `step_age`.
     lag: Duration,
+    /// How long before its `receive` the tick was due, if an engine runs ticks only at its frames.
+    step_age: Duration,
     last_receive: Duration,
     has_received_since_send: bool,
     last_send: Option<Duration>,
@@ -47,6 +49,10 @@ impl Clock {
         self.interval
     }
 
+    pub(super) fn set_step_age(&mut self, age: Duration) {
+        self.step_age = age;
+    }
+
     /// Notes a `receive`, and gives how long the server was away if that was a stall.
     pub(super) fn note_receive(&mut self, now: Duration, world: &mut World) -> Option<Duration> {
         let is_first = self.latest.is_none();
@@ -70,9 +76,11 @@ impl Clock {
         self.last_tick_time = world.steady_time();
     }
 
-    /// Brings the game time up to the latest `now`.
+    /// Brings the game time up to the latest `now`, less the step's age.
     pub(super) fn catch_up(&mut self, world: &mut World) {
-        world.set_steady_time(world.steady_time() + std::mem::take(&mut self.lag));
+        let gain = self.lag.saturating_sub(self.step_age);
+        self.lag -= gain;
+        world.set_steady_time(world.steady_time() + gain);
     }
 
     /// The world's steady time at a recent `now`.

@@ -54,6 +54,16 @@ impl Server {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn receive(&mut self, now: Duration) {
+        self.__receive_late(now, Duration::ZERO);
+    }
+
+    /// As [`receive`](Self::receive), for a tick that was due `step_age` ago.
+    ///
+    /// An engine runs its fixed steps at frames, so one frame has none and the next has two. Their states
+    /// must still stand for even times, or steady motion wobbles. Pings need the true `now`.
+    #[doc(hidden)]
+    pub fn __receive_late(&mut self, now: Duration, step_age: Duration) {
+        self.clock.set_step_age(step_age);
         let stall = self.clock.note_receive(now, &mut self.world);
         self.world.advance_timeouts(self.clock.now());
         self.observe_tick();

@@ -99,6 +99,13 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     #[inline]
     fn blend(&mut self, _from: Row<'_>, _to: Row<'_>, _t: f32, _mode: Mode) {}
 
+    /// Whether its version shows that it equals `other`, which only a `Tracked` can.
+    #[doc(hidden)]
+    #[inline]
+    fn __has_version_of(&self, _other: &Self) -> bool {
+        false
+    }
+
     /// Adds the types of the components in it, each before those inside it.
     #[doc(hidden)]
     fn __list_components(_list: &mut Vec<ComponentType>) {}

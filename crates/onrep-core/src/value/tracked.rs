@@ -167,6 +167,10 @@ impl<T: Replicate> Replicate for Tracked<T> {
         self.value.blend(Self::inner(from), Self::inner(to), t, mode);
     }
 
+    fn __has_version_of(&self, other: &Self) -> bool {
+        self.version == other.version
+    }
+
     fn __list_components(list: &mut Vec<ComponentType>) {
         T::__list_components(list);
     }

@@ -3,6 +3,7 @@
 //! A despawned actor is out of the game's reach at once, but the server keeps it until the end of
 //! the tick, to send its last state and calls.
 
+use std::any::TypeId;
 use std::fmt;
 use std::time::Duration;
 
@@ -20,6 +21,12 @@ impl FinalState {
     /// The actor, if it is a `T`.
     pub fn get<T: Actor>(&self) -> Option<&T> {
         self.0.downcast_ref()
+    }
+
+    /// The type of its struct, for a plug-in.
+    #[doc(hidden)]
+    pub fn __type_id(&self) -> TypeId {
+        (*self.0).type_id()
     }
 
     /// The actor if it is a `T`, or else this again.

@@ -32,12 +32,14 @@ mod rules;
 mod survey;
 mod tick_interval;
 mod time;
+mod touches;
 mod unknown;
 mod vacancies;
 
 use std::fmt;
 
 pub use access::Mut;
+pub use attachment::LocalPose;
 pub use audience::Viewer;
 pub(crate) use audience::{Audience, Overrides};
 pub(crate) use client_versions::Build;
@@ -65,6 +67,7 @@ pub use rules::{OnLeave, Relevancy, Spawn};
 pub(crate) use rules::{Rules, clamp_setting};
 pub use survey::ActorType;
 pub(crate) use tick_interval::TickInterval;
+pub use touches::Touch;
 pub(crate) use unknown::{Members, UnknownData, UnknownParts};
 
 use self::as_seen::Sightings;
@@ -80,6 +83,7 @@ use self::panics::CaughtPanics;
 use self::replies::Awaited;
 use self::resources::Resources;
 use self::time::Clocks;
+use self::touches::Reported;
 use self::vacancies::Vacancies;
 use crate::collections::{Map, Set};
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, ByType, ClientId, Ref};
@@ -116,6 +120,8 @@ pub struct World {
     deferred: Deferred,
     /// Set once the game has asked for changes.
     mirror: Option<Box<Mirror>>,
+    /// Set once a plug-in has asked for touches.
+    reported: Option<Reported>,
     panics: CaughtPanics,
     resources: Resources,
     occasion: Occasion,
@@ -153,6 +159,7 @@ impl World {
             awaited: Awaited::default(),
             deferred: Deferred::default(),
             mirror: None,
+            reported: None,
             outbox: Outbox::default(),
             panics: CaughtPanics::default(),
             resources: Resources::default(),
@@ -170,6 +177,7 @@ impl World {
     pub(crate) fn inherit(&mut self, old: &mut Self) {
         self.resources = std::mem::take(&mut old.resources);
         self.inherit_mirror(old);
+        self.inherit_touches(old);
         self.awaited.inherit_timeouts(&old.awaited);
     }
 

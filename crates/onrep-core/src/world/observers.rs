@@ -1,5 +1,5 @@
 //! Those who want to hear of each write to an actor, besides the next tick: a reply, which follows
-//! what its call changed, and the game's own [changes](super::World::drain_changes).
+//! what its call changed, the game's own [changes](super::World::drain_changes), and an engine's plug-in.
 //!
 //! While there are none, a write pays one test.
 
@@ -54,6 +54,8 @@ pub(super) struct Observers {
     /// While a call with a reply runs, the actors that it has written.
     cause: Option<Set<ActorIndex>>,
     marked: Option<Marked>,
+    /// For a plug-in, so that the game can still drain changes of its own.
+    touched: Option<Marked>,
 }
 
 impl Observers {
@@ -72,10 +74,13 @@ impl Observers {
         if let Some(marked) = &mut self.marked {
             marked.add(index, marks);
         }
+        if let Some(touched) = &mut self.touched {
+            touched.add(index, marks);
+        }
     }
 
     pub(super) fn end_cause(&mut self) -> Set<ActorIndex> {
-        self.has_any = self.marked.is_some();
+        self.has_any = self.marked.is_some() || self.touched.is_some();
         self.cause.take().unwrap_or_default()
     }
 
@@ -85,9 +90,15 @@ impl Observers {
         self.marked.get_or_insert_default()
     }
 
+    /// The same for a plug-in.
+    pub(super) fn touched(&mut self) -> &mut Marked {
+        self.has_any = true;
+        self.touched.get_or_insert_default()
+    }
+
     pub(super) fn stop_marking(&mut self) {
         self.marked = None;
-        self.has_any = self.cause.is_some();
+        self.has_any = self.cause.is_some() || self.touched.is_some();
     }
 }
 

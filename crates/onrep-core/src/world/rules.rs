@@ -137,6 +137,12 @@ pub struct Spawn {
 }
 
 impl Spawn {
+    /// For a plug-in: `Some` if clients have to place the actor too, with its level if it has one.
+    #[doc(hidden)]
+    pub fn __placed_in(&self) -> Option<Option<Level>> {
+        (self.level_key.is_some() && !self.local && !self.is_respawn).then_some(self.level)
+    }
+
     /// No options.
     pub fn new() -> Self {
         Self::default()

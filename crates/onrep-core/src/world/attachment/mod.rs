@@ -46,7 +46,35 @@ pub(super) struct Attachments {
     lent: Vec<(ActorIndex, Option<Place>)>,
 }
 
+/// An actor's place as a node of a scene graph. It is for plug-ins, and is not API.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LocalPose {
+    /// Relative to `parent`, or in the world if that is `None`.
+    pub pose: Pose,
+    /// Its parent, if that is here and is not part of a cycle.
+    pub parent: Option<AnyRef>,
+    /// The parent that its field names.
+    pub named_parent: Option<AnyRef>,
+}
+
 impl World {
+    /// As [`pose`](Self::pose), but relative to the actor's parent.
+    #[doc(hidden)]
+    pub fn __local_pose(&self, actor: AnyRef) -> Option<LocalPose> {
+        let index = self.index_of(actor.id)?;
+        let place = self.local_place(index, None)?;
+        if place.parent.0 == 0 {
+            return Some(LocalPose { pose: place.local, parent: None, named_parent: None });
+        }
+        // Updates that arrive out of order can leave a client with a cycle for a while.
+        let is_sound = self
+            .index_of(place.parent)
+            .is_some_and(|parent| self.check_chain(parent, |above| above == index).is_ok());
+        let named_parent = Some(Ref::new(place.parent));
+        let pose = if is_sound { place.local } else { self.walk_up(place, None) };
+        Some(LocalPose { pose, parent: named_parent.filter(|_| is_sound), named_parent })
+    }
+
     /// Where an actor with a `position` field is in the world, through all of its parents. On a
     /// client it eases across a change of parent, so draw this.
     ///

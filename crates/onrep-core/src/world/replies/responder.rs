@@ -3,6 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use parking_lot::Mutex;
+
 use super::questions::Ticket;
 use super::reply::Promise;
 use crate::error::{RejectReason, ReplyError};
@@ -32,7 +34,8 @@ impl ReplyTo {
 /// [`ReplyError::Unanswered`].
 #[must_use = "the caller gets `ReplyError::Unanswered` unless this is sent a value"]
 pub struct Responder<T> {
-    to: ReplyTo,
+    /// `None` once a plug-in has taken it. Bevy's observers share an event, and so cannot move out of it.
+    to: Mutex<Option<ReplyTo>>,
     value: PhantomData<fn(T)>,
 }
 
@@ -41,15 +44,22 @@ impl<T: Replicate> Responder<T> {
         if let ReplyTo::Here(promise) = &mut to {
             promise.if_broken = ReplyError::Unanswered;
         }
-        Self { to, value: PhantomData }
+        Self { to: Mutex::new(Some(to)), value: PhantomData }
+    }
+
+    /// Moves it out of an event, and leaves one whose value goes nowhere.
+    #[doc(hidden)]
+    pub fn __take(&self) -> Self {
+        Self { to: Mutex::new(self.to.lock().take()), value: PhantomData }
     }
 
     /// Answers, with this side's next `send`. Make the call's changes to the world first, so that they
     /// arrive first. If the caller's connection has ended meanwhile, the value goes nowhere.
     pub fn send(self, value: T) {
-        match self.to {
-            ReplyTo::Here(promise) => promise.keep(value),
-            ReplyTo::Peer(ticket) => ticket.answer(Ok(flatten(&value, Mode::WIRE))),
+        match self.to.into_inner() {
+            Some(ReplyTo::Here(promise)) => promise.keep(value),
+            Some(ReplyTo::Peer(ticket)) => ticket.answer(Ok(flatten(&value, Mode::WIRE))),
+            None => {}
         }
     }
 }
