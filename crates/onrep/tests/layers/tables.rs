@@ -11,6 +11,17 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["clock", "guide", "http", "manual", "quic"],
         &["prelude"],
     ]),
+    ("onrep-bevy", &[
+        &["compat", "components", "events", "time"],
+        &["actors"],
+        &["sides"],
+        &["diagnostics", "kinds", "params"],
+        &["handlers", "level", "queue", "replies", "transforms"],
+        &["exchange"],
+        &["client", "server", "session"],
+        &["app", "commands", "plugin", "testing"],
+        &["__private", "onrep", "prelude"],
+    ]),
     ("onrep-cli", &[
         &["json", "output", "replay_file", "seconds"],
         &["args"],
