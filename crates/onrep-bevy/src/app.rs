@@ -63,7 +63,9 @@ impl OnrepApp for App {
 
     fn add_predicted<T: ActorComponent + Predict>(&mut self) -> &mut Self {
         set_step(self, T::STEP);
-        self.add_actor::<T>().configure_protocol(ProtocolBuilder::predicted::<T>)
+        self.add_actor::<T>().configure_protocol(ProtocolBuilder::predicted::<T>);
+        self.world_mut().resource_mut::<Kinds>().predicted.insert(TypeId::of::<T>());
+        self
     }
 
     fn add_driven<T: ActorComponent + Driven>(&mut self) -> &mut Self {

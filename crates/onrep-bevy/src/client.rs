@@ -6,20 +6,26 @@ use onrep::link::{Disconnect, DisconnectKind};
 
 use crate::actors::Home;
 use crate::events::{Disconnected, OtherClientEvent, Reconcile};
-use crate::exchange::{Exchange, Moment, exchange};
+use crate::exchange::{Exchange, exchange};
+use crate::kinds::Kinds;
 use crate::queue::Queue;
 use crate::sides::{ClientSide, ReplaySide};
 
 pub(crate) fn receive(world: &mut World) {
     if world.contains_resource::<ClientSide>() || world.contains_resource::<ReplaySide>() {
-        exchange(world, Moment::Other, take_events);
+        exchange(world, take_events);
+        // A driven actor now has the server's state, and observers of `Reconcile` have replayed from there. That
+        // has to reach its `Transform` before the next step, or it would be drawn as that step's motion.
+        if !world.resource::<Kinds>().driven.is_empty() {
+            exchange(world, |_| ());
+        }
     }
 }
 
 /// Also runs what `Update` has queued, which on a dedicated server is all that there is to do.
 pub(crate) fn send(world: &mut World) {
     if world.contains_resource::<ClientSide>() || !world.resource::<Queue>().requests.is_empty() {
-        exchange(world, Moment::Other, |exchange| {
+        exchange(world, |exchange| {
             if let Some(side) = &mut exchange.sides.client {
                 side.client.send(exchange.now);
             }

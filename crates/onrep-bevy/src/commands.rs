@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bevy_ecs::prelude::*;
+use bevy_platform::cell::SyncCell;
 use bevy_time::{Fixed, Time};
 use onrep::replay::Playback;
 use onrep::{Client, Driven, Error, Predict, Server};
@@ -32,22 +33,16 @@ pub trait OnrepCommands: sealed::Sealed {
     fn drive<T: Driven>(&mut self, entity: Entity, input: T::Input);
 
     /// Runs `work` on the server, if this app has one: to attach, set groups, kick, save or load. The entities
-    /// follow whatever it does to the server's world.
-    fn with_server(
-        &mut self,
-        work: impl FnOnce(&mut Server, &Actors) -> Result + Send + Sync + 'static,
-    );
+    /// follow whatever it does to the server's world. For a result, use [`OnrepWorld`](crate::OnrepWorld).
+    fn with_server(&mut self, work: impl FnOnce(&mut Server, &Actors) -> Result + Send + 'static);
 
     /// The same for the player's client, which on a host is not the world that the components mirror.
-    fn with_client(
-        &mut self,
-        work: impl FnOnce(&mut Client, &Actors) -> Result + Send + Sync + 'static,
-    );
+    fn with_client(&mut self, work: impl FnOnce(&mut Client, &Actors) -> Result + Send + 'static);
 
     /// The same for the playback of a [replay](Session::replay), to seek or to set its speed.
     fn with_playback(
         &mut self,
-        work: impl FnOnce(&mut Playback, &Actors) -> Result + Send + Sync + 'static,
+        work: impl FnOnce(&mut Playback, &Actors) -> Result + Send + 'static,
     );
 }
 
@@ -59,7 +54,10 @@ mod sealed {
 
 fn request(world: &mut World, entity: Option<Entity>, work: Work) {
     if Sides::exist_in(world) {
-        world.resource_mut::<Queue>().requests.push(Request::Work { entity, work });
+        world
+            .resource_mut::<Queue>()
+            .requests
+            .push(Request::Work { entity, work: SyncCell::new(work) });
     }
 }
 
@@ -71,7 +69,7 @@ fn queue_input<T: onrep::Actor>(
     commands: &mut Commands<'_, '_>,
     entity: Entity,
     step: Duration,
-    give: impl FnOnce(&mut Client, onrep::Ref<T>) -> Result<(), Error> + Send + Sync + 'static,
+    give: impl FnOnce(&mut Client, onrep::Ref<T>) -> Result<(), Error> + Send + 'static,
 ) {
     commands.queue(move |world: &mut World| {
         check_step::<T>(world, step);
@@ -126,10 +124,7 @@ impl OnrepCommands for Commands<'_, '_> {
         queue_input::<T>(self, entity, T::STEP, |client, actor| client.drive(actor, input));
     }
 
-    fn with_server(
-        &mut self,
-        work: impl FnOnce(&mut Server, &Actors) -> Result + Send + Sync + 'static,
-    ) {
+    fn with_server(&mut self, work: impl FnOnce(&mut Server, &Actors) -> Result + Send + 'static) {
         queue_work(
             self,
             Box::new(|sides, actors| {
@@ -138,10 +133,7 @@ impl OnrepCommands for Commands<'_, '_> {
         );
     }
 
-    fn with_client(
-        &mut self,
-        work: impl FnOnce(&mut Client, &Actors) -> Result + Send + Sync + 'static,
-    ) {
+    fn with_client(&mut self, work: impl FnOnce(&mut Client, &Actors) -> Result + Send + 'static) {
         queue_work(
             self,
             Box::new(|sides, actors| {
@@ -152,7 +144,7 @@ impl OnrepCommands for Commands<'_, '_> {
 
     fn with_playback(
         &mut self,
-        work: impl FnOnce(&mut Playback, &Actors) -> Result + Send + Sync + 'static,
+        work: impl FnOnce(&mut Playback, &Actors) -> Result + Send + 'static,
     ) {
         queue_work(
             self,

@@ -5,11 +5,15 @@
 use std::time::Duration;
 
 use bevy_app::prelude::*;
-use bevy_diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
+use bevy_diagnostic::{
+    Diagnostic, DiagnosticPath, Diagnostics, DiagnosticsStore, RegisterDiagnostic,
+};
 use bevy_ecs::prelude::*;
+use bevy_state::prelude::*;
 use bevy_time::common_conditions::on_real_timer;
 
 use crate::actors::Actors;
+use crate::session::NetState;
 use crate::sides::{ClientSide, ServerSide};
 
 /// A server's figures cost time for each client, so they are not taken in every frame.
@@ -59,6 +63,16 @@ pub(crate) fn add_to(app: &mut App) {
         app.register_diagnostic(diagnostic.with_suffix(*unit));
     }
     app.add_systems(Last, measure.run_if(on_real_timer(PERIOD)));
+    app.add_systems(OnEnter(NetState::Offline), forget);
+}
+
+/// An overlay would otherwise show the last figures of a session for ever.
+fn forget(mut store: ResMut<'_, DiagnosticsStore>) {
+    for (path, _) in ALL {
+        if let Some(diagnostic) = store.get_mut(path) {
+            diagnostic.clear_history();
+        }
+    }
 }
 
 fn millis(time: Duration) -> f64 {

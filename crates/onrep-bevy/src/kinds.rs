@@ -8,7 +8,7 @@ use bevy_ecs::component::{Immutable, Mutable};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use onrep::{Actor, AnyRef, Call, DespawnReason, FinalState, ProtocolBuilder, Rpcs};
 
 use crate::actors::Actors;
@@ -298,6 +298,7 @@ pub(crate) struct Kinds {
     positions: HashMap<TypeId, usize>,
     /// By the type of the call's enum.
     pub(crate) component_calls: HashMap<TypeId, Trigger>,
+    pub(crate) predicted: HashSet<TypeId>,
     pub(crate) driven: Vec<(TypeId, TakeInputs)>,
     pub(crate) protocol_steps: Vec<ProtocolStep>,
 }

@@ -40,7 +40,7 @@
 //! | Set up | [`OnrepPlugin`], [`OnrepApp`], [`Session`], [`NetState`], [`NetSystems`] |
 //! | Spawn, own and find actors | [`OwnedBy`], [`SpawnOptions`], [`Actors`], [`ActorId`] |
 //! | Tell the sides apart | [`Authority`], [`Autonomous`], [`Simulated`], [`Mine`], [`Seen`], [`is_server`] |
-//! | Make calls and give inputs | [`NetServer`], [`NetClient`], [`OnrepCommands`], [`Awaiting`] |
+//! | Make calls and give inputs | [`NetServer`], [`NetClient`], [`OnrepCommands`], [`OnrepWorld`], [`Awaiting`] |
 //! | Hear of things | [`Called`], [`LoginRequested`], [`Joined`], [`Despawned`], [`TriggerFromHandler`] |
 //! | Measure and test | [`diagnostics`], [`testing`] |
 //!
@@ -67,6 +67,7 @@ bevy_crates!(all(feature = "bevy-0-19", not(feature = "bevy-0-20")):
     bevy_diagnostic_0_19 as bevy_diagnostic,
     bevy_ecs_0_19 as bevy_ecs,
     bevy_math_0_19 as bevy_math,
+    bevy_platform_0_19 as bevy_platform,
     bevy_state_0_19 as bevy_state,
     bevy_time_0_19 as bevy_time,
     bevy_transform_0_19 as bevy_transform
@@ -76,6 +77,7 @@ bevy_crates!(feature = "bevy-0-20":
     bevy_diagnostic_0_20 as bevy_diagnostic,
     bevy_ecs_0_20 as bevy_ecs,
     bevy_math_0_20 as bevy_math,
+    bevy_platform_0_20 as bevy_platform,
     bevy_state_0_20 as bevy_state,
     bevy_time_0_20 as bevy_time,
     bevy_transform_0_20 as bevy_transform
@@ -88,6 +90,7 @@ mod commands;
 mod compat;
 mod components;
 pub mod diagnostics;
+mod direct;
 mod events;
 mod exchange;
 mod handlers;
@@ -110,6 +113,7 @@ pub use commands::OnrepCommands;
 pub use components::{
     ActorId, Authority, Autonomous, DrivenInput, Mine, OwnedBy, Seen, Simulated, SpawnOptions,
 };
+pub use direct::OnrepWorld;
 pub use events::{
     Called, ComponentCalled, Despawned, Disconnected, Failed, Joined, Left, LoginRequested,
     OtherClientEvent, OtherServerEvent, Reconcile,
@@ -156,9 +160,9 @@ pub mod prelude {
     pub use crate::{
         ActorId, Actors, Answer, Authority, Autonomous, Awaiting, Called, ComponentCalled,
         Despawned, Disconnected, DrivenInput, Joined, Left, LoginRequested, Mine, NetClient,
-        NetServer, NetState, NetSystems, OnrepApp, OnrepCommands, OnrepPlugin, OwnedBy, Reconcile,
-        Replied, Seen, Session, Simulated, SpawnOptions, TriggerFromHandler, admit_everyone,
-        has_player, is_server,
+        NetServer, NetState, NetSystems, OnrepApp, OnrepCommands, OnrepPlugin, OnrepWorld, OwnedBy,
+        Reconcile, Replied, Seen, Session, Simulated, SpawnOptions, TriggerFromHandler,
+        admit_everyone, has_player, is_server,
     };
 }
 

@@ -7,7 +7,7 @@ use bevy_time::{Fixed, Time, TimePlugin};
 use bevy_transform::TransformSystems;
 
 use crate::actors::Actors;
-use crate::exchange::{Moment, Records, exchange, show};
+use crate::exchange::{Records, exchange, show};
 use crate::kinds::Kinds;
 use crate::queue::{self, Queue};
 use crate::replies::deliver_replies;
@@ -91,7 +91,7 @@ fn show_truth(world: &mut World) {
 }
 
 fn end_step(world: &mut World) {
-    exchange(world, Moment::Step, server::send);
+    exchange(world, server::send);
 }
 
 fn draw(world: &mut World) {

@@ -5,7 +5,9 @@
 
 use std::any::TypeId;
 
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use bevy_platform::cell::SyncCell;
 use onrep::{AnyRef, Owner};
 
 use crate::actors::{Actors, Home};
@@ -14,7 +16,7 @@ use crate::components::{ActorId, Authority, Autonomous, Mine, OwnedBy, Seen, Sim
 use crate::kinds::{ActorComponent, push};
 use crate::sides::{ClientSide, ReplaySide, ServerSide, Sides};
 
-pub(crate) type Work = Box<dyn FnOnce(&mut Sides, &Actors) -> Result + Send + Sync>;
+pub(crate) type Work = Box<dyn FnOnce(&mut Sides, &Actors) -> Result + Send>;
 
 pub(crate) enum Request {
     /// An entity has gained an actor's component.
@@ -31,7 +33,7 @@ pub(crate) enum Request {
     Own(Entity),
     Work {
         entity: Option<Entity>,
-        work: Work,
+        work: SyncCell<Work>,
     },
 }
 
@@ -64,7 +66,7 @@ type OptionalSides<'w> = (
 /// The plug-in unlinks an actor before it despawns the entity, so this acts only on what the game does.
 pub(crate) fn on_remove<T: ActorComponent>(
     remove: OnRemove<'_, '_, T>,
-    components: Query<'_, '_, &T, Allow<bevy_ecs::entity_disabling::Disabled>>,
+    components: Query<'_, '_, &T, Allow<Disabled>>,
     (server, client, replay): OptionalSides<'_>,
     mut actors: ResMut<'_, Actors>,
     mut queue: ResMut<'_, Queue>,
@@ -90,7 +92,7 @@ pub(crate) fn on_remove<T: ActorComponent>(
 /// Bevy despawns an entity's children with it. An attached actor is detached instead, as it is without Bevy.
 pub(crate) fn spare_attached_actors(
     despawn: OnDespawn<'_, '_, ActorId>,
-    mut parents: Query<'_, '_, &mut Children>,
+    mut parents: Query<'_, '_, &mut Children, Allow<Disabled>>,
     actors: Res<'_, Actors>,
     mut commands: Commands<'_, '_>,
 ) {
@@ -108,7 +110,7 @@ pub(crate) fn spare_attached_actors(
 
 pub(crate) fn on_insert_owner(
     insert: OnInsert<'_, '_, OwnedBy>,
-    owners: Query<'_, '_, &OwnedBy>,
+    owners: Query<'_, '_, &OwnedBy, Allow<Disabled>>,
     actors: Res<'_, Actors>,
     mut queue: ResMut<'_, Queue>,
 ) {

@@ -9,7 +9,7 @@ use onrep::{Driven, Server, ServerEvent};
 use crate::actors::{Actors, Home};
 use crate::components::DrivenInput;
 use crate::events::{Joined, Left, LoginRequested, OtherServerEvent};
-use crate::exchange::{Exchange, Moment, exchange};
+use crate::exchange::{Exchange, exchange};
 use crate::kinds::Deferred;
 use crate::sides::ServerSide;
 use crate::time;
@@ -40,7 +40,7 @@ pub(crate) fn tick_if_stalled(world: &mut World) {
     let longest = SLOWEST_TICK.max(2 * world.resource::<Time<Fixed>>().timestep());
     if time::now(world).saturating_sub(last_tick) >= longest {
         receive(world, Duration::ZERO, false);
-        exchange(world, Moment::Other, send);
+        exchange(world, send);
     }
 }
 
@@ -61,7 +61,7 @@ fn receive(world: &mut World, step_age: Duration, is_step: bool) {
         }
         Some(progress)
     };
-    while exchange(world, Moment::Other, &mut round).flatten() == Some(Progress::More) {}
+    while exchange(world, &mut round).flatten() == Some(Progress::More) {}
 }
 
 fn take_events(exchange: &mut Exchange<'_>) -> Option<Progress> {

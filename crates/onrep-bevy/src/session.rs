@@ -9,7 +9,7 @@ use onrep::replay::{Playback, Replay};
 use onrep::{Client, ClientConfig, ClientId, Protocol, Server, ServerConfig};
 
 use crate::events::Failed;
-use crate::exchange::{Moment, exchange};
+use crate::exchange::exchange;
 use crate::handlers::Effects;
 use crate::kinds::Kinds;
 use crate::sides::{ClientSide, ReplaySide, ServerSide, Sides};
@@ -184,7 +184,7 @@ pub(crate) fn protocol(world: &World) -> Result<Protocol, onrep::Error> {
 
 /// Sends what is queued, tells the other side why, and despawns every actor's entity.
 pub(crate) fn end(world: &mut World, reason: &str) {
-    exchange(world, Moment::Other, |exchange| {
+    exchange(world, |exchange| {
         if let Some(side) = &mut exchange.sides.server {
             side.server.shutdown(reason);
         } else if let Some(side) = &mut exchange.sides.client {

@@ -24,10 +24,21 @@ const SETTLING: Duration = Duration::from_secs(2);
 /// Which pose `Transform` has.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Showing {
+    /// Each fixed step starts with this.
     #[default]
     True,
     /// With the share of a fixed step that has passed since the last.
     Drawn(f32),
+}
+
+/// News that an actor with a position may have moved.
+#[derive(Clone, Copy)]
+pub(crate) struct Moved {
+    pub(crate) in_world: Home,
+    /// The world that has its drawn pose, if this app draws.
+    pub(crate) drawn_from: Option<Home>,
+    /// Whether a fixed step did it.
+    pub(crate) is_step: bool,
 }
 
 /// An actor that has a position.
@@ -37,9 +48,11 @@ struct Node {
     written: Option<Pose>,
     parent: Option<Entity>,
     named_parent: Option<AnyRef>,
-    /// Its place in the player's world when that was last touched.
+    /// Set on a host for an actor of its own that the game's systems move, which is drawn where it truly is.
+    is_drawn_from_server: bool,
+    /// Its place in the world that it is drawn from, when that was last touched.
     last_seen: Option<LocalPose>,
-    /// The number of the last fixed step that moved it in the player's world, and its poses before and after.
+    /// The number of the last fixed step that moved it there, and its poses before and after.
     step: Option<(u64, [Pose; 2])>,
     /// Set while it is among the unsettled.
     settles_at: Option<Duration>,
@@ -68,6 +81,7 @@ pub(crate) fn transform_of(pose: Pose) -> Transform {
 impl Transforms {
     pub(crate) fn show(&mut self, showing: Showing, now: Duration) {
         self.now = now;
+        self.step += u64::from(showing == Showing::True);
         if std::mem::replace(&mut self.showing, showing) == showing && showing == Showing::True {
             return;
         }
@@ -81,20 +95,27 @@ impl Transforms {
         });
     }
 
-    pub(crate) fn begin_step(&mut self) {
-        self.step += 1;
+    /// Whether the frame is among its fixed steps.
+    pub(crate) fn is_in_step(&self) -> bool {
+        self.showing == Showing::True
     }
 
-    /// Notes that an actor with a position may have moved in one of the worlds.
-    pub(crate) fn touch(&mut self, actor: AnyRef, home: Home, sides: &Sides, is_step: bool) {
+    pub(crate) fn touch(&mut self, actor: AnyRef, moved: Moved, sides: &Sides) {
+        let Moved { in_world, drawn_from, is_step } = moved;
         let node = self.nodes.entry(actor).or_default();
         if !std::mem::replace(&mut node.is_stale, true) {
             self.stale.push(actor);
         }
-        let Some(player) = sides.world(Home::Player) else { return };
+        let Some(drawn_from) = drawn_from else { return };
+        let is_drawn_from_server = drawn_from == Home::Server;
+        if std::mem::replace(&mut node.is_drawn_from_server, is_drawn_from_server)
+            != is_drawn_from_server
+        {
+            node.last_seen = None;
+        }
         let mut has_stepped = false;
-        if home == Home::Player {
-            let seen = player.__local_pose(actor);
+        if in_world == drawn_from {
+            let seen = sides.world(drawn_from).and_then(|world| world.__local_pose(actor));
             let before = std::mem::replace(&mut node.last_seen, seen).filter(|_| is_step);
             if let Some((before, after)) = before.zip(seen)
                 && before.parent == after.parent
@@ -200,7 +221,9 @@ impl Transforms {
             && node.settles_at.is_some()
             && let Some(player) = sides.world(Home::Player)
         {
-            pose = drawn_pose(actor, place, player, home).unwrap_or(pose);
+            if !node.is_drawn_from_server {
+                pose = drawn_pose(actor, place, player, home).unwrap_or(pose);
+            }
             if let Some((_, poses)) = node.step.filter(|(step, _)| *step == self.step) {
                 pose = between_steps(pose, poses, fraction);
             }

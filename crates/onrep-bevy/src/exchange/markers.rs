@@ -15,7 +15,9 @@ impl Exchange<'_> {
         let home = self.sides.world(link.home)?;
         let player = self.sides.world(Home::Player);
         let has_authority = home.is_server() || home.has_authority(actor);
-        let role = player.and_then(|world| world.role(actor));
+        // What a host spawns goes to the server's world. A local actor there is shown as a client's is.
+        let local_role = || home.__is_local(actor).then_some(Role::Authority);
+        let role = player.and_then(|world| world.role(actor).or_else(local_role));
         let new = Markers {
             has_authority,
             role,

@@ -10,7 +10,7 @@ use onrep::{AnyRef, Role};
 use super::Exchange;
 use crate::actors::{Home, Link, Markers};
 use crate::components::ActorId;
-use crate::transforms::transform_of;
+use crate::transforms::{Moved, transform_of};
 
 /// What an exchange has yet to do for one actor, besides its markers.
 pub(super) struct Listed {
@@ -136,7 +136,19 @@ impl Exchange<'_> {
             None => listed.push(Listed { actor, needs }),
         }
         if self.kinds.get(link.type_id).is_some_and(|kind| kind.spec().has_position) {
-            self.records.transforms.touch(actor, touched, &self.sides, self.is_step);
+            let drawn_from = match &self.sides.client {
+                None if self.sides.server.is_some() => None,
+                // The player's world would neither step it nor interpolate it.
+                Some(_)
+                    if link.markers.role == Some(Role::AutonomousProxy)
+                        && !self.kinds.predicted.contains(&link.type_id) =>
+                {
+                    Some(link.home)
+                }
+                _ => Some(Home::Player),
+            };
+            let touch = Moved { in_world: touched, drawn_from, is_step: self.is_step };
+            self.records.transforms.touch(actor, touch, &self.sides);
         }
     }
 

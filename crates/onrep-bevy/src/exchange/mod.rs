@@ -58,25 +58,14 @@ pub(crate) struct Exchange<'w> {
     ended: Vec<Entity>,
 }
 
-/// When an exchange happens.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Moment {
-    /// At the end of a fixed step.
-    Step,
-    Other,
-}
-
 /// Runs `step` in an exchange, if there is a session.
 pub(crate) fn exchange<R>(
     world: &mut World,
-    moment: Moment,
+
     step: impl FnOnce(&mut Exchange<'_>) -> R,
 ) -> Option<R> {
     let mut exchange = Exchange::begin(world)?;
-    exchange.is_step = moment == Moment::Step;
-    if exchange.is_step {
-        exchange.records.transforms.begin_step();
-    }
+    exchange.is_step = exchange.records.transforms.is_in_step();
     exchange.push();
     exchange.run_requests();
     exchange.is_step = false;

@@ -2,7 +2,9 @@
 
 use std::any::TypeId;
 
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
+use bevy_platform::cell::SyncCell;
 use onrep::{AnyRef, Error};
 
 use super::Exchange;
@@ -10,23 +12,48 @@ use crate::actors::Home;
 use crate::components::{OwnedBy, SpawnOptions};
 use crate::queue::{Queue, Request, resolve};
 
-const NO_OWNER: &str = "`OwnedBy::Actor` names an entity that is no actor; give that entity an actor's component, and spawn it first";
+const NO_OWNER: &str =
+    "`OwnedBy::Actor` names an entity that is no actor; give that entity an actor's component";
 const NO_AUTHORITY: &str = "a client despawned the entity of a replica, and will not see that actor until it is sent anew; despawn only entities `With<Authority>`";
 
 impl Exchange<'_> {
     pub(super) fn run_requests(&mut self) {
+        // The entities whose owner is no actor so far. A later request may spawn it.
+        let mut awaiting_owner = Vec::new();
         for request in std::mem::take(&mut self.world.resource_mut::<Queue>().requests) {
+            let owned = match request {
+                Request::Spawn { entity, .. } | Request::Own(entity) => Some(entity),
+                _ => None,
+            };
+            let lacks_owner = owned.is_some_and(|entity| self.lacks_owner(entity));
+            awaiting_owner.extend(owned.filter(|_| lacks_owner));
             let (entity, result) = match request {
                 Request::Spawn { entity, type_id } => (Some(entity), self.spawn(entity, type_id)),
                 Request::Despawn { actor, home } => (None, self.despawn(actor, home)),
+                Request::Own(_) if lacks_owner => continue,
                 Request::Own(entity) => (Some(entity), self.set_owner(entity)),
-                Request::Work { entity, work } => (entity, work(&mut self.sides, &self.actors)),
+                Request::Work { entity, work } => {
+                    (entity, SyncCell::to_inner(work)(&mut self.sides, &self.actors))
+                }
             };
-            self.note_touches(None);
-            if let Err(error) = result {
-                self.fail(entity, error);
-            }
+            self.note_result(entity, result);
         }
+        let mut done = EntityHashSet::new();
+        for entity in awaiting_owner.into_iter().filter(|entity| done.insert(*entity)) {
+            let result = self.set_owner(entity);
+            self.note_result(Some(entity), result);
+        }
+    }
+
+    fn note_result(&mut self, entity: Option<Entity>, result: Result) {
+        self.note_touches(None);
+        if let Err(error) = result {
+            self.fail(entity, error);
+        }
+    }
+
+    fn lacks_owner(&self, entity: Entity) -> bool {
+        self.world.get::<OwnedBy>(entity).is_some_and(|it| resolve(*it, &self.actors).is_none())
     }
 
     fn spawn(&mut self, entity: Entity, type_id: TypeId) -> Result {
@@ -52,8 +79,8 @@ impl Exchange<'_> {
             .__placed_in()
             .filter(|_| home == Home::Server && self.sides.client.is_some())
             .and_then(|level| Some((level, kind.placer(from, options.clone())?)));
-        if let Some(owner) = from.get::<OwnedBy>() {
-            options = options.owner(resolve(*owner, &self.actors).ok_or(NO_OWNER)?);
+        if let Some(owner) = from.get::<OwnedBy>().and_then(|it| resolve(*it, &self.actors)) {
+            options = options.owner(owner);
         }
         let spawned = self.sides.world_mut(home).and_then(|to| kind.spawn(from, to, options));
         let Some(actor) = spawned.transpose()? else { return Ok(()) };

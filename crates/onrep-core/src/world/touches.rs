@@ -49,6 +49,12 @@ impl World {
         self.reported = Some(reported);
     }
 
+    /// Whether an actor is on this side only.
+    #[doc(hidden)]
+    pub fn __is_local(&self, actor: AnyRef) -> bool {
+        self.index_of(actor.id).is_some_and(|index| self.entry(index).is_local())
+    }
+
     /// Whether two copies of an actor's `Tracked` field are equal if their versions are. That fails for
     /// one that is interpolated, since drawing gives it no new version.
     #[doc(hidden)]
