@@ -3,7 +3,8 @@
 use std::any::TypeId;
 use std::time::Duration;
 
-use bevy_app::App;
+use bevy_app::{App, PreStartup};
+use bevy_ecs::world::World;
 use bevy_time::{Fixed, Time};
 use onrep::{ComponentRpcs, Driven, Error, Predict, Protocol, ProtocolBuilder};
 
@@ -11,7 +12,8 @@ use crate::actors::Actors;
 use crate::events::ComponentCalled;
 use crate::kinds::{ActorComponent, Kinds};
 use crate::queue::{self, Queue};
-use crate::{server, session};
+use crate::server;
+use crate::session::{self, Session};
 
 /// Builds the game's protocol, from any of its plug-ins and in any order. The server and its clients add the same types.
 pub trait OnrepApp: sealed::Sealed {
@@ -33,6 +35,10 @@ pub trait OnrepApp: sealed::Sealed {
         &mut self,
         configure: impl Fn(ProtocolBuilder) -> ProtocolBuilder + Send + Sync + 'static,
     ) -> &mut Self;
+
+    /// Starts a session that `main` has made, in `PreStartup`. A system uses
+    /// [the command](crate::OnrepCommands::start_session) of this name.
+    fn start_session(&mut self, session: Session) -> &mut Self;
 
     /// The protocol so far: to export its schema, or for a bot or a tool that has no app.
     fn protocol(&self) -> Result<Protocol, Error>;
@@ -90,6 +96,15 @@ impl OnrepApp for App {
     ) -> &mut Self {
         self.world_mut().get_resource_or_init::<Kinds>().protocol_steps.push(Box::new(configure));
         self
+    }
+
+    fn start_session(&mut self, session: Session) -> &mut Self {
+        let mut session = Some(session);
+        self.add_systems(PreStartup, move |world: &mut World| {
+            if let Some(session) = session.take() {
+                session.start(world);
+            }
+        })
     }
 
     fn protocol(&self) -> Result<Protocol, Error> {

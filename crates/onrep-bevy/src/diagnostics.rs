@@ -106,8 +106,10 @@ fn measure(
         add(CLIENTS, all.len() as f64);
         add(SERVER_WORST_ROUND_TRIP, millis(round_trip.unwrap_or_default()));
         add(SERVER_WORST_LOSS, all.iter().map(|stats| stats.loss * 100.0).fold(0.0, f64::max));
-        add(SERVER_SEND_RATE, all.iter().map(|stats| stats.send_rate).sum());
-        add(SERVER_RECEIVE_RATE, all.iter().map(|stats| stats.receive_rate).sum());
-        add(SERVER_STARVED_ACTORS, all.iter().map(|stats| stats.starved_actors as f64).sum());
+        // `sum` gives -0.0 for no clients, which an overlay would print with its sign.
+        let total = |of: fn(&_) -> f64| all.iter().map(of).fold(0.0, |sum, next| sum + next);
+        add(SERVER_SEND_RATE, total(|stats| stats.send_rate));
+        add(SERVER_RECEIVE_RATE, total(|stats| stats.receive_rate));
+        add(SERVER_STARVED_ACTORS, total(|stats| stats.starved_actors as f64));
     }
 }

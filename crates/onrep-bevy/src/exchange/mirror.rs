@@ -111,7 +111,8 @@ impl Exchange<'_> {
 
     /// Hands a predicted spawn's entity to the server's actor, so that its meshes and children stay.
     pub(crate) fn replace(&mut self, predicted: AnyRef, actor: AnyRef) {
-        if self.actors.link(actor).is_some() {
+        let is_here = self.sides.world(Home::Player).is_some_and(|world| world.contains(actor));
+        if !is_here || self.actors.link(actor).is_some() {
             return;
         }
         let Some(link) = self.actors.remove(predicted) else { return };
@@ -119,6 +120,8 @@ impl Exchange<'_> {
         self.actors.insert(actor, Link { listed: None, ..link });
         self.records.transforms.rename(predicted, actor);
         self.list(actor, Home::Player, Needs::CopyAndId.max(needs.unwrap_or(Needs::Nothing)));
+        // The world reports an actor's end only if it has reported its start.
+        self.note_touches(None);
     }
 
     /// Whether an actor's entity has its component, which a new one gets at the end of the exchange.

@@ -33,6 +33,7 @@ fn a_host_is_not_among_its_servers_clients() {
     let mut play = Play::host(game);
     play.settle();
     assert_eq!(value(play.me(), CLIENTS), Some(0.0));
+    assert_eq!(value(play.me(), SERVER_SEND_RATE).unwrap().to_string(), "0");
 }
 
 #[test]

@@ -6,12 +6,12 @@ use crate::prelude::*;
 
 fn app(session: Session) -> App {
     let mut app = App::new();
-    game(&mut app);
+    game(app.start_session(session));
     app.add_observer(|joined: On<Joined>, mut commands: Commands| {
         commands.spawn((Runner::default(), OwnedBy::Client(joined.client)));
     });
     app.insert_resource(Keys(Run { direction: 1.0, fires: false }));
-    app.world_mut().command(|commands| commands.start_session(session));
+
     app
 }
 

@@ -2,7 +2,7 @@
 //!
 //! `ONREP_SEEDS=0..500` runs other seeds than the few that are quick.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use fastrand::Rng;
@@ -90,12 +90,17 @@ fn random_game(app: &mut App) {
 
 /// What holds after every frame: each actor of an app's main world is one entity, and no entity is its own ancestor.
 fn check_entities(world: &mut World) {
-    let count = match world.run(is_server) {
-        true => world.run(|net: NetServer| net.world().len()),
-        false => world.run(|net: NetClient| net.world().len()),
+    let ids = |world: &ActorWorld| world.actors().map(AnyRef::id).collect::<BTreeSet<_>>();
+    let has_server = world.run(is_server);
+    let actors = match has_server {
+        true => world.run(move |net: NetServer| ids(net.world())),
+        false => world.run(move |net: NetClient| ids(net.world())),
     };
     let entities = world.entities_with::<With<ActorId>>();
-    assert_eq!(entities.len(), count);
+    let count = entities.len();
+    let mut linked: Vec<_> = entities.iter().map(|entity| world.actor(*entity).id()).collect();
+    linked.sort_unstable();
+    assert_eq!(linked, Vec::from_iter(actors), "with a server: {has_server}");
     for entity in entities {
         assert_eq!(world.resource::<Actors>().entity(world.actor(entity)), Some(entity));
         let parent = |entity: &Entity| Some(world.get::<ChildOf>(*entity)?.parent());
@@ -107,21 +112,15 @@ fn check_entities(world: &mut World) {
 #[derive(Debug, PartialEq)]
 struct Shown {
     coin: Option<(u32, Vec<String>)>,
-    /// In tenths of a metre.
-    x: Option<i32>,
+    x: Option<f32>,
     is_autonomous: bool,
     is_mine: bool,
-}
-
-fn tenths(x: f32) -> i32 {
-    // Off the middle, since eighths of a metre would round either way.
-    (x * 10.0 + 0.13).floor() as i32
 }
 
 fn shown(world: &mut World) -> BTreeMap<u64, Shown> {
     let show = |world: &World, entity| Shown {
         coin: world.get::<Coin>(entity).map(|coin| (coin.worth, coin.tags.clone())),
-        x: world.has::<Transform>(entity).then(|| tenths(world.x(entity))),
+        x: world.has::<Transform>(entity).then(|| world.x(entity)),
         is_autonomous: world.has::<Autonomous>(entity),
         is_mine: world.has::<Mine>(entity),
     };
@@ -135,7 +134,7 @@ fn expected(server: &mut World, player: ClientId, has: Vec<AnyRef>) -> BTreeMap<
         let world = net.world();
         let show = |actor: AnyRef| Shown {
             coin: world.cast::<Coin>(actor).map(|it| (world[it].worth, world[it].tags.clone())),
-            x: world.pose(actor).map(|pose| tenths(pose.position[0])),
+            x: world.pose(actor).map(|pose| pose.position[0]),
             is_autonomous: world.owner(actor) == Some(player.into()),
             is_mine: world.owning_client(actor) == Some(player),
         };
@@ -179,7 +178,11 @@ fn play(seed: u64) {
         assert!(expected.len() > GUESTS);
         assert!(shown.keys().eq(expected.keys()), "{player} has {shown:?} for {expected:?}");
         for (actor, shown) in shown {
-            assert_eq!(shown, expected[&actor], "actor {actor} for {player}");
+            let expected = &expected[&actor];
+            // Each place in a chain of parents is rounded to a centimetre.
+            let is_near = |x: &f32| shown.x.is_some_and(|shown| (shown - x).abs() < 0.05);
+            let shown = Shown { x: expected.x.filter(is_near).or(shown.x), ..shown };
+            assert_eq!(&shown, expected, "actor {actor} for {player}");
         }
     }
 }
