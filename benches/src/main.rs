@@ -5,6 +5,7 @@
 extern crate anstream;
 
 mod actors;
+mod bevy;
 mod check;
 mod crowd;
 mod floor;
@@ -30,6 +31,8 @@ use crate::actors::{Exact, Quantised};
 #[derive(Parser)]
 #[command(name = "onrep-bench")]
 enum Own {
+    /// Plays live through the Bevy plug-in beside the plain library, and counts what idle entities cost
+    Bevy(bevy::Bevy),
     Galaxy(galaxy::Galaxy),
     /// Plays inputs whose cost could outgrow them, each at two sizes
     Growth(growth::Growth),
@@ -55,6 +58,7 @@ fn run() -> anyhow::Result<(Report, bool)> {
     }
     if own.find_subcommand(first).is_some() {
         return match Own::parse() {
+            Own::Bevy(options) => Ok((bevy::run(&options)?, options.json)),
             Own::Galaxy(options) => Ok((galaxy::run(&options)?, options.json)),
             Own::Growth(growth) => Ok((growth::run(&growth)?, growth.json)),
             Own::Links(links) => Ok((links::run(&links)?, links.json)),
