@@ -40,8 +40,7 @@ struct Bot {
 
 fn spawn_bots(count: Res<BotCount>, mut commands: Commands) {
     for (index, name) in NAMES.iter().enumerate().take(count.0.into()) {
-        // Counted from the far end, so that they share no colour with the first people.
-        let player = Player::new(format!("Bot {name}"), 23 - index);
+        let player = Player::new(format!("Bot {name}"), index);
         let bot = Bot { rng: Rng::with_seed(index as u64), goal: Vec3::ZERO, input: default() };
         commands.spawn((player, bot));
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use bevy::prelude::*;
 use onrep_bevy::prelude::*;
 
+use crate::bots::BotCount;
 use crate::level::SPAWN_POINTS;
 use crate::player::{Player, PlayerCall};
 
@@ -17,7 +18,6 @@ pub const RESPAWN_TIME: Duration = Duration::from_secs(3);
 
 pub(crate) fn plugin(app: &mut App) {
     app.add_observer(spawn_player)
-        .add_observer(log_departure)
         .add_observer(rename)
         .add_observer(take_damage)
         .add_systems(FixedUpdate, respawn.run_if(is_server));
@@ -62,15 +62,10 @@ impl Player {
     }
 }
 
-fn spawn_player(joined: On<Joined>, mut commands: Commands) {
-    info!("{} has joined", joined.client);
-    let number = joined.client.get() as usize;
-    let player = Player::new(format!("Player {number}"), number);
+fn spawn_player(joined: On<Joined>, bots: Res<BotCount>, mut commands: Commands) {
+    let id = joined.client.get();
+    let player = Player::new(format!("Player {id}"), usize::from(bots.0) + id as usize);
     commands.spawn((player, OwnedBy::Client(joined.client)));
-}
-
-fn log_departure(left: On<Left>) {
-    info!("{} has left: {}", left.client, left.reason);
 }
 
 fn rename(called: On<Called<Player>>, mut players: Query<&mut Player>) {

@@ -25,9 +25,9 @@ pub(super) fn plugin(app: &mut App) {
 struct OwnGun;
 
 fn spawn_camera(mut parts: Parts, mut commands: Commands) {
-    let barrel = parts.make(Cuboid::new(0.05, 0.05, 0.3), DARK, MUZZLE + Vec3::Z * 0.15);
-    let steel = Color::srgb(0.3, 0.33, 0.4);
-    let stock = parts.make(Cuboid::new(0.09, 0.11, 0.45), steel, MUZZLE + vec3(0.0, -0.01, 0.38));
+    let barrel = parts.make(Cuboid::new(0.035, 0.035, 0.3), DARK, MUZZLE + Vec3::Z * 0.15);
+    let steel = Color::srgb(0.22, 0.24, 0.28);
+    let stock = parts.make(Cuboid::new(0.07, 0.08, 0.4), steel, MUZZLE + vec3(0.0, -0.01, 0.38));
     commands.spawn((
         Camera3d::default(),
         Projection::from(PerspectiveProjection { fov: 60_f32.to_radians(), ..default() }),
