@@ -22,11 +22,10 @@ pub(super) fn plugin(app: &mut App) {
 struct Scoreboard;
 
 fn spawn_scoreboard(mut commands: Commands) {
-    let heading = Text(format!("{:MAX_NAME$}   kills deaths", "SCORES"));
     commands.spawn((
         Node { right: px(12), top: px(12), ..panel() },
         PANEL,
-        children![(Scoreboard, heading, font(15.0))],
+        children![(Scoreboard, Text::default(), font(15.0))],
     ));
 }
 
@@ -37,6 +36,7 @@ fn fill_scoreboard(
     mut commands: Commands,
 ) {
     commands.entity(*board).despawn_children().with_children(|board| {
+        board.spawn((TextSpan(format!("{:MAX_NAME$}   kills deaths", "SCORES")), font(15.0)));
         for player in ranked(players) {
             let is_me = me.as_ref().is_some_and(|me| std::ptr::eq(**me, player));
             let mark = if is_me { '>' } else { ' ' };

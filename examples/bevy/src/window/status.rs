@@ -1,7 +1,6 @@
 //! One line in the middle of the window: how the session stands, or else what the player can do.
 
 use bevy::prelude::*;
-use onrep_bevy::onrep::link::{Disconnect, DisconnectKind};
 use onrep_bevy::prelude::*;
 
 use super::{PANEL, font, panel, visible_if};
@@ -41,16 +40,7 @@ fn say(line: &'static str) -> impl Fn(Single<&mut Text, With<Status>>) {
 }
 
 fn explain_disconnection(ended: On<Disconnected>, mut status: Single<&mut Text, With<Status>>) {
-    warn!("disconnected: {}", ended.reason);
-    status.0 = format!("Disconnected: {}\n{}", ended.reason, advice(&ended.reason));
-}
-
-fn advice(reason: &Disconnect) -> &'static str {
-    match reason.kind() {
-        DisconnectKind::TimedOut => "Check the address, and that the server is running.",
-        DisconnectKind::Untrusted => "Join with the --fingerprint that the server prints.",
-        _ => "Close the window to quit.",
-    }
+    status.0 = format!("Disconnected: {}", ended.reason);
 }
 
 fn prompt(

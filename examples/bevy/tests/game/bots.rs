@@ -1,6 +1,7 @@
 use bevy::prelude::*;
 use onrep_bevy::prelude::*;
 use shooter::level::HALF_WIDTH;
+use shooter::platform::Platform;
 use shooter::player::Player;
 
 use crate::stage::{Stage, Who, bad_link};
@@ -39,4 +40,17 @@ fn bots_score_and_every_scoreboard_agrees() {
     for guest in [early, late] {
         assert_eq!(stage.scores(guest), scores);
     }
+}
+
+#[test]
+fn bot_lands_on_the_platform_and_walks_off_it() {
+    let mut stage = Stage::new(true, 1);
+    let guest = stage.join(bad_link(7));
+    let bot = stage.run(Who::Host, |bot: Single<&ActorId, (With<Player>, Without<OwnedBy>)>| **bot);
+    let platform = stage.only::<Platform>();
+    let top = stage.get::<Platform>(Who::Host, platform).top;
+    stage.entity(Who::Host, bot).get_mut::<Player>().unwrap().place = Placement::at(top.into());
+    stage.until(|stage| stage.entity(guest, bot).contains::<ChildOf>());
+    stage.until(|stage| !stage.entity(guest, bot).contains::<ChildOf>());
+    stage.until(|stage| stage.drawn(guest, bot).y.abs() < 0.01);
 }
