@@ -38,8 +38,7 @@ fn build(mode: Mode) -> Outcome<App> {
             (windowed(join.name.clone())?, Session::client(sockets::connect(&join)?), 0)
         }
     };
-    app.add_plugins(GamePlugin { bots });
-    app.world_mut().commands().start_session(shooter::configure(session));
+    app.add_plugins(GamePlugin { bots }).start_session(shooter::configure(session));
     Ok(app)
 }
 
