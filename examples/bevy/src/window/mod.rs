@@ -33,7 +33,7 @@ pub fn plugin(app: &mut App) {
 const PANEL: BackgroundColor = BackgroundColor(Color::srgba(0.03, 0.05, 0.09, 0.8));
 
 fn colour_of(player: &Player) -> Color {
-    Color::hsl(player.hue.into(), 0.85, 0.62)
+    Color::hsl(player.hue.into(), 0.85, 0.72)
 }
 
 /// A node with padding, for a corner of the window.
