@@ -12,6 +12,7 @@ use foldhash::{HashMap, HashSet};
 use onrep::{Actor, AnyRef, Call, DespawnReason, FinalState, ProtocolBuilder, Rpcs};
 
 use crate::actors::Actors;
+use crate::batches::{BATCH, warm};
 use crate::compat::may_have_changed;
 use crate::components::ActorId;
 use crate::events::{Called, Despawned};
@@ -175,6 +176,20 @@ pub(crate) fn push<T: Mirrored>(component: &T, to: &mut onrep::World, actor: Any
     }
 }
 
+fn push_batch<T: Mirrored>(batch: &[(Entity, &T)], actors: &Actors, sides: &mut Sides) {
+    let named = batch.iter().filter_map(|&(entity, it)| Some((actors.any(entity)?, it)));
+    let named: Vec<_> = named.collect();
+    warm(&named, |(actor, _)| actors.link(*actor).map(|link| (link.home, link.entity)));
+    if let Some(world) = sides.world(sides.main_home()) {
+        world.__prefetch(named.iter().map(|(actor, _)| *actor));
+    }
+    for (actor, component) in named {
+        if let Some(to) = actors.link(actor).and_then(|link| sides.world_mut(link.home)) {
+            push(component, to, actor);
+        }
+    }
+}
+
 /// Calls `found` with the position of each tick that is after `since`.
 ///
 /// Bevy keeps no list of what has changed, so this is all that an idle entity costs. It tests a block at a
@@ -201,29 +216,24 @@ impl<T: ActorComponent> Kind for KindOf<T> {
         if !<T::Mutability as bevy_ecs::component::ComponentMutability>::MUTABLE {
             return;
         }
-        let mut push_one = |entity, component: &T| {
-            if let Some(actor) = actors.any(entity)
-                && let Some(to) = actors.link(actor).and_then(|link| sides.world_mut(link.home))
-            {
-                push(component, to, actor);
-            }
-        };
-        let Ok(tables) = self.components.contiguous_iter(world) else {
-            // It is stored in a sparse set.
-            for (entity, component, _) in self.components.iter(world) {
-                if component.is_changed() {
-                    push_one(entity, &component);
+        let mut changed = Vec::new();
+        if let Ok(tables) = self.components.contiguous_iter(world) {
+            for (entities, components, _) in tables {
+                let (components, ticks) = ContiguousRef::split(components);
+                if may_have_changed(&ticks) {
+                    each_changed(ticks.changed(), ticks.last_run(), ticks.this_run(), |row| {
+                        changed.push((entities[row], &components[row]));
+                    });
                 }
             }
-            return;
-        };
-        for (entities, components, _) in tables {
-            let (components, ticks) = ContiguousRef::split(components);
-            if may_have_changed(&ticks) {
-                each_changed(ticks.changed(), ticks.last_run(), ticks.this_run(), |row| {
-                    push_one(entities[row], &components[row]);
-                });
-            }
+        } else {
+            // It is stored in a sparse set.
+            let all =
+                self.components.iter(world).filter(|(_, component, _)| component.is_changed());
+            changed.extend(all.map(|(entity, component, _)| (entity, component.into_inner())));
+        }
+        for batch in changed.chunks(BATCH) {
+            push_batch(batch, actors, sides);
         }
     }
 

@@ -85,6 +85,7 @@ bevy_crates!(feature = "bevy-0-20":
 
 mod actors;
 mod app;
+mod batches;
 mod client;
 mod commands;
 mod compat;

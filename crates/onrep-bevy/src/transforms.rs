@@ -14,6 +14,7 @@ use onrep::__private::LocalPose;
 use onrep::{AnyRef, Pose};
 
 use crate::actors::{Actors, Home};
+use crate::batches::{BATCH, warm};
 use crate::kinds::Deferred;
 use crate::sides::Sides;
 
@@ -98,6 +99,10 @@ impl Transforms {
     /// Whether the frame is among its fixed steps.
     pub(crate) fn is_in_step(&self) -> bool {
         self.showing == Showing::True
+    }
+
+    pub(crate) fn is_stale(&self, actor: AnyRef) -> bool {
+        self.nodes.get(&actor).is_some_and(|node| node.is_stale)
     }
 
     pub(crate) fn touch(&mut self, actor: AnyRef, moved: Moved, sides: &Sides) {
@@ -193,6 +198,11 @@ impl Transforms {
         let mut position = 0;
         // A change of parent adds to the list.
         while let Some(&actor) = self.stale.get(position) {
+            if position % BATCH == 0 {
+                let batch = &self.stale[position..self.stale.len().min(position + BATCH)];
+                let transform = |actor| world.get::<Transform>(actors.entity(actor)?);
+                warm(batch, |actor| transform(*actor).copied());
+            }
             position += 1;
             self.write_one(actor, world, actors, sides, later);
         }

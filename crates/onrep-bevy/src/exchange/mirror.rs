@@ -9,6 +9,7 @@ use onrep::{AnyRef, Role};
 
 use super::Exchange;
 use crate::actors::{Home, Link, Markers};
+use crate::batches::{BATCH, warm};
 use crate::components::ActorId;
 use crate::transforms::{Moved, transform_of};
 
@@ -28,6 +29,11 @@ enum Needs {
     Everything,
 }
 
+fn actor_of(touch: Touch) -> AnyRef {
+    let (Touch::Removed(actor) | Touch::Added(actor) | Touch::Written(actor)) = touch;
+    actor
+}
+
 impl Exchange<'_> {
     /// Notes what has been touched since the last exchange. Those structs equal their components.
     pub(super) fn note_own_touches(&mut self) {
@@ -45,9 +51,13 @@ impl Exchange<'_> {
             if let Some(world) = self.sides.world_mut(home) {
                 world.__take_touches(&mut touches);
             }
-            for touch in touches.drain(..) {
-                self.note(touch, home, written, spawned);
+            for batch in touches.chunks(BATCH) {
+                warm(batch, |touch| self.records.transforms.is_stale(actor_of(*touch)));
+                for touch in batch {
+                    self.note(*touch, home, written, spawned);
+                }
             }
+            touches.clear();
         }
         self.records.touches = touches;
     }
@@ -59,7 +69,7 @@ impl Exchange<'_> {
         written: Needs,
         spawned: Option<(AnyRef, Entity)>,
     ) {
-        let (Touch::Removed(actor) | Touch::Added(actor) | Touch::Written(actor)) = touch;
+        let actor = actor_of(touch);
         match (touch, self.actors.link(actor).map(|link| link.home == home)) {
             (Touch::Removed(_), Some(true)) => self.end(actor),
             (Touch::Added(_), None) => {

@@ -6,6 +6,7 @@
 use super::World;
 use super::observers::Marks;
 use crate::ids::{ActorId, ActorIndex, AnyRef, ByActor, Ref};
+use crate::prefetch::prefetch;
 
 /// What has happened to one actor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +48,17 @@ impl World {
             });
         }
         self.reported = Some(reported);
+    }
+
+    /// Starts to load these actors into the processor's cache. Each loop is short, so that its misses overlap.
+    #[doc(hidden)]
+    pub fn __prefetch(&self, actors: impl Iterator<Item = AnyRef>) {
+        let indexes: Vec<_> = actors.filter_map(|actor| self.index_of(actor.id)).collect();
+        for index in indexes {
+            let entry = self.entry(index);
+            self.prefetch_struct(entry.type_index, entry.row);
+            prefetch(self.rules(index));
+        }
     }
 
     /// Whether an actor is on this side only.
