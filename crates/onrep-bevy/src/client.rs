@@ -97,7 +97,9 @@ fn apply(exchange: &mut Exchange<'_>, event: ClientEvent) {
             if let Some(side) = &mut exchange.sides.client {
                 match other {
                     ClientEvent::Interrupted(_) => side.is_interrupted = true,
-                    ClientEvent::Connected { .. } => side.is_interrupted = false,
+                    ClientEvent::Connected { .. } | ClientEvent::Redirected => {
+                        side.is_interrupted = false
+                    }
                     _ => {}
                 }
             }

@@ -7,6 +7,7 @@ extern crate self as onrep;
 mod calls;
 mod changes;
 mod client;
+pub mod cluster;
 mod collections;
 mod error;
 mod expansion;

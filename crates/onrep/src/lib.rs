@@ -69,7 +69,7 @@ pub use onrep_core::{
     ServerConfig, ServerEvent, Spawn, Spawner, Start, StreamReader, StreamWriter, Tracked, Verdict,
     Viewer, World,
 };
-pub use onrep_core::{feed, link, profile, replay, save, testing};
+pub use onrep_core::{cluster, feed, link, profile, replay, save, testing};
 
 /// Makes a struct an actor: something that the server spawns and clients receive.
 ///

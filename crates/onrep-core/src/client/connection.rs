@@ -9,7 +9,7 @@ use super::gate::OrderedGate;
 use super::stats::Meter;
 use crate::ids::Tick;
 use crate::link::tapped::Tapped;
-use crate::link::{Arrival, Channel, Connection};
+use crate::link::{Arrival, Channel, Connection, Redirect};
 use crate::stream::Streams;
 use crate::wire::acks::Received;
 use crate::wire::messages::CallPacker;
@@ -61,6 +61,8 @@ pub(super) struct ConnectionState {
     pub(super) is_accepted: bool,
     /// `Synced` has come.
     pub(super) is_synced: bool,
+    /// It is followed once all that came before it has been applied.
+    pub(super) redirect: Option<Redirect>,
     pub(super) early: EarlyMessages,
     pub(super) gate: OrderedGate,
     pub(super) packets: PacketWindow,
@@ -83,6 +85,7 @@ impl ConnectionState {
             login: LoginWait::NotBegun,
             is_accepted: false,
             is_synced: false,
+            redirect: None,
             early: EarlyMessages::default(),
             gate: OrderedGate::default(),
             packets: PacketWindow::default(),

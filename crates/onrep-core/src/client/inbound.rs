@@ -271,12 +271,17 @@ impl Client {
             self.needs_smoothing = true;
             return self.apply_message(arrival).map(Some);
         }
-        if let Some(reason) = connection.link.closed() {
-            // The last calls of a server that has shut down come before its reason.
+        let closed = connection.link.closed();
+        if closed.is_some() || connection.redirect.is_some() {
+            // A server's last calls come before its reason or its redirect.
             if let Some(applied) = self.apply_due(Duration::MAX)? {
                 return Ok(Some(applied));
             }
-            self.lose_connection(reason);
+            if let Some(redirect) = self.connection.as_mut().and_then(|it| it.redirect.take()) {
+                self.follow(redirect);
+            } else if let Some(reason) = closed {
+                self.lose_connection(reason);
+            }
             return Ok(Some(Applied::Nothing));
         }
         // Only now, with all that has arrived read, so that a stall of our own is no timeout.

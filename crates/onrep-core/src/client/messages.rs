@@ -9,7 +9,7 @@ use super::Client;
 use super::connection::{ConnectionState, LoginWait, PacketNumbers};
 use super::ends::EndsPlace;
 use super::inbound::{PacketPlace, Reading};
-use crate::link::{Arrival, Channel, Connection};
+use crate::link::{Arrival, Channel, Connection, Redirect};
 use crate::replicas::slots::Address;
 use crate::replicas::{Applied, ClientEvent};
 use crate::wire::Decoded;
@@ -74,6 +74,9 @@ impl Client {
                 self.advance_time(self.now);
                 self.record_time();
             }
+            (Kind::Redirect, Channel::Ordered) => {
+                connection.redirect = Some(Redirect::read(&mut reader)?)
+            }
             (Kind::Synced, Channel::Ordered) => {
                 connection.is_synced = true;
                 self.replicas.set_synced(true);
@@ -99,6 +102,9 @@ impl Client {
         connection.login = LoginWait::Read;
         match Kind::of(&self.message)? {
             (Kind::LoginSeen, _) => {}
+            (Kind::Redirect, mut reader) => {
+                connection.redirect = Some(Redirect::read(&mut reader)?)
+            }
             (Kind::Welcome, mut reader) => {
                 let welcome = Welcome::read(&mut reader)?;
                 self.accept_welcome(welcome, arrival.at);

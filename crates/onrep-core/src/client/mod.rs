@@ -17,6 +17,7 @@ mod messages;
 mod outbound;
 mod playing;
 mod recording;
+mod redirects;
 mod session;
 mod stats;
 
@@ -27,6 +28,7 @@ use std::time::Duration;
 use self::connection::{ConnectionState, Peer};
 use self::gaps::Gaps;
 use self::inbound::Reading;
+use self::redirects::Route;
 use self::session::Session;
 use crate::error::Error;
 use crate::ids::{ClientId, Ref};
@@ -49,6 +51,7 @@ pub struct Client {
     replicas: Replicas,
     connection: Option<ConnectionState>,
     session: Option<Session>,
+    route: Route,
     /// In place of a session: a replay's states are being applied.
     is_playing: bool,
     /// The epoch of the last session, which tells whether the next is in the same world.
@@ -122,6 +125,7 @@ impl Client {
             config,
             connection: None,
             session: None,
+            route: Route::default(),
             is_playing: false,
             last_epoch: None,
             questions: Questions::default(),

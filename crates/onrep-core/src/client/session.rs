@@ -139,10 +139,15 @@ impl Client {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn reconnect(&mut self, connection: impl Connection) {
+        self.route.start_at(&connection);
+        self.connect(Box::new(connection));
+    }
+
+    pub(super) fn connect(&mut self, link: Box<dyn Connection>) {
         let moved = "the client moved to another connection";
         self.close_connection(Disconnect::new(DisconnectKind::Transport, moved));
 
-        let mut connection = ConnectionState::new(Box::new(connection), Peer::Remote);
+        let mut connection = ConnectionState::new(link, Peer::Remote);
         let link = &mut connection.link;
         link.set_max_message(self.protocol.limits().server_message());
         link.send(Channel::Ordered, self.hello().write(&mut self.out));
@@ -158,13 +163,14 @@ impl Client {
             version: VERSION,
             release: self.protocol.schema().version,
             manifest: self.protocol.schema().manifest(Purpose::Login),
-            token: self.config.token.clone(),
+            token: self.route.token().unwrap_or(&self.config.token).to_owned(),
             resume: self.session.as_ref().map(resume),
         }
     }
 
     /// Takes the server's `Welcome`, which arrived `at`.
     pub(super) fn accept_welcome(&mut self, welcome: Welcome, at: Duration) {
+        self.route.note_welcome();
         let start = match &mut self.session {
             Some(session) if welcome.resumed => {
                 session.resume();
@@ -234,7 +240,7 @@ impl Client {
     }
 
     /// Closes any connection, and drops what was half read from it or queued for it.
-    fn close_connection(&mut self, reason: Disconnect) {
+    pub(super) fn close_connection(&mut self, reason: Disconnect) {
         self.world.abandon_calls(&reason);
         if let Some(mut connection) = self.connection.take() {
             connection.link.close(reason);

@@ -4,7 +4,7 @@ mod calls;
 
 pub use calls::{RejectReason, ReplyError};
 
-use crate::ids::ClientId;
+use crate::ids::{ClientId, ServerId};
 
 /// Why onrep could not do what the game asked. Nothing was changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -116,6 +116,25 @@ pub enum Error {
         "`{0}` is a `local` type, which no level key can name; spawn it with `in_level` alone, and keep its `Ref`"
     )]
     LocalKey(&'static str),
+    /// A server cannot join its [cluster](crate::cluster), or cannot move these actors.
+    #[error("{0}")]
+    Cluster(String),
+    /// The client's actors have moved to another server of the cluster, and the client is being sent there.
+    #[error(
+        "{client} has moved to {server}, and is being redirected there; give it no actors here"
+    )]
+    #[non_exhaustive]
+    Moved {
+        /// Who.
+        client: ClientId,
+        /// Where to.
+        server: ServerId,
+    },
+    /// A server of a cluster has used every id in its range.
+    #[error(
+        "this server has used all of its actor ids; move its actors to a server with a new `ServerId`"
+    )]
+    OutOfIds,
 }
 
 fn not_connected(client: Option<ClientId>) -> String {

@@ -20,7 +20,7 @@ pub(crate) use tick::Tick;
 
 use crate::hash::Fingerprint;
 
-/// Zero is no actor. The server counts up from one, a level key gives an id with bit 62 set, and
+/// Zero is no actor. A server counts up from one, or from the start of its range in a cluster, a level key gives an id with bit 62 set, and
 /// each client counts up from bit 63.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ActorId(pub(crate) u64);
@@ -186,4 +186,10 @@ number_name! {
 number_name! {
     /// A room, team or star system, by a number that the game chooses.
     Group, "group"
+}
+
+number_name! {
+    /// A server of a [cluster](crate::cluster), by a number from 1 that the game chooses. The number belongs to the
+    /// server's save, and decides which ids its actors get.
+    ServerId, "server"
 }

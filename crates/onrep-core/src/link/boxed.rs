@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::{Arrival, Channel, Connection, Disconnect};
+use super::{Arrival, Channel, Connection, Dialer, Disconnect};
 
 impl Connection for Box<dyn Connection> {
     fn poll(&mut self, now: Duration) {
@@ -44,5 +44,9 @@ impl Connection for Box<dyn Connection> {
 
     fn peer_addr(&self) -> Option<SocketAddr> {
         (**self).peer_addr()
+    }
+
+    fn dialer(&self) -> Option<Dialer> {
+        (**self).dialer()
     }
 }

@@ -10,7 +10,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::{
-    Arrival, Channel, Conditions, Connection, Disconnect, LinkControl, SimulatedConnection,
+    Arrival, Channel, Conditions, Connection, Dialer, Disconnect, LinkControl, SimulatedConnection,
     simulated,
 };
 
@@ -21,9 +21,12 @@ const MAX_HELD: usize = 4 << 20;
 ///
 /// Wrap one end only. Outgoing messages pass to the real connection at the first poll or flush
 /// after their delay, so that delay is rounded up to the holder's tick. Closing is not delayed.
+///
+/// A connection that follows from a redirect has the conditions that this one began with, and no handle.
 #[derive(Debug)]
 pub struct Conditioned<C: Connection> {
     real: C,
+    first_conditions: Conditions,
     /// The holder's end of the simulated link.
     near: SimulatedConnection,
     /// The end that is joined to `real`.
@@ -39,9 +42,10 @@ pub struct Conditioned<C: Connection> {
 impl<C: Connection> Conditioned<C> {
     /// Wraps `connection`. The handle changes the conditions while it runs.
     pub fn new(connection: C, conditions: Conditions) -> (Self, LinkControl) {
-        let (near, far, control) = simulated(conditions);
+        let (near, far, control) = simulated(conditions.clone());
         let conditioned = Self {
             real: connection,
+            first_conditions: conditions,
             near,
             far,
             bytes_since_poll: 0,
@@ -136,6 +140,12 @@ impl<C: Connection> Connection for Conditioned<C> {
 
     fn peer_addr(&self) -> Option<SocketAddr> {
         self.real.peer_addr()
+    }
+
+    fn dialer(&self) -> Option<Dialer> {
+        let real = self.real.dialer()?;
+        let conditions = self.first_conditions.clone();
+        Some(Dialer::new(move |to| Ok(Conditioned::new(real.dial(to)?, conditions.clone()).0)))
     }
 }
 

@@ -33,11 +33,13 @@ pub enum DisconnectKind {
     Transport,
     /// The server's certificate is not trusted.
     Untrusted,
+    /// The client was sent to another server. A client's game sees this only if it cannot follow.
+    Redirected,
 }
 
 impl DisconnectKind {
     /// In the order of declaration. A kind's code on the wire is its position.
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Quit,
         Self::Shutdown,
         Self::Kicked,
@@ -50,6 +52,7 @@ impl DisconnectKind {
         Self::TimedOut,
         Self::Transport,
         Self::Untrusted,
+        Self::Redirected,
     ];
 
     fn label(self) -> &'static str {
@@ -66,6 +69,7 @@ impl DisconnectKind {
             Self::TimedOut => "timed out",
             Self::Transport => "link failed",
             Self::Untrusted => "server not trusted",
+            Self::Redirected => "redirected",
         }
     }
 }
@@ -114,7 +118,10 @@ impl Disconnect {
 
     /// Whether queued reliable messages are delivered before this reason.
     pub fn is_graceful(&self) -> bool {
-        matches!(self.kind, DisconnectKind::Quit | DisconnectKind::Shutdown)
+        matches!(
+            self.kind,
+            DisconnectKind::Quit | DisconnectKind::Shutdown | DisconnectKind::Redirected
+        )
     }
 
     /// Whether the link failed, rather than either side choosing to end the session.

@@ -6,7 +6,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::{Arrival, Channel, Connection, Disconnect};
+use super::{Arrival, Channel, Connection, Dialer, Disconnect};
 
 /// What a [`Tapped`] connection does besides forwarding.
 ///
@@ -96,5 +96,9 @@ impl<T: Tap> Connection for Tapped<T> {
 
     fn peer_addr(&self) -> Option<SocketAddr> {
         self.link.peer_addr()
+    }
+
+    fn dialer(&self) -> Option<Dialer> {
+        self.link.dialer()
     }
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::Disconnect;
+use super::{Dialer, Disconnect};
 
 /// The largest message on [`Channel::Datagram`], in bytes. It fits QUIC's smallest packet.
 pub const MAX_DATAGRAM: usize = 1100;
@@ -64,6 +64,12 @@ pub trait Connection: Send + Sync + 'static {
 
     /// The peer's address, on a transport that has addresses.
     fn peer_addr(&self) -> Option<SocketAddr> {
+        None
+    }
+
+    /// On a client's end, what makes more connections like this one. A client needs it to follow a
+    /// [redirect](super::Redirect).
+    fn dialer(&self) -> Option<Dialer> {
         None
     }
 }

@@ -209,7 +209,7 @@ impl Ledger {
                 Overhead::Levels as usize
             }
             Kind::Stream => Overhead::Streams as usize,
-            Kind::Hello | Kind::LoginSeen | Kind::Welcome | Kind::Synced => {
+            Kind::Hello | Kind::LoginSeen | Kind::Welcome | Kind::Synced | Kind::Redirect => {
                 Overhead::Session as usize
             }
         };

@@ -84,6 +84,10 @@ pub enum ClientEvent {
     LevelUnloaded(Level),
     /// A [playback](crate::replay::Playback) has reached the marker with this name.
     Marker(String),
+    /// The server has sent this client to another, and it is on its way there. It gets this in place of `Disconnected`:
+    /// its replicas have been despawned, and `Connected` follows as for any session.
+    /// [`Client::redirect`](crate::Client::redirect) says where it is going.
+    Redirected,
 }
 
 /// How a connection follows on from the client's last.
@@ -94,8 +98,9 @@ pub enum Start {
     Fresh,
     /// The same session, with the same replicas. Calls that were in flight may have been lost.
     Resumed,
-    /// A new session on a server that has restarted or loaded a save. Drop the references that
-    /// you hold, since they may now name other actors. The clock may have gone back.
+    /// A new session on another server, or on one that has restarted or loaded a save. The clock may have gone back.
+    /// Drop the references that you hold, since they may now name other actors. Only a move within a
+    /// [cluster](crate::cluster) keeps them good.
     NewWorld,
 }
 

@@ -8,10 +8,14 @@ use crate::world::World;
 
 /// Saves a world to one file at intervals of the server's time, which a pause does not stop. The
 /// tick pays only for the snapshot.
+///
+/// In a [cluster](crate::cluster) it also saves whenever a move waits for that, and then lets the move go on. So give it
+/// the file that the server restarts from.
 #[derive(Debug)]
 pub struct Autosave {
     file: PathBuf,
     interval: Duration,
+    move_interval: Duration,
     /// The steady time from which the interval counts.
     since: Option<Duration>,
     running: Option<Saving>,
@@ -20,7 +24,15 @@ pub struct Autosave {
 impl Autosave {
     /// The first save starts one `interval` after the first [`update`](Self::update).
     pub fn new(file: impl Into<PathBuf>, interval: Duration) -> Self {
-        Self { file: file.into(), interval, since: None, running: None }
+        let move_interval = Duration::from_millis(250);
+        Self { file: file.into(), interval, move_interval, since: None, running: None }
+    }
+
+    /// The least time from one save to the next that a move between servers asks for. A longer one makes moves wait
+    /// longer, and share fewer saves. 250 ms by default.
+    #[must_use]
+    pub fn move_interval(self, move_interval: Duration) -> Self {
+        Self { move_interval, ..self }
     }
 
     /// What [`update`](Self::update) does, given the server's world.
@@ -32,9 +44,11 @@ impl Autosave {
         let since = self.since.get_or_insert(time);
         // A load can set the time back.
         *since = time.min(*since);
-        if time - *since >= self.interval {
+        let checkpoint = world.moves().checkpoint();
+        let waited = time - *since;
+        if waited >= self.interval || (checkpoint.is_some() && waited >= self.move_interval) {
             *since = time;
-            self.running = Some(Snapshot::of(world).save_in_background(&self.file));
+            self.running = Some(Snapshot::of(world).save_and_confirm(&self.file, checkpoint));
         }
         None
     }

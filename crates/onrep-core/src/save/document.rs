@@ -5,7 +5,7 @@ use std::io::Write;
 use super::members::{write_id, write_ids, write_unknown};
 use super::packing::{scratch_rows, unpack};
 use super::snapshot::{PackedActor, SavedLevel};
-use super::{END, FORMAT, PROGRESS_STEP, QUOTING, SaveError, Snapshot, time};
+use super::{END, FORMAT, PROGRESS_STEP, QUOTING, SaveError, Snapshot, moves, time};
 use crate::ids::Ref;
 use crate::json::{Writer, write_key, write_plain};
 use crate::row::{Mode, Rows};
@@ -52,26 +52,44 @@ pub(super) fn write(mut snapshot: Snapshot, sink: &mut dyn Write) -> Result<(), 
     Ok(())
 }
 
+/// The text of a parcel: a save with only its versions, its groups and its actors.
+pub(super) fn write_parcel(mut snapshot: Snapshot) -> Result<Vec<u8>, SaveError> {
+    snapshot.actors.sort_unstable_by_key(|actor| actor.id);
+    snapshot.memberships.sort_unstable();
+    let mut rows = scratch_rows(&snapshot.protocol);
+    let mut out = Vec::new();
+    write_versions(&snapshot, &mut out);
+    write_clients(&snapshot, &mut out);
+    let mut list = List::open(&mut out, "actors");
+    for actor in &snapshot.actors {
+        list.start_item(&mut out);
+        write_actor(&snapshot, actor, &mut rows[actor.type_index], &mut out)?;
+    }
+    list.close(&mut out);
+    out.extend_from_slice(END);
+    Ok(out)
+}
+
 /// Starts the line of one of the document's own keys.
-fn write_document_key(out: &mut Vec<u8>, key: &str) {
+pub(super) fn write_document_key(out: &mut Vec<u8>, key: &str) {
     out.extend_from_slice(b",\n  ");
     write_plain(out, key);
     out.extend_from_slice(b": ");
 }
 
 /// One of the document's own lists, which has an item on each line.
-struct List {
+pub(super) struct List {
     is_empty: bool,
 }
 
 impl List {
-    fn open(out: &mut Vec<u8>, key: &str) -> Self {
+    pub(super) fn open(out: &mut Vec<u8>, key: &str) -> Self {
         write_document_key(out, key);
         out.push(b'[');
         Self { is_empty: true }
     }
 
-    fn start_item(&mut self, out: &mut Vec<u8>) {
+    pub(super) fn start_item(&mut self, out: &mut Vec<u8>) {
         if !self.is_empty {
             out.push(b',');
         }
@@ -79,17 +97,35 @@ impl List {
         self.is_empty = false;
     }
 
-    fn close(self, out: &mut Vec<u8>) {
+    pub(super) fn close(self, out: &mut Vec<u8>) {
         out.extend_from_slice(if self.is_empty { b"]" } else { b"\n  ]" });
     }
 }
 
-/// Writes all that comes before the actors.
-fn write_head(snapshot: &Snapshot, out: &mut Vec<u8>) {
+fn write_versions(snapshot: &Snapshot, out: &mut Vec<u8>) {
     out.extend_from_slice(b"{\n  \"format\": ");
     write_plain(out, &FORMAT);
     write_document_key(out, "version");
     write_plain(out, &snapshot.protocol.save_version());
+}
+
+fn write_clients(snapshot: &Snapshot, out: &mut Vec<u8>) {
+    let mut list = List::open(out, "clients");
+    for of_one_client in snapshot.memberships.chunk_by(|(a, _), (b, _)| a == b) {
+        let (client, _) = of_one_client[0];
+        list.start_item(out);
+        out.extend_from_slice(br#"{"id": "#);
+        write_id(out, client.get());
+        write_key(out, "groups");
+        write_ids(out, of_one_client.iter().map(|(_, group)| group.get()));
+        out.push(b'}');
+    }
+    list.close(out);
+}
+
+/// Writes all that comes before the actors.
+fn write_head(snapshot: &Snapshot, out: &mut Vec<u8>) {
+    write_versions(snapshot, out);
     write_document_key(out, "time");
     out.extend_from_slice(time::to_json(snapshot.time).as_bytes());
     if snapshot.time_scale != 1.0 {
@@ -103,17 +139,7 @@ fn write_head(snapshot: &Snapshot, out: &mut Vec<u8>) {
         out.extend_from_slice(value.as_bytes());
     }
 
-    let mut list = List::open(out, "clients");
-    for of_one_client in snapshot.memberships.chunk_by(|(a, _), (b, _)| a == b) {
-        let (client, _) = of_one_client[0];
-        list.start_item(out);
-        out.extend_from_slice(br#"{"id": "#);
-        write_id(out, client.get());
-        write_key(out, "groups");
-        write_ids(out, of_one_client.iter().map(|(_, group)| group.get()));
-        out.push(b'}');
-    }
-    list.close(out);
+    write_clients(snapshot, out);
 
     let mut list = List::open(out, "destroyed");
     for id in &snapshot.destroyed {
@@ -138,6 +164,7 @@ fn write_head(snapshot: &Snapshot, out: &mut Vec<u8>) {
         }
         list.close(out);
     }
+    moves::write(&snapshot.moves, out);
 }
 
 fn write_actor(

@@ -20,8 +20,10 @@ mod error;
 mod file;
 mod load;
 mod members;
+mod moves;
 mod options;
 mod packing;
+mod parcel;
 mod report;
 mod rules;
 mod snapshot;
@@ -36,7 +38,9 @@ pub use report::{Dangling, LoadReport};
 pub use serde_json::{Map, Value, json};
 pub use snapshot::Snapshot;
 
-pub(crate) use load::{Loaded, load_bytes, load_file};
+pub(crate) use load::{Loaded, import_parcel, load_bytes, load_file};
+pub(crate) use options::Hook;
+pub(crate) use parcel::{MAX_PARCEL_BYTES, pack_parcel};
 
 use crate::json::Quoting;
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::ids::AnyRef;
 
-pub(super) type Hook<'a> = dyn FnMut(&mut Migration) -> Result<(), Box<dyn Error>> + 'a;
+pub(crate) type Hook<'a> = dyn FnMut(&mut Migration) -> Result<(), Box<dyn Error>> + 'a;
 
 /// Options for [`Server::load_with`](crate::Server::load_with).
 #[derive(Default)]

@@ -16,7 +16,7 @@ use crate::collections::Map;
 use crate::ids::{ActorId, ActorIndex, ClientId, Group, Level, TypeIndex};
 use crate::json::{write_key, write_plain};
 use crate::row::Mode;
-use crate::world::{Overrides, Owner, Protocol, UnknownData, World};
+use crate::world::{Checkpoint, Overrides, Owner, Protocol, SavedMoves, UnknownData, World};
 
 /// The world as it was at [`Server::snapshot`](crate::Server::snapshot), ready to be written on
 /// any thread.
@@ -35,6 +35,7 @@ pub struct Snapshot {
     /// For each actor, the text of its rare members and then its packed row.
     pub(super) bytes: Vec<u8>,
     pub(super) unknown: Arc<UnknownData>,
+    pub(super) moves: SavedMoves,
     pub(super) progress: Option<Box<dyn FnMut(f32) + Send>>,
 }
 
@@ -58,10 +59,6 @@ pub(super) struct PackedActor {
 #[inline]
 fn write_rare_members(out: &mut Vec<u8>, world: &World, index: ActorIndex) {
     let entry = world.entry(index);
-    if let Some(tag) = world.levels().tag_of(index) {
-        write_key(out, "level");
-        write_plain(out, tag.level.name());
-    }
     if entry.id.is_level() {
         write_key(out, "level_key");
         write_plain(out, &world.placed().key_of(entry.id));
@@ -97,28 +94,64 @@ fn surviving_owner(world: &World, index: ActorIndex) -> Option<Owner> {
     }
 }
 
-impl Snapshot {
-    pub(crate) fn of(world: &World) -> Self {
-        let mut rows = scratch_rows(world.protocol());
-        let mut actors = Vec::with_capacity(world.len());
-        let mut bytes = Vec::new();
-        for (index, entry) in world.entries().iter_enumerated() {
-            if !entry.is_alive() {
-                continue;
-            }
-            let start = bytes.len();
-            write_rare_members(&mut bytes, world, index);
-            actors.push(PackedActor {
-                id: entry.id,
-                type_index: entry.type_index,
-                owner: surviving_owner(world, index),
-                group: world.rules(index).group,
-                rare_members: start..bytes.len(),
-            });
-            let row = &mut rows[entry.type_index];
-            world.store(index, row.all_mut(), Mode::SAVE);
-            pack(row, &mut bytes);
+/// Copies living actors. Only those of a whole world keep their level, since another server has levels of its own.
+#[inline]
+fn pack_actors(
+    world: &World,
+    indexes: impl Iterator<Item = ActorIndex>,
+    count: usize,
+    keeps_levels: bool,
+) -> (Vec<PackedActor>, Vec<u8>) {
+    let mut rows = scratch_rows(world.protocol());
+    let mut actors = Vec::with_capacity(count);
+    let mut bytes = Vec::new();
+    for index in indexes {
+        let entry = world.entry(index);
+        let start = bytes.len();
+        if keeps_levels && let Some(tag) = world.levels().tag_of(index) {
+            write_key(&mut bytes, "level");
+            write_plain(&mut bytes, tag.level.name());
         }
+        write_rare_members(&mut bytes, world, index);
+        actors.push(PackedActor {
+            id: entry.id,
+            type_index: entry.type_index,
+            owner: surviving_owner(world, index),
+            group: world.rules(index).group,
+            rare_members: start..bytes.len(),
+        });
+        let row = &mut rows[entry.type_index];
+        world.store(index, row.all_mut(), Mode::SAVE);
+        pack(row, &mut bytes);
+    }
+    (actors, bytes)
+}
+
+impl Snapshot {
+    /// Of some actors and one client's groups alone.
+    pub(super) fn of_part(world: &World, indexes: &[ActorIndex], player: Option<ClientId>) -> Self {
+        let (actors, bytes) = pack_actors(world, indexes.iter().copied(), indexes.len(), false);
+        let groups_of =
+            |player| world.audience().groups_of(player).map(move |group| (player, group));
+        Self {
+            protocol: world.protocol().clone(),
+            levels: Vec::new(),
+            time: Duration::ZERO,
+            time_scale: 1.0,
+            next_id: 0,
+            memberships: player.into_iter().flat_map(groups_of).collect(),
+            destroyed: Vec::new(),
+            actors,
+            bytes,
+            unknown: world.unknown().clone(),
+            moves: SavedMoves::default(),
+            progress: None,
+        }
+    }
+
+    pub(crate) fn of(world: &World) -> Self {
+        let living = world.entries().keys().filter(|index| world.entry(*index).is_alive());
+        let (actors, bytes) = pack_actors(world, living, world.len(), true);
         let mut destroyed = Map::<_, Vec<_>>::default();
         for (id, placing) in world.placed().removed() {
             destroyed.entry(placing).or_default().push(id);
@@ -139,6 +172,7 @@ impl Snapshot {
             actors,
             bytes,
             unknown: world.unknown().clone(),
+            moves: world.moves().saved.clone(),
             progress: None,
         }
     }
@@ -168,8 +202,19 @@ impl Snapshot {
     /// As [`save`](Self::save), on a new thread. Of several saves to one file, the last to be
     /// started is the one that stays.
     pub fn save_in_background(self, file: impl AsRef<Path>) -> Saving {
-        let replacement = Replacement::of(file.as_ref());
-        Saving::start(move || replacement.write(|out| self.write_to(out)))
+        self.save_and_confirm(file.as_ref(), None)
+    }
+
+    /// The saving thread confirms the checkpoint, so that parcels need not wait for the game to hear of the save.
+    pub(super) fn save_and_confirm(self, file: &Path, checkpoint: Option<Checkpoint>) -> Saving {
+        let replacement = Replacement::of(file);
+        Saving::start(move || {
+            replacement.write(|out| self.write_to(out))?;
+            if let Some(checkpoint) = checkpoint {
+                checkpoint.confirm();
+            }
+            Ok(())
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use super::shard::Shard;
 use super::{Sender, TickContext};
 use crate::ids::{ActorIndex, SessionIndex};
 use crate::link::Channel;
-use crate::wire::messages::{DespawnReason, Gone};
+use crate::wire::messages::Gone;
 
 /// A message takes no further entry past this many bytes, which any `Limits` allow.
 const FULL_MESSAGE: usize = 16 << 10;
@@ -51,8 +51,7 @@ impl Shard {
     ) {
         let Some(mut pairs) = self.pairs.get_mut(actor).map(std::mem::take) else { return };
         let entry = context.world.entry(actor);
-        let reason =
-            if entry.is_torn() { DespawnReason::TornOff } else { DespawnReason::Destroyed };
+        let reason = entry.reason_for_loss();
         // A client keeps a torn actor, has placed a level actor and may have predicted a spawn, so
         // those matter even to one that was never sent them. Any other can come and go unseen.
         let is_predicted = context.world.type_of(actor).layout.spawn.is_some();

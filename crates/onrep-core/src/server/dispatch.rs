@@ -9,7 +9,8 @@ use super::departure::Departure;
 use super::sessions::{Session, SessionId};
 use super::{Server, ServerEvent};
 use crate::calls::{Delivered, Origin, RejectReason, run_local_call, run_received_call};
-use crate::ids::{ClientId, SessionIndex};
+use crate::cluster::Message;
+use crate::ids::{ClientId, ServerId, SessionIndex};
 use crate::link::{Channel, Disconnect, DisconnectKind};
 use crate::prediction::claims::Reach;
 use crate::prediction::server::{Progress, ReceivedInputs};
@@ -61,6 +62,8 @@ pub(super) enum Pending {
         session: SessionId,
         event: ServerEvent,
     },
+    /// From another server.
+    Cluster(ServerId, Message),
     /// The connection has ended, and now so does the session.
     End {
         session: SessionId,
@@ -84,9 +87,11 @@ impl Pending {
             | Self::RepliesLost { session, .. }
             | Self::Writes { session, .. } => Some(*session),
             Self::Inputs(inputs) => Some(inputs.session),
-            Self::Event(_) | Self::SessionEvent { .. } | Self::End { .. } | Self::Left { .. } => {
-                None
-            }
+            Self::Event(_)
+            | Self::Cluster(..)
+            | Self::SessionEvent { .. }
+            | Self::End { .. }
+            | Self::Left { .. } => None,
         }
     }
 }
@@ -177,6 +182,7 @@ impl Server {
                 self.world.lose_replies(Some(self.sessions.by_id(session)?.client), below);
                 None
             }
+            Pending::Cluster(from, message) => self.apply_from_cluster(from, message),
             Pending::LevelReport { session, report } => self.take_report(session, report),
             Pending::Inputs(inputs) => {
                 let index = inputs.session.index;

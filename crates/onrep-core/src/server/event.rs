@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use crate::calls::{Call, Rejection};
 use crate::error::Error;
-use crate::ids::{AnyRef, ClientId, Level};
+use crate::ids::{AnyRef, ClientId, Level, ServerId};
 use crate::link::Disconnect;
 use crate::stream::StreamReader;
 use crate::world::Build;
@@ -86,6 +86,38 @@ pub enum ServerEvent {
         login: u64,
         /// Why.
         reason: Disconnect,
+    },
+    /// Actors have come from another server of the [cluster](crate::cluster), and are in the world. Put them in their
+    /// place now. As after a load, `on_spawn` has not run, and fields that are not saved have their defaults.
+    #[non_exhaustive]
+    Arrived {
+        /// The server that sent them.
+        from: ServerId,
+        /// The player who owns them, and who will soon log in. `None` after
+        /// [`move_actors`](crate::Server::move_actors).
+        player: Option<ClientId>,
+        /// In the order of their ids.
+        actors: Vec<AnyRef>,
+    },
+    /// Another server has saved actors that this one sent. After a restart this may be raised for them again.
+    #[non_exhaustive]
+    Delivered {
+        /// The server that has them.
+        to: ServerId,
+        /// The player who is now redirected there.
+        player: Option<ClientId>,
+    },
+    /// Another server has refused actors that this one sent, and they are in the world again, as if they had arrived.
+    #[non_exhaustive]
+    Returned {
+        /// The server that refused them.
+        from: ServerId,
+        /// The player who owns them, and who stays here.
+        player: Option<ClientId>,
+        /// In the order of their ids.
+        actors: Vec<AnyRef>,
+        /// That server's words.
+        reason: String,
     },
 }
 

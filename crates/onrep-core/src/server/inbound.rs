@@ -78,6 +78,7 @@ impl Server {
         message.clear();
         message.shrink_to(KEPT_MESSAGE_BYTES);
         self.scratch.message = message;
+        self.receive_from_cluster();
     }
 
     fn receive_from(

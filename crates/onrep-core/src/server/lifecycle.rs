@@ -242,6 +242,7 @@ impl Server {
 
     pub(super) fn close_all(&mut self, reason: &Disconnect) {
         self.logins.close_all(reason);
+        self.close_cluster_links(reason);
         // From the back, so that no pair has to move.
         for index in self.sessions.indexes().rev() {
             self.end_session(index, reason.clone());

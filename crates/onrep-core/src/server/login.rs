@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::builds::Builds;
 use super::dispatch::Pending;
 use super::{Login, Server, ServerEvent};
+use crate::collections::Set;
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
@@ -37,6 +38,8 @@ struct PendingLogin {
     unasked: Option<Login>,
     /// The game has been given its [`Login`].
     is_asked: bool,
+    /// The game has accepted it as this player, who has moved to another server. It waits to be redirected.
+    held_as: Option<ClientId>,
     /// It has been sent a `LoginSeen`.
     is_told_to_wait: bool,
 }
@@ -85,6 +88,7 @@ impl PendingLogins {
             has_said_hello: false,
             unasked: None,
             is_asked: false,
+            held_as: None,
             is_told_to_wait: false,
         });
     }
@@ -96,9 +100,37 @@ impl PendingLogins {
     }
 
     /// The connection of a login, unless it has ended.
-    fn take(&mut self, login: &Login) -> Option<Box<dyn Connection>> {
+    pub(super) fn take(&mut self, login: &Login) -> Option<Box<dyn Connection>> {
         let position = self.logins.iter().position(|pending| pending.serial == login.serial)?;
         Some(self.logins.remove(position).link)
+    }
+
+    pub(super) fn hold(&mut self, login: &Login, player: ClientId) {
+        if let Some(pending) = self.logins.iter_mut().find(|pending| pending.serial == login.serial)
+        {
+            pending.held_as = Some(player);
+        }
+    }
+
+    pub(super) fn held(&self) -> Set<ClientId> {
+        self.logins.iter().filter_map(|pending| pending.held_as).collect()
+    }
+
+    pub(super) fn take_held(&mut self, player: ClientId) -> Option<Box<dyn Connection>> {
+        let position = self.logins.iter().position(|pending| pending.held_as == Some(player))?;
+        Some(self.logins.remove(position).link)
+    }
+
+    pub(super) fn end_held(&mut self, player: ClientId, text: &str) {
+        while let Some(mut link) = self.take_held(player) {
+            link.close(Disconnect::new(DisconnectKind::Refused, text));
+        }
+    }
+
+    pub(super) fn end_all_held(&mut self, reason: &Disconnect) {
+        for mut pending in self.logins.extract_if(.., |pending| pending.held_as.is_some()) {
+            pending.link.close(reason.clone());
+        }
     }
 
     pub(super) fn close_all(&mut self, reason: &Disconnect) {
@@ -130,6 +162,8 @@ impl Server {
     /// Lets a client in under an id of the game's choice. A session that has that id ends first.
     /// Fails if the client has gone meanwhile, or the server is full.
     ///
+    /// In a [cluster](crate::cluster) it fails with [`Error::Moved`] for a player who has moved away, and redirects them.
+    ///
     /// ```
     #[doc = include_str!("../doc_setup.txt")]
     /// let (ours, theirs) = onrep::link::memory();
@@ -150,6 +184,9 @@ impl Server {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn accept(&mut self, login: Login, client: ClientId) -> Result<(), Error> {
+        if let Some(server) = self.hold_if_moved(&login, client) {
+            return Err(Error::Moved { client, server });
+        }
         let link = self.logins.take(&login).ok_or(Error::NotConnected(Some(client)))?;
         let replaces_a_session = self.sessions.index_of(client).is_some();
         if self.sessions.len() >= self.config.max_clients && !replaces_a_session {
@@ -186,7 +223,7 @@ impl Server {
                     let addr = pending.link.peer_addr();
                     tracing::info!(?addr, %reason, "a connection ended before login");
                     pending.link.close(reason.clone());
-                    if pending.is_asked {
+                    if pending.is_asked && pending.held_as.is_none() {
                         self.raise(ServerEvent::LoginAbandoned { login: pending.serial, reason });
                     }
                 }
@@ -247,7 +284,9 @@ impl Server {
             return Err(reason);
         }
         let waited = now.saturating_sub(*pending.since.get_or_insert(now));
-        let text = if pending.is_asked && waited > self.config.login_timeout {
+        let text = if pending.held_as.is_some() && waited > self.config.login_timeout {
+            "your actors have moved to a server that does not answer; try again later"
+        } else if pending.is_asked && waited > self.config.login_timeout {
             "the game did not answer the login within `ServerConfig::login_timeout`"
         } else if !pending.has_said_hello && waited > self.config.hello_timeout {
             "no login came within `ServerConfig::hello_timeout`"

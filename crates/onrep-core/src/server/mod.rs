@@ -16,11 +16,13 @@ mod inputs;
 mod intake;
 mod lifecycle;
 mod login;
+mod moves;
 mod observe;
 mod older;
 mod ordered;
 mod rate;
 mod recording;
+mod redirects;
 mod replies;
 mod saves;
 mod sessions;
@@ -37,13 +39,14 @@ use self::departure::{Departure, LateEvent};
 use self::dispatch::Pending;
 use self::intake::SpareBuffers;
 use self::login::PendingLogins;
+use self::moves::Membership;
 use self::observe::Observer;
 use self::recording::ServerRecording;
-use self::sessions::Sessions;
+use self::sessions::{SessionId, Sessions};
 use crate::changes::Shadows;
 use crate::feed::source::Feed;
 use crate::ids::{SessionIndex, Tick};
-use crate::link::{Disconnect, DisconnectKind, Listener};
+use crate::link::{Disconnect, DisconnectKind, Listener, Redirect};
 use crate::prediction::server::InputRunner;
 use crate::relevancy::RelevancyTracker;
 use crate::row::Rows;
@@ -73,6 +76,9 @@ pub struct Server {
     /// The sessions that may be owed a reply, or word that a level is synced.
     answering: BTreeSet<SessionIndex>,
     logins: PendingLogins,
+    /// The sessions that end after this tick, and where each client goes.
+    redirects: Vec<(SessionId, Redirect)>,
+    cluster: Option<Box<Membership>>,
     /// After the connections, which a listener may wait for when it is dropped.
     listeners: Vec<Box<dyn Listener>>,
     /// What `next_event` has yet to apply, in order.
@@ -125,6 +131,8 @@ impl Server {
             sessions: Sessions::default(),
             answering: BTreeSet::new(),
             logins: PendingLogins::new(protocol),
+            redirects: Vec::new(),
+            cluster: None,
             listeners: Vec::new(),
             pending: VecDeque::new(),
             departure: None,
@@ -177,6 +185,7 @@ impl Server {
         self.send(self.clock.now());
         self.close_all(&Disconnect::new(DisconnectKind::Shutdown, reason));
         self.listeners.clear();
+        self.stop_listening_to_cluster();
     }
 
     /// Whether nothing is left to send, to hear back about, or to run.

@@ -228,10 +228,9 @@ impl Camera<'_> {
 
     fn ends(&mut self) {
         for &actor in self.world.journal().ending() {
-            let reason = match self.world.entry(actor).is_torn() {
-                _ if self.world.levels().is_unloaded(actor) => DespawnReason::Unloaded,
-                true => DespawnReason::TornOff,
-                false => DespawnReason::Destroyed,
+            let reason = match self.world.levels().is_unloaded(actor) {
+                true => DespawnReason::Unloaded,
+                false => self.world.entry(actor).reason_for_loss(),
             };
             self.capture.end(key(actor), reason);
         }

@@ -63,6 +63,8 @@ impl Server {
         for index in self.sessions.indexes() {
             self.end_session(index, reason.clone());
         }
+        self.close_cluster_links(&reason);
+        self.logins.end_all_held(&reason);
         self.drop_stale_events();
         world.inherit(&mut self.world);
         self.world = world;

@@ -58,6 +58,8 @@ impl Server {
         self.world.end_tick();
         self.clock.catch_up(&mut self.world);
         self.act_on_notices();
+        self.send_redirects();
+        self.send_to_cluster();
         if cfg!(debug_assertions) {
             self.check_invariants();
         }

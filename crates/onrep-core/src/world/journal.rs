@@ -17,6 +17,7 @@ use super::World;
 use super::observers::{Marks, Observers};
 use crate::ids::{ActorId, ActorIndex, ClientId, Group, RowIndex, TypeIndex};
 use crate::schema::View;
+use crate::wire::messages::DespawnReason;
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +33,8 @@ bitflags! {
         const FORCED = 1 << 5;
         /// On a client: borrowed mutably since this was last asked, so the game may have edited it.
         const BORROWED = 1 << 6;
+        /// On the server, where that bit is free: it is dying here because it has gone to another server.
+        const MOVED_AWAY = 1 << 6;
         /// On a client: it has arrived, and its spawn waits for its drawn motion.
         const CONCEALED = 1 << 7;
     }
@@ -80,6 +83,18 @@ impl Entry {
     #[inline]
     pub(crate) fn is_torn(self) -> bool {
         self.flags.contains(Flags::TORN)
+    }
+
+    /// On the server, why a client would lose this actor in this tick.
+    #[inline]
+    pub(crate) fn reason_for_loss(self) -> DespawnReason {
+        if self.is_torn() {
+            DespawnReason::TornOff
+        } else if self.is_dying() && !self.flags.contains(Flags::MOVED_AWAY) {
+            DespawnReason::Destroyed
+        } else {
+            DespawnReason::Irrelevant
+        }
     }
 
     /// Whether this tick is the last in which it replicates.
@@ -234,6 +249,10 @@ impl World {
         self.journal.observers.note(index, Marks::WRITTEN);
         self.note_ending(index);
         self.entries[index].flags.insert(Flags::DYING);
+    }
+
+    pub(super) fn note_moved_away(&mut self, index: ActorIndex) {
+        self.entries[index].flags.insert(Flags::MOVED_AWAY);
     }
 
     pub(super) fn note_torn_off(&mut self, index: ActorIndex) {

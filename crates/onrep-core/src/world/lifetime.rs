@@ -76,7 +76,7 @@ impl World {
             return self.place(actor, type_index, key, &options);
         }
         let parent = self.parent_for(options.owner)?;
-        let id = self.new_id();
+        let id = ActorId(self.unused_ids.next().ok_or(Error::OutOfIds)?);
         let entry = Entry::new(id, type_index).local_if(stays_here || !self.is_server);
         let index = self.add_spawned(actor, entry, &options, parent)?;
         if let Some(level) = options.level {
@@ -138,18 +138,14 @@ impl World {
 
     /// The id that the next spawned actor gets.
     pub(crate) fn next_id(&self) -> u64 {
-        self.next_id
+        self.unused_ids.start
     }
 
-    /// Gives no new actor an id below `id`.
+    /// Gives no new actor an id below `id`. An id from another server's range has no effect.
     pub(crate) fn raise_next_id(&mut self, id: u64) {
-        self.next_id = self.next_id.max(id);
-    }
-
-    fn new_id(&mut self) -> ActorId {
-        let id = ActorId(self.next_id);
-        self.next_id += 1;
-        id
+        if id <= self.unused_ids.end {
+            self.unused_ids.start = self.unused_ids.start.max(id);
+        }
     }
 
     /// The index that [`add`](Self::add) will use.

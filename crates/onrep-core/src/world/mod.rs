@@ -19,6 +19,7 @@ mod journal;
 mod levels;
 mod lifetime;
 mod mirror;
+mod moves;
 mod notes;
 mod observers;
 mod occasion;
@@ -37,6 +38,7 @@ mod unknown;
 mod vacancies;
 
 use std::fmt;
+use std::ops::Range;
 
 pub use access::Mut;
 pub use attachment::LocalPose;
@@ -50,6 +52,8 @@ pub(crate) use journal::{Entry, Journal, MembershipChange};
 pub(crate) use levels::{LevelNews, LevelTag, LevelWork, Withheld};
 pub use lifetime::FinalState;
 pub use mirror::{Change, Fields};
+pub use moves::Checkpoint;
+pub(crate) use moves::{Fate, Home, Moves, Parcel, ParcelId, Revision, Run, SavedMoves};
 pub(crate) use notes::SpawnKey;
 pub(crate) use observers::Cause;
 pub(crate) use occasion::{Occasion, Sight};
@@ -98,7 +102,8 @@ pub struct World {
     protocol: Protocol,
     is_server: bool,
     clocks: Clocks,
-    next_id: u64,
+    /// The ids that new actors get, in order.
+    unused_ids: Range<u64>,
     entries: ByActor<Entry>,
     rules: ByActor<Rules>,
     vacant: Vacancies,
@@ -134,6 +139,7 @@ pub struct World {
     history_weight: usize,
     /// Shared with snapshots.
     unknown: std::sync::Arc<UnknownData>,
+    moves: Moves,
 }
 
 impl World {
@@ -143,7 +149,11 @@ impl World {
             protocol: protocol.clone(),
             is_server,
             clocks: Clocks::default(),
-            next_id: if is_server { 1 } else { ActorId::FIRST_CLIENT_MADE },
+            unused_ids: if is_server {
+                1..ActorId::FIRST_LEVEL
+            } else {
+                ActorId::FIRST_CLIENT_MADE..u64::MAX
+            },
             entries: ByActor::new(),
             rules: ByActor::new(),
             vacant: Vacancies::default(),
@@ -170,6 +180,7 @@ impl World {
             sightings: Map::default(),
             attachments: Attachments::default(),
             unknown: Default::default(),
+            moves: Moves::default(),
         }
     }
 

@@ -51,6 +51,17 @@ impl World {
         }
     }
 
+    /// Sets what an actor from another server has that this build does not know.
+    pub(crate) fn set_unknown_parts(&mut self, id: ActorId, parts: Option<UnknownParts>) {
+        match parts {
+            Some(parts) => _ = Arc::make_mut(&mut self.unknown).parts.insert(id, parts),
+            None if self.unknown.parts.contains_key(&id) => {
+                Arc::make_mut(&mut self.unknown).parts.remove(&id);
+            }
+            None => {}
+        }
+    }
+
     pub(crate) fn unknown(&self) -> &Arc<UnknownData> {
         &self.unknown
     }

@@ -1,5 +1,7 @@
 //! Starting a client's connection, on a network thread or in a browser.
 
+use onrep_core::link::{Dialer, Disconnect, DisconnectKind, Redirect};
+
 use super::Connection;
 use crate::address;
 #[cfg(target_family = "wasm")]
@@ -26,7 +28,26 @@ pub fn connect_with(addr: &str, trust: Trust, config: Config) -> Result<Connecti
     if let Some(url) = &config.websocket_url {
         address::check_websocket_url(url)?;
     }
+    let dialer = dialer(addr.to_owned(), trust.clone(), config.clone());
     let linger = config.linger;
     let (mailbox, driver) = dial(addr, trust, config)?;
-    Ok(Connection::new(mailbox, driver, linger))
+    Ok(Connection::new(mailbox, driver, linger).with_dialer(dialer))
+}
+
+/// Connects with the same trust and limits again.
+fn dialer(addr: String, trust: Trust, config: Config) -> Dialer {
+    Dialer::new(move |to| {
+        let started = match to {
+            Some(redirect) => follow(redirect, trust.clone(), config.clone()),
+            None => connect_with(&addr, trust.clone(), config.clone()),
+        };
+        started.map_err(|error| Disconnect::new(DisconnectKind::Transport, error.to_string()))
+    })
+}
+
+/// The fingerprints came from a server that the client has checked, so they are as good as its first trust.
+fn follow(redirect: &Redirect, trust: Trust, config: Config) -> Result<Connection, Error> {
+    let pinned = redirect.fingerprints.as_deref().map(str::parse).transpose()?;
+    let config = Config { websocket_url: redirect.websocket_url.clone(), ..config };
+    connect_with(&redirect.addr, pinned.map_or(trust, Trust::fingerprints), config)
 }

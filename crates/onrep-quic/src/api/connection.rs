@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use bytes::BytesMut;
-use onrep_core::link::{self, Arrival, Channel, Disconnect, DisconnectKind, MAX_DATAGRAM};
+use onrep_core::link::{self, Arrival, Channel, Dialer, Disconnect, DisconnectKind, MAX_DATAGRAM};
 use web_time::Instant;
 
 use crate::config::DATAGRAM_QUEUE;
@@ -40,6 +40,8 @@ pub struct Connection {
     /// One moment on both clocks, from the poll that filled `inbox`.
     filled: Moment,
     end: Option<Disconnect>,
+    /// Only on a client's end.
+    dialer: Option<Dialer>,
 }
 
 /// The datagrams that were sent after one poll.
@@ -78,7 +80,13 @@ impl Connection {
             inbox: Inbox::default(),
             filled,
             end: None,
+            dialer: None,
         }
+    }
+
+    pub(super) fn with_dialer(mut self, dialer: Dialer) -> Self {
+        self.dialer = Some(dialer);
+        self
     }
 
     fn datagrams_waiting(&self) -> usize {
@@ -233,6 +241,10 @@ impl link::Connection for Connection {
 
     fn peer_addr(&self) -> Option<SocketAddr> {
         self.status.peer
+    }
+
+    fn dialer(&self) -> Option<Dialer> {
+        self.dialer.clone()
     }
 }
 

@@ -39,7 +39,7 @@ pub const TABLES: &[(&str, Layers)] = &[
         &["calls", "changes", "expansion", "profile", "recording", "save"],
         &["relevancy", "prediction", "writes"],
         &["replicas", "send"],
-        &["feed"],
+        &["cluster", "feed"],
         &["server", "client"],
         &["host", "replay", "testing"],
         &["__internal", "__private"],

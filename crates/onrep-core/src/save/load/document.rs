@@ -8,7 +8,7 @@ use super::record::Source;
 use super::staging::Staging;
 use crate::ids::{ActorId, ClientId, Group, Level};
 use crate::json::{Cursor, Fault, Parsed};
-use crate::save::{PROGRESS_STEP, QUOTING, time};
+use crate::save::{PROGRESS_STEP, QUOTING, moves, time};
 use crate::world::World;
 
 pub(super) fn read(
@@ -28,7 +28,9 @@ pub(super) fn read(
             "format" | "version" => cursor.pass()?,
             "time" => staging.world.set_time(time::read(cursor)?),
             // In the first format such a member is a tool's own, so it is kept under another name.
-            "time_scale" | "levels" if header.format == 1 => {
+            _ if header.format == 1
+                && (["time_scale", "levels"].contains(&key) || moves::KEYS.contains(&key)) =>
+            {
                 let value = cursor.canonical(header.quoting(), QUOTING)?;
                 staging.keep_unknown_member(&format!("{key}_of_format_1"), value);
             }
@@ -36,7 +38,10 @@ pub(super) fn read(
                 cursor.list(|cursor, _| read_level(cursor, header, &mut staging.world))?;
             }
             "time_scale" => staging.world.restore_time_scale(time::read_scale(cursor)?),
-            "next_id" => staging.world.raise_next_id(cursor.unsigned(MAX_ID + 1)?),
+            "next_id" => staging.next_id = cursor.unsigned(MAX_ID + 1)?,
+            _ if moves::KEYS.contains(&key) => {
+                moves::read(cursor, key, staging.home, staging.world.moves_mut())?
+            }
             "clients" => {
                 cursor.list(|cursor, _| read_client(cursor, &mut staging.world))?;
             }

@@ -12,6 +12,7 @@ mod header;
 mod keys;
 mod links;
 mod migration;
+mod parcel;
 mod record;
 pub(super) mod rounding;
 mod staging;
@@ -20,6 +21,7 @@ use std::path::Path;
 
 use self::actors::ActorReader;
 use self::header::Header;
+pub(crate) use self::parcel::import_parcel;
 use self::staging::Staging;
 use super::{FORMAT, Load, LoadError, LoadReport, file};
 use crate::json::{Fault, Parsed};
@@ -84,7 +86,7 @@ pub(crate) fn load_bytes(
 fn load_text(old: &mut World, text: &str, header: Header, options: Load<'_>) -> Parsed<Loaded> {
     let mut progress = options.progress.unwrap_or_else(|| Box::new(drop));
     let mut hook = options.migrate.filter(|_| header.version < old.protocol().save_version());
-    let mut staging = Staging::new(old.protocol(), header.version);
+    let mut staging = Staging::new(old, header.version);
     let mut actors = ActorReader::new(old, header, hook.as_deref_mut());
     document::read(text, header, &mut actors, &mut staging, &mut progress)?;
     let loaded = staging.finish(old, text)?;

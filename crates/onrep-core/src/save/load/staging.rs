@@ -13,7 +13,7 @@ use crate::save::LoadReport;
 use crate::save::packing::scratch_rows;
 use crate::save::report::count;
 use crate::schema::Number;
-use crate::world::{Entry, Members, Owner, Protocol, Rules, UnknownData, World};
+use crate::world::{Entry, Home, Members, Owner, Rules, UnknownData, World};
 
 /// An actor whose fields have been read into a row.
 pub(super) struct Stored {
@@ -37,6 +37,10 @@ pub(super) struct Staging {
     left_out: Vec<(ActorId, Source)>,
     /// The entries of `destroyed`, by their id as a double.
     destroyed: Map<u64, (ActorId, Source)>,
+    /// The place in a cluster of the server that is loading.
+    pub(super) home: Option<Home>,
+    /// As the save has it. It applies once the save's range of ids is known.
+    pub(super) next_id: u64,
 }
 
 /// Stores a placed level actor without its references to spawned actors, whose ids mean other
@@ -51,9 +55,11 @@ pub(super) fn store_placed(old: &World, index: ActorIndex, row: &mut Rows) {
 }
 
 impl Staging {
-    pub(super) fn new(protocol: &Protocol, version: u32) -> Self {
+    pub(super) fn new(old: &World, version: u32) -> Self {
         Self {
-            world: World::new(protocol, true),
+            world: World::new(old.protocol(), true),
+            home: old.moves().saved.home,
+            next_id: 0,
             report: LoadReport { version, ..LoadReport::default() },
             unknown: UnknownData::default(),
             owners: Vec::new(),
@@ -181,6 +187,7 @@ impl Staging {
 
     /// Checks what only the whole save shows, and then takes the level from `old`.
     pub(super) fn finish(mut self, old: &mut World, text: &str) -> Parsed<Loaded> {
+        self.settle_home()?;
         self.claim_ids(text)?;
         self.report.actors = self.world.len();
         self.check_destroyed()?;
@@ -201,8 +208,28 @@ impl Staging {
         self.sources.get(index).copied().unwrap_or_default()
     }
 
+    /// A save from before the cluster becomes this server's, and a server that is in none keeps the save's place.
+    fn settle_home(&mut self) -> Parsed<()> {
+        let saved = &self.world.moves().saved;
+        let has_moves = !saved.parcels.is_empty()
+            || !saved.moved.is_empty()
+            || saved.received.runs().next().is_some();
+        match saved.home.or(self.home) {
+            Some(home) => self.world.set_home(home),
+            None if has_moves => {
+                return Err(Fault::new(
+                    0,
+                    r#"the save has parcels or moves but no "cluster"; restore that key"#,
+                ));
+            }
+            None => {}
+        }
+        self.world.raise_next_id(self.next_id);
+        Ok(())
+    }
+
     /// Checks that each id is used once, and moves the allocator past them all.
-    fn claim_ids(&mut self, text: &str) -> Parsed<()> {
+    pub(super) fn claim_ids(&mut self, text: &str) -> Parsed<()> {
         if let Err([first, second]) = self.world.index_appended() {
             let id = self.world.entry(first).id;
             return Err(duplicate_id(text, id, self.sources[first], self.sources[second]));
@@ -216,7 +243,8 @@ impl Staging {
             }
         }
         let ids = self.world.entries().iter().map(|entry| entry.id).chain(left_out.into_keys());
-        let highest = ids.filter(|id| !id.is_level()).max().unwrap_or_default();
+        let own = self.world.moves().saved.home.map_or(0..ActorId::FIRST_LEVEL, Home::ids);
+        let highest = ids.filter(|id| own.contains(&id.0)).max().unwrap_or_default();
         self.world.raise_next_id(highest.0 + 1);
         Ok(())
     }

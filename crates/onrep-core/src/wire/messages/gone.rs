@@ -17,7 +17,7 @@ use crate::wire::{Decoded, Fault};
 pub enum DespawnReason {
     /// The server despawned the actor.
     Destroyed,
-    /// This client may no longer see it. It may come back, under the same reference.
+    /// This client may no longer see it, or it has moved to another server. It may come back, under the same reference.
     Irrelevant,
     /// The server stopped replicating it. Spawn its final state to keep it as a local actor.
     TornOff,

@@ -12,6 +12,7 @@ mod input;
 mod inputs;
 mod level;
 mod login;
+mod redirect;
 mod reply;
 mod state;
 mod stream;
@@ -59,7 +60,7 @@ macro_rules! kinds {
 kinds! {
     Hello, Welcome, State, Ack, Ping, Pong, UnreliableCalls, Call, Record, Receipt, Gone, GoneAck,
     Synced, Inputs, Stream, Await, PossessionEnd, LoginSeen, TimeScale, SameInputs, Writes,
-    Reply, CallInEra, LevelLoaded, LevelUnloaded, LevelReport, LevelSynced
+    Reply, CallInEra, LevelLoaded, LevelUnloaded, LevelReport, LevelSynced, Redirect
 }
 
 impl Kind {

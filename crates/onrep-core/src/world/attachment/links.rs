@@ -161,6 +161,24 @@ impl World {
         }
     }
 
+    /// Has an actor that is about to leave for another server note where it is, in case its parent is not there.
+    pub(crate) fn report_place_for_move(&mut self, index: ActorIndex) {
+        if self.field_place(index).is_some_and(|place| place.parent.0 != 0) {
+            self.report_place(index, false);
+        }
+    }
+
+    /// Links an actor that has come from another server to its parent, or leaves it where it was if that is not here.
+    pub(crate) fn link_after_move(&mut self, index: ActorIndex) {
+        let Some(place) = self.field_place(index).filter(|place| place.parent.0 != 0) else {
+            return;
+        };
+        let has_parent = self.index_of(place.parent).is_some();
+        if !has_parent || (!self.entry(index).is_local() && self.link_to_parent(index).is_err()) {
+            self.set_placement(index, place.last_known.pose.into());
+        }
+    }
+
     /// Whether each child has reported where it is.
     pub(crate) fn are_attachments_settled(&self) -> bool {
         self.attachments.stale.is_empty()

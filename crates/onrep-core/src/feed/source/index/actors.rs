@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Index;
 use super::inherited::Inherited;
-use super::notes::{Concerns, Effect, Note, reason_for_loss};
+use super::notes::{Concerns, Effect, Note};
 use super::scopes::Scope;
 use super::visibility::Visibility;
 use crate::changes::Shadows;
@@ -110,7 +110,7 @@ impl Index {
     ) {
         let number = self.head;
         let note =
-            |concerns| Note { actor, id: entry.id, reason: reason_for_loss(entry), concerns };
+            |concerns| Note { actor, id: entry.id, reason: entry.reason_for_loss(), concerns };
         let both = [Some(before), after].into_iter().flatten();
 
         // A client that a rule names may be in none of the actor's groups, so it gets its own note.

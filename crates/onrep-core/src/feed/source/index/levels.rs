@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Index, notes};
+use super::Index;
 use crate::collections::{Map, Set, remove_member};
 use crate::feed::source::cursor::ChangeNumber;
 use crate::ids::{ActorId, Placing};
@@ -86,7 +86,7 @@ impl Index {
             let entry = world.entry(actor);
             if entry.id.is_level() && !world.levels().is_unloaded(actor) {
                 let tag = world.levels().tag_of(actor).cloned();
-                self.add_end(LevelEnd { id: entry.id, reason: notes::reason_for_loss(entry), tag });
+                self.add_end(LevelEnd { id: entry.id, reason: entry.reason_for_loss(), tag });
             }
         }
     }

@@ -8,7 +8,6 @@ use super::visibility::Visibility;
 use crate::ids::{ActorId, ActorIndex, ClientId, Group};
 use crate::schema::View;
 use crate::wire::messages::DespawnReason;
-use crate::world::Entry;
 
 #[derive(Clone, Debug)]
 pub(super) struct Note {
@@ -59,17 +58,6 @@ impl Note {
                 after.as_ref().and_then(|after| after.view(client, &was_in)),
             ),
         }
-    }
-}
-
-/// Why a reader would lose an actor in this tick.
-pub(super) fn reason_for_loss(entry: Entry) -> DespawnReason {
-    if entry.is_torn() {
-        DespawnReason::TornOff
-    } else if entry.is_dying() {
-        DespawnReason::Destroyed
-    } else {
-        DespawnReason::Irrelevant
     }
 }
 

@@ -143,7 +143,14 @@ impl<'a> Scan<'a> {
         let was_in =
             |group| self.client.is_some_and(|client| self.index.was_in(client, group, number));
         let effect = note.effect(self.client, was_in)?;
-        let Note { actor, id, .. } = *note;
+        let Note { mut actor, id, .. } = *note;
+        // An actor that has been to another server comes back at any index.
+        if note.reason == DespawnReason::Irrelevant
+            && !id.is_level()
+            && self.world.entry(actor).id != id
+        {
+            actor = self.world.index_of(id).unwrap_or(actor);
+        }
         let entry = self.world.entry(actor);
         let is_in_feed = entry.id == id && self.index.visibility(actor).is_some();
         if is_in_feed && let Some(view) = self.view(actor) {
