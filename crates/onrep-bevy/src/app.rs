@@ -3,8 +3,7 @@
 use std::any::TypeId;
 use std::time::Duration;
 
-use bevy_app::{App, PreStartup};
-use bevy_ecs::world::World;
+use bevy_app::App;
 use bevy_time::{Fixed, Time};
 use onrep::{ComponentRpcs, Driven, Error, Predict, Protocol, ProtocolBuilder};
 
@@ -13,7 +12,7 @@ use crate::events::ComponentCalled;
 use crate::kinds::{ActorComponent, Kinds};
 use crate::queue::{self, Queue};
 use crate::server;
-use crate::session::{self, Session};
+use crate::session::{self, NextSession, Session};
 
 /// Builds the game's protocol, from any of its plug-ins and in any order. The server and its clients add the same types.
 pub trait OnrepApp: sealed::Sealed {
@@ -36,7 +35,7 @@ pub trait OnrepApp: sealed::Sealed {
         configure: impl Fn(ProtocolBuilder) -> ProtocolBuilder + Send + Sync + 'static,
     ) -> &mut Self;
 
-    /// Starts a session that `main` has made, in `PreStartup`. A system uses
+    /// Starts a session in `PreStartup`, or in the next frame's `First` if the app has begun. A system uses
     /// [the command](crate::OnrepCommands::start_session) of this name.
     fn start_session(&mut self, session: Session) -> &mut Self;
 
@@ -99,12 +98,7 @@ impl OnrepApp for App {
     }
 
     fn start_session(&mut self, session: Session) -> &mut Self {
-        let mut session = Some(session);
-        self.add_systems(PreStartup, move |world: &mut World| {
-            if let Some(session) = session.take() {
-                session.start(world);
-            }
-        })
+        self.insert_resource(NextSession(session))
     }
 
     fn protocol(&self) -> Result<Protocol, Error> {

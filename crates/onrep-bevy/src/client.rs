@@ -33,7 +33,7 @@ pub(crate) fn send(world: &mut World) {
     }
 }
 
-fn take_events(exchange: &mut Exchange<'_>) {
+pub(crate) fn take_events(exchange: &mut Exchange<'_>) {
     if let Some(side) = &mut exchange.sides.client {
         side.client.receive(exchange.now);
     } else if let Some(side) = &mut exchange.sides.replay {

@@ -22,6 +22,8 @@ pub trait OnrepCommands: sealed::Sealed {
     fn start_session(&mut self, session: Session);
 
     /// Ends the session, with a reason that the other side can read. Every actor's entity is despawned.
+    ///
+    /// A server triggers [`Left`](crate::Left) for each player first, and a player gets [`Disconnected`](crate::Disconnected).
     fn end_session(&mut self, reason: impl Into<String>);
 
     /// Moves the player's own actor by one step, and sends the input. Give one in each `FixedUpdate`.

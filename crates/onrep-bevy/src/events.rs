@@ -191,3 +191,8 @@ other_event! {
     /// A host gets no `LevelLoaded` or `LevelUnloaded`, since its levels are the server's.
     OtherClientEvent, ClientEvent
 }
+
+/// This app has started a server, which has no clients yet. Spawn the level or load a save now.
+#[derive(Event, Debug)]
+#[non_exhaustive]
+pub struct ServerStarted {}

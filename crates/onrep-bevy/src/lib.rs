@@ -117,7 +117,7 @@ pub use components::{
 pub use direct::OnrepWorld;
 pub use events::{
     Called, ComponentCalled, Despawned, Disconnected, Failed, Joined, Left, LoginRequested,
-    OtherClientEvent, OtherServerEvent, Reconcile,
+    OtherClientEvent, OtherServerEvent, Reconcile, ServerStarted,
 };
 pub use handlers::TriggerFromHandler;
 pub use kinds::ActorComponent;
@@ -162,8 +162,8 @@ pub mod prelude {
         ActorId, Actors, Answer, Authority, Autonomous, Awaiting, Called, ComponentCalled,
         Despawned, Disconnected, DrivenInput, Joined, Left, LoginRequested, Mine, NetClient,
         NetServer, NetState, NetSystems, OnrepApp, OnrepCommands, OnrepPlugin, OnrepWorld, OwnedBy,
-        Reconcile, Replied, Seen, Session, Simulated, SpawnOptions, TriggerFromHandler,
-        admit_everyone, has_player, is_server,
+        Reconcile, Replied, Seen, ServerStarted, Session, Simulated, SpawnOptions,
+        TriggerFromHandler, admit_everyone, has_player, is_server,
     };
 }
 

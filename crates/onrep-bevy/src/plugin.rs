@@ -3,7 +3,7 @@
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_state::app::{AppExtStates, StatesPlugin};
-use bevy_time::{Fixed, Time, TimePlugin};
+use bevy_time::{Fixed, Time, TimePlugin, TimeSystems};
 use bevy_transform::TransformSystems;
 
 use crate::actors::Actors;
@@ -71,7 +71,9 @@ impl Plugin for OnrepPlugin {
         let receive = (client::receive, deliver_replies, session::follow_state).chain();
         let begin_step = (show_truth, server::begin_step).chain();
         let send = (server::tick_if_stalled, client::send).chain();
-        app.add_systems(PreUpdate, receive.in_set(NetSystems::Receive))
+        app.add_systems(PreStartup, session::start_next)
+            .add_systems(First, session::start_next.after(TimeSystems))
+            .add_systems(PreUpdate, receive.in_set(NetSystems::Receive))
             .add_systems(FixedFirst, begin_step.in_set(NetSystems::BeginStep))
             .add_systems(FixedLast, end_step.in_set(NetSystems::EndStep))
             .add_systems(RunFixedMainLoop, draw.in_set(NetSystems::Draw))

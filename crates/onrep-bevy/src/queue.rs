@@ -31,6 +31,8 @@ pub(crate) enum Request {
     },
     /// An entity's `OwnedBy` has changed.
     Own(Entity),
+    /// An entity that is no actor so far has gained `OwnedBy`.
+    ExpectActor(Entity),
     Work {
         entity: Option<Entity>,
         work: SyncCell<Work>,
@@ -114,7 +116,9 @@ pub(crate) fn on_insert_owner(
     actors: Res<'_, Actors>,
     mut queue: ResMut<'_, Queue>,
 ) {
-    let Some(link) = actors.any(insert.entity).and_then(|actor| actors.link(actor)) else { return };
+    let Some(link) = actors.any(insert.entity).and_then(|actor| actors.link(actor)) else {
+        return queue.requests.push(Request::ExpectActor(insert.entity));
+    };
     // The plug-in's own insertion asks for nothing.
     let owner = owners.get(insert.entity).ok().and_then(|owner| resolve(*owner, &actors));
     if owner.is_none() || owner != link.markers.owner {

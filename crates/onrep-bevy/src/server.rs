@@ -64,6 +64,11 @@ fn receive(world: &mut World, step_age: Duration, is_step: bool) {
     while exchange(world, &mut round).flatten() == Some(Progress::More) {}
 }
 
+/// Triggers the `Left` of each session that a shutdown has ended.
+pub(crate) fn take_last_events(world: &mut World) {
+    while exchange(world, take_events).flatten() == Some(Progress::More) {}
+}
+
 fn take_events(exchange: &mut Exchange<'_>) -> Option<Progress> {
     // A client that is let in joins in the same tick.
     let mut progress = Progress::Done;

@@ -8,12 +8,12 @@ use onrep::link::{Connection, Listener};
 use onrep::replay::{Playback, Replay};
 use onrep::{Client, ClientConfig, ClientId, Protocol, Server, ServerConfig};
 
-use crate::events::Failed;
-use crate::exchange::exchange;
+use crate::events::{Failed, ServerStarted};
+use crate::exchange::{Exchange, exchange};
 use crate::handlers::Effects;
 use crate::kinds::Kinds;
 use crate::sides::{ClientSide, ReplaySide, ServerSide, Sides};
-use crate::time;
+use crate::{client, server, time};
 
 /// How far this app's session has come.
 #[derive(States, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,13 +30,17 @@ pub enum NetState {
     Online,
     /// The link has failed, and the server keeps the session for its
     /// [grace period](onrep::ServerConfig::resume_grace). The entities stay. Call
-    /// [`reconnect`](onrep::Client::reconnect) in [`with_client`](crate::OnrepCommands::with_client).
+    /// [`redial`](onrep::Client::redial) in [`with_client`](crate::OnrepCommands::with_client).
     Interrupted,
 }
 
 /// The name of the game's protocol.
 #[derive(Resource)]
 pub(crate) struct ProtocolName(pub(crate) String);
+
+/// What [`OnrepApp::start_session`](crate::OnrepApp::start_session) was given.
+#[derive(Resource)]
+pub(crate) struct NextSession(pub(crate) Session);
 
 type Listen = Box<dyn FnOnce(&mut Server) + Send + Sync>;
 type SetUp = Box<dyn Fn(&mut onrep::World) + Send + Sync>;
@@ -121,9 +125,17 @@ impl Session {
     }
 
     pub(crate) fn start(self, world: &mut World) {
-        end(world, "");
+        // With no `Disconnected`, whose observer would take the game back to its menu.
+        close(world, "", |_| ());
         match self.into_sides(world) {
-            Ok(sides) => sides.put_back(world),
+            Ok(sides) => {
+                let is_server = sides.server.is_some();
+                sides.put_back(world);
+                if is_server {
+                    world.trigger(ServerStarted {});
+                    world.flush();
+                }
+            }
             Err(error) => Failed::report(world, None, error),
         }
     }
@@ -182,13 +194,31 @@ pub(crate) fn protocol(world: &World) -> Result<Protocol, onrep::Error> {
     steps.fold(Protocol::builder(&name.0), |builder, step| step(builder)).build()
 }
 
+pub(crate) fn start_next(world: &mut World) {
+    if let Some(NextSession(session)) = world.remove_resource() {
+        session.start(world);
+    }
+}
+
 /// Sends what is queued, tells the other side why, and despawns every actor's entity.
 pub(crate) fn end(world: &mut World, reason: &str) {
+    close(world, reason, client::take_events);
+}
+
+/// `tell_player` runs in the last exchange, whose observers find the app with no session.
+fn close(world: &mut World, reason: &str, tell_player: fn(&mut Exchange<'_>)) {
+    let shut_down = |exchange: &mut Exchange<'_>| {
+        exchange.sides.server.as_mut().map(|side| side.server.shutdown(reason))
+    };
+    if exchange(world, shut_down).flatten().is_some() {
+        server::take_last_events(world);
+    }
     exchange(world, |exchange| {
-        if let Some(side) = &mut exchange.sides.server {
-            side.server.shutdown(reason);
-        } else if let Some(side) = &mut exchange.sides.client {
+        if let (None, Some(side)) = (&exchange.sides.server, &mut exchange.sides.client) {
             side.client.disconnect(reason);
+        }
+        if exchange.sides.client.is_some() {
+            tell_player(exchange);
         }
         exchange.end_session();
     });

@@ -14,12 +14,14 @@ use crate::queue::{Queue, Request, resolve};
 
 const NO_OWNER: &str =
     "`OwnedBy::Actor` names an entity that is no actor; give that entity an actor's component";
+const NO_ACTOR: &str = "an entity has `OwnedBy` and is no actor; give it an actor's component, and give that type to `add_actor`";
 const NO_AUTHORITY: &str = "a client despawned the entity of a replica, and will not see that actor until it is sent anew; despawn only entities `With<Authority>`";
 
 impl Exchange<'_> {
     pub(super) fn run_requests(&mut self) {
         // The entities whose owner is no actor so far. A later request may spawn it.
         let mut awaiting_owner = Vec::new();
+        let mut owned_strangers = Vec::new();
         for request in std::mem::take(&mut self.world.resource_mut::<Queue>().requests) {
             let owned = match request {
                 Request::Spawn { entity, .. } | Request::Own(entity) => Some(entity),
@@ -30,6 +32,10 @@ impl Exchange<'_> {
             let (entity, result) = match request {
                 Request::Spawn { entity, type_id } => (Some(entity), self.spawn(entity, type_id)),
                 Request::Despawn { actor, home } => (None, self.despawn(actor, home)),
+                Request::ExpectActor(entity) => {
+                    owned_strangers.push(entity);
+                    continue;
+                }
                 Request::Own(_) if lacks_owner => continue,
                 Request::Own(entity) => (Some(entity), self.set_owner(entity)),
                 Request::Work { entity, work } => {
@@ -37,6 +43,12 @@ impl Exchange<'_> {
                 }
             };
             self.note_result(entity, result);
+        }
+        for entity in owned_strangers {
+            let is_stranger = self.actors.any(entity).is_none() && !self.ended.contains(&entity);
+            if is_stranger && self.world.get::<OwnedBy>(entity).is_some() {
+                self.fail(Some(entity), NO_ACTOR.into());
+            }
         }
         let mut done = EntityHashSet::new();
         for entity in awaiting_owner.into_iter().filter(|entity| done.insert(*entity)) {

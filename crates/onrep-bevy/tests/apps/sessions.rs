@@ -77,14 +77,15 @@ fn a_login_is_answered_frames_later() {
     assert!(heard(apps.clients[1].world(), "wrong password"));
 }
 
+fn note_coin_at_left(left: On<Left>, coins: Query<(&Coin, &OwnedBy)>, mut log: ResMut<Log>) {
+    let (coin, owner) = coins.single().unwrap();
+    assert_eq!(*owner, OwnedBy::Client(left.client));
+    log.0.push(format!("{} left with {}", left.reason, coin.worth));
+}
+
 #[test]
 fn a_client_that_leaves_still_has_its_actors_at_left() {
-    fn note(left: On<Left>, coins: Query<(&Coin, &OwnedBy)>, mut log: ResMut<Log>) {
-        let (coin, owner) = coins.single().unwrap();
-        assert_eq!(*owner, OwnedBy::Client(left.client));
-        log.0.push(format!("{} left with {}", left.reason, coin.worth));
-    }
-    let mut play = Play::guest(game_with(|app| _ = app.add_observer(note)));
+    let mut play = Play::guest(game_with(|app| _ = app.add_observer(note_coin_at_left)));
     play.spawn_mine(Coin::of(5));
     play.me().command(|commands| commands.end_session("dinner"));
     assert_eq!(play.me().all::<Coin>(), []);
@@ -218,4 +219,63 @@ fn a_client_with_other_actors_is_told_so() {
     play.me().command(|commands| commands.start_session(Session::client(connection)));
     play.until(|play| play.me().state() == NetState::Offline);
     assert!(heard(play.me(), "Extra"), "{:?}", play.me().log());
+}
+
+#[test]
+fn the_app_that_ends_a_session_hears_of_that_too() {
+    let mut guest = Play::guest(game_with(note_sessions));
+    guest.me().command(|commands| commands.end_session("dinner"));
+    assert!(heard(guest.me(), "dinner"), "{:?}", guest.me().log());
+
+    let mut host = Play::host(game_with(|app| {
+        note_sessions(app);
+        app.add_observer(note_coin_at_left);
+    }));
+    host.spawn_mine(Coin::of(5));
+    host.me().command(|commands| commands.end_session("closing"));
+    assert!(
+        heard(host.me(), "left with 5") && heard(host.me(), "closing"),
+        "{:?}",
+        host.me().log()
+    );
+    assert_eq!(host.me().all::<Coin>(), []);
+}
+
+#[test]
+fn a_server_places_its_level_at_each_start_and_before_anyone_joins() {
+    fn place(_: On<ServerStarted>, mut commands: Commands) {
+        commands.spawn(Coin::of(1));
+    }
+    fn look(_: On<Joined>, coins: Query<&Coin, With<Authority>>, mut log: ResMut<Log>) {
+        log.0.push(format!("joined {} coins", coins.count()));
+    }
+    fn never(_: On<Disconnected>) {
+        panic!("a session that is replaced has no `Disconnected`");
+    }
+    let mut apps = Apps::listen(game_with(|app| {
+        app.add_observer(place).add_observer(look).add_observer(never);
+    }));
+    apps.run_for(SECOND);
+    // The app has begun, so `PreStartup` is over.
+    apps.server.start_session(Session::standalone());
+    apps.run_for(SECOND);
+    assert_eq!(apps.server.world_mut().log(), ["joined 1 coins"; 2]);
+}
+
+#[test]
+fn an_owned_entity_whose_type_was_never_added_is_reported() {
+    #[derive(Actor, Component, Default)]
+    struct Forgotten {
+        #[rep]
+        number: u8,
+    }
+    fn note(failed: On<onrep_bevy::Failed>, mut log: ResMut<Log>) {
+        log.0.push(failed.error.to_string());
+    }
+    let mut apps = Apps::listen(|app| {
+        app.add_plugins(OnrepPlugin::new("forgetful")).init_resource::<Log>().add_observer(note);
+    });
+    apps.server.world_mut().spawn((Forgotten::default(), OwnedBy::Client(ClientId::new(0))));
+    apps.run_for(SECOND);
+    assert!(heard(apps.server.world_mut(), "add_actor"));
 }
