@@ -250,10 +250,7 @@ pub fn run(bevy: &Bevy) -> Result<Report> {
         report
     });
     let Report { tick_ms, tick_p99_ms, bytes_per_client_tick, .. } = app;
-    let mut report = Report::default();
-    report.tick_ms = tick_ms;
-    report.tick_p99_ms = tick_p99_ms;
-    report.bytes_per_client_tick = bytes_per_client_tick;
+    let mut report = Report { tick_ms, tick_p99_ms, bytes_per_client_tick, ..Report::default() };
     let (tick, plain_tick) = tick_ms.zip(plain.tick_ms).context("no tick was measured")?;
     report.set("plain_tick_ms", plain_tick);
     report.set("plain_bytes_per_client_tick", plain.bytes_per_client_tick);

@@ -64,7 +64,7 @@ fn travel_replaces_the_levels_entities() {
             play.server().of_mut::<Coin>(gate).worth = 5;
             play.settle();
             assert_eq!(seen_worths(play.me()), [2, 5]);
-            play.server().on_server(move |server| _ = server.world_mut().unload_level(from));
+            play.server().on_server(move |server| server.world_mut().unload_level(from));
             play.server().command(|commands| place(commands, to));
             play.settle();
             assert_eq!(seen_worths(play.me()), [1, 2]);

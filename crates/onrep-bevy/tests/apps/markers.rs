@@ -84,9 +84,9 @@ fn an_actor_out_of_sight_is_not_seen() {
         for _ in 0..2 {
             play.settle();
             assert_eq!(play.me().entities_with::<With<Seen>>(), []);
-            play.server().on_server(move |server| _ = server.world_mut().join_group(id, ROOM));
+            play.server().on_server(move |server| server.world_mut().join_group(id, ROOM));
             play.until(|play| play.seen(coin).is_some());
-            play.server().on_server(move |server| _ = server.world_mut().leave_group(id, ROOM));
+            play.server().on_server(move |server| server.world_mut().leave_group(id, ROOM));
         }
         assert!(play.server().has::<Coin>(coin));
     }

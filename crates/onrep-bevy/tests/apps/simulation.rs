@@ -67,8 +67,8 @@ fn meddle(
                 13 => _ = world.spawn(Barrel::at(x)),
                 14 => _ = world.set_owner(actor, other),
                 15 => _ = world.set_group(actor, (x > 0.0).then_some(ROOM)),
-                16 => _ = world.join_group(client, ROOM),
-                17 => _ = world.leave_group(client, ROOM),
+                16 => world.join_group(client, ROOM),
+                17 => world.leave_group(client, ROOM),
                 18 => _ = world.detach(actor),
                 19 => {
                     _ = world.get_mut(ActorRef::<Coin>::from_id(actor.id())).map(|it| it.worth = 1)
