@@ -70,6 +70,7 @@ pub use world::{
 pub mod __internal {
     pub use crate::link::tapped::{Tap, Tapped};
     pub use crate::replay::tools::{Inspected, InspectedActor, Inspector};
+    pub use crate::server::{LinkReading, Readings};
     pub use crate::text::Escaped;
     pub use crate::versions::{Difference, ExportedSchema};
 }

@@ -132,6 +132,20 @@ impl Sender {
         actors.into_iter().filter(is_starved).count() + shard.queues[index].share.booked_count()
     }
 
+    /// The ticks by which a client's most delayed change is late at least, once `tick` is sent.
+    ///
+    /// It looks at no pair, so its cost does not grow with what waits. The price is that an actor
+    /// that ended while it waited counts until its turn comes.
+    pub(crate) fn staleness(&self, session: SessionIndex, tick: Tick) -> u32 {
+        let (shard, index) = self.shard(session);
+        let backlogs = &shard.recipients[index].backlogs;
+        let waiting = [&backlogs.updates, &backlogs.spawns, &backlogs.large];
+        let waiting = waiting.into_iter().filter(|backlog| !backlog.is_empty());
+        // What still waits goes in the next tick at the earliest.
+        let waited = waiting.map(|backlog| backlog.longest_wait(tick + 1)).max().unwrap_or(0);
+        waited.max(shard.queues[index].share.longest_booking(tick))
+    }
+
     /// About how many pairs there are.
     pub(crate) fn slot_count(&self) -> usize {
         let recipients = self.shards.iter().flat_map(|shard| &shard.recipients);

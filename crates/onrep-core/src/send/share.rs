@@ -108,6 +108,12 @@ impl Share {
         self.booked.iter().map(|booked| booked.count as usize).sum()
     }
 
+    /// The ticks from `tick` until the last booked pair is due, or zero with none.
+    pub(super) fn longest_booking(&self, tick: Tick) -> u32 {
+        let is_due = |delay: &u64| self.booked[(tick + *delay).0 as usize % RING].count > 0;
+        (1..=MAX_DELAY as u64).rfind(is_due).unwrap_or(0) as u32
+    }
+
     /// Sets a full link's threshold for a tick in which updates have `bits`, of which earlier ticks
     /// saved `saved_bits`. Gives the backlog's part.
     pub(super) fn begin_tick(&mut self, bits: i64, saved_bits: i64) -> i64 {

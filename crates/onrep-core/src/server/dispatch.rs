@@ -141,6 +141,9 @@ impl Server {
                     self.apply(pending)
                 }
             };
+            if let Some(ServerEvent::Rejected(rejection)) = &event {
+                self.count_rejection(&rejection.reason);
+            }
             if event.is_some() {
                 return event;
             }

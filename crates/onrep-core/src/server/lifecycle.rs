@@ -137,6 +137,7 @@ impl Server {
         session.intake.restart();
         let client = session.client;
         self.abandon_replies(index);
+        self.count_packets(index);
         self.welcome(index, link, true);
         tracing::info!(%client, "resumed");
         self.raise_for_session(index, ServerEvent::Resumed);
@@ -223,6 +224,7 @@ impl Server {
         reason: Disconnect,
     ) -> Option<Pending> {
         self.observe_departure(index);
+        self.count_departure(index, reason.kind());
         let mut session = self.sessions.remove(index)?;
         let client = session.client;
         tracing::info!(%client, %reason, "left");

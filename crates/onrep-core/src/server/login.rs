@@ -133,6 +133,18 @@ impl PendingLogins {
         }
     }
 
+    /// Ends those that have said hello, and gives each one's serial and whether the game was asked.
+    /// One that is held stays, since it only waits to be redirected.
+    pub(super) fn close_greeted(&mut self, reason: &Disconnect) -> Vec<(u64, bool)> {
+        let mut closed = Vec::new();
+        let ends = |pending: &mut PendingLogin| pending.has_said_hello && pending.held_as.is_none();
+        for mut pending in self.logins.extract_if(.., ends) {
+            pending.link.close(reason.clone());
+            closed.push((pending.serial, pending.is_asked));
+        }
+        closed
+    }
+
     pub(super) fn close_all(&mut self, reason: &Disconnect) {
         for mut pending in self.logins.drain(..) {
             pending.link.close(reason.clone());
@@ -152,8 +164,10 @@ impl Server {
         let per_address = self.config.max_pending_logins_per_address;
         if self.logins.logins.len() >= self.config.max_pending_logins {
             turn_away(link, "ServerConfig::max_pending_logins", BUSY);
+            self.count_failed_login(DisconnectKind::LimitExceeded);
         } else if host.is_some_and(|host| self.logins.has_at_least(per_address, host)) {
             turn_away(link, "ServerConfig::max_pending_logins_per_address", BUSY_ADDRESS);
+            self.count_failed_login(DisconnectKind::LimitExceeded);
         } else {
             self.logins.add(link, host);
         }
@@ -192,6 +206,7 @@ impl Server {
         if self.sessions.len() >= self.config.max_clients && !replaces_a_session {
             let limit = "ServerConfig::max_clients";
             turn_away(link, limit, FULL);
+            self.count_failed_login(DisconnectKind::LimitExceeded);
             return Err(Error::OverLimit { name: client.to_string(), limit });
         }
         self.open_remote_session(client, link, login.build);
@@ -202,6 +217,7 @@ impl Server {
     pub fn refuse(&mut self, login: Login, reason: &str) {
         if let Some(mut link) = self.logins.take(&login) {
             link.close(Disconnect::new(DisconnectKind::Refused, reason));
+            self.count_failed_login(DisconnectKind::Refused);
         }
     }
 
@@ -223,6 +239,7 @@ impl Server {
                     let addr = pending.link.peer_addr();
                     tracing::info!(?addr, %reason, "a connection ended before login");
                     pending.link.close(reason.clone());
+                    self.count_failed_login(reason.kind());
                     if pending.is_asked && pending.held_as.is_none() {
                         self.raise(ServerEvent::LoginAbandoned { login: pending.serial, reason });
                     }
@@ -274,6 +291,7 @@ impl Server {
             {
                 return Ok(Progress::Resumes { session, gone: resume.gone });
             }
+            self.refuse_if_draining()?;
             let pending = &mut self.logins.logins[position];
             pending.unasked =
                 Some(Login { serial: pending.serial, token: hello.token, addr, build });

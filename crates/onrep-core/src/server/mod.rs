@@ -8,6 +8,7 @@ mod clock;
 mod config;
 mod departure;
 mod dispatch;
+mod draining;
 mod event;
 mod feed;
 mod held;
@@ -33,6 +34,7 @@ use std::fmt;
 
 pub use config::ServerConfig;
 pub use event::{Login, ServerEvent};
+pub use observe::readings::{LinkReading, Readings};
 
 use self::clock::Clock;
 use self::departure::{Departure, LateEvent};
@@ -79,6 +81,8 @@ pub struct Server {
     /// The sessions that end after this tick, and where each client goes.
     redirects: Vec<(SessionId, Redirect)>,
     cluster: Option<Box<Membership>>,
+    /// What logins are refused with, once the server drains.
+    draining: Option<Disconnect>,
     /// After the connections, which a listener may wait for when it is dropped.
     listeners: Vec<Box<dyn Listener>>,
     /// What `next_event` has yet to apply, in order.
@@ -133,6 +137,7 @@ impl Server {
             logins: PendingLogins::new(protocol),
             redirects: Vec::new(),
             cluster: None,
+            draining: None,
             listeners: Vec::new(),
             pending: VecDeque::new(),
             departure: None,

@@ -12,6 +12,7 @@ mod conditions;
 mod counted;
 mod crowds;
 mod departures;
+mod draining;
 mod driven;
 mod edit_costs;
 mod edits;

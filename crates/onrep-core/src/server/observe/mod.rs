@@ -2,6 +2,7 @@
 
 mod explain;
 mod profiler;
+pub(super) mod readings;
 
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ pub(super) struct Observer {
     last_sample: Duration,
     /// Set once profiling has been on.
     ledger: Option<SharedLedger>,
+    /// What has been counted, apart from the traffic that present sessions hold.
+    past: readings::Readings,
 }
 
 impl Server {
