@@ -12,6 +12,9 @@ impl Server {
     /// Logins that the game has taken and not answered are refused too, and each raises
     /// [`ServerEvent::LoginAbandoned`]. A later call changes the reason. Draining cannot be undone.
     ///
+    /// In a [cluster](crate::cluster) it refuses parcels too, so their senders get them back. It can
+    /// still [move](Self::move_player) its own players and actors away.
+    ///
     /// ```
     #[doc = include_str!("../doc_setup.txt")]
     /// server.drain("this server is closing; find another match");

@@ -127,6 +127,9 @@ impl Server {
     }
 
     fn check_arrival(&self, player: Option<ClientId>) -> Result<(), String> {
+        if self.is_draining() {
+            return Err("this server is draining; move them to another".into());
+        }
         if player.is_some() && self.cluster.as_ref().is_none_or(|cluster| cluster.invite.is_none())
         {
             return Err("this server takes no players; give its `Cluster` an `invite`".into());
