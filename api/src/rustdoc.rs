@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// The crate that games depend on comes first.
-const PACKAGES: [&str; 5] = ["onrep", "onrep-core", "onrep-derive", "onrep-http", "onrep-quic"];
+const PACKAGES: [&str; 6] =
+    ["onrep", "onrep-core", "onrep-derive", "onrep-fleet", "onrep-http", "onrep-quic"];
 
 /// Gives the JSON of each of [`PACKAGES`], in that order, with all features on.
 ///

@@ -47,7 +47,7 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `bevy-0-19` (default), `bevy-0-20` | That version of Bevy, with its vectors as fields. The later one wins. |
-//! | `quic` (default), `web`, `http`, `threads` | The features of onrep with these names. |
+//! | `quic` (default), `web`, `http`, `threads`, `agones`, `tickets`, `metrics` | The features of onrep with these names. |
 
 #[cfg(not(any(feature = "bevy-0-19", feature = "bevy-0-20")))]
 compile_error!("turn on the feature of your version of Bevy: `bevy-0-19` or `bevy-0-20`");

@@ -42,12 +42,20 @@
 //! | `quic` (default) | The module `quic`: the transport for real networks. |
 //! | `web` | A server's side of WebTransport and WebSockets, so that browsers can join. A page needs only `quic`. |
 //! | `http` | The module `http`: the pull feed's server and client. A page does not get it. |
+//! | `agones` | `fleet::Agones`: reporting to the sidecar of an Agones fleet. A page gets no `fleet`. |
+//! | `tickets` | `fleet::Tickets`: signed join tickets. |
+//! | `metrics` | `fleet::Metrics`: a server's figures, through the `metrics` crate. |
 //! | `threads` | Sending to clients in parallel. See [`ServerConfig::threads`]. |
 //! | `glam` | The vectors, quaternions, matrices and affine transforms of glam 0.34 as fields. The [guide](guide#maths-types) lists them. |
 //! | `glam-0-27`, `glam-0-32`, `glam-0-33` | The same for glam 0.27 (macroquad 0.4), 0.32 (Bevy 0.19) and 0.33 (Bevy 0.20, rapier 0.36). Any of the four can be on together. |
 //! | `mint` | Its points and vectors of floats, and its `f32` quaternion, as fields. |
 
 mod clock;
+#[cfg(all(
+    any(feature = "agones", feature = "metrics", feature = "tickets"),
+    not(target_family = "wasm")
+))]
+pub mod fleet;
 #[cfg(doc)]
 pub mod guide;
 #[cfg(all(feature = "http", not(target_family = "wasm")))]

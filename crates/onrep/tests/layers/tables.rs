@@ -8,7 +8,7 @@ pub type Layers = &'static [&'static [&'static str]];
 #[rustfmt::skip]
 pub const TABLES: &[(&str, Layers)] = &[
     ("onrep", &[
-        &["clock", "guide", "http", "manual", "quic"],
+        &["clock", "fleet", "guide", "http", "manual", "quic"],
         &["prelude"],
     ]),
     ("onrep-bevy", &[
@@ -48,6 +48,10 @@ pub const TABLES: &[(&str, Layers)] = &[
     ("onrep-derive", &[
         &["ast", "fragments"],
         &["parse", "validate", "expand"],
+    ]),
+    ("onrep-fleet", &[
+        &["error"],
+        &["agones", "metrics", "tickets"],
     ]),
     ("onrep-http", &[
         &["error", "query"],
