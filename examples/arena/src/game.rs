@@ -39,6 +39,7 @@ pub struct Rect {
     pub h: f32,
 }
 
+/// The actors and calls that a server and its clients share.
 pub fn protocol() -> Result<Protocol> {
     Ok(Protocol::builder("arena")
         .predicted::<Player>()

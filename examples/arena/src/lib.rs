@@ -38,5 +38,6 @@ mod switches;
 mod tests;
 mod viewer;
 
+pub use game::protocol;
 #[cfg(not(target_family = "wasm"))]
 pub use native::main;

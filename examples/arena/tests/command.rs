@@ -14,6 +14,7 @@ fn ctrl_c_leaves_a_dedicated_servers_replay_complete() {
         .args(["dedicated", "127.0.0.1:0", "--bots", "2", "--record"])
         .arg(&path)
         .env("XDG_STATE_HOME", folder.path())
+        .env_remove("AGONES_SDK_HTTP_PORT")
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();

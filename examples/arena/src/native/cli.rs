@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use onrep::quic;
 
-use super::web;
+use super::{dedicated, web};
 
 pub const LOCAL: &str = "127.0.0.1:7777";
 
@@ -40,10 +40,10 @@ pub enum Mode {
         addr: String,
     },
     /// Run a server with no window
-    Dedicated {
-        /// Where to listen, such as 127.0.0.1:7777
-        addr: String,
-    },
+    ///
+    /// On SIGTERM or Ctrl-C it takes no more players, and ends when the last has left. In an Agones
+    /// pod it reports to the sidecar.
+    Dedicated(dedicated::Options),
     /// Run a server with no window, and serve a page that plays on it
     ///
     /// Build the page first, with `cargo run -p onrep-page -- arena`.
@@ -55,6 +55,9 @@ pub enum Mode {
         /// What the server printed when it started; not needed on the same machine
         #[arg(long)]
         fingerprint: Option<quic::Fingerprint>,
+        /// What a matchmaker issued, for a server that asks for tickets; it carries your name
+        #[arg(long, value_name = "JWT", conflicts_with_all = ["name", "bots"])]
+        ticket: Option<String>,
     },
     /// Watch a replay
     ///

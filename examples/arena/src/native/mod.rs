@@ -2,9 +2,11 @@
 
 pub(crate) mod bot;
 mod cli;
+mod dedicated;
 mod draw;
 mod hud;
 pub(crate) mod names;
+mod prometheus;
 pub(crate) mod recorder;
 pub(crate) mod rules;
 pub(crate) mod server;
@@ -14,7 +16,7 @@ mod window;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, process, thread};
 
@@ -26,6 +28,7 @@ use onrep::replay::Sink;
 use parking_lot::Mutex;
 
 use self::cli::{Cli, LOCAL, Mode};
+use self::dedicated::Dedicated;
 use self::recorder::Recorder;
 use self::server::Arena;
 use crate::game;
@@ -36,8 +39,10 @@ use crate::viewer::Viewer;
 
 const GAME: &str = "arena";
 
-/// Set by Ctrl-C, and by whichever of the two loops ends first.
+/// Set by a signal, and by whichever of the two loops ends first.
 static STOP: AtomicBool = AtomicBool::new(false);
+/// How many times Ctrl-C or SIGTERM has come.
+static SIGNALS: AtomicU32 = AtomicU32::new(0);
 
 /// A server in another process.
 #[derive(Clone)]
@@ -56,6 +61,7 @@ impl Remote {
 #[derive(Default)]
 struct Game {
     arena: Option<Arena>,
+    dedicated: Option<Dedicated>,
     remote: Option<Remote>,
     person: Option<Session>,
     /// Of what the person is sent.
@@ -74,20 +80,33 @@ fn exit(result: Result<()>) -> ! {
     process::exit(1)
 }
 
+/// A server that `drains` does so at the first signal, and stops at the second.
+fn catch_signals(drains: bool) -> Result<()> {
+    ctrlc::set_handler(move || {
+        let count = SIGNALS.fetch_add(1, Relaxed) + 1;
+        let is_drain = drains && count == 1;
+        // Or a loop that has hung would outlive every signal but SIGKILL.
+        if !is_drain && STOP.swap(true, Relaxed) && count > 2 {
+            exit(Err(anyhow!("ended by repeated signals, so a recording may be incomplete")));
+        }
+    })?;
+    Ok(())
+}
+
 fn run(cli: Cli) -> Result<()> {
     let protocol = game::protocol()?;
-    ctrlc::set_handler(|| STOP.store(true, Relaxed))?;
+    catch_signals(matches!(cli.mode, Some(Mode::Dedicated(_))))?;
     let has_player = matches!(cli.mode, None | Some(Mode::Host { .. } | Mode::Join { .. }));
     ensure!(has_player || cli.name.is_none(), "--name needs a player; give it to `host` or `join`");
 
     let game = match &cli.mode {
         None => serve(&cli, &protocol, pinned::listen(GAME, LOCAL)?)?,
-        Some(Mode::Host { addr } | Mode::Dedicated { addr }) => {
-            serve(&cli, &protocol, pinned::listen(GAME, addr)?)?
-        }
+        Some(Mode::Host { addr }) => serve(&cli, &protocol, pinned::listen(GAME, addr)?)?,
+        Some(Mode::Dedicated(options)) => serve_dedicated(&cli, &protocol, options)?,
         Some(Mode::Web(options)) => serve(&cli, &protocol, web::serve(GAME, options)?)?,
-        Some(Mode::Join { addr, fingerprint }) => {
-            join(&cli, &protocol, Remote { addr: addr.clone(), fingerprint: *fingerprint })?
+        Some(Mode::Join { addr, fingerprint, ticket }) => {
+            let remote = Remote { addr: addr.clone(), fingerprint: *fingerprint };
+            join(&cli, &protocol, remote, ticket.as_deref())?
         }
         Some(Mode::Replay { file }) => return replay(&cli, &protocol, file),
     };
@@ -122,18 +141,34 @@ fn serve(cli: &Cli, protocol: &Protocol, listener: quic::Listener) -> Result<Gam
     Ok(Game { arena: Some(arena), person, bots, ..Game::default() })
 }
 
-fn join(cli: &Cli, protocol: &Protocol, remote: Remote) -> Result<Game> {
+fn serve_dedicated(cli: &Cli, protocol: &Protocol, options: &dedicated::Options) -> Result<Game> {
+    let tickets = options.tickets()?;
+    ensure!(
+        tickets.is_none() || bot_count(cli) == 0,
+        "bots would take ids that tickets may name; leave out --bots"
+    );
+    let listener = pinned::listen(GAME, &options.addr)?;
+    let identity = listener.identity_handle();
+    let mut game = serve(cli, protocol, listener)?;
+    if let Some(arena) = &mut game.arena {
+        arena.tickets = tickets;
+    }
+    game.dedicated = Some(Dedicated::start(options, identity)?);
+    Ok(game)
+}
+
+fn join(cli: &Cli, protocol: &Protocol, remote: Remote, ticket: Option<&str>) -> Result<Game> {
     ensure!(
         cli.profile.is_none(),
         "--profile needs a server; give it to `host`, `dedicated` or `web`"
     );
-    let name = cli.name.as_deref().unwrap_or_default();
-    let mut person = Session::new(protocol, remote.connect()?, name);
+    let token = ticket.or(cli.name.as_deref()).unwrap_or_default();
+    let mut person = Session::new(protocol, remote.connect()?, token);
     let sink = cli.record.as_ref().map(Sink::file).transpose()?;
     let recorder = sink.map(|sink| Recorder::new(person.pilot.client.record(sink)));
     let bot = |_| Ok(Client::new(protocol, remote.connect()?, ClientConfig::default()));
     let bots = (0..bot_count(cli)).map(bot).collect::<Result<_>>()?;
-    Ok(Game { arena: None, remote: Some(remote), person: Some(person), recorder, bots })
+    Ok(Game { remote: Some(remote), person: Some(person), recorder, bots, ..Game::default() })
 }
 
 fn replay(cli: &Cli, protocol: &Protocol, file: &Path) -> Result<()> {
@@ -150,7 +185,7 @@ fn replay(cli: &Cli, protocol: &Protocol, file: &Path) -> Result<()> {
 }
 
 fn play(game: Game, profile: Option<PathBuf>) -> Result<()> {
-    let Game { arena, remote, person, mut recorder, bots } = game;
+    let Game { arena, mut dedicated, remote, person, mut recorder, bots } = game;
     let arena = arena.map(|arena| Arc::new(Mutex::new(arena)));
     let start = Instant::now();
 
@@ -158,20 +193,21 @@ fn play(game: Game, profile: Option<PathBuf>) -> Result<()> {
     let shared = arena.clone();
     let bots_remote = remote.clone();
     let background = thread::spawn(move || {
-        let result = tick_until_stopped(start, shared.as_deref(), bots_remote, bots);
+        let result =
+            tick_until_stopped(start, shared.as_deref(), dedicated.as_mut(), bots_remote, bots);
         STOP.store(true, Relaxed);
-        result
+        result.map(|()| dedicated)
     });
     let hosted = arena.clone();
     let finish = move || {
-        background.join().map_err(|_| anyhow!("the server's thread panicked"))??;
-        let Some(arena) = hosted else { return Ok(()) };
-        let mut arena = arena.lock();
-        let recorded = arena.recorder.take().map_or(Ok(()), Recorder::finish);
-        arena.server.shutdown("the game is over");
-        let Some((path, profile)) = profile.zip(arena.server.profile()) else { return recorded };
-        println!("{profile}");
-        write_page(&path, &profile.to_html()).and(recorded)
+        let dedicated =
+            background.join().map_err(|_| anyhow!("the server's thread panicked"))??;
+        // This drops the server, which waits for its clients to hear of the end.
+        let closed = hosted.map_or(Ok(()), |arena| close(&mut arena.lock(), profile));
+        if let Some(dedicated) = dedicated {
+            dedicated.finish();
+        }
+        closed
     };
     let Some(session) = person else {
         drop(arena);
@@ -187,6 +223,15 @@ fn play(game: Game, profile: Option<PathBuf>) -> Result<()> {
     Ok(())
 }
 
+/// Ends the match, and writes its recording and its profile.
+fn close(arena: &mut Arena, profile: Option<PathBuf>) -> Result<()> {
+    let recorded = arena.recorder.take().map_or(Ok(()), Recorder::finish);
+    arena.server.shutdown("the game is over");
+    let Some((path, profile)) = profile.zip(arena.server.profile()) else { return recorded };
+    println!("{profile}");
+    write_page(&path, &profile.to_html()).and(recorded)
+}
+
 fn write_page(path: &Path, html: &str) -> Result<()> {
     fs::write(path, html).with_context(|| format!("cannot write the profile to {}", path.display()))
 }
@@ -194,6 +239,7 @@ fn write_page(path: &Path, html: &str) -> Result<()> {
 fn tick_until_stopped(
     start: Instant,
     arena: Option<&Mutex<Arena>>,
+    mut dedicated: Option<&mut Dedicated>,
     remote: Option<Remote>,
     bots: Vec<Client>,
 ) -> Result<()> {
@@ -202,7 +248,17 @@ fn tick_until_stopped(
     while !STOP.load(Relaxed) {
         thread::sleep(ticks.until_next(start.elapsed()));
         if ticks.tick(start.elapsed()) {
-            arena.map_or(Ok(()), |arena| arena.lock().tick(start.elapsed()))?;
+            if let Some(arena) = arena {
+                let mut arena = arena.lock();
+                let now = start.elapsed();
+                arena.tick(now)?;
+                if let Some(dedicated) = &mut dedicated {
+                    dedicated.report(&arena, start.elapsed() - now);
+                    if dedicated.is_over(&mut arena, now, SIGNALS.load(Relaxed) > 0) {
+                        break;
+                    }
+                }
+            }
             for bot in &mut bots {
                 run_bot(bot, start.elapsed(), remote.as_ref())?;
             }

@@ -147,7 +147,7 @@ pub fn spawn(listener: TcpListener, routes: Router) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     let serve = move || runtime.block_on(axum::serve(listener, routes).into_future());
-    thread::Builder::new().name("page".into()).spawn(serve)?;
+    thread::Builder::new().name("http".into()).spawn(serve)?;
     Ok(())
 }
 
