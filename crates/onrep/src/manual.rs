@@ -44,6 +44,10 @@ struct Feed;
 #[doc = include_str!("../../../docs/deploying.md")]
 struct Deploying;
 
+#[cfg(all(doctest, feature = "agones", feature = "metrics", feature = "tickets"))]
+#[doc = include_str!("../../../docs/fleets.md")]
+struct Fleets;
+
 #[cfg(all(doctest, feature = "web"))]
 #[doc = include_str!("../../../docs/browsers.md")]
 struct Browsers;
