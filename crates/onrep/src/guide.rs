@@ -14,6 +14,7 @@
 #![doc = "[component]: crate::World::component"]
 #![doc = "[Levels]: crate::Level"]
 #![doc = "[pull feed]: crate::feed"]
+#![doc = "[fleet]: crate"]
 #![doc = "[saved]: crate::save"]
 #![doc = "[replays]: crate::replay"]
 #![doc = "[Older clients]: crate::ProtocolBuilder::accept"]

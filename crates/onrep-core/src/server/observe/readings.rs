@@ -13,9 +13,9 @@ use crate::server::Server;
 /// What a server has counted since it was made. Each list only grows, and keeps its order.
 #[derive(Clone, Debug, Default)]
 pub struct Readings {
-    /// As [`Stats::bytes_sent`](crate::Stats::bytes_sent).
+    /// As `bytes_sent` in [`Server::stats`].
     pub bytes_sent: u64,
-    /// As [`Stats::bytes_received`](crate::Stats::bytes_received).
+    /// As `bytes_received` in [`Server::stats`].
     pub bytes_received: u64,
     /// State packets that were acknowledged.
     pub packets_arrived: u64,
@@ -32,7 +32,7 @@ pub struct Readings {
 /// How one connected client is doing.
 #[derive(Clone, Copy, Debug)]
 pub struct LinkReading {
-    /// As [`Stats::round_trip`](crate::Stats::round_trip).
+    /// As `round_trip` in [`Server::stats`].
     pub round_trip: Option<Duration>,
     /// The ticks by which its most delayed change is late, for lack of bandwidth.
     pub stale_ticks: u32,

@@ -35,4 +35,4 @@ with open("pyjwt.txt", "w") as out:
             write_public(kid, key)
         claims = {"sub": str(2**64 - 1), "aud": "eu-7", "iat": ISSUED, "exp": ISSUED + 60, "jti": kid}
         claims |= {"name": "Zoë", "party": [1, 2]}
-        print(kid, jwt.encode(claims, key, algorithm, headers={"kid": kid}), file=out)
+        print(kid, jwt.encode(claims, jwt.Key.load(key, algorithm), algorithm, headers={"kid": kid}), file=out)
