@@ -25,9 +25,9 @@ impl Cluster {
     /// For the server with this number, from 1 to 8,191.
     ///
     /// Every server has the same `secret`, of at least 16 bytes. Whoever knows it can add actors and log in as any
-    /// player. White space around it is ignored, so it can be read from a file.
+    /// player. A byte-order mark and white space around it are ignored, so it can be read from a file.
     pub fn new(server: ServerId, secret: &str) -> Self {
-        let secret = secret.trim().to_owned();
+        let secret = secret.trim_start_matches('\u{feff}').trim().to_owned();
         Self { server, secret, id_bits: 40, listeners: Vec::new(), invite: None, migrate: None }
     }
 

@@ -12,7 +12,7 @@ use crate::ids::{AnyRef, ClientId};
 /// A client that has left.
 pub(super) struct Departure {
     pub(super) client: ClientId,
-    /// The actors that leave with it. `None` after a load, whose actors are no session's.
+    /// The actors that leave with it. `None` after a load or an arrival, whose actors are no session's.
     pub(super) actors: Option<Vec<AnyRef>>,
 }
 

@@ -10,6 +10,7 @@ use crate::collections::Set;
 use crate::error::Error;
 use crate::ids::{ClientId, SessionIndex};
 use crate::link::{Channel, Connection, Disconnect, DisconnectKind};
+use crate::world::Build;
 
 use crate::wire::Fault;
 use crate::wire::messages::{Hello, Kind, LoginSeen, UNEXPECTED};
@@ -39,7 +40,7 @@ struct PendingLogin {
     /// The game has been given its [`Login`].
     is_asked: bool,
     /// The game has accepted it as this player, who has moved to another server. It waits to be redirected.
-    held_as: Option<ClientId>,
+    held_as: Option<(ClientId, Build)>,
     /// It has been sent a `LoginSeen`.
     is_told_to_wait: bool,
 }
@@ -108,21 +109,22 @@ impl PendingLogins {
     pub(super) fn hold(&mut self, login: &Login, player: ClientId) {
         if let Some(pending) = self.logins.iter_mut().find(|pending| pending.serial == login.serial)
         {
-            pending.held_as = Some(player);
+            pending.held_as = Some((player, login.build));
         }
     }
 
     pub(super) fn held(&self) -> Set<ClientId> {
-        self.logins.iter().filter_map(|pending| pending.held_as).collect()
+        self.logins.iter().filter_map(|pending| Some(pending.held_as?.0)).collect()
     }
 
-    pub(super) fn take_held(&mut self, player: ClientId) -> Option<Box<dyn Connection>> {
-        let position = self.logins.iter().position(|pending| pending.held_as == Some(player))?;
-        Some(self.logins.remove(position).link)
+    pub(super) fn take_held(&mut self, player: ClientId) -> Option<(Box<dyn Connection>, Build)> {
+        let is_theirs = |pending: &PendingLogin| pending.held_as.is_some_and(|it| it.0 == player);
+        let pending = self.logins.remove(self.logins.iter().position(is_theirs)?);
+        Some((pending.link, pending.held_as?.1))
     }
 
     pub(super) fn end_held(&mut self, player: ClientId, text: &str) {
-        while let Some(mut link) = self.take_held(player) {
+        while let Some((mut link, _)) = self.take_held(player) {
             link.close(Disconnect::new(DisconnectKind::Refused, text));
         }
     }
@@ -202,6 +204,16 @@ impl Server {
             return Err(Error::Moved { client, server });
         }
         let link = self.logins.take(&login).ok_or(Error::NotConnected(Some(client)))?;
+        self.admit(client, link, login.build)
+    }
+
+    /// Gives an accepted login its session, if there is room.
+    pub(super) fn admit(
+        &mut self,
+        client: ClientId,
+        link: Box<dyn Connection>,
+        build: Build,
+    ) -> Result<(), Error> {
         let replaces_a_session = self.sessions.index_of(client).is_some();
         if self.sessions.len() >= self.config.max_clients && !replaces_a_session {
             let limit = "ServerConfig::max_clients";
@@ -209,7 +221,7 @@ impl Server {
             self.count_failed_login(DisconnectKind::LimitExceeded);
             return Err(Error::OverLimit { name: client.to_string(), limit });
         }
-        self.open_remote_session(client, link, login.build);
+        self.open_remote_session(client, link, build);
         Ok(())
     }
 

@@ -17,6 +17,7 @@ mod actors;
 mod authority;
 mod calls;
 mod changes;
+mod cluster;
 mod feed;
 #[path = "../api/json_tools.rs"]
 mod json_tools;
@@ -128,6 +129,11 @@ fn random_games_of_three_versions_serve_each_and_play_back() {
 #[test]
 fn random_games_of_byte_streams_deliver_or_report_each_byte() {
     for_each_seed(0..100, streams::play);
+}
+
+#[test]
+fn random_clusters_that_are_killed_lose_and_duplicate_nothing() {
+    for_each_seed(0..60, cluster::play);
 }
 
 #[test]

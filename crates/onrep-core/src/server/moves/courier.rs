@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use crate::cluster::Message;
 use crate::ids::{AnyRef, ClientId, ServerId};
-use crate::link::{Disconnect, Redirect};
+use crate::link::{Disconnect, DisconnectKind, Redirect};
 use crate::save::{Hook, import_parcel};
 use crate::server::dispatch::Pending;
 use crate::server::{Login, Server, ServerEvent};
@@ -78,9 +78,24 @@ impl Server {
             hook.map(|hook| hook as &mut Hook<'_>),
         )?;
         if let Some(player) = player {
+            self.end_interrupted_session(player);
             self.forget_move(player);
         }
         Ok(actors)
+    }
+
+    /// The player may have gone on by another link, so their next login would replace this session. Its `OnLeave` would
+    /// then take the actors that have just come.
+    fn end_interrupted_session(&mut self, player: ClientId) {
+        let session = self.sessions.index_of(player).filter(|it| !self.sessions.is_connected(*it));
+        let reason =
+            Disconnect::new(DisconnectKind::Replaced, "the player's actors have moved here");
+        if let Some(Pending::Left { mut departure, reason }) =
+            session.and_then(|index| self.remove_session(index, reason))
+        {
+            departure.actors = None;
+            self.pending.push_back(Pending::Left { departure, reason });
+        }
     }
 
     fn take_parcel(
@@ -185,7 +200,7 @@ impl Server {
             _ = self.kick(player, &text);
             return;
         };
-        while let Some(link) = self.logins.take_held(player) {
+        while let Some((link, _)) = self.logins.take_held(player) {
             self.redirect_link(link, &redirect);
         }
         // A session that is interrupted asks again when it resumes.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::Server;
 use crate::cluster::{Callers, Cluster, Invite, Migrate, Peers};
 use crate::error::Error;
-use crate::ids::{ActorIndex, AnyRef, ClientId, ServerId};
+use crate::ids::{ActorIndex, ClientId, Ref, ServerId};
 use crate::link::Connection;
 use crate::save::pack_parcel;
 use crate::world::{Checkpoint, Home};
@@ -120,12 +120,12 @@ impl Server {
     ///
     /// They keep their ids, so references among them hold, and any other resolves wherever its target is. An owner or a
     /// parent that the other server lacks lets go of them.
-    pub fn move_actors(
+    pub fn move_actors<T>(
         &mut self,
-        actors: impl IntoIterator<Item = AnyRef>,
+        actors: impl IntoIterator<Item = Ref<T>>,
         to: ServerId,
     ) -> Result<(), Error> {
-        let find = |actor: AnyRef| match self.world.index_of(actor.id) {
+        let find = |actor: Ref<T>| match self.world.index_of(actor.id) {
             Some(_) if actor.id.is_level() => Err(Error::Placed),
             found => found.ok_or(Error::Gone),
         };
@@ -168,8 +168,16 @@ impl Server {
     /// Stops redirecting a player who has moved away, so that they can log in here as if new. Use it for an account
     /// that is deleted, or whose server is gone for good.
     pub fn forget_move(&mut self, player: ClientId) {
-        self.world.moves_mut().saved.moved.remove(&player);
-        self.logins.end_held(player, "you are no longer on another server; connect again");
+        if self.world.moves_mut().saved.moved.remove(&player).is_none() {
+            return;
+        }
+        // An invitation may have come earlier in this tick.
+        let session = self.sessions.index_of(player);
+        self.redirects.retain(|(id, _)| Some(id.index) != session);
+        while let Some((link, build)) = self.logins.take_held(player) {
+            // The client is told if the server is full.
+            _ = self.admit(player, link, build);
+        }
     }
 
     /// How many parcels have left this world and have not been confirmed. They are kept in its saves.
