@@ -55,3 +55,7 @@ struct Browsers;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/saves.md")]
 struct Saves;
+
+#[cfg(all(doctest, feature = "quic"))]
+#[doc = include_str!("../../../docs/scaling.md")]
+struct Scaling;

@@ -2,6 +2,7 @@
 
 mod actors;
 mod calls;
+mod cluster;
 mod diagnostics;
 mod game;
 mod hierarchy;
