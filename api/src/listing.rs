@@ -6,7 +6,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use public_api::PublicItem;
-use rustdoc_types::{Attribute, Crate, Id, Impl, Item, ItemEnum, StructKind, Trait, VariantKind};
+use rustdoc_types::{
+    Attribute, Crate, Id, Impl, Item, ItemEnum, StructKind, Trait, Type, VariantKind,
+};
 
 /// Traits that no game can rely on: stable Rust cannot name most of them, or call `Drop`.
 const IGNORED_TRAITS: [&str; 5] =
@@ -80,8 +82,10 @@ fn is_promise(krate: &Crate, nameable: &HashSet<Id>, public: &PublicItem) -> boo
 fn is_promised_impl(krate: &Crate, nameable: &HashSet<Id>, block: &Impl) -> bool {
     let Some(implemented) = &block.trait_ else { return true };
     // Merging leaves the paths of our own items one name long.
-    let is_ours = krate.paths.get(&implemented.id).is_none_or(|summary| summary.path.len() == 1);
-    let is_hidden = is_ours && !nameable.contains(&implemented.id);
+    let is_ours = |id| krate.paths.get(id).is_none_or(|summary| summary.path.len() == 1);
+    let is_hidden = |id| is_ours(id) && !nameable.contains(id);
+    let is_for_hidden = matches!(&block.for_, Type::ResolvedPath(path) if is_hidden(&path.id));
+    let is_hidden = is_hidden(&implemented.id) || is_for_hidden;
     // `impl !Send` is no promise, since to gain `Send` breaks nothing.
     !block.is_negative && !is_hidden && !IGNORED_TRAITS.contains(&implemented.path.as_str())
 }

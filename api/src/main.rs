@@ -1,4 +1,4 @@
-//! Lists the public API of `onrep`, and fails if a line of the last release's listing is gone.
+//! Lists the public API of `onrep` and `onrep-bevy`, and fails if a line of the last release's listing is gone.
 //!
 //! A line depends only on what a game can write, never on the private module that holds an item.
 
@@ -26,12 +26,17 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let released_file = Path::new(env!("CARGO_MANIFEST_DIR")).join("released.txt");
+    rustdoc::SUBJECTS.iter().try_for_each(|subject| check(subject, &options))
+}
+
+fn check(subject: &rustdoc::Subject, options: &Options) -> Result<()> {
+    let suffix = subject.suffix;
+    let released_file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("released{suffix}.txt"));
     let workspace = options.workspace.canonicalize().context("cannot find the workspace")?;
     let target = workspace.join("target/api");
-    let current_file = target.join("current.txt");
+    let current_file = target.join(format!("current{suffix}.txt"));
 
-    let crates = rustdoc::document(&workspace, &target)?;
+    let crates = rustdoc::document(subject, &workspace, &target)?;
     let current = listing::lines(&merge::into_one_crate(crates)?)?;
     let text: String = current.iter().map(|line| format!("{line}\n")).collect();
     fs::write(&current_file, &text)?;
@@ -49,7 +54,7 @@ fn main() -> Result<()> {
         );
     }
     eprintln!(
-        "all {} lines of the released API hold, and {} are new",
+        "all {} lines of released{suffix}.txt hold, and {} are new",
         released.len(),
         current.len() - released.len(),
     );

@@ -1,4 +1,4 @@
-//! Has rustdoc describe, as JSON, each crate that `onrep` exports items from.
+//! Has rustdoc describe, as JSON, the crates that games use.
 
 use std::fs;
 use std::path::Path;
@@ -7,19 +7,42 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-/// The crate that games depend on comes first.
-const PACKAGES: [&str; 6] =
-    ["onrep", "onrep-core", "onrep-derive", "onrep-fleet", "onrep-http", "onrep-quic"];
+/// A crate that games depend on.
+pub struct Subject {
+    /// That crate, and then those that it exports items from.
+    packages: &'static [&'static str],
+    features: &'static [&'static str],
+    /// Ends the names of its listings.
+    pub suffix: &'static str,
+}
 
-/// Gives the JSON of each of [`PACKAGES`], in that order, with all features on.
+pub const SUBJECTS: [Subject; 2] = [
+    Subject {
+        packages: &[
+            "onrep",
+            "onrep-core",
+            "onrep-derive",
+            "onrep-fleet",
+            "onrep-http",
+            "onrep-quic",
+        ],
+        features: &["--all-features"],
+        suffix: "",
+    },
+    // Its other features add no item of its own, and the next Bevy would change the paths in its lines.
+    Subject { packages: &["onrep-bevy"], features: &[], suffix: "-bevy" },
+];
+
+/// Gives the JSON of each of a subject's packages, in their order.
 ///
 /// `target` must not be the workspace's own: build scripts rerun when `RUSTC_BOOTSTRAP` changes,
 /// which would rebuild everything there.
-pub fn document(workspace: &Path, target: &Path) -> Result<Vec<Value>> {
+pub fn document(subject: &Subject, workspace: &Path, target: &Path) -> Result<Vec<Value>> {
     let status = Command::new(env!("CARGO"))
         .current_dir(workspace)
-        .args(["doc", "--locked", "--no-deps", "--all-features"])
-        .args(PACKAGES.map(|package| format!("--package={package}")))
+        .args(["doc", "--locked", "--no-deps"])
+        .args(subject.features)
+        .args(subject.packages.iter().map(|package| format!("--package={package}")))
         .arg("--target-dir")
         .arg(target)
         // JSON output is unstable, and this lets a stable rustdoc write it.
@@ -28,7 +51,7 @@ pub fn document(workspace: &Path, target: &Path) -> Result<Vec<Value>> {
         .status()
         .context("cannot run cargo")?;
     ensure!(status.success(), "rustdoc failed");
-    PACKAGES.iter().map(|package| read(target, package)).collect()
+    subject.packages.iter().map(|package| read(target, package)).collect()
 }
 
 fn read(target: &Path, package: &str) -> Result<Value> {

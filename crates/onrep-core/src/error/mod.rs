@@ -116,7 +116,7 @@ pub enum Error {
         "`{0}` is a `local` type, which no level key can name; spawn it with `in_level` alone, and keep its `Ref`"
     )]
     LocalKey(&'static str),
-    /// A server cannot join its [cluster](crate::cluster), or cannot move these actors.
+    /// A server cannot join its [cluster](crate::cluster), move these actors, or send this redirect.
     #[error("{0}")]
     Cluster(String),
     /// The client's actors have moved to another server of the cluster, and the client is being sent there.

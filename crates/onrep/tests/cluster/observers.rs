@@ -59,7 +59,11 @@ fn a_reader_of_the_feed_whether_or_not_it_looks_meanwhile() {
             }
         };
         pull(&mut stage);
-        round_trip(&mut stage, ship, |stage| looks.then(|| pull(stage)).unwrap_or(()));
+        round_trip(&mut stage, ship, |stage| {
+            if looks {
+                pull(stage);
+            }
+        });
         pull(&mut stage);
         assert!(is_whole(replica.world(), ship) && replica.world().len() == 1);
         if looks {

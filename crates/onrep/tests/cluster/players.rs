@@ -161,7 +161,7 @@ fn a_move_that_is_forgotten_lets_the_player_in_as_if_new() {
 #[test]
 fn a_crowd_moves_both_ways_at_once() {
     let mut stage = Stage::new(2);
-    let ends = |player: u64| if player % 2 == 0 { (A, B) } else { (B, A) };
+    let ends = |player: u64| if player.is_multiple_of(2) { (A, B) } else { (B, A) };
     let mut ships = Vec::new();
     for number in 1..=300 {
         let (player, (from, to)) = (ClientId::new(number), ends(number));
