@@ -76,13 +76,11 @@ pub struct Ship {
 }
 
 pub fn protocol() -> Result<Protocol, onrep::Error> {
-    Protocol::builder("galaxy 1")
-        .actor::<Star>()
-        .actor::<Planet>()
-        .actor::<Moon>()
-        .actor::<Station>()
-        .actor::<Ship>()
-        .build()
+    with_actors(Protocol::builder("galaxy 1")).build()
+}
+
+pub fn with_actors(builder: onrep::ProtocolBuilder) -> onrep::ProtocolBuilder {
+    builder.actor::<Star>().actor::<Planet>().actor::<Moon>().actor::<Station>().actor::<Ship>()
 }
 
 /// What a client logs in with, over QUIC or HTTP, to watch a system. A real game would look up an

@@ -8,9 +8,9 @@ use crate::game::{Good, Moon, Orbit, Planet, Ship, Star, Station};
 
 const SYLLABLES: [&str; 12] =
     ["al", "be", "cor", "da", "el", "fo", "ka", "lu", "mi", "nor", "ra", "ve"];
-const GOODS: [Good; 3] = [Good::Food, Good::Fuel, Good::Ore];
+pub const GOODS: [Good; 3] = [Good::Food, Good::Fuel, Good::Ore];
 
-fn name(rng: &mut Rng) -> String {
+pub fn name(rng: &mut Rng) -> String {
     let mut name: String = (0..3).map(|_| SYLLABLES[usize::from(rng.u8(..12))]).collect();
     name[..1].make_ascii_uppercase();
     name

@@ -1,9 +1,11 @@
-//! A persistent galaxy. Read `game.rs` first, then `serve.rs` and `follow.rs`.
+//! A persistent galaxy. Read `game.rs` first, then `serve.rs` and `follow.rs`. `cluster` runs one
+//! on several servers.
 
 // The standard macros panic when a reader such as `head` closes the pipe.
 #[macro_use(eprintln)]
 extern crate anstream;
 
+mod cluster;
 mod follow;
 mod game;
 mod generate;
@@ -75,6 +77,15 @@ enum Command {
         #[command(flatten)]
         watch: Watch,
     },
+    /// Fly ships and their players between several servers, kill one, and audit what is left
+    ///
+    /// Each server is a process on loopback, with a share of the systems and a save of its own.
+    /// Each player is a QUIC client that owns a loaded ship. The audit compares the first saves with
+    /// the last, and with what the players saw. The command fails unless they agree.
+    Cluster(cluster::Options),
+    /// One server of `cluster`, which starts it and gives it orders on standard input
+    #[command(hide = true)]
+    ClusterServer,
 }
 
 #[derive(Args)]
@@ -135,6 +146,8 @@ fn run(command: Command) -> Result<()> {
             follow::join(&addr, fingerprint, &watch, catch_ctrl_c()?)
         }
         Command::Pull { url, watch } => follow::pull(&url, &watch, catch_ctrl_c()?),
+        Command::Cluster(options) => cluster::run(&options, catch_ctrl_c()?),
+        Command::ClusterServer => cluster::serve(),
     }
 }
 
