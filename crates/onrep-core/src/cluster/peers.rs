@@ -35,6 +35,9 @@ struct Link {
 struct Peer {
     dial: Box<Dial>,
     link: Option<Link>,
+    /// The last link that was closed. Dropping a process's only QUIC connection waits for its close, which would stall
+    /// the tick for over a second if the other server is dead.
+    closed: Option<Box<dyn Connection>>,
     /// The earliest time of the next attempt, and the wait after that one.
     retry_at: Duration,
     retry: Duration,
@@ -54,11 +57,16 @@ impl Peer {
         } else {
             tracing::debug!(%server, %reason, "still no link to a server of the cluster");
         }
-        if let Some(mut link) = self.link.take() {
-            link.connection.close(reason);
-        }
+        self.close_link(reason);
         self.retry_at = now + self.retry;
         self.retry = LONGEST_RETRY.min(2 * self.retry);
+    }
+
+    fn close_link(&mut self, reason: Disconnect) {
+        if let Some(mut link) = self.link.take() {
+            link.connection.close(reason);
+            self.closed = Some(link.connection);
+        }
     }
 
     /// An error is why the link has to end.
@@ -87,11 +95,16 @@ impl Peer {
 }
 
 impl Peers {
-    /// Any link to its old address is dropped.
+    /// Any link to its old address is closed.
     pub(crate) fn add(&mut self, server: ServerId, dial: Box<Dial>) {
+        let mut closed = None;
+        if let Some(mut old) = self.peers.remove(&server) {
+            old.close_link(Disconnect::new(DisconnectKind::Replaced, "the address has changed"));
+            closed = old.closed;
+        }
         self.peers.insert(
             server,
-            Peer { dial, link: None, retry_at: Duration::ZERO, retry: FIRST_RETRY },
+            Peer { dial, link: None, closed, retry_at: Duration::ZERO, retry: FIRST_RETRY },
         );
     }
 
