@@ -1,6 +1,9 @@
 //! Servers and clients over real QUIC on loopback.
 #![cfg(feature = "quic")]
 
+#[path = "quic/redirects.rs"]
+mod redirects;
+
 use std::io::{BufRead, BufReader};
 use std::net::UdpSocket;
 use std::process::{Child, Command, Stdio};
@@ -81,15 +84,18 @@ impl Host {
     }
 
     fn with_identity(addr: &str, identity: Identity, config: Config) -> Result<Self, quic::Error> {
-        let fingerprint = identity.fingerprint();
-        let listener = Listener::bind_with(addr, identity, config)?;
+        Ok(Self::of(Listener::bind_with(addr, identity, config)?, ServerConfig::default()))
+    }
+
+    fn of(listener: Listener, config: ServerConfig) -> Self {
+        let fingerprint = listener.identity_handle().current().fingerprint();
         let port = listener.local_addr().port();
-        let mut server = Server::new(&protocol(), ServerConfig::default());
+        let mut server = Server::new(&protocol(), config);
         server.listen(listener);
         let pawn = server
             .world_mut()
             .spawn_with(Pawn::default(), Spawn::new().owner(PLAYER).on_leave(OnLeave::Keep));
-        Ok(Self { server, pawn: pawn.unwrap(), port, fingerprint, ends: Vec::new() })
+        Self { server, pawn: pawn.unwrap(), port, fingerprint, ends: Vec::new() }
     }
 
     fn dial(&self, host: &str) -> quic::Connection {
