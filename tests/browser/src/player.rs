@@ -21,6 +21,8 @@ pub struct Player {
     pub interruption: Option<Disconnect>,
     /// Why its session ended.
     pub end: Option<Disconnect>,
+    /// How often it has been sent to another server.
+    pub redirects: u32,
     /// The last byte stream that the server opened.
     pub reader: Option<StreamReader>,
     /// Whether the scenario expects the link to end. If not, that is a failure at once.
@@ -42,6 +44,7 @@ impl Player {
             starts: Vec::new(),
             interruption: None,
             end: None,
+            redirects: 0,
             reader: None,
             may_lose_link: false,
         }
@@ -76,6 +79,7 @@ impl Game for Player {
                 ClientEvent::Connected { start, .. } => self.starts.push(start),
                 ClientEvent::Call(call) => self.heard.add(&call),
                 ClientEvent::Stream(reader) => self.reader = Some(reader),
+                ClientEvent::Redirected => self.redirects += 1,
                 ClientEvent::Interrupted(reason) => {
                     assert!(self.may_lose_link, "a client was interrupted: {reason}");
                     self.interruption = Some(reason);

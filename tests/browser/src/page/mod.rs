@@ -6,6 +6,7 @@ mod absence;
 mod browser;
 mod endings;
 mod play;
+mod redirect;
 mod standalone;
 mod trust;
 
@@ -69,6 +70,7 @@ impl Page {
             "resume" => endings::resume(self).await,
             "silent-link" => endings::silent_link(self).await,
             "restart" => endings::restart(self).await,
+            "redirect" => redirect::follow(self).await,
             "no-server" => endings::no_server(self).await,
             "stopped-loop" => absence::catch_up(self, Absence::StoppedLoop).await,
             "hidden-tab" => absence::catch_up(self, Absence::HiddenTab).await,

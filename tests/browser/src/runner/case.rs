@@ -98,10 +98,15 @@ pub struct Case<'a> {
 impl Case<'_> {
     /// Opens a listener on loopback, and points the relay at it.
     pub fn bind(&self, identity: Identity, browsers: Browsers) -> Listener {
+        Self::bind_behind(&self.relay, identity, browsers)
+    }
+
+    /// [`bind`](Self::bind), for a second server, which has a relay of its own.
+    pub fn bind_behind(relay: &Relay, identity: Identity, browsers: Browsers) -> Listener {
         let browsers = browsers.websocket_on(([127, 0, 0, 1], 0).into());
         let config = Config::default().browsers(browsers).linger(Duration::from_secs(20));
         let listener = Listener::bind_with("127.0.0.1:0", identity, config).unwrap();
-        self.relay.point_at(&listener);
+        relay.point_at(&listener);
         listener
     }
 

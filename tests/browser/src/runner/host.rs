@@ -19,6 +19,8 @@ pub struct Host {
     pub tick: u32,
     /// Whether each tick changes every mote.
     pub stirs_motes: bool,
+    /// What the page has to log in with.
+    pub page_token: &'static str,
     calls_made: u32,
     /// The rest is what the page has done.
     pub logins: u32,
@@ -47,6 +49,7 @@ impl Host {
             steps: FixedStep::per_second(TICKS_PER_SECOND),
             tick: 0,
             stirs_motes: false,
+            page_token: "page",
             calls_made: 0,
             logins: 0,
             heard: Heard::default(),
@@ -116,7 +119,7 @@ impl Host {
                 self.logins += u32::from(login.token() != "native");
                 match login.token() {
                     "native" => self.server.accept(login, NATIVE).unwrap(),
-                    "page" => self.server.accept(login, PAGE).unwrap(),
+                    token if token == self.page_token => self.server.accept(login, PAGE).unwrap(),
                     _ => self.server.refuse(login, &game::longest_reason()),
                 }
             }

@@ -4,6 +4,7 @@ mod absence;
 mod endings;
 mod link;
 mod play;
+mod redirect;
 mod trust;
 
 use browser_tests::side::Script;
@@ -78,6 +79,7 @@ pub const SCENARIOS: &[Scenario] = &[
     scenario!("quit", endings::quit),
     scenario!("closed-tab", endings::closed_tab),
     scenario!("restart", endings::restart),
+    scenario!("redirect", redirect::follow),
     scenario!("stalled-path", absence::stalled_path).figures(),
     scenario!("link-back-pressure", link::back_pressure).figures(),
     scenario!("link-many", link::many_messages),
