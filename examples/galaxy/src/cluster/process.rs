@@ -29,7 +29,7 @@ impl Process {
             .stdout(Stdio::piped())
             .spawn()
             .with_context(|| {
-                format!("cannot start server {}; try fewer --servers", setup.number)
+                format!("cannot start server {}; lower --servers or --players", setup.number)
             })?;
         let output = BufReader::new(child.stdout.take().expect("it is piped"));
         let (sender, notices) = mpsc::channel();
