@@ -45,7 +45,7 @@ impl Route {
 
 impl Client {
     /// Where the last redirect has sent this client. `None` while it is at the server that the game chose.
-    pub fn redirect(&self) -> Option<&Redirect> {
+    pub fn last_redirect(&self) -> Option<&Redirect> {
         self.route.redirect.as_ref()
     }
 

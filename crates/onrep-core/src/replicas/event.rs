@@ -86,7 +86,7 @@ pub enum ClientEvent {
     Marker(String),
     /// The server has sent this client to another, and it is on its way there. It gets this in place of `Disconnected`:
     /// its replicas have been despawned, and `Connected` follows as for any session.
-    /// [`Client::redirect`](crate::Client::redirect) says where it is going.
+    /// [`Client::last_redirect`](crate::Client::last_redirect) says where it is going.
     Redirected,
 }
 

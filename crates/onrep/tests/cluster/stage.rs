@@ -164,7 +164,7 @@ impl Stage {
             |it: &Server| it.clients().any(|it| it == player) && is_whole(it.world(), ship);
         server.as_ref().is_some_and(is_host)
             && client.is_synced()
-            && client.redirect().is_none_or(|to| to.addr == at.get().to_string())
+            && client.last_redirect().is_none_or(|to| to.addr == at.get().to_string())
             && is_whole(client.world(), ship)
             && client.world().is_mine(ship)
     }

@@ -151,7 +151,7 @@ fn a_redirect_with_fingerprints_reaches_a_server_with_another_identity() {
     trip.follow(redirect.clone());
     trip.assert_follows_second_server();
     assert_eq!(trip.steps, FOLLOWED);
-    assert_eq!(trip.client.redirect(), Some(&redirect));
+    assert_eq!(trip.client.last_redirect(), Some(&redirect));
     assert_eq!(trip.client.id(), Some(ClientId::new(2)), "it logs in with the redirect's token");
     let kinds: Vec<_> = trip.first.ends.iter().map(Disconnect::kind).collect();
     assert_eq!(kinds, [DisconnectKind::Redirected]);

@@ -10,7 +10,7 @@ use crate::player::Player;
 pub async fn follow(page: &mut Page) -> String {
     let mut player = page.join().await;
     page.settle(&mut player, "first").await;
-    assert_eq!((player.redirects, player.client.redirect()), (0, None));
+    assert_eq!((player.redirects, player.client.last_redirect()), (0, None));
 
     page.side.until(&mut player, "the redirect", |player| player.redirects > 0).await;
     assert_eq!(player.heard.reliable, CALLS, "the first server's last calls come first");
