@@ -1,9 +1,11 @@
 //! Who may use a cluster's port, and what becomes of parcels while a link is down.
 
 use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
 
 use onrep::cluster::Cluster;
-use onrep::link::{Channel, Connection, Disconnect};
+use onrep::link::{Arrival, Channel, Connection, Disconnect, SimulatedConnection};
 use onrep::prelude::*;
 
 use crate::game::{Crate, protocol};
@@ -102,4 +104,72 @@ fn a_link_that_does_not_give_the_secret_is_ended() {
     assert!(end_of_link_that_sends(Some(&[0xff, 0x08, 0])).text().contains("out of turn"));
     let large = end_of_link_that_sends(Some(&vec![0xff; 1 << 20]));
     assert_eq!(large.kind(), onrep::link::DisconnectKind::LimitExceeded);
+}
+
+/// A link that can be counted for as long as it is held.
+struct Counted(
+    SimulatedConnection,
+    #[expect(dead_code, reason = "only its count is read")] Arc<()>,
+);
+
+impl Connection for Counted {
+    fn poll(&mut self, now: Duration) {
+        self.0.poll(now);
+    }
+
+    fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
+        self.0.recv(message)
+    }
+
+    fn send(&mut self, channel: Channel, message: &[u8]) {
+        self.0.send(channel, message);
+    }
+
+    fn flush(&mut self, now: Duration) {
+        self.0.flush(now);
+    }
+
+    fn room(&self, horizon: Duration) -> usize {
+        self.0.room(horizon)
+    }
+
+    fn queued(&self) -> usize {
+        self.0.queued()
+    }
+
+    fn set_max_message(&mut self, bytes: usize) {
+        self.0.set_max_message(bytes);
+    }
+
+    fn close(&mut self, reason: Disconnect) {
+        self.0.close(reason);
+    }
+
+    fn closed(&self) -> Option<Disconnect> {
+        self.0.closed()
+    }
+}
+
+/// Dropping a process's last QUIC connection waits for its close, which a dead server never answers.
+#[test]
+fn a_tick_never_drops_the_last_link_to_a_dead_server_and_old_ones_do_not_pile_up() {
+    let (mut stage, _) = Stage::with_ann();
+    let count = Arc::new(());
+    let add_peer = |stage: &mut Stage| {
+        let (network, count) = (stage.network.clone(), Arc::downgrade(&count));
+        let dial = move || {
+            let link = network.dial(Some(A), Port::Peers(B));
+            Ok::<_, Infallible>(Counted(link, count.upgrade().unwrap()))
+        };
+        stage.server(A).add_peer(B, dial).unwrap();
+    };
+    stage.kill(B);
+    stage.server(A).move_player(ANN, B).unwrap();
+    for tick in 0..600 {
+        if tick % 170 == 0 {
+            add_peer(&mut stage);
+        }
+        assert!(tick == 0 || (1..=2).contains(&(Arc::strong_count(&count) - 1)), "at tick {tick}");
+        stage.step();
+    }
 }
