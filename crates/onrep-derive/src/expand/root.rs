@@ -22,7 +22,8 @@ impl Root {
                     Self::Onrep => quote_spanned!(name.span()=> onrep),
                     Self::Bevy => quote_spanned!(name.span()=> onrep_bevy::onrep),
                 }),
-                TokenTree::Group(group) => {
+                // A rebuilt body would lose the invisible groups of `macro_rules!`, and with them their precedence.
+                TokenTree::Group(group) if names_root(group.stream()) => {
                     let mut new = Group::new(group.delimiter(), self.fill_in(group.stream()));
                     new.set_span(group.span());
                     filled.extend([TokenTree::Group(new)]);
@@ -32,4 +33,12 @@ impl Root {
         }
         filled
     }
+}
+
+fn names_root(code: TokenStream) -> bool {
+    code.into_iter().any(|tree| match tree {
+        TokenTree::Ident(name) => name == "__onrep",
+        TokenTree::Group(group) => names_root(group.stream()),
+        _ => false,
+    })
 }
