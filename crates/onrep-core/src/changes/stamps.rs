@@ -163,7 +163,9 @@ impl Stamps {
         let is_new = fresh.is_first && (!entry.id.is_level() || actor.options.history.is_some());
         let is_news = is_new || has_moved || before.is_moving || has_event || entry.is_ending();
         if is_news && !is_waiting {
-            fresh.set(cells.time, millis(retimer.time()));
+            // A stamp of zero is the default, so a level actor of the first tick would not be sent.
+            let least = u64::from(entry.id.is_level());
+            fresh.set(cells.time, millis(retimer.time()).max(least));
         }
         if has_moved && !before.is_moving {
             fresh.set(cells.start, millis(start));

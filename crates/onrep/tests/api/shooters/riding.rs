@@ -94,3 +94,50 @@ fn under_loss_few_hops_are_corrected() {
     let (corrections, worst) = hop(Some(rough(2).loss(0.05)));
     assert!(corrections <= 4 && worst.iter().all(|step| *step < 0.1), "{corrections}, {worst:?}");
 }
+
+#[test]
+fn a_step_sees_a_resting_level_actor_on_both_sides_whenever_it_was_placed() {
+    #[derive(Actor, Default)]
+    #[actor(history = 1.0)]
+    struct Lift {
+        #[rep(position, interpolate)]
+        movement: Movement,
+    }
+
+    #[derive(Actor, Default)]
+    struct Looker {
+        #[rep]
+        lifts: usize,
+    }
+
+    impl Predict for Looker {
+        type Input = u8;
+        const STEP: Duration = STEP;
+
+        fn validate(&self, _: &u8) -> Verdict {
+            Verdict::Accept
+        }
+
+        fn step(&mut self, _: &u8, world: &World) {
+            self.lifts = world.all_as_seen::<Lift>().count();
+        }
+    }
+
+    for ticks_before in 0..3 {
+        let mut net = harness(Protocol::builder("lift").actor::<Lift>().predicted::<Looker>());
+        let client = join(&mut net, steady());
+        (0..ticks_before).for_each(|_| net.step());
+        net.world().spawn_with(Lift::default(), Spawn::new().level_key("lift")).unwrap();
+        let looker = net.world().spawn_with(Looker::default(), Spawn::new().owner(client)).unwrap();
+        net.world_of(client).spawn_with(Lift::default(), Spawn::new().level_key("lift")).unwrap();
+        net.run_for(ms(2000));
+        net.client(client).input(looker, 0).unwrap();
+        let predicted = net.client(client).predicted(looker).unwrap().lifts;
+        net.run_until_synced();
+        assert_eq!(
+            [predicted, net.server_world()[looker].lifts],
+            [1, 1],
+            "after {ticks_before} ticks"
+        );
+    }
+}
