@@ -15,6 +15,8 @@
 #![doc = "[Levels]: crate::Level"]
 #![doc = "[pull feed]: crate::feed"]
 #![doc = "[fleet]: crate"]
+#![doc = "[Scaling]: crate::cluster"]
+#![doc = "[Bevy]: crate"]
 #![doc = "[saved]: crate::save"]
 #![doc = "[replays]: crate::replay"]
 #![doc = "[Older clients]: crate::ProtocolBuilder::accept"]

@@ -36,7 +36,7 @@ impl Route {
 
     fn dial(&self) -> Result<Box<dyn Connection>, Disconnect> {
         let Some(dialer) = self.chosen.as_ref().or(self.given.as_ref()) else {
-            let text = "this kind of connection cannot make another; call `Client::set_dialer`";
+            let text = "this kind of connection cannot make another; call `Client::set_dialer`, or for a host `Server::connect_local` again";
             return Err(Disconnect::new(DisconnectKind::Transport, text));
         };
         dialer.dial(self.redirect.as_ref())

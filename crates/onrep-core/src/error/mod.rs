@@ -11,7 +11,9 @@ use crate::ids::{ClientId, ServerId};
 #[non_exhaustive]
 pub enum Error {
     /// The reference resolves to nothing here.
-    #[error("the actor is gone, or has not arrived here; check references with `World::contains`")]
+    #[error(
+        "the actor is gone, or has not arrived here, or its type or level key is another; check references with `World::contains`"
+    )]
     Gone,
     /// The actor is borrowed by the handler that is running.
     #[error("the actor is in use by a running handler; use that handler's `self`")]

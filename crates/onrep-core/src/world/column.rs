@@ -150,7 +150,7 @@ impl<T: Actor> Column for Storage<T> {
     }
 }
 
-/// None of these touches the actor: the writes are a client's, or a load's into a new world.
+// None of these touches the actor: the writes are a client's, or a load's into a new world.
 impl World {
     /// Stores the game's own fields of an actor at the start of `out`.
     #[inline]
