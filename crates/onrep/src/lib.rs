@@ -35,6 +35,9 @@
 //! | Hide latency | [`Interpolate`], [`Predict`], [`Driven`], [`Spawner`] |
 //! | Make an action game | [`World::as_seen`], [`World::attach`], [`World::set_time_scale`] |
 //! | Keep a world, or follow one without a connection | [`save`], [`feed`] |
+//! | Record a game, or serve its older releases | [`replay`], [`ProtocolBuilder::accept`] |
+//! | Share one world among servers | [`cluster`] |
+//! | Use Bevy | The crate `onrep-bevy` |
 //! | Test, see where the bytes go, or write a transport | [`testing`], [`profile`], [`link`] |
 //!
 //! | Feature | Adds |

@@ -19,9 +19,9 @@
 //! In the repository, `docs/deploying.md` covers certificates, ports and shutdown,
 //! `docs/browsers.md` what a page and its server need, and `docs/wire.md` how messages travel.
 
-// For the fuzz target.
 #[cfg(feature = "web")]
 pub use onrep_quic::Browsers;
+// For the fuzz target.
 #[doc(hidden)]
 pub use onrep_quic::frame;
 pub use onrep_quic::{
