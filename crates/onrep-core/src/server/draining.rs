@@ -1,4 +1,4 @@
-//! Taking no more players. Once a server drains, no login becomes a session, and none is ended.
+//! Taking no more players. Once a server drains, no further login is accepted, and no session is ended.
 
 use super::dispatch::Pending;
 use super::{Server, ServerEvent};

@@ -39,10 +39,17 @@ struct PendingLogin {
     unasked: Option<Login>,
     /// The game has been given its [`Login`].
     is_asked: bool,
-    /// The game has accepted it as this player, who has moved to another server. It waits to be redirected.
-    held_as: Option<(ClientId, Build)>,
+    /// The game has accepted it as this player, who has moved to another server. It waits to be redirected, or for
+    /// the player's actors to come back.
+    held_as: Option<Held>,
     /// It has been sent a `LoginSeen`.
     is_told_to_wait: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Held {
+    player: ClientId,
+    build: Build,
 }
 
 pub(super) struct PendingLogins {
@@ -64,12 +71,6 @@ fn host_of(addr: SocketAddr) -> IpAddr {
         IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
         ip => ip,
     }
-}
-
-/// Ends a connection for which the setting `limit` leaves no room.
-fn turn_away(mut link: Box<dyn Connection>, limit: &str, text: &str) {
-    tracing::info!(addr = ?link.peer_addr(), limit, "a connection was turned away");
-    link.close(Disconnect::new(DisconnectKind::LimitExceeded, text));
 }
 
 impl PendingLogins {
@@ -109,18 +110,19 @@ impl PendingLogins {
     pub(super) fn hold(&mut self, login: &Login, player: ClientId) {
         if let Some(pending) = self.logins.iter_mut().find(|pending| pending.serial == login.serial)
         {
-            pending.held_as = Some((player, login.build));
+            pending.held_as = Some(Held { player, build: login.build });
         }
     }
 
     pub(super) fn held(&self) -> Set<ClientId> {
-        self.logins.iter().filter_map(|pending| Some(pending.held_as?.0)).collect()
+        self.logins.iter().filter_map(|pending| Some(pending.held_as?.player)).collect()
     }
 
     pub(super) fn take_held(&mut self, player: ClientId) -> Option<(Box<dyn Connection>, Build)> {
-        let is_theirs = |pending: &PendingLogin| pending.held_as.is_some_and(|it| it.0 == player);
+        let is_theirs =
+            |pending: &PendingLogin| pending.held_as.is_some_and(|it| it.player == player);
         let pending = self.logins.remove(self.logins.iter().position(is_theirs)?);
-        Some((pending.link, pending.held_as?.1))
+        Some((pending.link, pending.held_as?.build))
     }
 
     pub(super) fn end_held(&mut self, player: ClientId, text: &str) {
@@ -136,7 +138,7 @@ impl PendingLogins {
     }
 
     /// Ends those that have said hello, and gives each one's serial and whether the game was asked.
-    /// One that is held stays, since it only waits to be redirected.
+    /// One that is held stays, since the game has accepted it.
     pub(super) fn close_greeted(&mut self, reason: &Disconnect) -> Vec<(u64, bool)> {
         let mut closed = Vec::new();
         let ends = |pending: &mut PendingLogin| pending.has_said_hello && pending.held_as.is_none();
@@ -165,11 +167,9 @@ impl Server {
         let host = link.peer_addr().map(host_of);
         let per_address = self.config.max_pending_logins_per_address;
         if self.logins.logins.len() >= self.config.max_pending_logins {
-            turn_away(link, "ServerConfig::max_pending_logins", BUSY);
-            self.count_failed_login(DisconnectKind::LimitExceeded);
+            self.turn_away(link, "ServerConfig::max_pending_logins", BUSY);
         } else if host.is_some_and(|host| self.logins.has_at_least(per_address, host)) {
-            turn_away(link, "ServerConfig::max_pending_logins_per_address", BUSY_ADDRESS);
-            self.count_failed_login(DisconnectKind::LimitExceeded);
+            self.turn_away(link, "ServerConfig::max_pending_logins_per_address", BUSY_ADDRESS);
         } else {
             self.logins.add(link, host);
         }
@@ -217,12 +217,18 @@ impl Server {
         let replaces_a_session = self.sessions.index_of(client).is_some();
         if self.sessions.len() >= self.config.max_clients && !replaces_a_session {
             let limit = "ServerConfig::max_clients";
-            turn_away(link, limit, FULL);
-            self.count_failed_login(DisconnectKind::LimitExceeded);
+            self.turn_away(link, limit, FULL);
             return Err(Error::OverLimit { name: client.to_string(), limit });
         }
         self.open_remote_session(client, link, build);
         Ok(())
+    }
+
+    /// Ends a connection for which the setting `limit` leaves no room.
+    fn turn_away(&mut self, mut link: Box<dyn Connection>, limit: &str, text: &str) {
+        tracing::info!(addr = ?link.peer_addr(), limit, "a connection was turned away");
+        link.close(Disconnect::new(DisconnectKind::LimitExceeded, text));
+        self.count_failed_login(DisconnectKind::LimitExceeded);
     }
 
     /// Turns a client away, with a reason that it can read.
