@@ -85,9 +85,11 @@ fn is_promised_impl(krate: &Crate, nameable: &HashSet<Id>, block: &Impl) -> bool
     let is_ours = |id| krate.paths.get(id).is_none_or(|summary| summary.path.len() == 1);
     let is_hidden = |id| is_ours(id) && !nameable.contains(id);
     let is_for_hidden = matches!(&block.for_, Type::ResolvedPath(path) if is_hidden(&path.id));
-    let is_hidden = is_hidden(&implemented.id) || is_for_hidden;
+    if is_hidden(&implemented.id) || is_for_hidden {
+        return false;
+    }
     // `impl !Send` is no promise, since to gain `Send` breaks nothing.
-    !block.is_negative && !is_hidden && !IGNORED_TRAITS.contains(&implemented.path.as_str())
+    !block.is_negative && !IGNORED_TRAITS.contains(&implemented.path.as_str())
 }
 
 /// The members of an item to which even an addition breaks games: those that a `match`, a pattern

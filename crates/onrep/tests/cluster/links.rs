@@ -2,11 +2,11 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
 use onrep::cluster::Cluster;
-use onrep::link::{Arrival, Channel, Connection, Disconnect, SimulatedConnection};
+use onrep::link::{Channel, Connection, Disconnect};
 use onrep::prelude::*;
+use onrep_core::__internal::{Tap, Tapped};
 
 use crate::game::{Crate, protocol};
 use crate::network::Port;
@@ -106,49 +106,10 @@ fn a_link_that_does_not_give_the_secret_is_ended() {
     assert_eq!(large.kind(), onrep::link::DisconnectKind::LimitExceeded);
 }
 
-/// A link that can be counted for as long as it is held.
-struct Counted(
-    SimulatedConnection,
-    #[expect(dead_code, reason = "only its count is read")] Arc<()>,
-);
+/// Lets a link be counted for as long as it is held.
+struct Counted(#[expect(dead_code, reason = "only its count is read")] Arc<()>);
 
-impl Connection for Counted {
-    fn poll(&mut self, now: Duration) {
-        self.0.poll(now);
-    }
-
-    fn recv(&mut self, message: &mut Vec<u8>) -> Option<Arrival> {
-        self.0.recv(message)
-    }
-
-    fn send(&mut self, channel: Channel, message: &[u8]) {
-        self.0.send(channel, message);
-    }
-
-    fn flush(&mut self, now: Duration) {
-        self.0.flush(now);
-    }
-
-    fn room(&self, horizon: Duration) -> usize {
-        self.0.room(horizon)
-    }
-
-    fn queued(&self) -> usize {
-        self.0.queued()
-    }
-
-    fn set_max_message(&mut self, bytes: usize) {
-        self.0.set_max_message(bytes);
-    }
-
-    fn close(&mut self, reason: Disconnect) {
-        self.0.close(reason);
-    }
-
-    fn closed(&self) -> Option<Disconnect> {
-        self.0.closed()
-    }
-}
+impl Tap for Counted {}
 
 /// Dropping a process's last QUIC connection waits for its close, which a dead server never answers.
 #[test]
@@ -159,7 +120,10 @@ fn a_tick_never_drops_the_last_link_to_a_dead_server_and_old_ones_do_not_pile_up
         let (network, count) = (stage.network.clone(), Arc::downgrade(&count));
         let dial = move || {
             let link = network.dial(Some(A), Port::Peers(B));
-            Ok::<_, Infallible>(Counted(link, count.upgrade().unwrap()))
+            Ok::<_, Infallible>(Tapped {
+                link: Box::new(link),
+                tap: Counted(count.upgrade().unwrap()),
+            })
         };
         stage.server(A).add_peer(B, dial).unwrap();
     };

@@ -84,9 +84,12 @@ fn exit(result: Result<()>) -> ! {
 fn catch_signals(drains: bool) -> Result<()> {
     ctrlc::set_handler(move || {
         let count = SIGNALS.fetch_add(1, Relaxed) + 1;
-        let is_drain = drains && count == 1;
+        if drains && count == 1 {
+            return;
+        }
+        let was_stopping = STOP.swap(true, Relaxed);
         // Or a loop that has hung would outlive every signal but SIGKILL.
-        if !is_drain && STOP.swap(true, Relaxed) && count > 2 {
+        if was_stopping && count > 2 {
             exit(Err(anyhow!("ended by repeated signals, so a recording may be incomplete")));
         }
     })?;
